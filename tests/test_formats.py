@@ -1,5 +1,6 @@
 """What users stored with a released version still opens, whole. The files in data/format-1 never change."""
 
+import csv
 import shutil
 import zipfile
 
@@ -9,7 +10,7 @@ import pytest
 from grader import storage
 from grader.errors import Refusal
 from grader.result import Result
-from support import grade, read_json
+from support import GRADE, grade, read_json, run
 from synthetic import ROOT, write
 
 STORED = ROOT / "tests/data/format-1"
@@ -20,6 +21,15 @@ def stored(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "stored")
     zipfile.ZipFile(folder / "autograder.zip").extractall(folder / "autograder")
     return folder
+
+
+def unpacked(name, folder):
+    zipfile.ZipFile(STORED / f"{name}.zip").extractall(folder)
+    return folder
+
+
+def verdicts(result):
+    return [(task["id"], task["status"], task["score"], task["max_score"]) for task in result["tasks"]]
 
 
 def holds(new, old):
@@ -37,6 +47,38 @@ def test_a_result_loses_no_field():
 def test_a_bundle_and_policy_files_give_the_same_grades(stored):
     grade("batch", "class", "--autograder", "autograder", "--out", "graded", cwd=stored)
     assert (stored / "graded/grades.csv").read_bytes() == (STORED / "graded/grades.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["deep-q", "tuning", "scaffolding", "tutorial"])
+def test_a_stored_bundle_grades_as_it_did_training_included(tmp_path, name):
+    folder = unpacked(name, tmp_path)
+    grade("run", "work.ipynb", "--autograder", "autograder", "--out", "again", cwd=folder)
+    assert verdicts(read_json(folder / "again/result.json")) == verdicts(read_json(folder / "result.json"))
+
+
+def test_a_stored_handout_is_checked_by_the_command_and_by_pytest(tmp_path):
+    handout = unpacked("tutorial", tmp_path) / "handout"
+    shutil.copy(tmp_path / "work.ipynb", handout)
+    assert "20/20" in grade("check", cwd=handout).stdout
+    assert "6 passed" in run(GRADE[0], "-m", "pytest", "-q", "grading/checks", cwd=handout).stdout
+
+
+def test_a_stored_course_generates(tmp_path):
+    course = unpacked("tutorial", tmp_path) / "my-course"
+    assert "2 tasks, 20 points" in grade("generate", "on-policy", "--out", tmp_path / "again", cwd=course).stdout
+
+
+def test_a_stored_class_resumes_with_the_same_grades(tmp_path):
+    folder = unpacked("graded-class", tmp_path)
+    before = rows_by_student(folder / "graded/grades.csv")
+    shutil.rmtree(folder / "graded/students/103")
+    shown = grade("batch", "download", "--autograder", "autograder", "--out", "graded", cwd=folder).stdout
+    assert holds(rows_by_student(folder / "graded/grades.csv"), before) and "Scores that moved" not in shown
+
+
+def rows_by_student(path):
+    with open(path, encoding="utf_8_sig", newline="") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
 
 
 def test_a_manifest_generates(stored):
