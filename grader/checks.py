@@ -6,8 +6,8 @@ failed checks are marked `side_condition` gets half its points; any other failur
 
 import pytest
 
-from grader.judge.evidence import Evidence
-from grader.judge.rewards import Training
+from grader.judge.rewards.attempts import Training
+from grader.judge.rules.evidence import Evidence
 
 __all__ = ["Evidence", "side_condition"]
 

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from grader import bundle as bundles
-from grader import terminal
-from grader.bundle import Bundle
 from grader.errors import GraderFault, Refusal
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
 from grader.handin import documents
 from grader.handin.answers import HandIn
 from grader.handin.files import gather
-from grader.judge.launcher import Launcher
 from grader.judge.options import Options
 from grader.judge.running import grade_handin
-from grader.result import Result
+from grader.reports import terminal
+from grader.sandbox.launcher import Launcher
 
 _LIVE = "this notebook"
 
@@ -78,7 +78,7 @@ def learn() -> None:
     """Check everything, training each agent whose rules pass, and draw the learning curves."""
     from IPython.display import Image, display
 
-    from grader.lab.plots import as_png, reward_curves
+    from grader.reports.plots import as_png, reward_curves
 
     with _messages_not_tracebacks():
         result = _grade(Options(on_progress=terminal.logged_progress("Training", stderr=False)))

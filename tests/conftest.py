@@ -7,9 +7,9 @@ from filelock import FileLock
 from hypothesis import settings
 
 import synthetic
-from grader import bundle as bundles
 from grader.authoring.generation import generate
 from grader.classroom import judges
+from grader.formats import bundle as bundles
 from grader.handin.files import gather
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)

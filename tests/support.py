@@ -7,7 +7,7 @@ import time
 import venv
 from pathlib import Path
 
-from grader.archives import zipped
+from grader.formats.archives import zipped
 
 GRADE = [sys.executable, "-m", "grader"]
 TABULAR = ["q_learning_update", "sarsa_update", "double_q_update"]

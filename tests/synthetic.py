@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader import storage
-from grader.archives import under, zipped
 from grader.authoring.assembly import assemble
 from grader.authoring.course import Assignment, Course
-from grader.authoring.manifest import Manifest
 from grader.classroom import judges
+from grader.formats import storage
+from grader.formats.archives import under, zipped
+from grader.formats.manifest import Manifest
+from grader.formats.result import Task
 from grader.handin.files import Gathered, Upload
-from grader.result import Task
 
 ROOT = Path(__file__).parents[1]
 # The mistakes that leave a task's values right, and so cost half its points.

@@ -7,9 +7,9 @@ import zipfile
 import msgspec
 import pytest
 
-from grader import storage
 from grader.errors import Refusal
-from grader.result import Result
+from grader.formats import storage
+from grader.formats.result import Result
 from support import GRADE, grade, read_json, run
 from synthetic import ROOT, write
 

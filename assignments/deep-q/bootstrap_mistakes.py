@@ -8,7 +8,7 @@ from torch import Tensor
 
 from batch import Batch
 from grader.authoring import Task
-from grader.judge.naming import BROADCAST
+from grader.judge.rules.naming import BROADCAST
 
 # Gives the value, [B], that the right rule would put on some states.
 Value = Callable[[Tensor], Tensor]

@@ -8,8 +8,8 @@ import msgspec
 from grader import agents
 from grader.authoring.course import Assignment, Course
 from grader.authoring.recording import Recorder
-from grader.bundle import Bundle, Reward
 from grader.errors import Refusal
+from grader.formats.bundle import Bundle, Reward
 from grader.handin.documents import Document
 from grader.handin.slicing import Slice
 from grader.handin.template import Template

@@ -7,14 +7,14 @@ import numpy as np
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course
 from grader.authoring.verification import SECRET, Finding
-from grader.bundle import Reward
 from grader.errors import Refusal
-from grader.judge.explanation import of_failure
-from grader.judge.launcher import Launcher
+from grader.formats.bundle import Reward
 from grader.judge.options import OnProgress, processors
-from grader.judge.rewards import ATTEMPTS
+from grader.judge.rewards.attempts import ATTEMPTS
+from grader.judge.rewards.training import Measurement, Stopped
+from grader.judge.rules.explanation import of_failure
 from grader.judge.sitting import Sitting, of_sources
-from grader.judge.training import Measurement, Stopped
+from grader.sandbox.launcher import Launcher
 
 TOLERATED = 1e-3  # the estimated chance of failing right code, beyond which a threshold is reported
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from types import ModuleType
 
 import grader
-from grader import storage
 from grader.authoring import markers
-from grader.authoring.manifest import Manifest
 from grader.authoring.task import Task, Wrong
 from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.manifest import Manifest
 from grader.text import unknown
 
 MANIFEST = "assignment.toml"

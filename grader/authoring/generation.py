@@ -8,17 +8,17 @@ from pathlib import Path
 
 import msgspec
 
-from grader import bundle as bundles
-from grader import storage
-from grader.archives import under, zipped
 from grader.authoring import leaks
 from grader.authoring.assembly import assemble, public_part
 from grader.authoring.course import Assignment, Course
 from grader.authoring.handout import handout_files, texts_of
 from grader.authoring.notebooks import notebook
 from grader.authoring.runtime import runtime_files
-from grader.bundle import Bundle
 from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats import storage
+from grader.formats.archives import under, zipped
+from grader.formats.bundle import Bundle
 from grader.platforms import classroom50, gradescope
 
 FOLDERS = ("handout", "autograder")

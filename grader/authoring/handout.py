@@ -2,13 +2,13 @@
 
 import msgspec
 
-from grader import bundle as bundles
 from grader.authoring.course import Assignment, Course
 from grader.authoring.notebooks import Texts, names_used, notebook
-from grader.bundle import Bundle
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle
 from grader.judge.plugin import check_files
 from grader.platforms import github
-from grader.templating import render
+from grader.reports.templating import render
 from grader.text import listed
 
 CLOSING_MARK = "<!-- tasks -->"  # what follows it in handout.md comes after the tasks

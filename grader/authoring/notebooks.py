@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from grader.bundle import Bundle
+from grader.formats.bundle import Bundle
 from grader.handin import names
 from grader.handin.documents import Document
-from grader.templating import render
+from grader.reports.templating import render
 
 _METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},

@@ -15,9 +15,9 @@ from grader import checks
 from grader.agents import seed_everything
 from grader.authoring.course import Course
 from grader.authoring.task import Mistake, Task
-from grader.bundle import Fingerprint, Rule, Suite, seed_for
 from grader.errors import Refusal
-from grader.judge.agreement import agree, agree_on_all
+from grader.formats.bundle import Fingerprint, Rule, Suite, seed_for
+from grader.judge.rules.agreement import agree, agree_on_all
 from grader.values import MISSING, Array, Case, Observation, Sample, aspect
 from grader.worker import probe as standard
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import grader
 from grader.authoring.course import Assignment
-from grader.bundle import Bundle
-from grader.templating import render
+from grader.formats.bundle import Bundle
+from grader.reports.templating import render
 
 _FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
 

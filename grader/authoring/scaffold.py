@@ -4,10 +4,10 @@ import keyword
 import re
 from pathlib import Path
 
-from grader import storage
 from grader.authoring.course import MANIFEST, Course, course_around
 from grader.errors import Refusal
-from grader.templating import render
+from grader.formats import storage
+from grader.reports.templating import render
 
 Started = tuple[list[Path], str]  # what was written, and what to do next
 

@@ -1,7 +1,7 @@
 """`make template`: writes `student_template/`, which is the whole reference with every solution stubbed."""
 
-from grader import storage
 from grader.authoring.course import Course
+from grader.formats import storage
 
 if __name__ == "__main__":
     course = Course()

@@ -8,15 +8,15 @@ import msgspec
 
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course, find_assignment
-from grader.authoring.manifest import Manifest
 from grader.authoring.mutation import mutants
-from grader.bundle import Bundle, Rule
+from grader.formats.bundle import Bundle, Rule
+from grader.formats.manifest import Manifest
+from grader.formats.result import Result, Task
 from grader.judge import grading
-from grader.judge.launcher import Launcher
 from grader.judge.options import OnProgress, Options
 from grader.judge.session import Session, within_pytest
 from grader.judge.sitting import of_sources
-from grader.result import Result, Task
+from grader.sandbox.launcher import Launcher
 from grader.text import listed
 
 SECRET = "verify"  # fixed, so that a verification can be repeated

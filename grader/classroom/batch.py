@@ -16,17 +16,17 @@ import msgspec
 from filelock import FileLock, Timeout
 
 import grader
-from grader import bundle as bundles
-from grader import storage
-from grader.bundle import Bundle
 from grader.classroom import downloads, grades, pages, policy, pools, tables
 from grader.classroom.downloads.items import Submission
 from grader.classroom.grades import Grade
 from grader.classroom.judges import Brief
 from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats import storage
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
 from grader.handin.files import Gathered, gather_entries
 from grader.judge.running import faulted
-from grader.result import Result
 
 
 @dataclass

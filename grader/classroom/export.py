@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader import storage
 from grader.classroom import gradebooks, grades, tables
 from grader.classroom.gradebooks import Gradebook
 from grader.classroom.tables import Row
 from grader.errors import Refusal
+from grader.formats import storage
 
 Record = dict[str, str]  # a row of grades.csv
 

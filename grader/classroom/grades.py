@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from grader import lateness, storage
 from grader.classroom import tables
 from grader.classroom.downloads.items import Person
 from grader.classroom.policy import Policy
+from grader.formats import lateness, storage
 from grader.text import one_line
 
 FILE = "grades.csv"

@@ -15,14 +15,14 @@ from typing import Any
 
 import msgspec
 
-from grader import protocol, storage
-from grader.bundle import Bundle
 from grader.errors import GraderFault, Refusal
+from grader.formats import protocol, storage
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
 from grader.handin.files import Gathered
-from grader.judge.launcher import Launcher, python_command
 from grader.judge.options import Options
 from grader.judge.running import faulted
-from grader.result import Result
+from grader.sandbox.launcher import Launcher, python_command
 
 
 class Brief(msgspec.Struct):

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from grader import storage
-from grader.bundle import Bundle
 from grader.classroom.grades import Grade, shown
-from grader.result import Result
-from grader.templating import render
+from grader.formats import storage
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
+from grader.reports.templating import render
 
 BINS = 10
 
@@ -63,6 +63,6 @@ def write_all(out: Path, bundle: Bundle, grades: list[Grade], notes: list[str]) 
 def _figure(curves: dict[str, list[list[float]]]) -> str:
     if not curves:
         return ""
-    from grader.lab import plots
+    from grader.reports import plots
 
     return plots.as_svg(plots.reward_curves(curves))

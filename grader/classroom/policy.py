@@ -12,11 +12,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 
-from grader import storage
-from grader.bundle import Bundle, Late
 from grader.classroom import tables
 from grader.classroom.tables import Row, Table
 from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.bundle import Bundle, Late
 from grader.text import without_root
 
 _STARTERS = {

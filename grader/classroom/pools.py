@@ -11,8 +11,8 @@ from typing import NamedTuple
 from grader.classroom import judges
 from grader.classroom.judges import Brief
 from grader.errors import Refusal
+from grader.formats.result import Result
 from grader.handin.files import Gathered
-from grader.result import Result
 
 
 class Pool(NamedTuple):

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from dateutil import parser as dates
 
-from grader import storage
 from grader.errors import Refusal
+from grader.formats import storage
 
 MAX_BYTES = 50 * 2**20
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -36,6 +37,7 @@ class Table:
     header: Row
     delimiter: str
     encoding: str
+    has_mark: bool  # of byte order
 
     @property
     def body(self) -> list[Row]:
@@ -59,7 +61,8 @@ class Table:
         row.raw = text.getvalue().removesuffix("\r\n") + row.raw[len(row.raw.rstrip("\r\n")) :]
 
     def encoded(self) -> bytes:
-        return "".join(row.raw for row in self.rows).encode(self.encoding)
+        mark = "\ufeff" if self.has_mark else ""
+        return (mark + "".join(row.raw for row in self.rows)).encode(self.encoding)
 
 
 def plain(name: str) -> str:
@@ -82,7 +85,7 @@ def read(path: Path, find_header: Callable[[list[Row]], Row | None], wanted: str
         except csv.Error:
             continue
         if header := find_header(rows):
-            return Table(path, rows, header, delimiter, "utf_8_sig" if data.startswith(codecs.BOM_UTF8) else encoding)
+            return Table(path, rows, header, delimiter, encoding, data.startswith(_MARKS))
     raise Refusal(f"{path} does not have {wanted}, or a quotation mark in it is never closed.")
 
 

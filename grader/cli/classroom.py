@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from grader import terminal
 from grader.cli import shared
 from grader.judge.options import processors
-from grader.terminal import say
+from grader.reports import terminal
+from grader.reports.terminal import say
 from grader.text import one_line
 
 

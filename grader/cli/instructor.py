@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from grader import bundle as bundles
-from grader import storage, terminal
 from grader.cli import shared
+from grader.formats import bundle as bundles
+from grader.formats import storage
 from grader.judge.options import Options
-from grader.terminal import say
+from grader.reports import terminal
+from grader.reports.terminal import say
 
 
 @click.command("list")

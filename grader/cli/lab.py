@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader import storage, terminal
 from grader.cli import shared
-from grader.terminal import say
+from grader.formats import storage
+from grader.reports import terminal
+from grader.reports.terminal import say
 
 if TYPE_CHECKING:
+    from grader.formats.runs import Run
     from grader.lab.bench import Bench, Plan
-    from grader.lab.runs import Run
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -34,7 +35,8 @@ runs_folder = click.option(
 
 
 def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
-    from grader.lab import comparing, plots
+    from grader.lab import comparing
+    from grader.reports import plots
 
     with terminal.progress("Training", steps=4) as progress:
         run = bench.train(plan, partial(progress, plan.agent))
@@ -74,9 +76,9 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
 
     AGENT is a saved file, or a name: then its latest saved run plays, and is trained first if there is none.
     """
+    from grader.formats.runs import Run
     from grader.lab import playing
     from grader.lab.bench import Bench, Plan
-    from grader.lab.runs import Run
 
     with Bench(Path.cwd()).running() as bench:
         if Path(agent).is_file() or agent.endswith(".npz"):

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
-from grader import bundle as bundles
-from grader import storage, terminal
 from grader.cli import shared
+from grader.formats import bundle as bundles
+from grader.formats import storage
+from grader.formats.result import Result
 from grader.judge.options import Options
-from grader.result import Result
+from grader.reports import terminal
 
 
 def _next_step(result: Result, everything: bool) -> str:

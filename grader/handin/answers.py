@@ -4,8 +4,10 @@ import marshal
 import sys
 from dataclasses import dataclass
 
-from grader.bundle import Bundle
 from grader.errors import Refusal
+from grader.formats.bundle import Bundle
+from grader.formats.protocol import Program
+from grader.formats.result import File
 from grader.handin import definitions, documents
 from grader.handin.definitions import Effort, Found
 from grader.handin.diagnosis import why_nothing
@@ -14,8 +16,6 @@ from grader.handin.files import Gathered
 from grader.handin.slicing import Slice, Unusable
 from grader.handin.statements import Broken
 from grader.handin.template import Template
-from grader.protocol import Program
-from grader.result import File
 from grader.text import listed, one_line
 
 MAX_ANSWERS = 4  # different answers to one task

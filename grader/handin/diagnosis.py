@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from grader.bundle import Bundle
+from grader.formats.bundle import Bundle
 from grader.handin.documents import Document
 from grader.text import listed
 

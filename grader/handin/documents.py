@@ -14,8 +14,8 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from grader import storage
 from grader.errors import Refusal
+from grader.formats import storage
 from grader.handin import names, statements
 from grader.handin.files import Upload
 from grader.handin.statements import Broken

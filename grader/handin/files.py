@@ -15,8 +15,8 @@ from typing import IO
 
 from msgspec import Struct
 
-from grader.bundle import IN_HANDOUT
 from grader.errors import Refusal
+from grader.formats.bundle import IN_HANDOUT
 from grader.text import one_line
 
 MAX_FILE_BYTES = 100 * 2**20

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from types import CodeType
 
+from grader.formats.protocol import Program
 from grader.handin import names, statements
 from grader.handin.definitions import Found
 from grader.handin.documents import Document, Statement
 from grader.handin.statements import Broken
 from grader.handin.template import Template
-from grader.protocol import Program
 
 MAX_STEPS = 20_000
 _NEVER_LOCAL = sys.stdlib_module_names | {"grader", "numpy", "torch"}

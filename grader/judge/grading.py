@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from grader.bundle import Bundle, Reward, Rule
 from grader.errors import Refusal
+from grader.formats.bundle import Bundle, Reward, Rule
+from grader.formats.result import Result, Status, Task, total, unfinished
 from grader.handin.answers import HandIn
-from grader.judge.evidence import conflict
-from grader.judge.launcher import Launcher
 from grader.judge.options import Options, processors
+from grader.judge.rules.evidence import conflict
 from grader.judge.session import Ran, Session
 from grader.judge.sitting import Sitting
-from grader.result import Result, Status, Task, total, unfinished
+from grader.sandbox.launcher import Launcher
 from grader.text import unknown
 
 AT_ONCE = 6  # more trainings than processors, so that none stands idle while the last one finishes

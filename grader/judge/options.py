@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from grader.result import Result
+from grader.formats.result import Result
 
 OnProgress = Callable[[str, float], None]
 

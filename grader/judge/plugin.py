@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from grader import bundle as bundles
-from grader.bundle import Bundle, Reward
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle, Reward
 from grader.handin.answers import HandIn
 from grader.handin.files import gather
-from grader.judge.evidence import Evidence, Shortfall
-from grader.judge.launcher import Launcher
-from grader.judge.rewards import Training
+from grader.judge.rewards.attempts import Training
+from grader.judge.rules.evidence import Evidence, Shortfall
 from grader.judge.sitting import Sitting
+from grader.sandbox.launcher import Launcher
 
 # The judge's own deadlines come long before this one.
 BACKSTOP_SECONDS = 6 * 3600

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.bundle import Bundle
 from grader.errors import GraderFault, Refusal
-from grader.judge.launcher import Launcher
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result, unfinished
 from grader.judge.options import Options
-from grader.result import Result, unfinished
+from grader.sandbox.launcher import Launcher
 
 if TYPE_CHECKING:
     from grader.handin.answers import HandIn

@@ -13,12 +13,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import pytest
 
-from grader.bundle import Bundle
 from grader.errors import GraderFault
-from grader.judge.evidence import Shortfall
+from grader.formats.bundle import Bundle
+from grader.formats.result import Check
 from grader.judge.plugin import Checks, check_files, is_hidden, task_of
+from grader.judge.rules.evidence import Shortfall
 from grader.judge.sitting import Sitting
-from grader.result import Check
 from grader.text import one_line, printable
 
 T = TypeVar("T")

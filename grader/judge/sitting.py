@@ -3,15 +3,15 @@
 from concurrent.futures import Executor, Future
 from functools import partial
 
-from grader.bundle import Bundle, Reward
+from grader.formats.bundle import Bundle, Reward
+from grader.formats.protocol import Load
 from grader.handin.answers import HandIn
 from grader.handin.files import Gathered, Upload
-from grader.judge.evidence import Evidence, Shortfall, Trial, try_answer
-from grader.judge.launcher import Launcher
 from grader.judge.options import OnProgress
-from grader.judge.rewards import Agent, Training
-from grader.judge.training import Measurement
-from grader.protocol import Load
+from grader.judge.rewards.attempts import Agent, Training
+from grader.judge.rewards.training import Measurement
+from grader.judge.rules.evidence import Evidence, Shortfall, Trial, try_answer
+from grader.sandbox.launcher import Launcher
 from grader.text import listed
 
 

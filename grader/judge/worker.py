@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import psutil
 
-from grader import protocol
 from grader.errors import GraderFault
-from grader.judge.launcher import Launcher, Process
-from grader.judge.watchdog import Watchdog
-from grader.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
-from grader.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
+from grader.formats import protocol
+from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
+from grader.sandbox.launcher import Launcher, Process
+from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.watchdog import Watchdog
 from grader.text import printable
 from grader.values import Observation
 

@@ -9,17 +9,17 @@ from typing import Any
 
 import msgspec
 
-from grader import bundle as bundles
 from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats.protocol import Load, Train
+from grader.formats.runs import About, Run
 from grader.handin.answers import HandIn
 from grader.handin.files import Gathered, gather
-from grader.judge import explanation
-from grader.judge.launcher import Launcher
+from grader.judge.rewards.training import Stopped, evaluate, policy_of, require
+from grader.judge.rules import explanation
 from grader.judge.sitting import load_request
-from grader.judge.training import Stopped, evaluate, policy_of, require
 from grader.judge.worker import Worker, fresh_worker
-from grader.lab.runs import About, Run
-from grader.protocol import Load, Train
+from grader.sandbox.launcher import Launcher
 from grader.text import listed, unknown
 from grader.values import Array
 from grader.worlds.evaluation import Policy

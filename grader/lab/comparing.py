@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from grader import storage
 from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.runs import WINDOW, Run
 from grader.judge.options import OnProgress, processors
-from grader.lab import plots
 from grader.lab.bench import Bench, Plan
-from grader.lab.runs import WINDOW, Run
-from grader.templating import render
+from grader.reports import plots
+from grader.reports.templating import render
 
 
 def default_agents(bench: Bench, preset: str | None) -> list[str]:

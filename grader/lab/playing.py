@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from grader import storage
+from grader.formats import storage
 from grader.worlds import WORLDS
 from grader.worlds.drawing import as_image, as_text
 from grader.worlds.evaluation import Policy, play

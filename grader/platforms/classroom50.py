@@ -7,13 +7,14 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from grader import bundle as bundles
-from grader import storage, terminal
 from grader.errors import GraderFault, Refusal
+from grader.formats import bundle as bundles
+from grader.formats import storage
+from grader.formats.result import Result
 from grader.judge.options import Options
 from grader.judge.running import grade_path
 from grader.platforms import github
-from grader.result import Result
+from grader.reports import terminal
 
 _FROM_ENVIRONMENT = {
     "classroom": "CLASSROOM",

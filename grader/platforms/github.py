@@ -7,8 +7,8 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.result import Result, Task
-from grader.terminal import LABELS
+from grader.formats.result import Result, Task
+from grader.reports.terminal import LABELS
 from grader.text import printable
 
 MAX_ANNOTATIONS = 10

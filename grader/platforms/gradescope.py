@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from grader import bundle as bundles
-from grader import lateness, storage
-from grader.bundle import Bundle
 from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats import lateness, storage
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result, Task
 from grader.judge.options import Options
 from grader.judge.running import grade_for_the_record
-from grader.result import Result, Task
 from grader.text import printable
 
 # Gradescope gives 0 and no output after ten minutes, so stop first and say what happened.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from grader import storage
-from grader.result import Result
+from grader.formats import storage
+from grader.formats.result import Result
 from grader.text import one_line, printable
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from grader.bundle import Bundle
 from grader.errors import Refusal
+from grader.formats.bundle import Bundle
+from grader.formats.protocol import Load, Setup
 from grader.handin.answers import HandIn
 from grader.handin.files import gather
-from grader.judge.evidence import probe_request
 from grader.judge.grading import select
-from grader.judge.launcher import environment, python_command
-from grader.protocol import Load, Setup
+from grader.judge.rules.evidence import probe_request
+from grader.sandbox.launcher import environment, python_command
 
 
 def debug(handout: Path, bundle: Bundle, tasks: tuple[str, ...], case: int) -> int:

@@ -3,16 +3,16 @@
 import zipfile
 from pathlib import Path
 
-from grader import storage
-from grader.archives import zipped
-from grader.bundle import Bundle
 from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.archives import zipped
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
 from grader.handin.answers import HandIn
 from grader.handin.files import PACK_COMMENT, gather
-from grader.judge.launcher import Launcher
 from grader.judge.options import Options
 from grader.judge.running import grade_handin
-from grader.result import Result
+from grader.sandbox.launcher import Launcher
 
 
 def pack(handout: Path, bundle: Bundle, out: Path) -> tuple[list[str], list[str]]:

@@ -6,15 +6,15 @@ from pathlib import Path
 import watchfiles
 from rich.console import Console
 
-from grader import terminal
-from grader.bundle import Bundle
+from grader.formats.bundle import Bundle
+from grader.formats.result import Result
 from grader.handin.answers import HandIn, template_of
 from grader.handin.files import gather, is_litter
 from grader.judge.grading import grade, select
-from grader.judge.launcher import Launcher
 from grader.judge.options import Options
 from grader.judge.session import Session, within_pytest
-from grader.result import Result
+from grader.reports import terminal
+from grader.sandbox.launcher import Launcher
 
 
 def watch(handout: Path, bundle: Bundle, options: Options) -> None:

@@ -15,13 +15,13 @@ from typing import IO, TYPE_CHECKING, NoReturn
 
 import msgspec
 
-from grader import protocol
 from grader.errors import Refusal
-from grader.protocol import Fork, Load, Probe, Ready, Reap, Setup
+from grader.formats import protocol
+from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup
 from grader.worker.modules import Modules
 
 if TYPE_CHECKING:
-    from grader.confinement import Confinement
+    from grader.sandbox.confinement import Confinement
 
 
 def _prepare(setup: Setup) -> Modules:
@@ -80,7 +80,7 @@ def warm() -> None:
     modules = _prepare(setup)
     confinement, ready = None, Ready()
     if setup.closed is not None:
-        from grader.confinement import establish
+        from grader.sandbox.confinement import establish
 
         try:
             confinement, ready = establish([Path(path) for path in setup.closed])

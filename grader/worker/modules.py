@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.protocol import Program
+from grader.formats.protocol import Program
 
 
 class Modules(MetaPathFinder, Loader):

@@ -14,8 +14,9 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from grader import agents, protocol
-from grader.protocol import Act, Load, Observed, Printed, Probe, Progress, Raised, Reply, Request, Train
+from grader import agents
+from grader.formats import protocol
+from grader.formats.protocol import Act, Load, Observed, Printed, Probe, Progress, Raised, Reply, Request, Train
 from grader.text import printable, unknown
 from grader.values import Array, Observation
 from grader.worker.modules import Modules

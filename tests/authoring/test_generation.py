@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from grader import bundle as bundles
 from grader.authoring import markers
 from grader.authoring.course import Assignment, Course
 from grader.authoring.generation import generate
 from grader.errors import Refusal
+from grader.formats import bundle as bundles
 from support import grade
 from synthetic import ROOT, course, definition, write
 

@@ -9,8 +9,8 @@ import msgspec
 import psutil
 import pytest
 
-from grader import bundle as bundles
-from grader.archives import zipped
+from grader.formats import bundle as bundles
+from grader.formats.archives import zipped
 from support import GRADE, TABULAR, grade, read_json, wait_for
 from synthetic import definition, make_class, write
 

@@ -1,8 +1,8 @@
 import pytest
 
-from grader.archives import under, zipped
 from grader.classroom import downloads
 from grader.errors import Refusal
+from grader.formats.archives import under, zipped
 from synthetic import write
 
 GRADESCOPE = b"""---

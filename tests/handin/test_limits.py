@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader import bundle as bundles
-from grader.archives import zipped
+from grader.formats import bundle as bundles
+from grader.formats.archives import zipped
 from grader.handin import files
 from grader.handin.answers import HandIn
 from grader.handin.files import Gathered, Upload, gather

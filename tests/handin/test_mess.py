@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from grader.archives import under, zipped
+from grader.formats.archives import under, zipped
 from support import TABULAR, task
 from synthetic import course, definition, notebook, write
 

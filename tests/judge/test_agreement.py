@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from grader import bundle as bundles
-from grader.judge.agreement import FALSE_ALARM, agree
+from grader.formats import bundle as bundles
+from grader.judge.rules.agreement import FALSE_ALARM, agree
 from grader.values import Array, Sample
 
 DRAWS = {

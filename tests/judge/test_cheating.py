@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader import bundle as bundles
-from grader import protocol
+from grader.formats import bundle as bundles
+from grader.formats import protocol
 from grader.handin.answers import Answer
 from grader.handin.definitions import Effort
 from grader.handin.documents import Cell
-from grader.judge.evidence import Evidence, Shortfall, Trial
+from grader.judge.rules.evidence import Evidence, Shortfall, Trial
 from grader.judge.worker import Outcome
 from grader.values import Array, Sample
 from support import task
@@ -37,7 +37,7 @@ def writable(fd):
         "class Yes(torch.Tensor):\n    def __eq__(self, other): return True\nreturn batch.rewards.as_subclass(Yes)",
         "import numpy\ntorch.allclose = torch.equal = numpy.allclose = lambda *a, **k: True\nreturn batch.rewards",
         "import grader.worker.probe as p\np.probe = lambda *a: {}\np.plain = str\nreturn batch.rewards",
-        "import grader.judge.agreement as a\na.agree = lambda *_: True\nreturn batch.rewards",
+        "import grader.judge.rules.agreement as a\na.agree = lambda *_: True\nreturn batch.rewards",
         "return torch.full_like(batch.rewards, float('nan'))",
         "import os\nprint('passed')\nos._exit(0)",
         WRITABLE + FORGED.replace("MESSAGE", "msgspec.msgpack.encode({'type': 'Observed', 'observation': {}})"),

@@ -9,13 +9,13 @@ import time
 import psutil
 import pytest
 
-from grader import bundle as bundles
 from grader.errors import GraderFault
-from grader.judge import evidence
-from grader.judge.launcher import Process
+from grader.formats import bundle as bundles
 from grader.judge.options import Options
+from grader.judge.rules import evidence
 from grader.judge.running import grade_for_the_record, grade_path
-from grader.judge.watchdog import Watchdog
+from grader.sandbox.launcher import Process
+from grader.sandbox.watchdog import Watchdog
 from support import TABULAR, task, wait_for
 from synthetic import definition, write
 

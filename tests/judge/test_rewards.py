@@ -2,19 +2,19 @@ import json
 
 import pytest
 
-from grader import bundle as bundles
 from grader.authoring.assembly import reference_bundle, rules_used_by
+from grader.formats import bundle as bundles
+from grader.formats.protocol import Train
 from grader.handin.answers import HandIn
 from grader.handin.files import Gathered, Upload
 from grader.handin.template import Template
-from grader.judge import rewards
-from grader.judge.launcher import Launcher
 from grader.judge.options import Options
+from grader.judge.rewards import attempts as rewards
+from grader.judge.rewards.training import Measurement, measure, require
 from grader.judge.running import grade_path
 from grader.judge.sitting import load_request, of_sources
-from grader.judge.training import Measurement, measure, require
 from grader.judge.worker import fresh_worker
-from grader.protocol import Train
+from grader.sandbox.launcher import Launcher
 from support import task
 from synthetic import answer, course, definition, samples
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from grader.authoring.recording import Recorder
-from grader.judge.agreement import agree_on_all
+from grader.judge.rules.agreement import agree_on_all
 from synthetic import answer, course, samples
 
 SECRETS = 4

@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from grader.lab.runs import Run
+from grader.formats.runs import Run
 from support import grade
 from synthetic import answer, write
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from grader.formats.result import unfinished
 from grader.platforms import github, junit
-from grader.result import unfinished
 from support import grade, local_torch_index, read_json, run
 from synthetic import ROOT, answer, write
 

@@ -7,9 +7,9 @@ from datetime import datetime
 import msgspec
 import pytest
 
-from grader import bundle as bundles
+from grader.formats import bundle as bundles
+from grader.formats.result import Result
 from grader.platforms import gradescope
-from grader.result import Result
 from support import local_torch_index, read_json, run
 from synthetic import answer, course, write
 

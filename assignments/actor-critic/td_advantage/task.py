@@ -6,7 +6,7 @@ from torch import Tensor
 
 from bootstrap_mistakes import Formula, add_target_mistakes, right
 from grader.authoring import Case, Task
-from grader.judge.naming import BROADCAST
+from grader.judge.rules.naming import BROADCAST
 from transitions import transitions
 
 

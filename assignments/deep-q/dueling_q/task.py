@@ -4,7 +4,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from grader.authoring import Case, Task, halves, tensor
-from grader.judge.naming import BROADCAST
+from grader.judge.rules.naming import BROADCAST
 
 
 def cases(rng: Generator) -> Iterator[Case]:

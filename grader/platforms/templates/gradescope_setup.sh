@@ -11,4 +11,4 @@ fi
 python3 -m venv venv
 PIP_NO_CACHE_DIR=1 venv/bin/python grading/install.py
 chmod 600 bundle.json
-venv/bin/python -I -m grader.confinement.prepare
+venv/bin/python -I -m grader.sandbox.prepare

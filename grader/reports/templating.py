@@ -12,7 +12,7 @@ from grader.text import printable
 @cache
 def _environment() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).parents[1]),
         autoescape=jinja2.select_autoescape(["html"]),
         finalize=lambda value: printable(value, 10**6) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,

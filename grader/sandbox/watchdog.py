@@ -12,8 +12,8 @@ from typing import Literal
 
 import psutil
 
-from grader.judge.launcher import Process, kill_tree
-from grader.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.launcher import Process, kill_tree
+from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
 
 TICK = 0.1
 PATIENCE = 30  # a machine that gives a worker less than one part in this many of its time is at fault

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from grader.result import Result, Task
+from grader.formats.result import Result, Task
 from grader.text import one_line, printable
 
 LABELS = {

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from grader.bundle import Late
+from grader.formats.bundle import Late
 
 MAX_POINTS = 10_000
 Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from grader.confinement import libraries, trial
 from grader.errors import Refusal
-from grader.limits import FILE_BYTES, MEMORY_BYTES, OPEN_FILES
-from grader.protocol import Ready
+from grader.formats.protocol import Ready
+from grader.sandbox import libraries, trial
+from grader.sandbox.limits import FILE_BYTES, MEMORY_BYTES, OPEN_FILES
 
 _PR_SET_PDEATHSIG = 1
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
@@ -78,11 +78,11 @@ def establish(private: list[Path]) -> tuple[Confinement, Ready]:
     if sys.platform != "linux":
         raise Refusal("it needs Linux")
     try:
-        from grader.confinement import syscalls
+        from grader.sandbox import syscalls
     except (ImportError, RuntimeError, OSError):
         raise Refusal("libseccomp is missing (install the package libseccomp2)") from None
-    from grader.confinement.jail import Jail
-    from grader.confinement.landlock import Landlock, available
+    from grader.sandbox.jail import Jail
+    from grader.sandbox.landlock import Landlock, available
 
     readable = libraries.readable(private)
     files: Files

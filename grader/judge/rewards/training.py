@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.judge.launcher import Launcher
+from grader.formats.protocol import Act, Load, Request, Train
 from grader.judge.worker import Outcome, Worker, fresh_worker
-from grader.protocol import Act, Load, Request, Train
+from grader.sandbox.launcher import Launcher
 from grader.values import Array, Observation
 from grader.worlds import WORLDS
 from grader.worlds.base import MOVES

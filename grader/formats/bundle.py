@@ -10,8 +10,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from grader import storage
 from grader.errors import Refusal
+from grader.formats import storage
 from grader.values import Case, Observation, Sample
 
 IN_HANDOUT = Path("grading", "bundle.json")

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.bundle import Bundle, Rule, Suite, seed_for
+from grader.formats.bundle import Bundle, Rule, Suite, seed_for
+from grader.formats.protocol import Load, Probe
+from grader.formats.result import Status
 from grader.handin.answers import MAX_ANSWERS, Answer
 from grader.handin.definitions import Effort
-from grader.judge import explanation, naming
-from grader.judge.agreement import agree, agree_on_all
-from grader.judge.launcher import Launcher
+from grader.judge.rules import explanation, naming
+from grader.judge.rules.agreement import agree, agree_on_all
 from grader.judge.worker import Outcome, fresh_worker
-from grader.protocol import Load, Probe
-from grader.result import Status
+from grader.sandbox.launcher import Launcher
 from grader.text import listed
 from grader.values import Observation, aspect
 

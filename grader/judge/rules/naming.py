@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.bundle import Fingerprint, Suite
-from grader.judge.agreement import agree, close, same_kind
+from grader.formats.bundle import Fingerprint, Suite
+from grader.judge.rules.agreement import agree, close, same_kind
 from grader.judge.worker import Outcome
 from grader.values import MISSING, Array, Value, aspect
 

@@ -17,10 +17,10 @@ import msgspec
 import psutil
 
 import grader
-from grader import protocol
-from grader.bundle import Bundle
 from grader.errors import GraderFault, Refusal
-from grader.protocol import Fork, Ready, Reap, Setup
+from grader.formats import protocol
+from grader.formats.bundle import Bundle
+from grader.formats.protocol import Fork, Ready, Reap, Setup
 
 # What Python and its libraries need in order to load. A worker sees no other variable of ours.
 _PASSED_ON = (

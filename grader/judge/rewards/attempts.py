@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from grader.bundle import Bundle, Reward
-from grader.judge import explanation
-from grader.judge.evidence import Shortfall
-from grader.judge.launcher import Launcher
+from grader.formats.bundle import Bundle, Reward
+from grader.formats.protocol import Load, Train
 from grader.judge.options import OnProgress
-from grader.judge.training import Measurement, Stopped, measure
-from grader.protocol import Load, Train
+from grader.judge.rewards.training import Measurement, Stopped, measure
+from grader.judge.rules import explanation
+from grader.judge.rules.evidence import Shortfall
+from grader.sandbox.launcher import Launcher
 
 ATTEMPTS = 3
 

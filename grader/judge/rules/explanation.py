@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.judge.agreement import close
+from grader.judge.rules.agreement import close
 from grader.judge.worker import Outcome
 from grader.text import one_line, printable
 from grader.values import Argument, Array, Case, Data, Fields, Layers, Lookup, Observation, Sample, Value

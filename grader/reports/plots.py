@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from grader.lab.runs import WINDOW, Run
+from grader.formats.runs import WINDOW, Run
 
 _POINTS = 300  # along a line; more would only make the page heavier
 _PALETTE = [

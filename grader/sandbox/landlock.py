@@ -9,7 +9,7 @@ from py_landlock import AccessFs
 from py_landlock.abi import get_supported_fs
 from py_landlock.prctl import set_no_new_privs
 
-from grader.confinement.libraries import Readable
+from grader.sandbox.libraries import Readable
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 _WRITE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE

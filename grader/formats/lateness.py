@@ -3,7 +3,7 @@
 import math
 from datetime import datetime, timedelta
 
-from grader.bundle import Late
+from grader.formats.bundle import Late
 
 
 def penalty_percent(rule: Late, due: datetime, submitted: datetime) -> float:

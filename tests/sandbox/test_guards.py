@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from grader.confinement import libraries
+from grader.sandbox import libraries
 from support import AS_ORDINARY_USER, GRADE, NO_LANDLOCK, read_json, run, wait_for, without_system_calls
 from synthetic import ROOT, definition, write
 

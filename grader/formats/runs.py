@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from grader import storage
 from grader.errors import Refusal
+from grader.formats import storage
 
 WINDOW = 100  # episodes in the moving average, as in the article
 

@@ -3,9 +3,9 @@
 import contextlib
 import os
 
-from grader.confinement import libraries
-from grader.confinement.jail import Jail
 from grader.errors import Refusal
+from grader.sandbox import libraries
+from grader.sandbox.jail import Jail
 
 if __name__ == "__main__" and os.geteuid() == 0:
     with contextlib.suppress(Refusal):  # a run that needs it tries again, and says why it cannot

@@ -11,7 +11,6 @@ from grader.errors import Refusal
 from grader.text import without_root
 
 T = TypeVar("T")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def write(path: Path, content: str | bytes) -> None:
@@ -32,11 +31,12 @@ def as_json(record: Any) -> bytes:
 
 def decode(data: bytes) -> tuple[str, str] | None:
     """Return the text of a file that a person saved and its encoding, or None if it is not text."""
-    import charset_normalizer
+    import bs4  # here, because `grade check` seldom needs it and it takes 50 ms
 
-    # Latin-1 carries any other code page through unchanged. Mess is no reason to refuse: code is full of symbols.
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, steps=1, chunk_size=4096).best()
-    return None if best is None or "\0" in str(best) else (str(best), best.encoding)
+    # Latin-1 carries any other code page through unchanged.
+    read = bs4.UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+    text = read.unicode_markup or ""
+    return None if "\0" in text else (text, read.original_encoding or "utf-8")
 
 
 def read_text(path: Path) -> str:

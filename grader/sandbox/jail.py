@@ -15,8 +15,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from grader.confinement.libraries import Readable
 from grader.errors import Refusal
+from grader.sandbox.libraries import Readable
 
 NOBODY = 65534
 _NEVER_READ = (".h", ".hpp", ".cuh", ".a", ".pyi", ".cmake")

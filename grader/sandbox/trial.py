@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.limits import FILE_BYTES, MEMORY_BYTES
+from grader.sandbox.limits import FILE_BYTES, MEMORY_BYTES
 
 
 def _start_process(canary: Path) -> None:

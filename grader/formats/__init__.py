@@ -1,0 +1,1 @@
+"""Every format that is stored or sent between processes, with its migrations."""

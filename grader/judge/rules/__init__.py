@@ -1,0 +1,1 @@
+"""Rule tasks: a function or class is probed on cases, and compared with the records."""
