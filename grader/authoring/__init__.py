@@ -4,7 +4,7 @@ A task's `task.py` needs only the names here.
 """
 
 from grader.authoring.cases import array, fields, halves, layers, lookup, tensor
-from grader.authoring.task import Task
+from grader.authoring.task import Draw, Task
 from grader.values import Case
 
-__all__ = ["Case", "Task", "array", "fields", "halves", "layers", "lookup", "tensor"]
+__all__ = ["Case", "Draw", "Task", "array", "fields", "halves", "layers", "lookup", "tensor"]

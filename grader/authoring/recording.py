@@ -14,14 +14,12 @@ import numpy as np
 from grader import checks
 from grader.agents import seed_everything
 from grader.authoring.course import Course
-from grader.authoring.task import Mistake, Task
+from grader.authoring.task import Drawn, Mistake, Task
 from grader.errors import Refusal
 from grader.formats.bundle import Fingerprint, Rule, Suite, seed_for
 from grader.judge.rules.agreement import agree, agree_on_all
 from grader.values import MISSING, Array, Case, Observation, Sample, aspect
 from grader.worker import probe as standard
-
-HIDDEN_DRAWS = 2
 
 
 class Recorder:
@@ -38,7 +36,7 @@ class Recorder:
 
     def rule(self, points: int, secret: str) -> Rule:
         public = self._suite("public", 1)
-        hidden = None if self.task.tunes else self._suite(secret, HIDDEN_DRAWS)
+        hidden = None if self.task.tunes else self._suite(secret, 2)
         if self.task.tunes:
             public.expected = [{} for _ in public.cases]  # what the reference returns is the solution itself
         probe = f"probe_of_{self.name}" if self.probe_source else standard.__name__
@@ -50,7 +48,7 @@ class Recorder:
     def _suite(self, secret: str, draws: int) -> Suite:
         rng = np.random.default_rng(seed_for(secret, "cases", self.name))
         with self.course.blame(self.file):
-            cases = [self._checked(case) for _ in range(draws) for case in self.task.cases(rng)]
+            cases = [self._checked(case) for _, case in self.task.draw(rng, hidden=draws > 1)]
             seeds = [seed_for(secret, "record", self.name, index) for index in range(len(cases))]
             expected = [self._observe(self.reference, case, seed) for case, seed in zip(cases, seeds, strict=True)]
         if not cases:
@@ -61,7 +59,7 @@ class Recorder:
         suite.mistakes = [self._fingerprint(mistake, suite, seeds) for mistake in self.task.mistakes]
         return suite
 
-    def _checked(self, case: Case) -> Case:
+    def _checked(self, case: Drawn) -> Case:
         """The case as a worker will receive it. For the standard probe, in the order of the signature."""
         names = list(case if self.probe_source else inspect.signature(self.reference).parameters)
         if set(case) != set(names):
