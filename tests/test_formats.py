@@ -93,5 +93,5 @@ def test_a_trained_agent_plays_as_it_did(stored):
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(Refusal, match="format 2"):
         storage.parse_json(b'{"format": 2}', Result, "result.json")
-    write(tmp_path, {"bundle.json": '{"format": 2}'})
+    write(tmp_path, {"bundle.json": '{"format": 3}'})
     assert "Upgrade rlgrade" in grade("run", ".", "--autograder", ".", "--out", ".", cwd=tmp_path, code=2).stderr

@@ -9,7 +9,7 @@ from grader import agents
 from grader.authoring.course import Assignment, Course
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
-from grader.formats.bundle import Bundle, Reward
+from grader.formats.bundle import Bundle, Preset, Reward
 from grader.handin.documents import Document
 from grader.handin.slicing import Slice
 from grader.handin.template import Template
@@ -54,7 +54,17 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         for task, (agent, rung) in manifest.reward_tasks().items():
             used = [each for each in points if each in needs[agent]]
             tuned_by = next((each for each in used if each in tuning), None)
-            rewards.append(Reward(task, agent, _world(course, agent), rung.points, rung.threshold, used, tuned_by))
+            rewards.append(
+                Reward(
+                    id=task,
+                    points=rung.points,
+                    needs=used,
+                    agent=agent,
+                    world=_world(course, agent),
+                    threshold=rung.threshold,
+                    tuned_by=tuned_by,
+                )
+            )
     modules |= {rule.probe: source for rule in rules if (source := recorders[rule.id].probe_source)}
     uses_torch = any("torch" in course.modules[name].imports for name in names)
     cases = [case for rule in rules for case in rule.public.cases]
@@ -64,11 +74,10 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     slow = {name for recorder in recorders.values() for name in recorder.task.preload}
     bundle = Bundle(
         assignment=assignment.name,
-        rules=rules,
-        rewards=rewards,
+        tasks=[*rules, *rewards],
         modules=modules,
         agents={name: sorted(needs[name]) for name in course.agents if name in needs},
-        presets={name: sorted(needs[name]) for name in course.presets if name in needs},
+        presets={name: Preset(agents, sorted(needs[name])) for name, agents in course.presets.items() if name in needs},
         preload=["torch"] * uses_torch + sorted(records | slow | {rule.probe for rule in rules}),
         packages=["torch"] * uses_torch + _PACKAGES + manifest.packages,
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
@@ -90,11 +99,10 @@ def reference_bundle(course: Course) -> Bundle:
     """For the lab: every agent, solved, and nothing to grade."""
     return Bundle(
         assignment="reference",
-        rules=[],
-        rewards=[],
+        tasks=[],
         modules=course.sources(solved=course.homes),
         agents={name: [] for name in course.agents},
-        presets={name: [] for name in course.presets},
+        presets={name: Preset(agents, []) for name, agents in course.presets.items()},
         preload=["torch"],
         packages=[],
         elsewhere={},
@@ -107,7 +115,7 @@ def public_part(private: Bundle) -> Bundle:
         msgspec.structs.replace(each, needs=[rule.id for rule in rules if rule.id in private.agents[each.agent]])
         for each in private.rewards
     ]
-    return msgspec.structs.replace(private, rules=rules, rewards=rewards, secret="public", solutions={})
+    return msgspec.structs.replace(private, tasks=[*rules, *rewards], secret="public", solutions={})
 
 
 def solutions(course: Course, tasks: Iterable[str]) -> dict[str, str]:

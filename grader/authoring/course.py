@@ -1,4 +1,4 @@
-"""A course: `reference/` and `assignments/`. An instructor's own is laid over the one that ships."""
+"""A course: `reference/` and `assignments/`. An instructor's own is laid over the shipped one, or stands alone."""
 
 import ast
 import contextlib
@@ -17,10 +17,12 @@ from grader.authoring import markers
 from grader.authoring.task import Task, Wrong
 from grader.errors import Refusal
 from grader.formats import storage
+from grader.formats.course import Declaration
 from grader.formats.manifest import Manifest
 from grader.text import unknown
 
 MANIFEST = "assignment.toml"
+DECLARATION = "course.toml"
 
 
 def is_course(folder: Path) -> bool:
@@ -41,6 +43,17 @@ def shipped_root() -> Path:
 def course_around(place: Path) -> Path | None:
     place = place.resolve()
     return next((folder for folder in (place, *place.parents) if is_course(folder)), None)
+
+
+def _declaration(root: Path) -> Declaration:
+    path = root / DECLARATION
+    if not path.is_file():
+        return Declaration()
+    declared = storage.read_toml(path, Declaration)
+    for name in [*declared.agents, *declared.presets]:
+        if not (root / "reference" / f"{name}.py").is_file():
+            raise Refusal(f"{path} declares {name}, but there is no reference/{name}.py beside it.")
+    return declared
 
 
 @dataclass
@@ -81,7 +94,11 @@ class Course:
     def __init__(self, place: Path | None = None) -> None:
         """The course that `place` is in, by default the current folder."""
         own = course_around(place or Path.cwd())
-        self.roots = list(dict.fromkeys(filter(None, [own, shipped_root()])))
+        if own and _declaration(own).standalone:
+            self.roots = [own]
+        else:
+            self.roots = list(dict.fromkeys(filter(None, [own, shipped_root()])))
+        self._declarations = [_declaration(root) for root in reversed(self.roots)]
 
     def _paths(self, pattern: str) -> Iterator[Path]:
         """The shipped course's first, so that the instructor's own take their place."""
@@ -127,17 +144,17 @@ class Course:
         """The tasks that ship solved, as scaffolding, until some assignment grades them."""
         return [task for task in self.task_folders if task not in self.graded]
 
-    @property
+    @cached_property
     def agents(self) -> list[str]:
-        return self._modules_that_define("build", "train", "SETTINGS|make_settings")
+        """Those that the course declares, and any other module that one of its manifests trains."""
+        declared = [agent for each in self._declarations for agent in each.agents]
+        trained = [agent for each in self._every_assignment for agent in each.manifest.rewards]
+        return sorted({name for name in declared + trained if name in self.modules and name not in self.presets})
 
-    @property
-    def presets(self) -> list[str]:
-        return self._modules_that_define("build", "train", "PRESET")
-
-    def _modules_that_define(self, *names: str) -> list[str]:
-        patterns = [re.compile(rf"^(def )?({name})\b", re.MULTILINE) for name in names]
-        return [name for name, module in self.modules.items() if all(each.search(module.source) for each in patterns)]
+    @cached_property
+    def presets(self) -> dict[str, list[str]]:
+        """Each preset, and the agents that it has settings for."""
+        return {name: agents for each in self._declarations for name, agents in each.presets.items()}
 
     def withheld_by(self, assignment: Assignment) -> set[str]:
         """The tasks whose solutions its handout must not hold."""

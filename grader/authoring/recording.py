@@ -16,7 +16,8 @@ from grader.agents import seed_everything
 from grader.authoring.course import Course
 from grader.authoring.task import Drawn, Mistake, Task
 from grader.errors import Refusal
-from grader.formats.bundle import Fingerprint, Rule, Suite, seed_for
+from grader.formats.bundle import Rule, Settings, seed_for
+from grader.formats.records import Fingerprint, Suite
 from grader.judge.rules.agreement import agree, agree_on_all
 from grader.values import MISSING, Array, Case, Observation, Sample, aspect
 from grader.worker import probe as standard
@@ -41,8 +42,16 @@ class Recorder:
             public.expected = [{} for _ in public.cases]  # what the reference returns is the solution itself
         probe = f"probe_of_{self.name}" if self.probe_source else standard.__name__
         source = self.course.task_text(self.name, "checks.py") or _standard_checks(public)
-        return Rule(
-            self.name, self.course.homes[self.name], points, source, probe, list(self.task.changes), public, hidden
+        kind = Settings if self.task.tunes else Rule
+        return kind(
+            id=self.name,
+            module=self.course.homes[self.name],
+            points=points,
+            checks=source,
+            probe=probe,
+            changes=list(self.task.changes),
+            public=public,
+            hidden=hidden,
         )
 
     def _suite(self, secret: str, draws: int) -> Suite:

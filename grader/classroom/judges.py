@@ -16,8 +16,8 @@ from typing import Any
 import msgspec
 
 from grader.errors import GraderFault, Refusal
-from grader.formats import protocol, storage
-from grader.formats.bundle import Bundle
+from grader.formats import bundle as bundles
+from grader.formats import protocol
 from grader.formats.result import Result
 from grader.handin.files import Gathered
 from grader.judge.options import Options
@@ -79,7 +79,7 @@ def serve() -> None:
     requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     sys.stdout = sys.stderr
     brief, _ = protocol.receive(requests, Brief)
-    bundle = storage.parse_json(brief.bundle, Bundle, "bundle.json")
+    bundle = bundles.parse(brief.bundle, "bundle.json")
     handins: queue.SimpleQueue[Gathered | None] = queue.SimpleQueue()
 
     def listen() -> None:

@@ -11,38 +11,25 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from grader.errors import Refusal
-from grader.formats import storage
-from grader.values import Case, Observation, Sample
+from grader.formats import migrations, storage
+from grader.formats.records import Suite
 
 IN_HANDOUT = Path("grading", "bundle.json")
 IN_AUTOGRADER = Path("bundle.json")
 
 
-class Fingerprint(Struct):
-    """What the probe saw of one known mistake."""
+class Task(Struct, tag_field="kind", kw_only=True):
+    """What every kind of task has. Each kind is a subclass, listed in `AnyTask`."""
 
     id: str
-    message: str
-    # For each case, what differs from the reference; None where the mistake raised.
-    seen: list[Observation | None]
-    raises: str = ""  # words of its exception, if those are what it is known by
-    unsteady: bool = False  # it is known by giving different answers to one input
-
-
-class Suite(Struct):
-    cases: list[Case]
-    expected: list[Observation]
-    mistakes: list[Fingerprint]
-
-    @property
-    def is_random(self) -> bool:
-        return any(isinstance(value, Sample) for seen in self.expected for value in seen.values())
-
-
-class Rule(Struct):
-    id: str
-    module: str
     points: int
+    needs: list[str] = []  # the tasks that must pass before this one is tried
+
+
+class Rule(Task, tag="rule", kw_only=True):
+    """A function or class that is probed on cases."""
+
+    module: str
     checks: str  # the source of its pytest module
     probe: str  # the module that holds its probe
     changes: list[str]
@@ -50,14 +37,25 @@ class Rule(Struct):
     hidden: Suite | None = None
 
 
-class Reward(Struct):
-    id: str
+class Settings(Rule, tag="settings", kw_only=True):
+    """A function that returns an agent's settings. It has no one right answer, so it has no hidden cases."""
+
+
+class Reward(Task, tag="reward", kw_only=True):
+    """A return that an agent must reach when it is trained with the student's rules."""
+
     agent: str
     world: str
-    points: int
     threshold: float
-    needs: list[str]
     tuned_by: str | None = None  # the task whose answer is the agent's settings
+
+
+AnyTask = Rule | Settings | Reward
+
+
+class Preset(Struct):
+    agents: list[str]  # those that it has settings for
+    needs: list[str]  # the rules that its training can reach
 
 
 class Late(Struct, forbid_unknown_fields=True):
@@ -67,13 +65,12 @@ class Late(Struct, forbid_unknown_fields=True):
 
 
 class Bundle(Struct, kw_only=True):
-    format: int = 1
+    format: int = 2
     assignment: str
-    rules: list[Rule]
-    rewards: list[Reward]
+    tasks: list[AnyTask]  # in the order of grading: each comes after those that it needs
     modules: dict[str, str]  # the source of each stubbed module of the course, and of each probe
     agents: dict[str, list[str]]  # each agent that the modules hold, and the rules that it needs
-    presets: dict[str, list[str]]  # likewise
+    presets: dict[str, Preset]
     preload: list[str]  # what a worker imports before it meets any student's code
     packages: list[str]  # what the autograder can import, beyond the standard library
     elsewhere: dict[str, str]  # the course's other tasks, and the assignment of each
@@ -90,7 +87,23 @@ class Bundle(Struct, kw_only=True):
     @property
     def points(self) -> dict[str, int]:
         """What each task is worth, in the order of grading."""
-        return {rule.id: rule.points for rule in self.rules} | {each.id: each.points for each in self.rewards}
+        return {task.id: task.points for task in self.tasks}
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [task for task in self.tasks if isinstance(task, Rule)]
+
+    @property
+    def rewards(self) -> list[Reward]:
+        return [task for task in self.tasks if isinstance(task, Reward)]
+
+    @property
+    def homes(self) -> dict[str, str]:
+        """The module of each function or class that the student writes."""
+        return {rule.id: rule.module for rule in self.rules}
+
+    def task(self, task: str) -> AnyTask:
+        return next(each for each in self.tasks if each.id == task)
 
     def rule(self, task: str) -> Rule:
         return next(rule for rule in self.rules if rule.id == task)
@@ -101,8 +114,12 @@ def seed_for(secret: str, *purpose: object) -> int:
     return int.from_bytes(hashlib.sha256(repr((secret, *purpose)).encode()).digest()[:7], "big")
 
 
+def parse(data: bytes, name: object) -> Bundle:
+    return storage.parse_json(data, Bundle, name, migrations.BUNDLE)
+
+
 def read(path: Path) -> Bundle:
-    return storage.parse_json(path.read_bytes(), Bundle, path)
+    return parse(path.read_bytes(), path)
 
 
 def read_public(handout: Path) -> Bundle:

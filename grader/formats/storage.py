@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from grader.errors import Refusal
 from grader.text import without_root
 
 T = TypeVar("T")
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def write(path: Path, content: str | bytes) -> None:
@@ -50,13 +52,18 @@ class _Versioned(msgspec.Struct):
     format: int = 1
 
 
-def parse_json(data: bytes, kind: type[T], name: object) -> T:
-    """Read one of the kit's own formats, all of which are at version 1."""
+def parse_json(data: bytes, kind: type[T], name: object, migrations: Sequence[Migration] = ()) -> T:
+    """Read one of the kit's own formats. The first of `migrations` turns version 1 into version 2, and so on."""
     try:
-        _check_version(msgspec.json.decode(data, type=_Versioned), name)
+        stored = msgspec.json.decode(data, type=_Versioned)
+        _check_version(stored, name, newest=len(migrations) + 1)
+        for version, migrate in enumerate(migrations[stored.format - 1 :], start=stored.format + 1):
+            data = msgspec.json.encode(migrate(msgspec.json.decode(data)) | {"format": version})
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Refusal(f"{name} is damaged: {error}.") from None
+    except (LookupError, TypeError, AttributeError):
+        raise Refusal(f"{name} is damaged: a part of it is missing or of the wrong type.") from None
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
@@ -73,6 +80,8 @@ def read_toml(path: Path, kind: type[T]) -> T:
         raise Refusal(f"{path}: {without_root(error)}") from None
 
 
-def _check_version(record: _Versioned, name: object) -> None:
-    if record.format != 1:
-        raise Refusal(f"{name} is in format {record.format}, and this rlgrade reads format 1. Upgrade rlgrade.")
+def _check_version(record: _Versioned, name: object, newest: int = 1) -> None:
+    if not 1 <= record.format <= newest:
+        raise Refusal(
+            f"{name} is in format {record.format}, and this rlgrade reads up to format {newest}. Upgrade rlgrade."
+        )

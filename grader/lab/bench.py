@@ -80,7 +80,7 @@ class Bench:
             raise Refusal(unknown("preset", preset, self.bundle.presets))
         if missing := self.missing(agent):
             raise Refusal(f"{agent} needs {listed(missing)}. `grade check` says what is left to do.")
-        reachable = self.bundle.presets[preset] if preset else self.bundle.agents[agent]
+        reachable = self.bundle.presets[preset].needs if preset else self.bundle.agents[agent]
         return load_request(self._handin, [task for task in reachable if task in self.bundle.points])
 
     def code(self, plan: Plan) -> str:

@@ -1,7 +1,6 @@
 """`grade compare`: several runs of each agent, each saved as it ends, then one page and one picture."""
 
 import contextlib
-import re
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +19,7 @@ def default_agents(bench: Bench, preset: str | None) -> list[str]:
     """Every agent whose rules are written, and that the preset has."""
     ready = [agent for agent in bench.bundle.agents if not bench.missing(agent)]
     if preset in bench.bundle.presets:
-        ready = [agent for agent in ready if re.search(rf"[\"']{agent}[\"']:", bench.bundle.modules[preset])]
+        ready = [agent for agent in ready if agent in bench.bundle.presets[preset].agents]
     if not ready:
         raise Refusal("No agent has all its rules written yet. `grade check` says what is left to do.")
     return ready

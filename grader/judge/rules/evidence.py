@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.formats.bundle import Bundle, Rule, Suite, seed_for
+from grader.formats.bundle import Bundle, Rule, seed_for
 from grader.formats.protocol import Load, Probe
+from grader.formats.records import Suite
 from grader.formats.result import Status
 from grader.handin.answers import MAX_ANSWERS, Answer
 from grader.handin.definitions import Effort

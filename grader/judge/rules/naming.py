@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.formats.bundle import Fingerprint, Suite
+from grader.formats.records import Fingerprint, Suite
 from grader.judge.rules.agreement import agree, close, same_kind
 from grader.judge.worker import Outcome
 from grader.values import MISSING, Array, Value, aspect
