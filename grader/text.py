@@ -34,3 +34,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, names, n=1, cutoff=0.75)
     advice = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names) or '(none)'}."
     return f"There is no {kind} named {one_line(name)!r}. {advice}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 day" and "2 days"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

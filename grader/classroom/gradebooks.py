@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom import tables
+from grader.classroom.identity import loosely
 from grader.classroom.tables import Row, Table, plain
 from grader.errors import Refusal
 from grader.text import one_line
 
 _CANVAS_ASSIGNMENT = re.compile(r"(.*\S)\s*\((\d+)\)", re.DOTALL)
 _CANVAS_IDS = ["ID", "SIS User ID", "SIS Login ID", "Integration ID"]
-_PARTICIPANT = re.compile(r"[^\W\d][^\d@,;\t|]*?(\d+)")  # "Participant 123", in any language
+# In the order that Canvas's import demands.
+_CANVAS_IDENTITY = ["Student", "LastName", "FirstName", *_CANVAS_IDS, "Root Account", "Section"]
+# Words that a title may add to the assignment's name, and still be that assignment.
+_HOMEWORK = re.compile(r"(homework|hw|assignment|programming|problemset|pset|ps|lab|project|week|\d)*")
+PARTICIPANT = re.compile(r"([^\W\d][^\d@,;\t|]*?)(\d+)")  # "Participant 123", in any language
 _NUMBER = re.compile(r"-?\d[\d., ]*")
 
 
@@ -21,88 +26,126 @@ class Gradebook:
     platform: str
     table: Table
     students: list[Row]
-    ids: list[dict[str, list[Row]]]  # for each column that identifies, the rows by id; the platform's own is first
-    name: int
-    grade: int
-    maximum: str  # as written, which shows the decimal mark
+    identity: int  # the column of the platform's own id
+    other_ids: list[int]
+    names: list[int]
+
+    def id_of(self, row: Row) -> str:
+        """The platform's own id."""
+        return loosely(re.sub(r"\D", "", row[self.identity]) if self.platform == "moodle" else row[self.identity])
+
+    def name_of(self, row: Row) -> str:
+        return " ".join(row[at] for at in self.names)
 
 
 def _canvas_header(rows: list[Row]) -> Row | None:
-    return next(
-        (row for row in rows if "id" in map(plain, row.cells) and {"student", "section"} & {*map(plain, row.cells)}),
-        None,
-    )
+    for row in rows:
+        headings = set(map(plain, row.cells))
+        if "id" in headings and headings & {"student", "section"}:
+            return row
+    return None
 
 
 def _moodle_header(rows: list[Row]) -> Row | None:
     """Headings are translated, so it is the row above the first participant."""
     wide = [row for row in rows if sum(map(bool, row.cells)) >= 3]
     for above, row in itertools.pairwise(wide):
-        if len(above.cells) >= 5 and any(_PARTICIPANT.fullmatch(cell.strip()) for cell in row.cells):
+        if len(above.cells) >= 5 and any(PARTICIPANT.fullmatch(cell.strip()) for cell in row.cells):
             return above
     return None
 
 
-def read(path: Path, assignment: str, column: str | None) -> Gradebook:
+def read(path: Path) -> Gradebook:
     table = tables.read(
         path,
         lambda rows: _canvas_header(rows) or _moodle_header(rows),
         "the layout of a Canvas gradebook (Student, ID, ...) or a Moodle grading worksheet (Participant 123, ...)",
     )
-    return _canvas(table, assignment, column) if _canvas_header([table.header]) else _moodle(table, column)
+    book = _canvas(table) if _canvas_header([table.header]) else _moodle(table)
+    table.refuse_swallowed_rows(lambda cells: _looks_like_a_row(book, cells))
+    return book
 
 
-def _by_id(rows: list[Row], ids: list[str]) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {}
-    for row, text in zip(rows, ids, strict=True):
-        if text:
-            found.setdefault(tables.same_id(text), []).append(row)
-    return found
+def _looks_like_a_row(book: Gradebook, cells: list[str]) -> bool:
+    if len(cells) < len(book.table.header.cells):
+        return False
+    return book.platform == "canvas" or bool(PARTICIPANT.fullmatch(cells[book.identity]))
 
 
-def _canvas(table: Table, assignment: str, column: str | None) -> Gradebook:
-    identity, name = table.column("ID"), table.column("Student") or 0
+def _columns(table: Table, names: list[str]) -> list[int]:
+    return [at for at in map(table.column, names) if at is not None]
+
+
+def _canvas(table: Table) -> Gradebook:
+    identity, *other_ids = _columns(table, _CANVAS_IDS)
     students = [row for row in table.body if row[identity]]
-    heads = {
-        index: match
-        for index, cell in enumerate(table.header.cells)
-        if (match := _CANVAS_ASSIGNMENT.fullmatch(cell.strip()))
-    }
-    wanted = plain(column or assignment)
-    chosen = [index for index, match in heads.items() if wanted in map(plain, (match[0], match[1], match[2]))]
-    chosen = chosen or [index for index, match in heads.items() if wanted in plain(match[1])]
-    if not chosen and not column and len(heads) == 1 and not any(row[min(heads)] for row in students):
-        chosen = list(heads)
-    if len(chosen) != 1:
-        choices = "; ".join(one_line(match[0]) for match in heads.values()) or "it has none"
-        raise Refusal(f"{table.path}: name the assignment's column with --column. Its assignments: {choices}.")
-    possible = next((row for row in table.body if not row[identity] and plain(row[name]) == "pointspossible"), None)
-    ids = [_by_id(students, [row[table.column(each)] for row in students]) for each in _CANVAS_IDS]
-    return Gradebook("canvas", table, students, ids, name, chosen[0], possible[chosen[0]] if possible else "")
+    names = _columns(table, ["Student", "LastName", "FirstName"]) or [0]
+    return Gradebook("canvas", table, students, identity, other_ids, names)
 
 
-def _moodle(table: Table, column: str | None) -> Gradebook:
-    """In Moodle's own order, the identifier comes first and the grade just before its maximum."""
+def _moodle(table: Table) -> Gradebook:
+    """In Moodle's own order, the identifier comes first and the name second."""
     columns = range(len(table.header.cells))
     identity = table.column("Identifier")
     if identity is None:
-        identity = max(columns, key=lambda at: len({row[at] for row in table.body if _PARTICIPANT.fullmatch(row[at])}))
-    students = [row for row in table.body if _PARTICIPANT.fullmatch(row[identity])]
+        identity = max(columns, key=lambda at: len({row[at] for row in table.body if PARTICIPANT.fullmatch(row[at])}))
+    students = [row for row in table.body if PARTICIPANT.fullmatch(row[identity])]
     if not students:
         raise Refusal(f"{table.path} has no row such as Participant 123.")
-    cells = [{row[at] for row in students} for at in columns]
-    maxima = [at for at in columns if len(cells[at]) == 1 and _NUMBER.fullmatch(min(cells[at]))]
+    is_english = table.column("Identifier") is not None
+    names = _columns(table, ["Full name"]) if is_english else [identity + 1]
+    return Gradebook("moodle", table, students, identity, [at for at in columns if at != identity], names)
 
+
+def upload_columns(book: Gradebook, grade: int) -> list[int]:
+    """What a Canvas upload holds. Canvas imports every assignment's column, so a stale one would undo marking."""
+    return [*_columns(book.table, _CANVAS_IDENTITY), grade]
+
+
+def grade_column(book: Gradebook, assignment: str, column: str | None) -> tuple[int, str]:
+    """The column to fill, and its maximum as the file writes it."""
+    return _canvas_column(book, assignment, column) if book.platform == "canvas" else _moodle_column(book, column)
+
+
+def _canvas_column(book: Gradebook, assignment: str, column: str | None) -> tuple[int, str]:
+    table = book.table
+    matches = {at: _CANVAS_ASSIGNMENT.fullmatch(cell.strip()) for at, cell in enumerate(table.header.cells)}
+    heads = {at: match for at, match in matches.items() if match}
+    titles = {at: plain(match[1]) for at, match in heads.items()}
+    wanted = plain(column or assignment)
+    if column:
+        chosen = [at for at, match in heads.items() if wanted in (plain(match[0]), titles[at], match[2])]
+        chosen = chosen or [at for at in heads if wanted in titles[at]]
+    else:
+        chosen = [at for at in heads if wanted == titles[at]]
+        chosen = chosen or [at for at in heads if wanted in titles[at] and _is_generic(titles[at].replace(wanted, ""))]
+        if not chosen and len(heads) == 1:
+            chosen = [at for at in heads if _is_generic(titles[at]) and not any(row[at] for row in book.students)]
+    if len(chosen) != 1:
+        choices = "; ".join(one_line(match[0]) for match in heads.values()) or "it has none"
+        raise Refusal(f"{table.path}: name the assignment's column with --column. Its assignments: {choices}.")
+    others = [row for row in table.body if not row[book.identity]]
+    return chosen[0], next((row[chosen[0]] for row in others if "pointspossible" in map(plain, row.cells)), "")
+
+
+def _is_generic(title: str) -> bool:
+    return bool(_HOMEWORK.fullmatch(title))
+
+
+def _moodle_column(book: Gradebook, column: str | None) -> tuple[int, str]:
+    """In Moodle's own order, the grade comes just before its maximum."""
+    table = book.table
+    if table.column("Scale") is not None:
+        raise Refusal(f"{table.path} is graded on a scale, which takes no points. Set the grade type to Point.")
+    cells = [{row[at] for row in book.students} for at in range(len(table.header.cells))]
+    maxima = [at for at, values in enumerate(cells) if len(values) == 1 and _NUMBER.fullmatch(min(values))]
     grade = table.column(column or "Grade")
-    if grade is None and not column and identity == 0:
+    if grade is None and not column and book.identity == 0:
         grade = max((at - 1 for at in maxima if all(map(_NUMBER.fullmatch, cells[at - 1] - {""}))), default=None)
     if grade is None:
         choices = one_line("; ".join(table.header.cells), 999)
         raise Refusal(f"{table.path}: name the grade column with --column. Its columns: {choices}.")
     maximum = table.column("Maximum Grade")
-    if maximum is None and identity == 0 and grade + 1 in maxima:
+    if maximum is None and book.identity == 0 and grade + 1 in maxima:
         maximum = grade + 1
-    ids = [_by_id(students, [re.sub(r"\D", "", row[identity]) for row in students])]
-    ids += [_by_id(students, [row[at] for row in students]) for at in columns if at not in (identity, grade, maximum)]
-    name = table.column("Full name")
-    return Gradebook("moodle", table, students, ids, 1 if name is None else name, grade, students[0][maximum])
+    return grade, book.students[0][maximum]

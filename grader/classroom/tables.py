@@ -9,11 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import Literal
 
 from dateutil import parser as dates
 
 from grader.errors import Refusal
 from grader.formats import storage
+from grader.text import one_line
 
 MAX_BYTES = 50 * 2**20
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -51,14 +53,35 @@ class Table:
         return Refusal(f"{self.path}, line {row.line}: {why}")
 
     def fill(self, row: Row, column: int, value: str) -> None:
-        row.cells += [""] * (column + 1 - len(row.cells))
-        quoted = row.raw.count('"') >= 2 * len(row.cells) and row.raw.startswith('"')
-        row.cells[column] = value
+        cells = row.cells + [""] * (column + 1 - len(row.cells))
+        cells[column] = value
+        self._rewrite(row, cells)
+
+    def keep_only(self, columns: list[int]) -> None:
+        """Drop every other column, and every row that is neither the header nor in the body."""
+        self.rows = [self.header, *self.body]
+        for row in self.rows:
+            self._rewrite(row, [row.cells[at] if at < len(row.cells) else "" for at in columns])
+
+    def _rewrite(self, row: Row, cells: list[str]) -> None:
+        """The row keeps its style of quoting and its line ending."""
+        is_quoted = row.raw.startswith('"') and row.raw.count('"') >= 2 * len(row.cells)
+        quoting: Literal[0, 1] = csv.QUOTE_ALL if is_quoted else csv.QUOTE_MINIMAL
         text = io.StringIO()
-        csv.writer(text, delimiter=self.delimiter, quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL).writerow(
-            row.cells
-        )
-        row.raw = text.getvalue().removesuffix("\r\n") + row.raw[len(row.raw.rstrip("\r\n")) :]
+        csv.writer(text, delimiter=self.delimiter, quoting=quoting).writerow(cells)
+        ending = row.raw[len(row.raw.rstrip("\r\n")) :]
+        row.cells, row.raw = cells, text.getvalue().removesuffix("\r\n") + ending
+
+    def refuse_swallowed_rows(self, looks_like_a_row: Callable[[list[str]], bool]) -> None:
+        """A stray quotation mark makes one cell of everything up to the next. No row may be lost that way."""
+        for row in self.body:
+            for offset, line in enumerate(io.StringIO(row.raw, newline="").readlines()[1:], start=1):
+                if looks_like_a_row([cell.strip(' "\r\n') for cell in line.split(self.delimiter)]):
+                    raise self.refusal(
+                        row,
+                        f"a quotation mark opens here, and takes in line {row.line + offset}, which looks like a row "
+                        "of its own. Remove the mark, or keep the cell on one line.",
+                    )
 
     def encoded(self) -> bytes:
         mark = "\ufeff" if self.has_mark else ""
@@ -110,6 +133,7 @@ def read_named(path: Path, *required: str) -> Table:
     names = [plain(cell) for cell in table.header.cells]
     if twice := [name for name in required if names.count(plain(name)) > 1]:
         raise table.refusal(table.header, f"there are two columns named {twice[0]}. Keep one.")
+    table.refuse_swallowed_rows(_looks_like_a_row)
     for row in table.body:
         if any(map(str.strip, row.cells[len(names) :])):
             raise table.refusal(
@@ -118,9 +142,15 @@ def read_named(path: Path, *required: str) -> Table:
     return table
 
 
+def _looks_like_a_row(cells: list[str]) -> bool:
+    """Prose has commas too, but seldom a number or a lone word on its own between them."""
+    has_a_number = any(re.fullmatch(r"[-+]?\d[-\d.,:/ TZ+]*", cell) for cell in cells)
+    return len(cells) > 1 and (has_a_number or not any(" " in cell for cell in cells[:2]))
+
+
 def number(text: str) -> float:
     """With a decimal point or a decimal comma. Raises ValueError."""
-    digits = re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
+    digits = re.sub(r"\s", "", unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(f"{text!r} could be a decimal or thousands. Write it with a point, or with no separator.")
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", digits):
@@ -164,13 +194,14 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith((*_FORMULA, "'")) else cell
 
 
-def same_id(text: str) -> str:
-    """An id as a spreadsheet may have left it: without its case, leading zeros, number format or our apostrophe."""
-    text = unicodedata.normalize("NFKC", text).strip().removeprefix("'").casefold()
-    if re.fullmatch(r"\d{1,3}([., ]\d{3})+", text):
-        text = re.sub(r"\D", "", text)
-    # 1.001E+03 is 1001, but 1.23457E+11 has lost digits, and must match nobody.
-    if (power := re.fullmatch(r"(\d)[.,](\d+)e\+(\d\d?)", text)) and len(power[2]) == int(power[3]):
-        text = power[1] + power[2]
-    whole = re.fullmatch(r"0*(\d+)(?:[.,]0{1,2})?", text)
-    return whole[1] if whole else text
+def from_text(cell: str) -> str:
+    """The reverse of `as_text`."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
+def write(path: Path, rows: list[list[str]]) -> None:
+    """Write one of our own tables, in which no cell can be a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows([as_text(one_line(cell, 2000)) for cell in row] for row in rows)
+    # Excel reads UTF-8 only after a byte-order mark, which other readers trip on, so it is there only if needed.
+    storage.write(path, text.getvalue().encode("utf_8" if text.getvalue().isascii() else "utf_8_sig"))

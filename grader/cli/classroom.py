@@ -1,8 +1,9 @@
-"""batch and export."""
+"""batch, regrade, export, feedback and term."""
 
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,27 +11,70 @@ from grader.cli import shared
 from grader.judge.options import processors
 from grader.reports import terminal
 from grader.reports.terminal import say
-from grader.text import one_line
+from grader.text import counted, one_line
+
+if TYPE_CHECKING:
+    from grader.classroom.batch import Job, Report
+
+_TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_jobs = click.option(
+    "--jobs", type=click.IntRange(1), help="Hand-ins graded at once.  [default: one for each processor]"
+)
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
+_worksheet = click.option("--worksheet", type=_TABLE, help="Moodle's grading worksheet: groups, times and drafts.")
 
 
-def _say_list(heading: str, lines: list[str]) -> None:
-    if lines:
-        say(f"\n{heading} ({len(lines)}):", "bold")
-        say("\n".join(f"  {one_line(line)}" for line in lines))
+def _say_lists(lists: dict[str, list[str]]) -> None:
+    for heading, lines in lists.items():
+        if lines:
+            say(f"\n{heading} ({len(lines)}):", "bold")
+            say("\n".join(f"  {one_line(line, 1000)}" for line in lines))
+
+
+def _grade(job: "Job", jobs: int | None) -> "Report":
+    from grader.classroom.batch import run
+
+    job.jobs = jobs or min(processors(), 16)
+    with terminal.progress("Grading", steps=10) as progress:
+        report = run(job, partial(progress, "the class"), partial(say, style="yellow", stderr=True))
+    grades = report.settlement.grades
+    scored = sum(grade.score is not None for grade in grades)
+    say(f"{counted(len(grades), 'student')}, {scored} with a score. {report.graded} hand-ins were graded in this run.")
+    return report
+
+
+def _finish(report: "Report", job: "Job") -> None:
+    troubled = [grade for grade in report.settlement.grades if grade.attention]
+    _say_lists({"Needs a person": [f"{each.person.label}: {' '.join(map(str, each.attention))}" for each in troubled]})
+    for note in report.settlement.notes:
+        say(f"\nNote: {note}", "yellow")
+    if job.preview:
+        say("\nNo grade has changed. To apply this, run the same command with --apply.")
+    else:
+        say(f"\nWrote {job.out / 'grades.csv'} and {job.out / 'index.html'}")
+    sys.exit(3 if report.faults else 0)
 
 
 @click.command()
 @click.argument("submissions", type=shared.EXISTING)
 @shared.autograder
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets grades.csv, index.html and students/.")
+@_worksheet
+@click.option(
+    "--source",
+    type=click.Choice(["canvas", "moodle", "gradescope", "folder"]),
+    help="Where the download is from, if its names leave that unclear.",
+)
 @shared.rules_only
 @shared.trusted
-@click.option("--jobs", type=click.IntRange(1), help="Hand-ins graded at once.  [default: one for each processor]")
-@click.option("--scheduler", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
+@_jobs
+@_scheduler
 def batch(
     submissions: Path,
     autograder: Path,
     out: Path,
+    worksheet: Path | None,
+    source: str | None,
     rules_only: bool,
     trusted: bool,
     jobs: int | None,
@@ -41,46 +85,124 @@ def batch(
     SUBMISSIONS is a Canvas zip, a Moodle zip, a Gradescope export, or a folder with one folder, zip or file
     for each student. Exits 3 if the grader failed on anyone.
     """
-    from grader.classroom.batch import Job, run
+    from grader.classroom.batch import Job
 
-    job = Job(submissions, autograder, out, rules_only, trusted, jobs or min(processors(), 16), scheduler)
-    with terminal.progress("Grading", steps=10) as progress:
-        report = run(job, partial(progress, "the class"))
-    scored = sum(grade.score is not None for grade in report.grades)
-    say(f"{len(report.grades)} students, {scored} with a score. {report.graded} hand-ins were graded in this run.")
-    _say_list("Scores that moved", report.moved)
-    _say_list(
-        "Needs a person", [f"{each.person.id}: {' '.join(each.attention)}" for each in report.grades if each.attention]
+    job = Job(
+        submissions, autograder, out, rules_only, trusted, scheduler=scheduler, source=source, worksheet=worksheet
     )
-    for note in report.notes:
-        say(f"\nNote: {note}", "yellow")
-    say(f"\nWrote {out / 'grades.csv'} and {out / 'index.html'}")
-    sys.exit(3 if report.faults else 0)
+    report = _grade(job, jobs)
+    _say_lists({"Scores that moved": list(map(str, report.settlement.moved))})
+    _finish(report, job)
+
+
+@click.command()
+@click.argument("graded", type=shared.EXISTING_FOLDER)
+@click.option("--autograder", type=shared.EXISTING_FOLDER, help="The corrected one.  [default: the last batch's]")
+@click.option("--submissions", type=shared.EXISTING, help="The download.  [default: the last batch's]")
+@click.option(
+    "--keep-higher/--no-keep-higher",
+    default=None,
+    help="Give each hand-in its best result so far. The folder remembers this.",
+)
+@click.option("--apply", is_flag=True, help="Change the grades. Without it, only show who would gain and lose.")
+@shared.trusted
+@_jobs
+@_scheduler
+def regrade(
+    graded: Path,
+    autograder: Path | None,
+    submissions: Path | None,
+    keep_higher: bool | None,
+    apply: bool,
+    trusted: bool,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Show who would gain and lose from grading a class again, then apply it.
+
+    GRADED is the folder that `grade batch` wrote. Every earlier result stays in its history/.
+    """
+    from grader.classroom.batch import again
+
+    job = again(graded, submissions, autograder)
+    job.keep_higher, job.preview, job.trusted, job.scheduler = keep_higher, not apply, trusted, scheduler
+    report = _grade(job, jobs)
+    moved = report.settlement.moved
+    kept = [grade for grade in report.settlement.grades if grade.newer_raw is not None]
+    _say_lists(
+        {
+            "Gained" if apply else "Would gain": [str(move) for move in moved if move.is_gain],
+            "Lost" if apply else "Would lose": [str(move) for move in moved if not move.is_gain],
+            "Keep an earlier, higher result": [
+                f"{each.person.label}: the regrade gave {each.newer_raw}" for each in kept
+            ],
+        }
+    )
+    if not moved:
+        say("No score moves.")
+    _finish(report, job)
 
 
 @click.command()
 @click.argument("grades", type=shared.EXISTING)
-@click.argument("gradebook", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("gradebook", type=_TABLE)
 @click.option("--out", type=shared.FILE, required=True, help="The new file to upload.")
 @click.option("--column", help="The column to fill, if it cannot be told from the assignment's name.")
+@click.option("--id-column", help="The column that holds the students' ids, if several could.")
 @click.option(
     "--max",
     "maximum",
     type=click.FloatRange(0, 1e9, min_open=True),
     help="What it is out of, if the file does not say.",
 )
-def export(grades: Path, gradebook: Path, out: Path, column: str | None, maximum: float | None) -> None:
+def export(
+    grades: Path, gradebook: Path, out: Path, column: str | None, id_column: str | None, maximum: float | None
+) -> None:
     """Fill in your own Canvas gradebook or Moodle worksheet.
 
     GRADES is the folder that `grade batch` wrote, or its grades.csv.
     """
     from grader.classroom.export import export as fill
 
-    filled = fill(grades, gradebook, out, column, maximum)
-    say(f"Filled in {filled.count} grades under {one_line(filled.column)!r}, out of {filled.maximum:g}.")
-    for heading, lines in filled.lists.items():
-        _say_list(heading, lines)
+    filled = fill(grades, gradebook, out, column, maximum, id_column)
+    say(f"Filled in {counted(filled.count, 'grade')} under {one_line(filled.title)!r}, out of {filled.maximum:g}.")
+    _say_lists(filled.lists)
     say(f"\nWrote {out}")
 
 
-COMMANDS = [batch, export]
+@click.command()
+@click.argument("graded", type=shared.EXISTING_FOLDER)
+@click.option("--out", type=shared.FILE, required=True, help="The .zip to upload, or for Moodle's worksheet a .csv.")
+@_worksheet
+def feedback(graded: Path, out: Path, worksheet: Path | None) -> None:
+    """Pack every student's feedback for one upload to Canvas or Moodle.
+
+    GRADED is the folder that `grade batch` wrote.
+    """
+    from grader.classroom.feedback import pack
+
+    packed = pack(graded, out, worksheet)
+    say(f"Packed {counted(packed.count, 'page')} of feedback.")
+    _say_lists(packed.lists)
+    say(f"\nWrote {out}. {packed.how}")
+
+
+@click.command()
+@click.argument("graded", type=shared.EXISTING_FOLDER, nargs=-1, required=True)
+@click.option("--out", type=shared.FILE, required=True, help="The table to write.")
+@click.option("--slip-days", type=click.IntRange(0), help="Late days that each student has free for the whole term.")
+@click.option("--roster", type=_TABLE, help="Your gradebook, if the assignments came from different platforms.")
+def term(graded: tuple[Path, ...], out: Path, slip_days: int | None, roster: Path | None) -> None:
+    """Write one table of all assignments by student, and spend slip days.
+
+    GRADED are the folders that `grade batch` wrote, earliest first: slip days are spent in that order.
+    """
+    from grader.classroom.term import tabulate
+
+    table = tabulate(list(graded), out, slip_days, roster)
+    say(f"{counted(len(table.students), 'student')}, {counted(len(graded), 'assignment')}.")
+    _say_lists(table.lists)
+    say(f"\nWrote {out}")
+
+
+COMMANDS = [batch, regrade, export, feedback, term]

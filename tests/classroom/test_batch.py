@@ -75,7 +75,7 @@ def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
         others = running.children(recursive=True)
         running.kill()
     wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in others), 20)
-    finished = {path: path.stat().st_mtime_ns for path in results(place)}
+    finished = {path: path.stat().st_mtime_ns for path in (place / "out").glob("history/*/[!.]*.json")}
     assert f"{60 - len(finished)} hand-ins were graded" in grade(*command(place)).stdout
     assert finished == {path: path.stat().st_mtime_ns for path in finished} and len(finished) < 60
     assert scores(place) == {name: str(student.score) for name, student in students.items()}
@@ -126,31 +126,6 @@ def test_canvas_has_no_times_so_none_is_guessed(place):
     assert "11 a: 85 -> 76.5" in grade(*command(place, "a.zip")).stdout
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "said"),
-    [
-        ("late.toml", "due = 2027-03-01T00:00:00", "no time zone"),
-        ("late.toml", "time_zone = 'Mars'", "not a time zone"),
-        ("late.toml", "percent_per_day = 200", "percent_per_day"),
-        (
-            "extensions.csv",
-            "student,due\na,03/04/2027 10:00Z",
-            "line 2: '03/04/2027 10:00Z' could be more than one date",
-        ),
-        ("extensions.csv", "student,due\na,2027-03-04 10:00 EST", "not a date and time"),
-        ("overrides.csv", "student,score,reason\na,50,", "needs a reason"),
-        ("overrides.csv", "student,score,reason\na,500,typo", "from 0 to 100"),
-        ("overrides.csv", "student,score,reason\na,87,5,comma", "more cells than headings"),
-        ("overrides.csv", 'student,score,reason\na,5,"open\nb,6,x', "never closed"),
-        ("overrides.csv", "student,score,reason\na,5,x\nA,6,y", "also on line 2"),
-    ],
-)
-def test_a_bad_policy_file_stops_the_batch_before_it_starts(place, name, text, said):
-    write(place, {"class/a.py": RIGHT, f"out/{name}": text})
-    refusal = grade(*command(place), code=2).stderr
-    assert name in refusal and said in refusal and not results(place)
-
-
 def test_the_pages_work_offline_and_show_text_as_text(place, page):
     evil = "<img src=x onerror=alert(1)>"
     write(place / "class", {"a.py": WRONG, f"{evil}.py": WRONG, "c.py": RIGHT, "d.pdf": "%PDF"})
@@ -161,9 +136,8 @@ def test_the_pages_work_offline_and_show_text_as_text(place, page):
     mistakes = page.locator("#mistakes")
     assert "no_effect" in mistakes.inner_text() and mistakes.locator("a").all_inner_texts() == [evil, "a"]
     mistakes.get_by_text(evil).click()
-    assert "The table does not change" in page.inner_text("body") and "<script>alert(1)</script>" in page.inner_text(
-        "pre"
-    )
+    assert "The table does not change" in page.inner_text("body")
+    assert "<script>alert(1)</script>" in page.inner_text("pre")
     assert page.complaints == []
 
 

@@ -58,7 +58,7 @@ def test_canvas(download):
         [
             "studenta_1001_500001_dqn-1.py", "studenta_1001_500002_my_sarsa.py",
             "müller_b2_LATE_1002_500003_1_2_hw.ipynb",
-            "team_7_1003_500004_hw.zip", "studentd_1004_500005_2027_03_hw.py", "LATE_anon_x9Z_500006_hw.py",
+            "team7_1003_500004_hw.zip", "studentd_1004_500005_2027_03_hw.py", "LATE_anon_x9Z_500006_hw.py",
             "studente_1005_text.html", "studentf_1006_500007_hw.py", "studentf_1006_500009_hw-1.py", "stray.py",
         ]
     )  # fmt: skip
@@ -106,8 +106,48 @@ def test_a_plain_folder(download):
     }  # fmt: skip
 
 
-def test_dates_in_names_are_not_canvas_ids(download):
-    assert download(["a_2027_03_hw.py", "b_2027_03_hw.py"])[0] == "folder"
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a_2027_03_hw.py", "b_2027_03_hw.py"],
+        ["a_2027_11_hw.py", "b_2027_11_hw.py"],
+        ["hw_3_7700_a.py", "hw_3_7701_b.py"],
+        ["a.py", "b.py", "c_12_assignsubmission_file.py"],
+    ],
+)
+def test_numbers_in_a_plain_folder_are_no_platforms_ids(download, names):
+    source, files, _ = download(names)
+    assert source == "folder" and set(files) == {(name.removesuffix(".py"),) for name in names}
+
+
+def test_what_follows_canvass_ids_decides_nothing(download):
+    _, files, submissions = download(["a_101_9001_7700123_hw.py", "b_102_9002_hw_LATE_3_5_final.py"])
+    assert files == {("101",): ["7700123_hw.py"], ("102",): ["hw_LATE_3_5_final.py"]}
+    assert not any(each.flagged_late for each in submissions.values())
+
+
+def test_a_canvas_group_named_after_a_classmates_id_takes_nothing_from_them(download):
+    _, files, submissions = download(["a_101_9001_hw.py", "x_101_102_9002_hw.py", "c_103_9003_hw.py"])
+    assert files["101",] == ["hw.py"] and submissions["x_101",].doubts
+
+
+def test_a_gradescope_submission_may_be_one_file(download):
+    listing = b"7.ipynb:\n  :submitters:\n  - :sid: '11'\n  :original_filename: hw.ipynb\n"
+    assert download({"7.ipynb": b"", "submission_metadata.yml": listing})[1] == {("11",): ["hw.ipynb"]}
+
+
+def test_empty_and_dotted_folders_are_students_and_a_table_is_not(tmp_path):
+    files = {"a/x.py": b"", "empty/": b"", ".b/x.py": b"", ".c.py": b"", "scores.csv": b"", ".git/HEAD": b""}
+    with downloads.opened(write(tmp_path, {"a.zip": zipped(files)}) / "a.zip", set(), []) as download:
+        assert {each.people[0].id for each in download.submissions} == {"a", "empty", ".b", ".c"}
+        assert download.notes == ["Left out, as no student's work: scores.csv."]
+
+
+def test_a_damaged_download_is_not_the_students_fault(tmp_path):
+    whole = zipped({"a.py": bytes(range(256)), "b.py": b"pass"})
+    path = write(tmp_path, {"a.zip": whole[:60] + b"damage" + whole[66:]}) / "a.zip"
+    with downloads.opened(path, set(), []) as download, pytest.raises(Refusal, match="files of a .* Download it again"):
+        download.gather(download.submissions[0])
 
 
 @pytest.mark.parametrize(
@@ -117,6 +157,9 @@ def test_dates_in_names_are_not_canvas_ids(download):
         ({".DS_Store": ""}, ".", "no submissions"),
         ({"a.zip": "PK"}, "a.zip", "not a folder or a whole zip"),
         ({"submission_metadata.yml": "- ["}, ".", "cannot be read"),
+        ({"cs_285_2027001_a.py": "", "cs_285_2027002_b.py": ""}, ".", "--source canvas or --source folder"),
+        ({"team_1_101_9001_hw.py": "", "team_2_102_9002_hw.py": ""}, ".", "--source canvas or --source folder"),
+        ({"a_11_91_hw.py": "", "b_12_92_hw.py": "", "11.py": ""}, ".", "two hand-ins with the id 11"),
     ],
 )
 def test_what_is_not_a_class_is_refused(tmp_path, files, name, said):

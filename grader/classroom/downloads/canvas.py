@@ -1,71 +1,105 @@
-"""Canvas: a flat list of `NAME[_LATE]_USER_ATTACHMENT_FILE`."""
+"""Canvas: a flat list of `NAME[_LATE]_USER_ATTACHMENT_FILE`.
+
+Canvas reads the ids as the first two numbers between underscores, and so do we. The student chose all that
+follows them, so it decides nothing.
+"""
 
 import re
-import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from typing import NamedTuple
 
-from grader.classroom.downloads.items import Item, Person, Submission, one_each, renamed
+from grader.classroom.concerns import Concern
+from grader.classroom.downloads.items import Item, Submission, renamed
+from grader.classroom.identity import Person
+from grader.errors import Refusal
 
-_ANONYMOUS = re.compile(r"()(LATE_)?(anon_[A-Za-z0-9]+)_(\d+)_(.+)")
-_TEXT = re.compile(r"(.*?)_(LATE_)?(\d+)_()((?:text|link)\.html)")
-_TAIL = re.compile(r"_(LATE_)?(\d+)_(\d+)_(.+)")
+_TAIL = r"_(?:(?P<attachment>[1-9][0-9]*)_(?P<file>.*)|(?P<page>(?:text|link)\.html))"
+_ANONYMOUS = re.compile(r"(?P<name>)(?P<late>LATE_)?(?P<user>anon_[A-Za-z0-9]+)" + _TAIL, re.DOTALL)
+# Canvas keeps only word characters of a name. The name is as short as it can be, so the first ids count.
+_NAMED = re.compile(r"(?P<name>[^ .]*?)_(?P<late>LATE_)?(?P<user>[1-9][0-9]*)" + _TAIL, re.DOTALL)
 
 
-class _Reading(NamedTuple):
+class Name(NamedTuple):
+    """The parts of a file's name."""
+
     name: str
-    late: str | None
+    is_late: bool
     user: str
-    attachment: str
+    attachment: str  # empty for typed text or a link
     file: str
 
-
-def _readings(name: str) -> list[_Reading]:
-    """More than one if the student's name ends in digits, or the file's name begins with them."""
-    if match := _ANONYMOUS.fullmatch(name):
-        return [_Reading(*match.groups())]
-    tails = (_TAIL.fullmatch(name, index) for index in range(len(name)))
-    readings = [_Reading(name[: tail.start()], *tail.groups()) for tail in tails if tail]
-    text = _TEXT.fullmatch(name)
-    return [each for each in readings if each.late] or readings or ([_Reading(*text.groups())] if text else [])
+    @property
+    def has_a_third_number(self) -> bool:
+        """Then the first may belong to the name: a group called Team_7 gives `team_7_USER_ATTACHMENT_FILE`."""
+        return not self.is_late and bool(re.match(r"[1-9][0-9]*_", self.file))
 
 
-def read(items: list[Item]) -> list[Submission]:
-    readings = {item.name: [] if item.is_folder else _readings(item.name) for item in items}
-    if 2 * sum(map(bool, readings.values())) <= len(items):
-        return []
-    sure = [each[0] for each in readings.values() if len(each) == 1 and each[0].attachment]
+def parse(text: str) -> Name | None:
+    match = _ANONYMOUS.fullmatch(text) or _NAMED.fullmatch(text)
+    if not match or "_assignsubmission_" in match["name"]:
+        return None
+    file = match["page"] or match["file"]
+    return Name(match["name"], bool(match["late"]), match["user"], match["attachment"] or "", file)
 
-    def oddness(reading: _Reading) -> float:
-        """How unlike the rest of the class its ids are, in length."""
-        if not sure:
-            return -min(len(reading.user), len(reading.attachment))
-        return sum(
-            abs(len(reading[at] or "") - statistics.median(len(each[at] or "") for each in sure)) for at in (2, 3)
-        )
 
-    by_user = defaultdict(list)
+def fits(items: list[Item], own_files: set[str]) -> bool:
+    """Whether Canvas wrote these names. Raises Refusal if they could as well be a plain folder's."""
+    names = [name for item in items if not item.is_folder and (name := parse(item.name))]
+    if 2 * len(names) <= len(items):
+        return False
+    if any(name.is_late or not name.name for name in names) or len(names) == 1:
+        return True
+    people, users = {name.name for name in names}, {name.user for name in names}
+    if len(people) > 1:
+        return 2 * len(users) > len(people)  # otherwise the number is something shared, such as a year
+    if len(users) == 1 and len(names[0].user) == 1:
+        return False  # as in hw_2_STUDENT_NAME.py
+    originals = {_original(name.file) for name in names}
+    if len(users) == 1 and (len(originals) == 1 or originals <= own_files):
+        return True
+    raise Refusal(
+        f"Every name begins with {names[0].name!r}, so {items[0].name} could be a Canvas upload by user "
+        f"{names[0].user}, or one student's file in a plain folder. Say which: --source canvas or --source folder."
+    )
+
+
+def read(items: list[Item]) -> tuple[list[Submission], list[Item]]:
+    """The submissions, and the items that are not Canvas's."""
+    uploads: dict[tuple[str, str], list[tuple[Name, Item]]] = defaultdict(list)
+    strays = []
     for item in items:
-        if found := readings[item.name]:
-            best, *others = sorted(found, key=oddness) if len(found) > 1 else found
-            by_user[best.user].append((best, item, any(oddness(other) == oddness(best) for other in others)))
-    if any(len({reading.name for reading, _, _ in each}) > 1 for each in by_user.values()):
-        return []  # one id for two names: these numbers are something else, such as a date
-    strays = [item for item in items if not readings[item.name]]
-    return [*map(_submission, by_user.values()), *one_each(strays, "Its name has no Canvas id.")]
+        if name := parse(item.name):
+            uploads[name.user, name.name].append((name, item))
+        else:
+            strays.append(item)
+    claims = Counter(user for user, _ in uploads)
+    found = []
+    for (user, owner), files in uploads.items():
+        submission = _submission(files)
+        if claims[user] > 1 and all(each.has_a_third_number for each, _ in files):
+            submission.people = [Person(f"{owner}_{user}", owner)]
+            cause = f"{files[0][1].name} seems to have the id {user}, but another name has that id too."
+            submission.doubts.append(Concern(cause, "Rename it to NAME_USER_ATTACHMENT_hw, and run the batch again."))
+        found.append(submission)
+    return found, strays
 
 
-def _submission(uploads: list[tuple[_Reading, Item, bool]]) -> Submission:
+def _original(file: str) -> str:
+    """Without the -1 or -2 that Canvas adds to a name that it has seen before."""
+    return re.sub(r"-\d+(?=\.|$)", "", file)
+
+
+def _submission(uploads: list[tuple[Name, Item]]) -> Submission:
     """Of a file that was handed in twice, the one with the higher attachment id is the newer."""
-    submission = Submission([Person(uploads[0][0].user, uploads[0][0].name)])
-    seen: dict[str, None] = {}
-    for reading, item, is_unsure in sorted(uploads, key=lambda upload: -int(upload[0].attachment or 0)):
-        original = re.sub(r"-\d+(?=\.|$)", "", reading.file)
-        path = f"{reading.attachment}/{reading.file}" if original in seen else reading.file
-        submission.parts.append(partial(renamed, item, path, original in seen))
-        submission.flagged_late |= bool(reading.late)
-        if is_unsure:
-            submission.doubts.append(f"The user id in {item.name} can be read in two ways. Check whose it is.")
-        seen[original] = None
+    newest_first = sorted(uploads, key=lambda upload: -int(upload[0].attachment or 0))
+    newest, newest_item = newest_first[0]
+    submission = Submission([Person(newest.user, newest.name)], upload=newest_item.name)
+    seen = set()
+    for name, item in newest_first:
+        is_older = _original(name.file) in seen
+        path = f"{name.attachment}/{name.file}" if is_older else name.file
+        submission.parts.append(partial(renamed, item, path, is_older))
+        submission.flagged_late |= name.is_late
+        seen.add(_original(name.file))
     return submission

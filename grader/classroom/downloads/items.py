@@ -1,7 +1,6 @@
 """The top of a download, zipped or not, and the submissions that are made of it."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,10 +11,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader.classroom.concerns import Concern
+from grader.classroom.identity import Person, as_id
 from grader.handin import files
 from grader.handin.files import Entry
 
-_ENDINGS = re.compile(r"(\.(py|ipynb|zip|json|txt|tar|gz|tgz|pdf|docx?|html|rar|7z))+$", re.IGNORECASE)
+_ENDINGS = re.compile(r"(\.(py|ipynb|zip|json|txt|tar|gz|tgz|pdf|docx?|html|rar|7z|csv))+\Z", re.IGNORECASE)
+_LITTER = re.compile(
+    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\.DS_Store|\._.*|~\$.*\.(docx?|xlsx?)|\.~lock\..*#"
+    r"|\.git(hub|ignore|attributes|modules|keep)?|\.(venv|idea|vscode|ipynb_checkpoints|\w+_cache|Trash.*)"
+)
 
 
 class Item(NamedTuple):
@@ -27,19 +32,14 @@ class Item(NamedTuple):
     children: Callable[[], "list[Item]"]
 
 
-class Person(NamedTuple):
-    id: str
-    name: str = ""
-    email: str = ""
-
-
 @dataclass
 class Submission:
     people: list[Person]
     parts: list[Callable[[], Iterator[Entry]]] = field(default_factory=list)
     submitted: datetime | None = None  # only where the platform vouches for it
     flagged_late: bool = False
-    doubts: list[str] = field(default_factory=list)
+    doubts: list[Concern] = field(default_factory=list)
+    upload: str = ""  # Canvas's name for the newest file, to which feedback is attached
 
     def entries(self) -> Iterator[Entry]:
         return (entry for part in self.parts for entry in part())
@@ -51,33 +51,46 @@ def folder_items(folder: Path, skip: list[Path]) -> list[Item]:
             return Item(path.name, True, partial(files.folder_entries, path), partial(folder_items, path, skip))
         return Item(path.name, False, lambda: iter([files.file_entry(path)]), list)
 
-    return [item(path) for path in sorted(folder.iterdir()) if not _is_litter(path.name) and path.resolve() not in skip]
+    paths = [path for path in sorted(folder.iterdir()) if path.resolve() not in skip]
+    return [item(path) for path in paths if not _LITTER.fullmatch(path.name)]
 
 
 def archive_items(entries: list[Entry]) -> list[Item]:
+    """An entry whose path ends in a slash is a folder, which counts even if it is empty."""
     folders = defaultdict(list)
     items = []
     for entry in entries:
-        top, _, rest = entry.path.removeprefix("./").lstrip("/").partition("/")
-        if rest:
+        top, slash, rest = entry.path.removeprefix("./").lstrip("/").partition("/")
+        if slash:
             folders[top].append(replace(entry, path=rest))
-        else:
+        elif top:
             items.append(Item(top, False, [entry].__iter__, list))
-    items += [Item(name, True, inner.__iter__, partial(archive_items, inner)) for name, inner in folders.items()]
-    return sorted((item for item in items if not _is_litter(item.name)), key=lambda item: item.name)
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+    for name, inner in folders.items():
+        inner_files = [entry for entry in inner if entry.path and not entry.path.endswith("/")]
+        items.append(Item(name, True, inner_files.__iter__, partial(archive_items, inner)))
+    return sorted((item for item in items if not _LITTER.fullmatch(item.name)), key=lambda item: item.name)
 
 
 def renamed(item: Item, name: str, superseded: bool = False) -> Iterator[Entry]:
-    return (entry if item.is_folder else replace(entry, path=name, superseded=superseded) for entry in item.entries())
+    """The files of `item`. A lone file gets `name`, without a leading dot, which would make it litter."""
+    if item.is_folder:
+        return item.entries()
+    return (replace(entry, path=name.lstrip(".") or "upload", superseded=superseded) for entry in item.entries())
 
 
-def one_each(items: list[Item], doubt: str = "") -> list[Submission]:
+def one_each(items: list[Item], doubt: Concern | None = None) -> list[Submission]:
+    """Each item's name is a student's id. `a.py` and `a/` are one student's."""
     found: dict[str, Submission] = {}
     for item in items:
-        name = unicodedata.normalize("NFC", item.name if item.is_folder else _ENDINGS.sub("", item.name))
-        found.setdefault(name, Submission([Person(name)], doubts=[doubt] if doubt else [])).parts.append(item.entries)
+        student = as_id(item.name if item.is_folder else _ENDINGS.sub("", item.name) or item.name)
+        submission = found.setdefault(student, Submission([Person(student)], doubts=[doubt] if doubt else []))
+        submission.parts.append(partial(renamed, item, item.name))
     return list(found.values())
+
+
+def without_tables(items: list[Item]) -> tuple[list[Item], list[str]]:
+    """Set aside the spreadsheets that are nobody's work, such as Classroom 50's scores.csv, and name them."""
+    tables = [item for item in items if not item.is_folder and item.name.lower().endswith((".csv", ".xlsx", ".ods"))]
+    students = {_ENDINGS.sub("", item.name) for item in items if item not in tables}
+    aside = [item for item in tables if _ENDINGS.sub("", item.name) not in students]
+    return [item for item in items if item not in aside], [item.name for item in aside]

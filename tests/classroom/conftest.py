@@ -1,0 +1,79 @@
+import contextlib
+import csv
+from concurrent.futures import Future
+from functools import cache
+
+import msgspec
+import pytest
+from click.testing import CliRunner
+
+from grader.classroom import pools
+from grader.cli import main
+from grader.formats import bundle as bundles
+from grader.formats.result import Result
+from grader.handin.files import Gathered
+from synthetic import write
+
+
+@pytest.fixture(scope="session")
+def judged(judge):
+    """The warm judge's result for some files, asked for only once."""
+
+    @cache
+    def of(encoded):
+        uploads = msgspec.msgpack.decode(encoded, type=Gathered).uploads
+        return msgspec.json.encode(judge({upload.path: upload.data for upload in uploads}))
+
+    return lambda gathered: msgspec.json.decode(of(msgspec.msgpack.encode(gathered)), type=Result)
+
+
+class Office:
+    """A folder in which an instructor runs `grade`, in this process, on the assignment `tabular`."""
+
+    def __init__(self, path):
+        self.path = path
+        self.on_result = lambda result: None  # a test may change a result here, as a corrected assignment would
+
+    def write(self, files):
+        write(self.path, files)
+
+    def grade(self, command, code=0):
+        done = CliRunner().invoke(main, command.split(), catch_exceptions=False)
+        assert done.exit_code == code, done.output
+        return done.output
+
+    def batch(self, options="", code=0):
+        return self.grade(f"batch class --autograder autograder --out graded --rules-only {options}", code)
+
+    def rows(self, name="graded/grades.csv", key="student"):
+        with open(self.path / name, encoding="utf_8_sig", newline="") as file:
+            return {row[key]: row for row in csv.DictReader(file)}
+
+    def scores(self):
+        return {student: row["score"] for student, row in self.rows().items()}
+
+    def page(self, student):
+        return " ".join((self.path / "graded/students" / student / "feedback.html").read_text().split())
+
+    def correct(self):
+        """Change the autograder, so that everything is graded again."""
+        bundle = bundles.read(self.path / "autograder/bundle.json")
+        bundle.seconds += 1
+        self.write({"autograder/bundle.json": msgspec.json.encode(bundle)})
+
+
+@pytest.fixture
+def office(generated, judged, tmp_path, monkeypatch):
+    office = Office(tmp_path)
+
+    def submit(gathered):
+        result = judged(gathered)
+        office.on_result(result)
+        future = Future()
+        future.set_result(result)
+        return future
+
+    monkeypatch.setattr(pools, "local", lambda *_: contextlib.nullcontext(pools.Pool(submit, lambda: 1, list)))
+    monkeypatch.chdir(tmp_path)
+    office.write({"autograder/bundle.json": (generated("tabular") / "autograder/bundle.json").read_bytes()})
+    return office

@@ -1,0 +1,75 @@
+"""A class of 200, with groups, late work, extensions and hostile names, from each download to its uploads."""
+
+import re
+
+import pytest
+
+import classes
+from classes import LATE
+from grader.classroom.grades import shown
+
+SIZE = 200
+
+
+def assert_each_reads_only_their_own(received, members):
+    assert set(received) == {member.number for member in members}
+    for member in members:
+        text = received[member.number]
+        assert f"tabular: {shown(member.score)} / 100" in text
+        assert re.findall(r"reason-\d+-end", text) == ([member.reason] if member.bonus else [])
+        assert ("You had an extension" in text) == bool(member.extended) or not member.days_late
+
+
+def assert_canvas_upload_is_right(office, members):
+    office.grade("export graded book.csv --out upload.csv")
+    rows = office.rows("upload.csv", "ID")
+    assert list(rows[""]) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Tabular (8)"]
+    assert [rows[str(member.number)]["Tabular (8)"] for member in members] == [shown(each.score) for each in members]
+
+
+def test_canvas(office):
+    members = classes.make(SIZE)
+    office.write(classes.from_canvas(members))
+    office.batch()
+    assert_canvas_upload_is_right(office, members)
+    office.grade("feedback graded --out feedback.zip")
+    received = classes.canvas_receives(office.path / "feedback.zip", members)
+    alone = [team[0] for team in classes.teams(members) if len(team) == 1]
+    assert_each_reads_only_their_own({member.number: received.pop(member.number) for member in alone}, alone)
+    for member in [member for member in members if member not in alone]:
+        assert f"tabular: {member.raw} / 100" in received[member.number]
+        assert not re.search("reason-|extension|was late", received[member.number])
+    assert_each_reads_only_their_own({member.number: office.page(str(member.number)) for member in members}, members)
+
+
+@pytest.mark.parametrize(("in_groups", "is_flat"), [(True, False), (False, True)])
+def test_moodle_with_the_worksheet_first_seen_at_export(office, in_groups, is_flat):
+    members = classes.make(SIZE)
+    office.write(classes.from_moodle(members, in_groups, is_flat) | {"graded/late.toml": LATE})
+    office.batch()
+    office.write({"graded/overrides.csv": classes.overrides(members, lambda member: member.email)})
+    office.grade("export graded book.csv --out upload.csv")
+    rows = office.rows("upload.csv", "Email address")
+    assert [rows[member.email]["Grade"] for member in members] == [shown(member.score) for member in members]
+    assert office.scores() == {str(member.number): shown(member.score) for member in members}
+
+    if in_groups:
+        assert "ends in .csv" in office.grade("feedback graded --out feedback.zip", code=2)
+        office.grade("feedback graded --out feedback.csv")
+        rows = office.rows("feedback.csv", "Email address")
+        received = {member.number: rows[member.email]["Feedback comments"] for member in members}
+        assert not any("<img" in text for text in received.values())
+    else:
+        office.grade("feedback graded --out feedback.zip")
+        received = classes.moodle_receives(office.path / "feedback.zip")
+    assert_each_reads_only_their_own(received, members)
+
+
+def test_gradescope(office):
+    members = classes.make(SIZE)
+    office.write(classes.from_gradescope(members))
+    office.batch()
+    assert_canvas_upload_is_right(office, members)
+    office.grade("feedback graded --out feedback.zip")
+    pages = classes.unzipped(office.path / "feedback.zip")
+    assert_each_reads_only_their_own({int(name[:-5]) - 1: text for name, text in pages.items()}, members)
