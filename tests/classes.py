@@ -107,7 +107,7 @@ def from_canvas(members):
         late = "LATE_" if first.days_late else ""
         files[f"{name}_{late}{first.number}_{first.number + 8000}_{first.file}"] = WORK[first.raw].encode()
         groups += [[other.number, first.number] for other in others]
-    times = [[m.number, m.due if m.extended else "", m.submitted] for m in members if m.days_late]
+    times = [[m.number, m.due, m.submitted] for m in members if m.days_late]
     return {
         "class": zipped(files),
         "book.csv": canvas_gradebook(members),

@@ -70,7 +70,9 @@ def fill(
     _note_cautions(filled, rows, settlement)
 
     people = list(map(grades.person_of, rows))
-    matches = matching.match(people, rows[0]["source"], book, id_column)
+    # Once the worksheet is taken in, every row is a participant, and no name may be mistaken for a group's.
+    wanted = [Person(person.id) for person in people] if settlement and settlement.worksheet else people
+    matches = matching.match(wanted, rows[0]["source"], book, id_column)
     mark = _decimal_mark(book, written_maximum)
     unsure = _unsure_ids(settlement)
     for cells, person, places in zip(rows, people, matches, strict=True):
@@ -160,9 +162,9 @@ def _note_cautions(filled: Filled, rows: list[Cells], settlement: Settlement | N
         for move in settlement.moved:
             filled.note("Changed since grades.csv was last written", str(move))
         for grade in settlement.grades:
-            if grade.timing.days_late:
-                cost = f"{counted(grade.timing.days_late, 'day')}, {grades.shown(grade.timing.percent)}% off"
-                filled.note("Late, counting each day begun", f"{grade.person.label}: {cost}")
+            if grade.timing.percent:
+                cost = f"{grades.shown(grade.timing.percent)}% off"
+                filled.note("Marked down as late", f"{grade.person.label}: {cost}")
 
 
 def _unsure_ids(settlement: Settlement | None) -> dict[str, str]:

@@ -40,7 +40,7 @@ def _set_times(grade: Grade, policy: Policy, worksheet: Worksheet | None) -> Non
         timing.submitted = timing.submitted or from_moodle(participant.submitted)
         extended = extended or from_moodle(participant.extension)
     timing.due = extended or policy.due
-    timing.is_extended = bool(extended or (participant and participant.extension))
+    timing.is_extended = timing.due != policy.due or bool(participant and participant.extension)
 
 
 def _late_by(grade: Grade, policy: Policy, worksheet: Worksheet | None) -> timedelta | None:
