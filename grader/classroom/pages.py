@@ -1,5 +1,6 @@
 """The feedback page of each student, and the page of the class."""
 
+import re
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,6 +18,7 @@ from grader.text import counted
 BINS = 10
 MAX_LINES = 30  # of a student's code under one task
 AROUND = 4  # lines on each side of a failing line that is outside the task's definition
+_COLUMNS = re.compile(r"\S  +\S")  # text that is aligned, and scrolls rather than wraps
 
 
 class Excerpt(NamedTuple):
@@ -69,7 +71,7 @@ def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) 
 
 def for_group(out: Path, record: Record, member: Grade) -> str:
     """The page of a shared hand-in, with nothing that is one member's own: no lateness, extension or override."""
-    shared = Grade(Person("", "Your group"), member.handin, attempt=member.attempt, tasks=member.tasks)
+    shared = Grade(Person("", "your group"), member.handin, attempt=member.attempt, tasks=member.tasks)
     shared.raw, shared.score, shared.rules_only = member.raw, member.raw, member.rules_only
     return _feedback(record, shared, _attempt(out, shared), is_shared=True)
 
@@ -98,6 +100,7 @@ def _feedback(record: Record, grade: Grade, attempt: Attempt | None, is_shared: 
         result=attempt.result if attempt else None,
         excerpts={task.id: _excerpt(task, attempt.code) for task in tasks if attempt and task.went_wrong},
         is_shared=is_shared,
+        has_columns=_COLUMNS.search,
         shown=shown,
         counted=counted,
     )
@@ -111,7 +114,7 @@ def _excerpt(task: Task, code: list[Code]) -> Excerpt | None:
         # A check names a notebook's cell in its `file`, or only the notebook if that is the task's own cell.
         named = next((each for each in code if _label(each) == failed.file), None)
         source = named or (home if failed.file == task.file else None)
-        if source and source is home and task.line and 0 <= failed.line - task.line < MAX_LINES - AROUND:
+        if source and source is home and task.line and 0 < failed.line - task.line < MAX_LINES - AROUND:
             return _lines(source, task.line, max(_end(source, task.line), failed.line), failed.line)
         if source:
             return _lines(source, max(failed.line - AROUND, 1), failed.line + AROUND, failed.line)
