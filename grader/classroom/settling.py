@@ -70,6 +70,8 @@ def plan(folder: Path, record: Record, worksheet: Path | None = None) -> Settlem
     sheet = worksheets.read(path) if path else None
     if sheet and not has_one and (folder / grades.FILE).exists():
         _refuse_group_numbers(record, rules, sheet)
+    if sheet and worksheet and has_one:
+        _refuse_another_assignments(sheet, folder / worksheets.FILE)
     enrolment = Enrolment(record, rules, sheet)
     students = enrolment.grades
     if sheet and not any(grade.participant for grade in students):
@@ -169,6 +171,15 @@ def _earlier_rows(folder: Path, settlement: Settlement) -> dict[str, Cells]:
         return found
     owners = {grade.person.id: grade.handin.people[0].id for grade in settlement.grades if grade.handin}
     return {student: found[owner] for student, owner in owners.items() if owner in found}
+
+
+def _refuse_another_assignments(sheet: Worksheet, kept: Path) -> None:
+    """Two assignments may have the same groups, but never the same participant numbers."""
+    if sheet.participants.keys().isdisjoint(worksheets.read(kept).participants):
+        raise Refusal(
+            f"{sheet.table.path} has no participant in common with {kept}, so it is another assignment's. "
+            "Give this assignment's worksheet. If it is the kept one that is wrong, delete that."
+        )
 
 
 def _refuse_group_numbers(record: Record, rules: Policy, sheet: Worksheet) -> None:

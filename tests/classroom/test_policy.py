@@ -144,6 +144,8 @@ def test_a_groups_number_is_never_taken_for_a_participants(office):
     office.grade("feedback graded --worksheet back.csv --out again.csv")
     comment = office.rows("again.csv", "Identifier")["Participant 11"]["Feedback comments"]
     assert comment.startswith("<p>Well done</p>") and comment.count("for Red") == 1
+    office.write({"other.csv": worksheet().replace("Participant 1", "Participant 7")})
+    assert "another assignment's" in office.grade("export graded other.csv --out new.csv", code=2)
 
 
 def test_groups_whose_names_moodle_writes_alike_get_no_grade_by_guess(office):
