@@ -23,6 +23,8 @@ from numpy.typing import NDArray
 
 from grader.text import unknown, without_root
 
+is_being_graded = False  # true in a worker, where running a student's file must not start a training
+
 
 class Model(Protocol):
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
@@ -84,6 +86,8 @@ def trained(agent: ModuleType, settings: Any, log: Log) -> Model:
 
 def main(module_name: str) -> None:
     """Train the agent in this module and print how it does: the body of `python double_dqn.py`."""
+    if is_being_graded:
+        return
     from grader.worlds import WORLDS
     from grader.worlds.evaluation import EPISODES, mean_return
 

@@ -1,87 +1,90 @@
 """What a student calls inside the notebook: `check` and `learn`.
 
-Both read the cells that have run in this kernel, just as the autograder reads a saved notebook, and
-judge them in a worker. So the verdict is the same, and a stuck answer cannot freeze the kernel.
+Both judge the cells that have run in this kernel, in a worker, so a stuck answer cannot freeze the kernel.
+What gets handed in is the saved files, so they also say where those would earn something else.
 """
 
 import atexit
 import contextlib
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from IPython import get_ipython
+from IPython.display import Image, display
 
 from grader.errors import GraderFault, Refusal
 from grader.formats import bundle as bundles
-from grader.formats.bundle import Bundle
 from grader.formats.result import Result
-from grader.handin import documents
-from grader.handin.answers import HandIn
-from grader.handin.files import gather
-from grader.judge.options import Options
-from grader.judge.running import grade_handin
+from grader.judge import Judge, Options
 from grader.reports import terminal
-from grader.sandbox.launcher import Launcher
-
-_LIVE = "this notebook"
+from grader.student.kernel import Kernel, Verdict
 
 
 @cache
-def _handout() -> tuple[Path, Bundle]:
-    folder = bundles.find_handout(Path.cwd())
-    return folder, bundles.read_public(folder)
+def _kernel() -> Kernel:
+    handout = bundles.find_handout(Path.cwd())
+    judge = Judge(bundles.read_public(handout))
+    atexit.register(judge.close)
+    return Kernel(judge, handout, is_saved_here="google.colab" not in sys.modules)
 
 
-@cache
-def _launcher() -> Launcher:
-    launcher = Launcher(_handout()[1])
-    atexit.register(launcher.close)
-    return launcher
+def _start_afresh() -> None:
+    """The warm process may be lost, or in the middle of a request."""
+    if _kernel.cache_info().currsize:
+        _kernel().judge.close()
+    _kernel.cache_clear()
 
 
 @contextlib.contextmanager
 def _messages_not_tracebacks() -> Iterator[None]:
     try:
         yield
-    except (Refusal, GraderFault, KeyboardInterrupt) as error:
-        if not isinstance(error, Refusal):  # the warm process may be lost, or in the middle of a request
-            _launcher().close()
-            _launcher.cache_clear()
-        terminal.say(str(error) or "Interrupted.")
+    except Refusal as refusal:
+        terminal.say(str(refusal))
+    except GraderFault as fault:
+        _start_afresh()
+        terminal.say(str(fault))
+    except KeyboardInterrupt:
+        _start_afresh()
+        raise KeyboardInterrupt("The check was interrupted.") from None  # which stops Run All too
 
 
-def _grade(options: Options) -> Result:
-    from IPython import get_ipython
-
-    folder, bundle = _handout()
+def _shell() -> Any:
     shell = get_ipython()
     if shell is None or shell.history_manager is None:
         raise Refusal("This works inside a notebook. In a terminal, use `grade check`.")
-    cells = documents.from_cells(_LIVE, shell.history_manager.input_hist_raw[1:])
-    on_disk = gather(folder)
-    on_disk.uploads = [upload for upload in on_disk.uploads if upload.path.endswith(".py")]
-    result = grade_handin(_launcher(), HandIn(on_disk, bundle, live=cells), options)
-    for task in result.tasks:
-        for each in task.checks:
-            each.message = each.message.replace(
-                "To step through this case:", "To step through this case, save the notebook, and in a terminal:"
-            )
-    return result
+    return shell
 
 
-def check(task: str | None = None) -> None:
-    """Check one task as it now stands, or with no name every rule."""
+def _task_named_by(task: str | Callable[..., Any]) -> str:
+    if isinstance(task, str):
+        return task
+    names = [name for name in _kernel().judge.bundle.points if _shell().user_ns.get(name) is task]
+    return names[0] if names else getattr(task, "__name__", repr(task))
+
+
+def _grade_and_show(options: Options) -> Result:
+    verdict: Verdict = _kernel().grade(_shell().history_manager.input_hist_raw[1:], options)
+    terminal.show(verdict.result, headline=verdict.headline)
+    for difference in verdict.differences:
+        terminal.say(difference, "yellow")
+    return verdict.result
+
+
+def check(task: str | Callable[..., Any] | None = None) -> None:
+    """Check one task, given as its name or its function. With no argument, check every rule."""
     with _messages_not_tracebacks():
-        terminal.show(_grade(Options((task,) if task else (), rules_only=task is None)))
+        _grade_and_show(Options(rules_only=True) if task is None else Options((_task_named_by(task),)))
 
 
 def learn() -> None:
     """Check everything, training each agent whose rules pass, and draw the learning curves."""
-    from IPython.display import Image, display
-
-    from grader.reports.plots import as_png, reward_curves
+    from grader.reports.plots import as_png, reward_curves  # here, because matplotlib is slow to import
 
     with _messages_not_tracebacks():
-        result = _grade(Options(on_progress=terminal.logged_progress("Training", stderr=False)))
-        terminal.show(result)
+        result = _grade_and_show(Options(on_progress=terminal.logged_progress("Training", stderr=False)))
         if curves := {task.id: [task.curve] for task in result.tasks if task.curve}:
             display(Image(as_png(reward_curves(curves))))

@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 from grader.formats.archives import zipped
+from grader.judge import Judge
 
 GRADE = [sys.executable, "-m", "grader"]
 TABULAR = ["q_learning_update", "sarsa_update", "double_q_update"]
@@ -96,3 +97,8 @@ NO_LANDLOCK = without_system_calls("landlock_create_ruleset", "unshare", "mount"
 # It keeps one right, to read files, because the interpreter may be in root's home.
 _READ = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search", "--securebits=+no_setuid_fixup"]
 AS_ORDINARY_USER = ["setpriv", "--reuid=12345", "--regid=12345", "--clear-groups", *_READ] if os.geteuid() == 0 else []
+
+
+def grade_path(bundle, path, options=None):
+    with Judge(bundle) as judge:
+        return judge.grade(path, options)

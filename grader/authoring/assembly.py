@@ -7,32 +7,16 @@ import msgspec
 
 from grader import agents
 from grader.authoring.course import Assignment, Course
+from grader.authoring.reach import rules_used_by
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle, Preset, Reward
-from grader.handin.documents import Document
-from grader.handin.slicing import Slice
-from grader.handin.template import Template
 from grader.text import unknown
 from grader.values import Fields
 from grader.worlds import WORLDS
 
 # What installing the kit lets a student import.
 _PACKAGES = ["numpy", "gymnasium", "matplotlib"]
-
-
-def rules_used_by(course: Course, agent: str) -> set[str]:
-    """The marked functions that an agent's training can reach."""
-    documents = {name: Document.script(f"{name}.py", course.modules[name].source) for name in course.closure([agent])}
-    cut = Slice(agent, list(documents.values()), Template({}, {}), lambda name: None)
-    for name in ("build", "train", "make_settings"):
-        for statement in documents[agent].bindings.get(name, []):
-            cut.add(documents[agent], statement, name)
-    return {
-        task
-        for task, home in course.homes.items()
-        if home in documents and documents[home].bindings[task][-1] in cut.statements
-    }
 
 
 def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
@@ -103,7 +87,7 @@ def reference_bundle(course: Course) -> Bundle:
         modules=course.sources(solved=course.homes),
         agents={name: [] for name in course.agents},
         presets={name: Preset(agents, []) for name, agents in course.presets.items()},
-        preload=["torch"],
+        preload=["torch"] if any("torch" in module.imports for module in course.modules.values()) else [],
         packages=[],
         elsewhere={},
     )

@@ -9,12 +9,14 @@ from grader.authoring.course import Assignment, Course
 from grader.authoring.verification import SECRET, Finding
 from grader.errors import Refusal
 from grader.formats.bundle import Reward
+from grader.handin.reading import of_sources
+from grader.judge import Judge
 from grader.judge.options import OnProgress, processors
 from grader.judge.rewards.attempts import ATTEMPTS
-from grader.judge.rewards.training import Measurement, Stopped
+from grader.judge.rewards.examination import RewardExamination
+from grader.judge.rewards.training import Measurement
 from grader.judge.rules.explanation import of_failure
-from grader.judge.sitting import Sitting, of_sources
-from grader.sandbox.launcher import Launcher
+from grader.judge.worker import Stopped
 
 TOLERATED = 1e-3  # the estimated chance of failing right code, beyond which a threshold is reported
 
@@ -22,12 +24,14 @@ TOLERATED = 1e-3  # the estimated chance of failing right code, beyond which a t
 def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: OnProgress) -> list[Finding]:
     bundle = assemble(course, assignment, SECRET)
     measured: dict[str, list[Measurement]] = {}
-    with Launcher(bundle) as launcher, launcher.threads(processors()) as pool:
-        sitting = Sitting(launcher, of_sources(solutions(course, (rule.id for rule in bundle.rules)), bundle))
+    solved = of_sources(solutions(course, bundle.homes))
+    with Judge(bundle) as judge, judge.sit(solved) as sitting, judge.threads(processors()) as pool:
         for reward in {reward.agent: reward for reward in bundle.rewards}.values():
             runs = measured[reward.agent] = []
             try:
-                for measurement in pool.map(partial(sitting.agent(reward).attempt, reward), range(seeds)):
+                for measurement in pool.map(
+                    partial(RewardExamination(sitting, reward).agent.attempt, reward), range(seeds)
+                ):
                     runs.append(measurement)
                     on_progress(reward.agent, len(runs) / seeds)
             except Stopped as stopped:

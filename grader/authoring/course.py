@@ -233,6 +233,7 @@ def find_assignment(name: str) -> tuple[Course, Assignment]:
 
 def known_mistake(root: str, task: str, index: int) -> Wrong:
     """Called in a worker, by the hand-in with which `grade verify` tries a known mistake."""
+    sys.settrace(None)  # reading the course is not the hand-in's work, so the loader must not count it
     course = Course(Path(root))
     with course.importable():
         return course.task(task).mistakes[index].function

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from grader.authoring.reach import top_level_names
 from grader.formats.bundle import Bundle
-from grader.handin import names
-from grader.handin.documents import Document
 from grader.reports.templating import render
 
 _METADATA = {
@@ -85,10 +84,8 @@ def _imports(bundle: Bundle, used: set[str]) -> str:
     """The libraries that the stubs' files import, and whatever else the tasks name."""
     lines: set[str] = set()
     for module in {rule.module for rule in bundle.rules}:
-        for statement in Document.script(module, bundle.modules[module]).statements:
-            node = statement.node
-            for name in (names.binds(node) if isinstance(node, ast.stmt) else set()) - set(bundle.points):
-                if name in used or name in bundle.packages:
-                    is_import = isinstance(node, ast.Import | ast.ImportFrom)
-                    lines.add(ast.unparse(node) if is_import else f"from {module} import {name}")  # type: ignore[arg-type]
+        for name, node in top_level_names(bundle.modules[module]):
+            if name not in bundle.points and (name in used or name in bundle.packages):
+                is_import = isinstance(node, ast.Import | ast.ImportFrom)
+                lines.add(ast.unparse(node) if is_import else f"from {module} import {name}")
     return "\n".join(sorted(lines, key=lambda line: (line.startswith("from"), line)))

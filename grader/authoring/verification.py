@@ -1,22 +1,17 @@
 """`grade verify`: puts right and wrong answers through the same judge that students meet."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course, find_assignment
-from grader.authoring.mutation import mutants
-from grader.formats.bundle import Bundle, Rule
+from grader.authoring.mutation import Mutant, mutants
+from grader.formats.bundle import Rule
 from grader.formats.manifest import Manifest
 from grader.formats.result import Result, Task
-from grader.judge import grading
+from grader.handin.reading import of_sources
+from grader.judge import Judge
 from grader.judge.options import OnProgress, Options
-from grader.judge.session import Session, within_pytest
-from grader.judge.sitting import of_sources
-from grader.sandbox.launcher import Launcher
 from grader.text import listed
 
 SECRET = "verify"  # fixed, so that a verification can be repeated
@@ -43,37 +38,30 @@ def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
 def verify(course: Course, assignment: Assignment, rules_only: bool, on_progress: OnProgress) -> list[Finding]:
     bundle = assemble(course, assignment, SECRET)
     bundle.preload.append("grader.authoring.course")
-    with Launcher(bundle) as launcher:
-
-        def body(session: Session[Any]) -> list[Finding]:
-            verifier = _Verifier(course, bundle, session, launcher, on_progress)
-            findings = list(verifier.ends(rules_only))
-            for rule in bundle.rules:
-                if rule.id in assignment.manifest.tasks and rule.hidden:
-                    findings += [*verifier.mistakes(rule), *verifier.mutants(rule)]
-            return findings
-
-        return within_pytest(bundle, body)
+    with Judge(bundle, guard="off") as judge:  # a known mistake is imported from the course's folder
+        verifier = _Verifier(course, judge, on_progress)
+        findings = list(verifier.ends(rules_only))
+        for rule in bundle.rules:
+            if rule.id in assignment.manifest.tasks and rule.hidden:
+                findings += [*verifier.mistakes(rule), *verifier.mutants(rule)]
+        return findings
 
 
 class _Verifier:
-    def __init__(
-        self, course: Course, bundle: Bundle, session: Session[Any], launcher: Launcher, on_progress: OnProgress
-    ) -> None:
-        self.course, self.bundle, self.on_progress = course, bundle, on_progress
-        self.grade = partial(grading.grade, session, launcher)
-        self.solved = solutions(course, (rule.id for rule in bundle.rules))
+    def __init__(self, course: Course, judge: Judge, on_progress: OnProgress) -> None:
+        self.course, self.judge, self.bundle, self.on_progress = course, judge, judge.bundle, on_progress
+        self.solved = solutions(course, self.bundle.homes)
 
     def ends(self, rules_only: bool) -> Iterator[Finding]:
         options = Options(rules_only=rules_only, on_progress=self.on_progress)
-        result = self.grade(of_sources(self.solved, self.bundle), options)
+        result = self.judge.grade(of_sources(self.solved), options)
         yield Finding(result.passed, f"the reference gets {result.score}/{result.max_score}{_shortfalls(result)}")
         stubs = {name: source for name, source in self.bundle.modules.items() if name in self.course.modules}
-        result = self.grade(of_sources(stubs, self.bundle), options)
+        result = self.judge.grade(of_sources(stubs), options)
         yield Finding(result.score == 0, f"the stubs get {result.score}")
 
-    def one(self, rule: Rule, sources: dict[str, str], bundle: Bundle) -> Task:
-        return self.grade(of_sources(sources, bundle), Options((rule.id,))).tasks[0]
+    def one(self, rule: Rule, sources: dict[str, str], seconds: float | None = None) -> Task:
+        return self.judge.grade(of_sources(sources), Options((rule.id,), seconds=seconds)).tasks[-1]
 
     def mistakes(self, rule: Rule) -> Iterator[Finding]:
         known, sound = rule.public.mistakes, True
@@ -83,7 +71,7 @@ class _Verifier:
                 "from grader.authoring.course import known_mistake\n"
                 f"{rule.id} = known_mistake({str(self.course.roots[0])!r}, {rule.id!r}, {index})"
             )
-            task = self.one(rule, {"mistake": source}, self.bundle)
+            task = self.one(rule, {"mistake": source})
             if _passes_in_public(task):
                 complaint = "passes the public checks"
             elif task.mistake != mistake.id:
@@ -96,15 +84,18 @@ class _Verifier:
             count = len({mistake.id for mistake in known})
             yield Finding(True, f"{rule.id}: {count} known mistakes in {len(known)} spellings are caught and named")
 
+    def _with_mutant(self, rule: Rule, mutant: Mutant) -> dict[str, str]:
+        imported = self.course.closure([rule.module])
+        return {name: self.solved[name] for name in imported} | {rule.module: mutant.source}
+
     def mutants(self, rule: Rule) -> Iterator[Finding]:
         with self.course.importable():
             excuses = self.course.task(rule.id).equivalents
-        quick = msgspec.structs.replace(self.bundle, seconds=min(self.bundle.seconds, MUTANT_SECONDS))
         made = list(mutants(self.course.modules[rule.module], rule.id))
         survivors = []
         for index, mutant in enumerate(made):
             self.on_progress(f"{rule.id}'s mutants", (index + 1) / len(made))
-            if _passes_in_public(self.one(rule, self.solved | {rule.module: mutant.source}, quick)):
+            if _passes_in_public(self.one(rule, self._with_mutant(rule, mutant), MUTANT_SECONDS)):
                 survivors.append(mutant.change)
         yield Finding(True, f"{rule.id}: {len(made) - len(survivors)} of {len(made)} mutants are caught")
         for change in survivors:

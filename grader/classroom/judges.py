@@ -10,8 +10,9 @@ import queue
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import msgspec
 
@@ -20,9 +21,9 @@ from grader.formats import bundle as bundles
 from grader.formats import protocol
 from grader.formats.result import Result
 from grader.handin.files import Gathered
-from grader.judge.options import Options
+from grader.judge import Judge, Options
 from grader.judge.running import faulted
-from grader.sandbox.launcher import Launcher, python_command
+from grader.sandbox.launcher import python_command
 
 
 class Brief(msgspec.Struct):
@@ -80,6 +81,28 @@ def serve() -> None:
     sys.stdout = sys.stderr
     brief, _ = protocol.receive(requests, Brief)
     bundle = bundles.parse(brief.bundle, "bundle.json")
+    private = None if brief.private is None else list(map(Path, brief.private))
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        try:
+            with Judge.for_the_record(bundle, private) as judge:
+                for gathered in _arriving(requests, judge):
+                    protocol.send(replies, _result(judge, gathered, Options(rules_only=brief.rules_only, jobs=1)))
+        except Refusal as refusal:
+            protocol.send(replies, str(refusal))
+    os._exit(0)
+
+
+def _result(judge: Judge, gathered: Gathered, options: Options) -> Result:
+    try:
+        return judge.grade(gathered, options)
+    except Refusal:
+        raise
+    except Exception as error:
+        return faulted(judge.bundle, error)
+
+
+def _arriving(requests: IO[bytes], judge: Judge) -> Iterator[Gathered]:
+    """The hand-ins. A thread reads them, so that the end of the input is noticed even in the middle of one."""
     handins: queue.SimpleQueue[Gathered | None] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -87,33 +110,9 @@ def serve() -> None:
             while True:
                 handins.put(protocol.receive(requests, Gathered)[0])
         _thread.interrupt_main()
-        launcher.interrupt()
+        judge.interrupt()
         handins.put(None)
 
-    def loop(session: Any) -> None:
-        template = template_of(bundle)
-        while gathered := handins.get():
-            try:
-                result = grading.grade(session, launcher, HandIn(gathered, bundle, template), options)
-            except Refusal:
-                raise
-            except Exception as error:
-                result = faulted(bundle, error)
-            protocol.send(replies, result)
-
-    options = Options(rules_only=brief.rules_only, jobs=1)
-    private = None if brief.private is None else list(map(Path, brief.private))
-    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
-        try:
-            with Launcher(bundle, private) as launcher:
-                threading.Thread(target=listen, daemon=True).start()
-                from grader.handin.answers import HandIn, template_of
-                from grader.judge import grading
-                from grader.judge.session import within_pytest
-
-                within_pytest(bundle, loop)
-        except Refusal as refusal:
-            protocol.send(replies, str(refusal))
-        except GraderFault as fault:
-            protocol.send(replies, faulted(bundle, fault))
-    os._exit(0)
+    threading.Thread(target=listen, daemon=True).start()
+    while gathered := handins.get():
+        yield gathered

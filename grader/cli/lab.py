@@ -1,5 +1,6 @@
 """train, play and compare. Inside a handout they run the student's answers, and elsewhere the reference."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.cli import shared
+from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.reports import terminal
 from grader.reports.terminal import say
@@ -27,11 +29,22 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str
 changes = click.option(
     "--set", "changes", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="Change a setting."
 )
-preset = click.option("--preset", help="Start from a preset's settings and recipe, such as `article`.")
+preset = click.option("--preset", help="Start from a preset's settings and recipe. `grade list` names them.")
 seed = click.option("--seed", type=click.IntRange(0, 2**62), default=0, show_default=True)
 runs_folder = click.option(
     "--out", type=shared.FOLDER, default="runs", show_default=True, help="Where agents are saved."
 )
+
+
+def _bench() -> "AbstractContextManager[Bench]":
+    from grader.lab.bench import opened
+
+    if handout := bundles.handout_around(Path.cwd()):
+        return opened(bundles.read_public(handout), handout)
+    from grader.authoring.assembly import reference_bundle
+    from grader.authoring.course import Course
+
+    return opened(reference_bundle(Course()), None)
 
 
 def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
@@ -59,9 +72,9 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
 @runs_folder
 def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, out: Path) -> None:
     """Train an agent, and save it with its learning curve. `grade list` names the agents."""
-    from grader.lab.bench import Bench, Plan
+    from grader.lab.bench import Plan
 
-    with Bench(Path.cwd()).running() as bench:
+    with _bench() as bench:
         _train(bench, Plan(bench.agent_named(agent), seed, preset, changes), out)
 
 
@@ -78,9 +91,9 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
     """
     from grader.formats.runs import Run
     from grader.lab import playing
-    from grader.lab.bench import Bench, Plan
+    from grader.lab.bench import Plan
 
-    with Bench(Path.cwd()).running() as bench:
+    with _bench() as bench:
         if Path(agent).is_file() or agent.endswith(".npz"):
             run = Run.load(Path(agent))
         else:
@@ -105,9 +118,9 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
 def compare(agents: tuple[str, ...], runs: int, changes: dict[str, str], preset: str | None, out: Path) -> None:
     """Train agents on several seeds, and draw their curves together. An interrupted comparison resumes."""
     from grader.lab import comparing
-    from grader.lab.bench import Bench, Plan
+    from grader.lab.bench import Plan
 
-    with Bench(Path.cwd()).running() as bench, terminal.progress("Training") as progress:
+    with _bench() as bench, terminal.progress("Training") as progress:
         names = dict.fromkeys(map(bench.agent_named, agents)) or comparing.default_agents(bench, preset)
         plans = [Plan(name, seed, preset, changes) for name in names for seed in range(runs)]
         found = comparing.compare(bench, plans, out, progress)

@@ -10,7 +10,7 @@ from grader.cli import shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.formats.result import Result
-from grader.judge.options import Options
+from grader.judge import Judge, Options
 from grader.reports import terminal
 
 
@@ -61,11 +61,10 @@ def check(
         with contextlib.suppress(KeyboardInterrupt):
             run_watcher(handout, bundle, Options(tasks, rules_only, on_progress=terminal.logged_progress("Training")))
         return
-    from grader.judge.running import grade_path
     from grader.platforms import github as actions
 
-    with terminal.progress("Training") as progress:
-        result = grade_path(bundle, handout, Options(tasks, rules_only, on_progress=progress))
+    with Judge(bundle) as judge, terminal.progress("Training") as progress:
+        result = judge.grade(handout, Options(tasks, rules_only, on_progress=progress))
     if as_json:
         click.echo(storage.as_json(result), nl=False)
     else:
@@ -82,14 +81,14 @@ def check(
 @shared.rules_only
 def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     """Pack your work for handing in, and say what the pack would score."""
-    from grader.student.packing import check_pack, pack
+    from grader.student.packing import pack
 
     handout = bundles.find_handout(folder)
     bundle = bundles.read_public(handout)
     out = out or handout / "submission.zip"
-    names, problems = pack(handout, bundle, out)
-    with terminal.progress("Training") as progress:
-        result = check_pack(bundle, out, Options(rules_only=rules_only, on_progress=progress))
+    with Judge(bundle) as judge, terminal.progress("Training") as progress:
+        names, problems = pack(judge, handout, out)
+        result = judge.grade(out, Options(rules_only=rules_only, on_progress=progress, without_extra_packages=True))
     result.problems += problems
     terminal.show(result, most_details=0)
     terminal.say(f"Packed {', '.join(names)}.\nUpload {out}")

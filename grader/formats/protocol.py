@@ -1,21 +1,28 @@
 """What the judge and a worker say to each other: typed MessagePack, each message after its length."""
 
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
 from grader.values import Array, Case, Observation
 
 MAX_REPLY = 4 * 2**20
+
+
+# How far a worker is shut in: a class's code must be, a student's own is where the system allows it.
+Guard = Literal["required", "where possible", "off"]
 
 
 class Setup(Struct):
     """The first thing that a worker process hears. It holds no answer and no student's code."""
 
     modules: dict[str, str]
+    homes: dict[str, str]  # the module of each function or class that the student writes
     preload: list[str]
-    closed: list[str] | None = None  # the private paths; None asks for no confinement
+    guard: Guard
+    closed: list[str] = []  # the private paths
 
 
 class Ready(Struct):
@@ -33,17 +40,27 @@ class Reap(Struct, tag=True):
     pid: int
 
 
-class Program(Struct):
-    """One answer and what it needs, as modules of marshalled statements."""
+class Warm(Struct, tag=True):
+    """Import this library now, so that no later worker has to."""
 
-    name: str
-    entry: str
-    modules: dict[str, list[bytes]]
-    sources: dict[str, str]  # by the file name that the statements were compiled under
+    module: str
 
 
 class Load(Struct, tag=True):
-    programs: list[Program]
+    """Copy the hand-in to the scratch folder, and run one of its documents as a program."""
+
+    work: Work
+    entry: int | None  # None runs nothing
+    plan: Plan
+    report: bool = False  # whether to send `Loaded`
+
+
+class Use(Struct, tag=True):
+    """Says which program holds the answer to each task. Those in `now` are run at once, the others when called."""
+
+    entries: dict[str, int]
+    plans: dict[int, Plan]
+    now: list[str]
     constants: dict[str, str] = {}  # tasks that are to return this JSON and run nothing
 
 
@@ -68,7 +85,7 @@ class Act(Struct, tag=True):
     observations: Array
 
 
-Request = Load | Probe | Train | Act
+Request = Load | Use | Probe | Train | Act
 
 
 class Printed(Struct, tag=True):
@@ -91,7 +108,7 @@ class Raised(Struct, tag=True):
     line: Annotated[int, Meta(ge=0, le=10**7)] | None = None
 
 
-Reply = Printed | Progress | Observed | Raised
+Reply = Printed | Progress | Reached | LeftOut | Loaded | Observed | Raised
 
 
 def send(stream: IO[bytes], message: Any) -> None:

@@ -1,4 +1,1 @@
-"""Reads what a student handed in, without running any of it.
-
-files -> documents -> statements -> answers, each with only the statements that it needs (slicing).
-"""
+"""From an upload to documents: archives, notebooks and files. Nothing here parses or runs a student's Python."""

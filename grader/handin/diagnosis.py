@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from grader.formats.bundle import Bundle
-from grader.handin.documents import Document
+from grader.formats.programs import Document
 from grader.text import listed
 
 
@@ -16,6 +16,8 @@ def why_nothing(bundle: Bundle, graded: list[str], documents: list[Document], pa
     }
     if others:
         return f"This looks like the wrong assignment: it has the tasks of {listed(sorted(others))}. {remedy}"
+    if marimo := [each.path for each in documents if each.mentions("marimo.App(")]:
+        return f"{marimo[0]} is a marimo notebook, and those are not read. Export it: `marimo export script`. {remedy}"
     if any(document.standing for document in documents):
         return f"No file defines any of {listed(graded)}. Keep the functions' names. {remedy}"
     unread = [path for path in paths if PurePosixPath(path).suffix.lower() not in (".py", ".ipynb")]

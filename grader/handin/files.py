@@ -24,6 +24,8 @@ MAX_TOTAL_BYTES = 200 * 2**20
 MAX_FILES = 2000
 MAX_ENTRIES = 100_000  # counting those that are ignored, such as a virtual environment's
 MAX_NESTING = 3
+MAX_DATA_FILE_BYTES = 16 * 2**20  # of a file that is not code
+MAX_DATA_BYTES = 32 * 2**20  # of all of those
 PACK_COMMENT = b"Packed by grade submit."
 
 # What reading a damaged or encrypted archive can raise.
@@ -42,11 +44,13 @@ _NEVER_CODE = {
 
 
 class Upload(Struct):
-    """One file, with its path inside the hand-in. `data` is empty if it was not worth reading."""
+    """One file, with its path inside the hand-in."""
 
     path: str
     data: bytes
     superseded: bool = False  # it is from an earlier upload or an earlier pack, so any other file is newer
+    is_alone: bool = False  # it is the only file, so it may be code whatever it is called
+    is_too_large: bool = False  # it is data that there was no room for, so `data` is empty
 
 
 class Gathered(Struct):
@@ -71,7 +75,7 @@ def is_litter(path: str) -> bool:
     return hidden or in_tools or name.endswith(_IGNORED_ENDINGS) or name[:1] == name[-1:] == "#"
 
 
-def _seems_not_code(path: str) -> bool:
+def seems_not_code(path: str) -> bool:
     return PurePosixPath(path).suffix.lower() in _NEVER_CODE
 
 
@@ -128,7 +132,7 @@ def _too_large() -> Refusal:
 class _Gatherer:
     def __init__(self) -> None:
         self.found = Gathered()
-        self.bytes = self.entries = self.files = 0
+        self.bytes = self.data_bytes = self.entries = self.files = 0
 
     def add(self, entries: Iterator[Entry], prefix: str = "", depth: int = 0, superseded: bool = False) -> None:
         listing = []
@@ -139,7 +143,7 @@ class _Gatherer:
             listing.append(entry)
         foreign = _foreign_folders([entry.path for entry in listing])
         wanted = [entry for entry in listing if not is_litter(entry.path) and not entry.path.startswith(foreign)]
-        for entry in wanted:
+        for entry in sorted(wanted, key=_reading_order):
             self.read(entry, one_line(prefix + entry.path), depth, superseded or entry.superseded, len(wanted) == 1)
 
     def read(self, entry: Entry, path: str, depth: int, superseded: bool, is_alone: bool) -> None:
@@ -150,8 +154,8 @@ class _Gatherer:
             self.found.problems.append(
                 f"{path} is a link or a special file, and was not read. Hand in the file itself."
             )
-        elif _seems_not_code(path) and not is_alone:
-            self.found.uploads.append(Upload(path, b"", superseded))
+        elif seems_not_code(path) and not is_alone and not self._has_room_for_data(entry.size):
+            self.found.uploads.append(Upload(path, b"", superseded, is_too_large=True))
         elif entry.size > MAX_FILE_BYTES:
             self.found.problems.append(
                 f"{path} is over {MAX_FILE_BYTES >> 20} MB, and was not read. If it is a notebook, clear its outputs."
@@ -162,16 +166,22 @@ class _Gatherer:
                 raise _too_large()
             try:
                 with entry.open() as file:
-                    self._take(Upload(path, file.read(entry.size), superseded), depth)
+                    self._take(Upload(path, file.read(entry.size), superseded, is_alone), depth)
             except ARCHIVE_ERRORS:
                 self.found.problems.append(
                     f"{path} cannot be read: it is damaged, cut short or locked. Upload it again, with no password."
                 )
 
+    def _has_room_for_data(self, size: int) -> bool:
+        if size > MAX_DATA_FILE_BYTES or self.data_bytes + size > MAX_DATA_BYTES:
+            return False
+        self.data_bytes += size
+        return True
+
     def _take(self, upload: Upload, depth: int) -> None:
         is_zip = upload.data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
         is_tar = upload.path.lower().endswith((".tar", ".tgz", ".tar.gz"))
-        if not (is_zip or is_tar) or _seems_not_code(upload.path):  # a .docx is a zip too
+        if not (is_zip or is_tar) or seems_not_code(upload.path):  # a .docx is a zip too
             self.found.uploads.append(upload)
         elif depth >= MAX_NESTING:
             raise Refusal(f"{upload.path} is nested more than {MAX_NESTING} archives deep. Hand in one zip.")
@@ -184,6 +194,11 @@ class _Gatherer:
         else:
             with tarfile.open(fileobj=io.BytesIO(upload.data)) as tar:
                 self.add(_tar_entries(tar), f"{upload.path}/", depth + 1, upload.superseded)
+
+
+def _reading_order(entry: Entry) -> int:
+    """Code first, then data from the smallest file up, so that checkpoints never crowd out a file of settings."""
+    return entry.size if seems_not_code(entry.path) else -1
 
 
 def _foreign_folders(paths: list[str]) -> tuple[str, ...]:

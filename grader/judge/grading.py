@@ -1,103 +1,80 @@
-"""Grades one hand-in. `grade check`, `run`, `batch` and `verify` and the notebook all come through here."""
+"""Grades one hand-in, task by task, whatever their kinds."""
 
-from typing import Any
+from concurrent.futures import Executor
 
 from grader.errors import Refusal
-from grader.formats.bundle import Bundle, Reward, Rule
-from grader.formats.result import Result, Status, Task, total, unfinished
-from grader.handin.answers import HandIn
-from grader.judge.options import Options, processors
-from grader.judge.rules.evidence import conflict
-from grader.judge.session import Ran, Session
+from grader.formats.bundle import AnyTask, Bundle
+from grader.formats.protocol import Ready
+from grader.formats.result import Result, Task, total, unfinished
+from grader.judge import kinds
+from grader.judge.checking import CheckRunner
+from grader.judge.scoring import scored
 from grader.judge.sitting import Sitting
-from grader.sandbox.launcher import Launcher
-from grader.text import unknown
-
-AT_ONCE = 6  # more trainings than processors, so that none stands idle while the last one finishes
-_GRAVEST_FIRST: list[Status] = ["grader_error", "not_started", "blocked", "timed_out", "failed", "passed"]
+from grader.text import listed, unknown
 
 
-def select(bundle: Bundle, tasks: tuple[str, ...]) -> tuple[list[Rule], list[Reward]]:
-    """These tasks, and the rules that the reward tasks among them wait for."""
-    known = list(bundle.points)
-    for task in tasks:
-        if task not in known:
-            raise Refusal(unknown("task", task, known))
-    rewards = [reward for reward in bundle.rewards if not tasks or reward.id in tasks]
-    wanted = {*(tasks or known), *(task for reward in rewards for task in reward.needs)}
-    return [rule for rule in bundle.rules if rule.id in wanted], rewards
+def select(bundle: Bundle, named: tuple[str, ...]) -> list[AnyTask]:
+    """These tasks and all that they need, or every task if none is named."""
+    for task_id in named:
+        if task_id not in bundle.points:
+            raise Refusal(unknown("task", task_id, bundle.points))
+    wanted = set(named or bundle.points)
+    for task in reversed(bundle.tasks):
+        if task.id in wanted:
+            wanted.update(task.needs)
+    return [task for task in bundle.tasks if task.id in wanted]
 
 
-def grade(session: Session[Any], launcher: Launcher, handin: HandIn, options: Options) -> Result:
-    bundle = handin.bundle
-    rules, rewards = select(bundle, options.tasks)
-    sitting = Sitting(launcher, handin, options.on_progress)
-    chosen = [each.id for each in rules] + [each.id for each in rewards]
-    result = unfinished(bundle.assignment, {task: bundle.points[task] for task in chosen})
-    result.hidden_points = sum(rule.points for rule in rules if rule.hidden is None)
-    for rule in rules:
-        handin.answers(rule.id)  # while the warm process is still importing
-    handin.review()
-    ready = launcher.ready()
-    result.isolation, result.protections = ready.isolation, ready.protections
-    result.files, result.problems, result.warnings = handin.files, handin.problems, handin.warnings
+class Grading:
+    def __init__(self, sitting: Sitting, runner: CheckRunner, pool: Executor | None) -> None:
+        """Trainings run ahead in `pool`. Without one, each runs when its turn comes."""
+        self._sitting, self._runner, self._pool = sitting, runner, pool
+        self._tasks = select(sitting.bundle, sitting.options.tasks)
+        self._outcomes: dict[str, Task] = {}
+        self._begun: set[str] = set()
 
-    def record(task: Task) -> None:
-        result.tasks = [task if each.id == task.id else each for each in result.tasks]
-        result.score = total(result.tasks)
-        if options.on_update:
-            options.on_update(result)
+    def run(self, ready: Ready) -> Result:
+        result = self._unfinished(ready)
+        for index, task in enumerate(self._tasks):
+            self._begin_what_is_ready()
+            outcome = self._examine(task) or result.tasks[index]
+            kinds.examination(self._sitting, task.id).conclude(outcome, result)
+            self._outcomes[task.id] = result.tasks[index] = outcome
+            if outcome.status != "passed":
+                self._sitting.unpassed.add(task.id)
+            result.score = total(result.tasks)
+            if self._sitting.options.on_update:
+                self._sitting.options.on_update(result)
+        return result
 
-    for rule in rules:
-        record(_rule_task(sitting, rule, session.run(sitting, rule.id)))
-    faulted = {task.id for task in result.tasks[: len(rules)] if task.status == "grader_error"}
-    runnable = [] if options.rules_only else [reward for reward in rewards if faulted.isdisjoint(reward.needs)]
-    with launcher.threads(options.jobs or (AT_ONCE if processors() > 1 else 1)) as pool:
-        sitting.start_training(runnable, pool)
-        for reward in rewards:
-            if reward in runnable:
-                task = _reward_task(sitting, reward, session.run(sitting, reward.id))
-                if reward.tuned_by and (measured := sitting.trainings[reward.id].measurements):
-                    result.leaderboard["Mean return"] = measured[0].mean_return  # a retry would favour a miss
-                record(task)
-            elif options.rules_only:
-                record(Task(reward.id, "skipped", 0, reward.points, threshold=reward.threshold))
-    return result
+    def _unfinished(self, ready: Ready) -> Result:
+        answers, names = self._sitting.answers, [task.id for task in self._tasks]
+        result = unfinished(self._sitting.bundle.assignment, {task.id: task.points for task in self._tasks})
+        result.hidden_points = sum(
+            each.points for each in self._tasks if kinds.kind_of(each).awaits_hidden_checks(each)
+        )
+        result.isolation, result.protections = ready.isolation, ready.protections
+        answers.review(names)
+        result.files, result.problems, result.warnings = answers.files(names), answers.problems, answers.warnings
+        return result
 
+    def _is_skipped(self, task: AnyTask) -> bool:
+        return self._sitting.options.rules_only and kinds.kind_of(task).trains
 
-def _scored(task_id: str, points: int, ran: list[Ran]) -> Task:
-    checks = [each.check for each in ran]
-    status = min((check.status for check in checks), key=_GRAVEST_FIRST.index)
-    only_side_conditions = all(each.check.status == "passed" or each.is_side_condition for each in ran)
-    has_substance = any(not each.is_side_condition for each in ran)
-    score = points if status == "passed" else points // 2 if only_side_conditions and has_substance else 0
-    task = Task(task_id, status, None if status == "grader_error" else score, points, checks=checks)
-    # The mistake of the first failed check alone: a later one may name a detail and miss the point.
-    task.mistake = next((check.mistake for check in task.shortfalls()), None)
-    return task
+    def _begin_what_is_ready(self) -> None:
+        passed = {task_id for task_id, outcome in self._outcomes.items() if outcome.status == "passed"}
+        for task in self._tasks if self._pool else []:
+            if task.id not in self._begun and passed.issuperset(task.needs) and not self._is_skipped(task):
+                assert self._pool
+                self._begun.add(task.id)
+                kinds.examination(self._sitting, task.id).begin(self._pool)
 
-
-def _rule_task(sitting: Sitting, rule: Rule, ran: list[Ran]) -> Task:
-    task = _scored(rule.id, rule.points, ran)
-    if task.status != "passed":
-        sitting.unpassed.add(rule.id)
-    answers = sitting.handin.answers(rule.id)
-    if answers:
-        task.file, task.cell, task.line = answers[0].cell.path, answers[0].cell.number, answers[0].line
-    if len(answers) > 1:
-        task.message = conflict(rule.id, answers)
-        notes = sitting.handin.warnings if task.status == "passed" else sitting.handin.problems
-        notes.append(task.message)
-    return task
-
-
-def _reward_task(sitting: Sitting, reward: Reward, ran: list[Ran]) -> Task:
-    task = _scored(reward.id, reward.points, ran)
-    task.threshold = reward.threshold
-    if task.status == "blocked":
-        task.message, task.checks = task.checks[0].message, []
-    training = sitting.trainings.get(reward.id)
-    if training and (best := training.best):
-        task.mean_return, task.greedy_return, task.curve = best.mean_return, best.greedy_return, best.curve
-        task.attempts = len(training.measurements)
-    return task
+    def _examine(self, task: AnyTask) -> Task | None:
+        """None if the grader failed on a task that this one needs, so that this one has no grade either."""
+        if self._is_skipped(task):
+            return Task(task.id, "skipped", 0, task.points)
+        if any(self._outcomes[need].status == "grader_error" for need in task.needs):
+            return None
+        if waiting := self._sitting.waiting_for(task.id):
+            return Task(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
+        return scored(task.id, task.points, self._runner.run(self._sitting, task.id))

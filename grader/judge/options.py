@@ -4,9 +4,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from grader.formats.programs import Document, Omission
 from grader.formats.result import Result
 
 OnProgress = Callable[[str, float], None]
+
+
+def no_progress(name: str, fraction: float) -> None:
+    pass
 
 
 @dataclass
@@ -14,8 +19,13 @@ class Options:
     tasks: tuple[str, ...] = ()  # all of them, if none is named
     rules_only: bool = False
     jobs: int | None = None  # agents trained at once
-    on_progress: OnProgress | None = None
+    on_progress: OnProgress = no_progress
     on_update: Callable[[Result], None] | None = None  # called after each task, with the rest unfinished
+    seconds: float | None = None  # for one case, if it is to be less than the bundle allows
+    without_extra_packages: bool = False  # treat what only this machine has installed as missing
+    live: list[Document] | None = None  # what has run in a notebook's kernel, which stands above every file
+    # To remember which top-level statements are too slow from one save to the next, pass the same dictionary.
+    slow_statements: dict[str, Omission] | None = None
 
 
 def processors() -> int:

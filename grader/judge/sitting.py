@@ -1,84 +1,81 @@
-"""One hand-in under examination. The checks draw their evidence from here."""
+"""One hand-in under examination: its answers, and the workers that run them."""
 
-from concurrent.futures import Executor, Future
-from functools import partial
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from grader.formats.bundle import Bundle, Reward
-from grader.formats.protocol import Load
-from grader.handin.answers import HandIn
-from grader.handin.files import Gathered, Upload
-from grader.judge.options import OnProgress
-from grader.judge.rewards.attempts import Agent, Training
-from grader.judge.rewards.training import Measurement
-from grader.judge.rules.evidence import Evidence, Shortfall, Trial, try_answer
+import msgspec
+
+from grader.formats.bundle import Bundle
+from grader.formats.protocol import Load, Use
+from grader.handin import reading
+from grader.handin.files import Gathered
+from grader.judge.answers import Answer, Answers
+from grader.judge.loading import Loading
+from grader.judge.options import Options
+from grader.judge.worker import Worker
 from grader.sandbox.launcher import Launcher
-from grader.text import listed
-
-
-def of_sources(sources: dict[str, str], bundle: Bundle) -> HandIn:
-    """A hand-in of these modules."""
-    return HandIn(Gathered([Upload(f"{name}.py", source.encode()) for name, source in sources.items()]), bundle)
-
-
-def load_request(handin: HandIn, tasks: list[str]) -> Load:
-    return Load([program for task in tasks for answer in handin.answers(task)[:1] if (program := answer.program)])
 
 
 class Sitting:
-    def __init__(self, launcher: Launcher, handin: HandIn, on_progress: OnProgress | None = None) -> None:
-        self.launcher, self.handin, self.bundle = launcher, handin, handin.bundle
-        self.unpassed: set[str] = set()  # the rules of which a check has failed
-        self._on_progress = on_progress or (lambda agent, fraction: None)
-        self._trials: dict[str, list[Trial]] = {}
-        self._agents: dict[str, Agent] = {}
-        self._started: dict[str, Future[list[Measurement]]] = {}
-        self.trainings: dict[str, Training] = {}
+    def __init__(self, launcher: Launcher, bundle: Bundle, gathered: Gathered, options: Options) -> None:
+        """Runs the hand-in's programs, to find its answers. Close it afterwards."""
+        if options.seconds:
+            bundle = msgspec.structs.replace(bundle, seconds=min(bundle.seconds, options.seconds))
+        self.bundle, self.options = bundle, options
+        self.handin = reading.read(gathered, list(bundle.homes), options.live)
+        if options.without_extra_packages:
+            self.handin.work.allowed_packages = bundle.packages
+        self.unpassed: set[str] = set()  # the tasks of which a check has failed
+        self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
+        self._launcher = launcher
+        self._cleanup = contextlib.ExitStack()
+        slow = {} if options.slow_statements is None else options.slow_statements
+        self._loading = Loading(launcher, self.handin.work, bundle.seconds, slow)
+        self._cleanup.callback(self._loading.close)
+        try:
+            self.answers = Answers(self.handin, bundle, self._loading)
+        except BaseException:
+            self.close()
+            raise
 
-    def trials(self, task: str) -> list[Trial]:
-        if task not in self._trials:
-            rule = self.bundle.rule(task)
-            self._trials[task] = [
-                try_answer(self.launcher, self.bundle, rule, each) for each in self.handin.answers(task)
-            ]
-        return self._trials[task]
+    def __enter__(self) -> "Sitting":
+        return self
 
-    def evidence(self, task: str, hidden: bool) -> Evidence:
-        return Evidence(self.bundle.rule(task), self.trials(task), hidden)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-    def waiting_for(self, reward: Reward) -> list[str]:
-        return [task for task in reward.needs if task in self.unpassed or not self.handin.can_run(task)]
+    def close(self) -> None:
+        self._cleanup.close()
 
-    def start_training(self, rewards: list[Reward], pool: Executor) -> None:
-        """Train in the background, ahead of the checks that will ask for the outcomes one by one."""
-        for reward in rewards:
-            if not self.waiting_for(reward):
-                self._started[reward.id] = pool.submit(self.agent(reward).attempts, reward)
+    def of_sources(self, sources: dict[str, str]) -> "Sitting":
+        """A sitting of other code, such as the reference's, that ends with this one."""
+        other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options())
+        return self._cleanup.enter_context(other)
 
-    def _attempts(self, reward: Reward) -> list[Measurement]:
-        __tracebackhide__ = True
-        if waiting := self.waiting_for(reward):
-            raise Shortfall(f"needs {listed(waiting)}", "blocked")
-        started = self._started.get(reward.id)
-        return started.result() if started else self.agent(reward).attempts(reward)
+    def runnable(self, tasks: Sequence[str]) -> list[Answer]:
+        """The first answer to each of these tasks that has one which is valid Python and more than a stub."""
+        first = [answer for task in tasks if task in self.bundle.homes for answer in self.answers.to(task)[:1]]
+        return [answer for answer in first if answer.can_run]
 
-    def agent(self, reward: Reward) -> Agent:
-        if reward.agent not in self._agents:
-            self._agents[reward.agent] = Agent(self.launcher, self.bundle, self._load(reward), self._on_progress)
-        return self._agents[reward.agent]
+    def waiting_for(self, task: str) -> list[str]:
+        """The tasks that it needs, and that have failed or are not written."""
+        return [
+            need
+            for need in self.bundle.task(task).needs
+            if need in self.unpassed or (need in self.bundle.homes and not self.runnable([need]))
+        ]
 
-    def training(self, reward: Reward) -> Training:
-        self.trainings[reward.id] = Training(reward, partial(self._attempts, reward))
-        return self.trainings[reward.id]
+    def requests(self, answers: Sequence[Answer], constants: dict[str, str] | None = None) -> tuple[Load, Use]:
+        """What a worker is told before it is asked anything about these answers."""
+        entries = {answer.task: answer.entry for answer in [*self.runnable(list(self.bundle.homes)), *answers]}
+        plans = {entry: self._loading.plan(entry) for entry in entries.values()}
+        use = Use(entries, plans, [answer.task for answer in answers], constants or {})
+        return self._loading.request(answers[0].entry if answers else None), use
 
-    def _load(self, reward: Reward) -> Load:
-        if not reward.tuned_by:
-            return load_request(self.handin, reward.needs)
-        # Settings cross as plain data. The autograder also has the reference's rules, so there none of the
-        # student's code runs beside the training, and nothing can stretch the budget.
-        rules = [task for task in self.bundle.agents[reward.agent] if task != reward.tuned_by]
-        source = of_sources(self.bundle.solutions, self.bundle) if self.bundle.solutions else self.handin
-        outcomes = self.trials(reward.tuned_by)[0].outcomes.get(False)
-        settings = outcomes and (outcomes[0].observation or {}).get("settings")
-        return Load(
-            load_request(source, rules).programs, {reward.tuned_by: settings if isinstance(settings, str) else ""}
-        )
+    @contextlib.contextmanager
+    def worker(self, answers: Sequence[Answer], constants: dict[str, str] | None = None) -> Iterator[Worker]:
+        """A fresh worker that holds these answers. Each task in `constants` just returns that JSON. Raises Stopped."""
+        with self._loading.worker(answers[0].entry if answers else None) as worker:
+            worker.require(self.requests(answers, constants)[1], self.bundle.seconds * max(len(answers), 1))
+            yield worker

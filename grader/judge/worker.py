@@ -16,7 +16,9 @@ from grader.sandbox.watchdog import Watchdog
 from grader.text import printable
 from grader.values import Observation
 
-_MAX_MESSAGES = 5000  # for one request
+OnMessage = Callable[[Reply], None]  # hears what a worker says before it answers
+
+_MAX_MESSAGES = 100_000  # for one request
 _EXCESSES = {
     "memory": f"Your code used more than {MEMORY_BYTES >> 20} MB of memory, and was stopped.",
     "threads": f"Your code started more than {THREADS} threads, and was stopped.",
@@ -35,13 +37,20 @@ class Outcome:
     prints: str = ""
 
 
+class Stopped(Exception):
+    """The worker raised, ended, or answered with nonsense."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
 class Worker:
     def __init__(self, process: Process, watchdog: Watchdog) -> None:
         self._process = process
         self._watchdog = watchdog
         self._end: Outcome | None = None
 
-    def ask(self, request: Request, seconds: float, on_progress: Callable[[float], None] | None = None) -> Outcome:
+    def ask(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Outcome:
         """Once the worker has ended, every request gets that same ending."""
         if self._end:
             return self._end
@@ -49,7 +58,7 @@ class Worker:
         self._watchdog.allow(seconds)
         try:
             protocol.send(self._process.requests, request)
-            self._listen(outcome, on_progress)
+            self._listen(outcome, on_message)
         except ValueError:
             outcome.ended = "Your code wrote on the grader's own channel, and was stopped."
         except (OSError, EOFError):
@@ -62,7 +71,17 @@ class Worker:
             self._end = outcome
         return outcome
 
-    def _listen(self, outcome: Outcome, on_progress: Callable[[float], None] | None) -> None:
+    def require(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Observation:
+        """Like `ask`, but anything other than an observation raises Stopped."""
+        outcome = self.ask(request, seconds, on_message)
+        if outcome.observation is None:
+            raise Stopped(outcome)
+        return outcome.observation
+
+    def memory_growth(self) -> int:
+        return self._watchdog.growth()
+
+    def _listen(self, outcome: Outcome, on_message: OnMessage | None) -> None:
         room = MAX_REPLY
         for _ in range(_MAX_MESSAGES):
             reply, size = protocol.receive(self._process.replies, Reply, room)
@@ -75,8 +94,8 @@ class Worker:
                 return
             if isinstance(reply, Printed):
                 outcome.prints = (outcome.prints + reply.text)[:3000]
-            elif isinstance(reply, Progress) and on_progress:
-                on_progress(reply.fraction)
+            elif on_message:
+                on_message(reply)
         raise ValueError("too many messages")
 
     def _why_it_ended(self, seconds: float) -> str:
@@ -90,6 +109,14 @@ class Worker:
             return _EXCESSES[excess]
         crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGILL, -signal.SIGFPE}
         return f"Your code {'crashed' if code in crashes else 'ended the program'} instead of returning."
+
+
+def progress_to(on_progress: Callable[[float], None]) -> OnMessage:
+    def on_message(reply: Reply) -> None:
+        if isinstance(reply, Progress):
+            on_progress(reply.fraction)
+
+    return on_message
 
 
 @contextlib.contextmanager

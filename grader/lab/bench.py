@@ -11,15 +11,16 @@ import msgspec
 
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
-from grader.formats.protocol import Load, Train
+from grader.formats.bundle import Bundle
+from grader.formats.protocol import Train
 from grader.formats.runs import About, Run
-from grader.handin.answers import HandIn
-from grader.handin.files import Gathered, gather
-from grader.judge.rewards.training import Stopped, evaluate, policy_of, require
+from grader.handin.files import Gathered
+from grader.judge import Judge
+from grader.judge.answers import Answer
+from grader.judge.rewards.training import evaluate, policy_of
 from grader.judge.rules import explanation
-from grader.judge.sitting import load_request
-from grader.judge.worker import Worker, fresh_worker
-from grader.sandbox.launcher import Launcher
+from grader.judge.sitting import Sitting
+from grader.judge.worker import Stopped, Worker, progress_to
 from grader.text import listed, unknown
 from grader.values import Array
 from grader.worlds.evaluation import Policy
@@ -43,24 +44,16 @@ class Plan:
         return "-".join(filter(None, [self.agent, self.preset, digest if self.changes else None, f"seed{self.seed}"]))
 
 
+@contextlib.contextmanager
+def opened(bundle: Bundle, handout: Path | None) -> Iterator["Bench"]:
+    """With a handout, the student's answers. Without one, the bundle's own modules, which must then be solved."""
+    with Judge(bundle) as judge, judge.sit(handout or Gathered()) as sitting:
+        yield Bench(judge, sitting)
+
+
 class Bench:
-    """In a handout, the student's answers. Anywhere else, the reference."""
-
-    def __init__(self, place: Path) -> None:
-        if handout := bundles.handout_around(place):
-            self.bundle = bundles.read_public(handout)
-            self._handin = HandIn(gather(handout), self.bundle)
-        else:
-            from grader.authoring.assembly import reference_bundle
-            from grader.authoring.course import Course
-
-            self.bundle = reference_bundle(Course(place))
-            self._handin = HandIn(Gathered(), self.bundle)
-
-    @contextlib.contextmanager
-    def running(self) -> Iterator["Bench"]:
-        with Launcher(self.bundle) as self.launcher:
-            yield self
+    def __init__(self, judge: Judge, sitting: Sitting) -> None:
+        self.judge, self.bundle, self._sitting = judge, judge.bundle, sitting
 
     def agent_named(self, name: str) -> str:
         plain = name.lower().replace("-", "_").removeprefix("reward_")
@@ -71,31 +64,24 @@ class Bench:
 
     def missing(self, agent: str) -> list[str]:
         """The rules that it needs and that cannot run."""
-        assigned = self.bundle.points
-        needs = self.bundle.agents[agent]
-        return [task for task in needs if task not in assigned or not self._handin.can_run(task)]
+        return [task for task in self.bundle.agents[agent] if not self._sitting.runnable([task])]
 
-    def _load(self, agent: str, preset: str | None) -> Load:
+    def _answers(self, agent: str, preset: str | None) -> list[Answer]:
         if preset and preset not in self.bundle.presets:
             raise Refusal(unknown("preset", preset, self.bundle.presets))
         if missing := self.missing(agent):
             raise Refusal(f"{agent} needs {listed(missing)}. `grade check` says what is left to do.")
-        reachable = self.bundle.presets[preset].needs if preset else self.bundle.agents[agent]
-        return load_request(self._handin, [task for task in reachable if task in self.bundle.points])
+        return self._sitting.runnable(self.bundle.presets[preset].needs if preset else self.bundle.agents[agent])
 
     def code(self, plan: Plan) -> str:
         """A digest of all that would train it."""
-        shapes = [
-            sorted(self._handin.answers(each.name)[0].shape) for each in self._load(plan.agent, plan.preset).programs
-        ]
-        return hashlib.sha256(msgspec.json.encode([self.bundle.modules, shapes])).hexdigest()
+        files = self._sitting.answers.files([answer.task for answer in self._answers(plan.agent, plan.preset)])
+        return hashlib.sha256(msgspec.json.encode([self.bundle.modules, files])).hexdigest()
 
     @contextlib.contextmanager
     def _worker(self, agent: str, preset: str | None) -> Iterator[Worker]:
-        load = self._load(agent, preset)
         try:
-            with fresh_worker(self.launcher) as worker:
-                require(worker, load, UNLIMITED)
+            with self._sitting.worker(self._answers(agent, preset)) as worker:
                 yield worker
         except Stopped as stopped:
             raise Refusal(f"{agent} stopped.\n{explanation.of_failure(None, stopped.outcome)}") from None
@@ -103,7 +89,7 @@ class Bench:
     def train(self, plan: Plan, on_progress: Callable[[float], None]) -> Run:
         with self._worker(plan.agent, plan.preset) as worker:
             request = Train(plan.agent, {"seed": plan.seed} | plan.changes, plan.preset)
-            seen = require(worker, request, UNLIMITED, on_progress)
+            seen = worker.require(request, UNLIMITED, progress_to(on_progress))
             settings: dict[str, Any] = msgspec.json.decode(str(seen["settings"]))
             seed = bundles.seed_for("lab", settings["seed"])
             fair, greedy = evaluate(policy_of(worker, UNLIMITED), settings["world"], seed)
@@ -123,5 +109,5 @@ class Bench:
         about = run.about
         with self._worker(self.agent_named(about.agent), about.preset) as worker:
             weights = {name: Array.of(array) for name, array in run.weights.items()}
-            require(worker, Train(about.agent, about.settings, about.preset, weights), UNLIMITED)
+            worker.require(Train(about.agent, about.settings, about.preset, weights), UNLIMITED)
             yield policy_of(worker, UNLIMITED)

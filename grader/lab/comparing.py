@@ -37,7 +37,7 @@ def compare(bench: Bench, plans: list[Plan], out: Path, on_progress: OnProgress)
 
     codes = [bench.code(plan) for plan in plans]
     runs: dict[str, list[Run]] = {}
-    with bench.launcher.threads(processors()) as pool:
+    with bench.judge.threads(processors()) as pool:
         for plan, run in zip(plans, pool.map(run_of, plans, codes), strict=True):
             runs.setdefault(plan.agent, []).append(run)
     storage.write(out / "compare.png", plots.as_png(plots.learning_curves(runs)))

@@ -11,8 +11,7 @@ from grader.errors import GraderFault, Refusal
 from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.formats.result import Result
-from grader.judge.options import Options
-from grader.judge.running import grade_path
+from grader.judge import Judge
 from grader.platforms import github
 from grader.reports import terminal
 
@@ -52,7 +51,8 @@ def record(result: Result, variables: Mapping[str, str]) -> dict[str, Any]:
 def main(folder: Path) -> int:
     """A non-zero exit with no result.json is how this platform is told of a grader fault."""
     try:
-        result = grade_path(bundles.read_public(folder), Path.cwd(), Options(), [Path.cwd()])
+        with Judge.for_the_record(bundles.read_public(folder), [Path.cwd()]) as judge:
+            result = judge.grade(Path.cwd())
     except (Refusal, GraderFault) as error:
         terminal.say(f"Grader error, not the student's fault: {error}", stderr=True)
         return 3

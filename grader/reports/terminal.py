@@ -28,7 +28,12 @@ def say(text: str = "", style: str = "", stderr: bool = False) -> None:
     Console(stderr=stderr, force_jupyter=False).print(Text(safe, style), soft_wrap=True)
 
 
-def show(result: Result, next_step: Callable[[Result], str] | None = None, most_details: int | None = None) -> None:
+def show(
+    result: Result,
+    next_step: Callable[[Result], str] | None = None,
+    most_details: int | None = None,
+    headline: str = "",
+) -> None:
     width = max(len(task.id) for task in result.tasks)
     say()
     for task in result.tasks:
@@ -49,7 +54,7 @@ def show(result: Result, next_step: Callable[[Result], str] | None = None, most_
     for label, notes in [("Problem", result.problems), ("Warning", result.warnings)]:
         for note in notes:
             say(f"\n{label}: {note}", "yellow")
-    say(f"\n{result.headline}", "bold")
+    say(f"\n{headline or result.headline}", "bold")
     if next_step:
         say(next_step(result))
 

@@ -73,7 +73,7 @@ def _limit_resources() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # if the machine runs out, this one goes first
 
 
-def establish(private: list[Path]) -> tuple[Confinement, Ready]:
+def establish(private: list[Path], may_build_a_chroot: bool) -> tuple[Confinement, Ready]:
     """Find the confinement that this machine allows and try it. Raise Refusal, with the reason, if none."""
     if sys.platform != "linux":
         raise Refusal("it needs Linux")
@@ -81,14 +81,15 @@ def establish(private: list[Path]) -> tuple[Confinement, Ready]:
         from grader.sandbox import syscalls
     except (ImportError, RuntimeError, OSError):
         raise Refusal("libseccomp is missing (install the package libseccomp2)") from None
-    from grader.sandbox.jail import Jail
     from grader.sandbox.landlock import Landlock, available
 
     readable = libraries.readable(private)
     files: Files
     if available():
         files = Landlock(readable, os.getcwd())
-    elif os.geteuid() == 0:
+    elif os.geteuid() == 0 and may_build_a_chroot:
+        from grader.sandbox.jail import Jail  # here, because its lock is slow to import
+
         files = Jail(readable)
     else:
         raise Refusal("this kernel has no Landlock, and without it only root can confine")

@@ -19,8 +19,7 @@ import psutil
 import grader
 from grader.errors import GraderFault, Refusal
 from grader.formats import protocol
-from grader.formats.bundle import Bundle
-from grader.formats.protocol import Fork, Ready, Reap, Setup
+from grader.formats.protocol import Fork, Ready, Reap, Setup, Warm
 
 # What Python and its libraries need in order to load. A worker sees no other variable of ours.
 _PASSED_ON = (
@@ -35,6 +34,7 @@ _FIXED = {
     "PYTHONBREAKPOINT": "0",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
+    "SDL_VIDEODRIVER": "dummy",
     "USER": "student",
 }
 _HOW_TO_CONFINE = (
@@ -72,16 +72,16 @@ def kill_tree(pid: int) -> None:
 
 
 class Launcher:
-    """Gives out fresh workers for one bundle. With `private` paths, they are confined and cannot read those."""
+    """Gives out fresh worker processes."""
 
-    def __init__(self, bundle: Bundle, private: list[Path] | None = None) -> None:
-        closed = None if private is None else [str(path.resolve()) for path in private]
-        self.setup = Setup(bundle.modules, bundle.preload, closed)
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self._warmed: set[str] = set()
         self.forks = hasattr(os, "fork") and os.environ.get("RLGRADE_WORKERS") != "spawn"
         self._ready = None if self.forks else Ready()
         self._lock = threading.RLock()
         self._workers: set[int] = set()
-        if not self.forks and private is not None:
+        if not self.forks and setup.guard == "required":
             raise Refusal(_HOW_TO_CONFINE.format("it needs Linux and forked workers"))
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._folder = tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True)
@@ -92,12 +92,6 @@ class Launcher:
                 self._warm = self._start("warm", self._folder.name, stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
             with contextlib.suppress(OSError), self._control.makefile("wb") as stream:
                 protocol.send(stream, self.setup)
-
-    def __enter__(self) -> "Launcher":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.interrupt()
@@ -133,6 +127,13 @@ class Launcher:
             if self._ready.refusal:
                 raise Refusal(_HOW_TO_CONFINE.format(self._ready.refusal))
             return self._ready
+
+    def warm(self, module: str) -> None:
+        """Have a library imported once, where workers are forked, and not again by each of them."""
+        self.ready()
+        if self.forks and module not in self._warmed:
+            self._warmed.add(module)
+            self._ask(Warm(module), bool)
 
     def fault(self) -> GraderFault:
         self._errors.seek(0)
@@ -190,7 +191,7 @@ class Launcher:
 
         return Process(pid, open(requests, "wb"), open(replies, "rb"), scratch, exit_code)  # noqa: SIM115
 
-    def _ask(self, order: Fork | Reap | None, kind: type, pipes: list[int] | None = None) -> Any:
+    def _ask(self, order: Fork | Reap | Warm | None, kind: type, pipes: list[int] | None = None) -> Any:
         with self._lock:
             try:
                 if order:

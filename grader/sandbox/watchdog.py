@@ -37,6 +37,13 @@ class Watchdog(threading.Thread):
         """Start the clock for a request, or with None stop it."""
         self._clock = None if seconds is None else [seconds, seconds * PATIENCE]
 
+    def growth(self) -> int:
+        """How many more bytes the worker holds than when it started."""
+        try:
+            return int(self._process.memory_info().rss + MEMORY_BYTES - self._memory)
+        except psutil.Error:
+            return MEMORY_BYTES
+
     def stop(self) -> None:
         self._done.set()
         self.join()

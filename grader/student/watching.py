@@ -1,4 +1,4 @@
-"""`grade check --watch`: one warm process and one pytest session, for as long as the student works."""
+"""`grade check --watch`: one Judge, for as long as the student works."""
 
 import time
 from pathlib import Path
@@ -8,22 +8,21 @@ from rich.console import Console
 
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result
-from grader.handin.answers import HandIn, template_of
-from grader.handin.files import gather, is_litter
-from grader.judge.grading import grade, select
-from grader.judge.options import Options
-from grader.judge.session import Session, within_pytest
+from grader.handin.files import is_litter
+from grader.judge import Judge, Options
+from grader.judge.grading import select
+from grader.judge.kinds import kind_of
 from grader.reports import terminal
-from grader.sandbox.launcher import Launcher
 
 
 def watch(handout: Path, bundle: Bundle, options: Options) -> None:
-    """Trains only if a reward task is named: that is too slow to do on every save."""
-    options.rules_only |= not options.tasks or not select(bundle, options.tasks)[1]
-    template = template_of(bundle)
+    """Trains only if a task that trains is named: that is too slow to do on every save."""
+    chosen = select(bundle, options.tasks)
+    options.rules_only |= not options.tasks or not any(kind_of(task).trains for task in chosen)
+    options.slow_statements = {}
 
     def is_work(change: watchfiles.Change, path: str) -> bool:
-        return path.endswith((".py", ".ipynb")) and not is_litter(Path(path).relative_to(handout).as_posix())
+        return not is_litter(Path(path).relative_to(handout).as_posix())
 
     def next_step(result: Result) -> str:
         todo = terminal.next_task(result)
@@ -32,14 +31,11 @@ def watch(handout: Path, bundle: Bundle, options: Options) -> None:
         status = f"Checked at {time.strftime('%X')}. Watching for saves; Ctrl-C stops."
         return f"{step or 'Next: stop watching, and run grade check for the rest'}\n{status}"
 
-    def loop(session: Session[None]) -> None:
+    with Judge(bundle) as judge:
         # The first, empty batch comes once the watcher is running, so no save can be missed.
         batches = watchfiles.watch(handout, watch_filter=is_work, step=15, rust_timeout=100, yield_on_timeout=True)
         for count, changes in enumerate(batches):
             if changes or not count:
-                result = grade(session, launcher, HandIn(gather(handout), bundle, template), options)
+                result = judge.grade(handout, options)
                 Console().clear()
                 terminal.show(result, next_step, most_details=1)
-
-    with Launcher(bundle) as launcher:
-        within_pytest(bundle, loop)

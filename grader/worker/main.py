@@ -3,8 +3,8 @@
 import contextlib
 import gc
 import importlib
+import io
 import os
-import random
 import signal
 import socket
 import sys
@@ -17,27 +17,14 @@ import msgspec
 
 from grader.errors import Refusal
 from grader.formats import protocol
-from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup
-from grader.worker.modules import Modules
+from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
+from grader.sandbox import audit
+from grader.worker import serve
+from grader.worker.scaffolding import Scaffolding
+from grader.worker.warming import prepare
 
 if TYPE_CHECKING:
     from grader.sandbox.confinement import Confinement
-
-
-def _prepare(setup: Setup) -> Modules:
-    gc.disable()  # collecting during the imports only slows them down
-    modules = Modules(setup.modules)
-    for name in [*setup.preload, "grader.worker.serve", "grader.worker.probe", "numpy.random"]:
-        importlib.import_module(name)
-    # An unseeded default_rng() then follows the seed as well, so that one answer always gets one score.
-    vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
-    if torch := sys.modules.get("torch"):
-        torch.set_flush_denormal(True)
-        if sys.platform == "linux":  # elsewhere the maths libraries may start threads, which a fork loses
-            importlib.import_module("grader.worker.tensors").warm_up()
-    gc.freeze()
-    gc.enable()
-    return modules
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
@@ -54,21 +41,38 @@ def _silence(*descriptors: int) -> None:
     os.close(null)
 
 
-def _work(requests: IO[bytes], replies: IO[bytes], modules: Modules) -> NoReturn:
-    from grader.worker.serve import serve
-
-    _silence(2)
+def _settle_in_scratch(audited: bool) -> None:
     scratch = tempfile.tempdir = os.getcwd()
     os.environ.update(HOME=scratch, USERPROFILE=scratch, TMPDIR=scratch)
+    if audited:
+        audit.guard(Path(scratch))
+
+
+def _work(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding, audited: bool) -> NoReturn:
+    _silence(2)
+    _settle_in_scratch(audited)
     try:
-        serve(requests, replies, modules)
+        serve.serve(requests, replies, scaffolding)
     finally:
         os._exit(0)
 
 
 def spawned() -> None:
     requests, replies = _take_standard_streams()
-    _work(requests, replies, _prepare(protocol.receive(requests, Setup)[0]))
+    setup, _ = protocol.receive(requests, Setup)
+    _work(requests, replies, prepare(setup), audited=setup.guard != "off")
+
+
+def _confine(setup: Setup) -> "tuple[Confinement | None, Ready]":
+    if setup.guard == "off" or (setup.guard == "where possible" and sys.platform != "linux"):
+        return None, Ready()
+    from grader.sandbox.confinement import establish  # here, because only Linux has what it imports
+
+    is_required = setup.guard == "required"
+    try:
+        return establish([Path(path) for path in setup.closed], may_build_a_chroot=is_required)
+    except Refusal as refusal:
+        return None, Ready(refusal=str(refusal) if is_required else "")
 
 
 def warm() -> None:
@@ -77,15 +81,9 @@ def warm() -> None:
     _silence(0, 1)
     requests, replies = control.makefile("rb"), control.makefile("wb")
     setup, _ = protocol.receive(requests, Setup)
-    modules = _prepare(setup)
-    confinement, ready = None, Ready()
-    if setup.closed is not None:
-        from grader.sandbox.confinement import establish
-
-        try:
-            confinement, ready = establish([Path(path) for path in setup.closed])
-        except Refusal as refusal:
-            ready = Ready(refusal=str(refusal))
+    scaffolding = prepare(setup)
+    confinement, ready = _confine(setup)
+    audited = confinement is None and setup.guard != "off"
     workers: set[int] = set()
     try:
         protocol.send(replies, ready)
@@ -93,8 +91,10 @@ def warm() -> None:
             message, pipes, _, _ = socket.recv_fds(control, 65536, 2)
             if not message:
                 break
-            order = msgspec.msgpack.decode(message, type=Fork | Reap)
-            if isinstance(order, Reap):
+            order = msgspec.msgpack.decode(message, type=Fork | Reap | Warm)
+            if isinstance(order, Warm):
+                protocol.send(replies, _import_library(order.module))
+            elif isinstance(order, Reap):
                 workers.remove(order.pid)
                 protocol.send(replies, _end(order.pid))
             elif pid := os.fork():
@@ -104,14 +104,25 @@ def warm() -> None:
                 protocol.send(replies, pid)
             else:
                 os.close(control.detach())
-                _become_worker(order, pipes, modules, confinement)
+                _become_worker(order, pipes, scaffolding, confinement, audited)
     finally:
         for pid in workers:
             _end(pid)
     os._exit(0)
 
 
-def _become_worker(order: Fork, pipes: list[int], modules: Modules, confinement: "Confinement | None") -> NoReturn:
+def _import_library(name: str) -> bool:
+    try:
+        importlib.import_module(name)
+    except ImportError:
+        return False
+    gc.freeze()
+    return True
+
+
+def _become_worker(
+    order: Fork, pipes: list[int], scaffolding: Scaffolding, confinement: "Confinement | None", audited: bool
+) -> NoReturn:
     try:
         os.setsid()
         os.chdir(order.scratch)
@@ -125,7 +136,7 @@ def _become_worker(order: Fork, pipes: list[int], modules: Modules, confinement:
                 os.write(report, traceback.format_exc().encode())
                 raise
             os.close(report)
-        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), modules)  # noqa: SIM115
+        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), scaffolding, audited)  # noqa: SIM115
     finally:
         os._exit(1)
 
@@ -140,15 +151,21 @@ def _end(pid: int) -> int:
 
 def debugged() -> None:
     """Run one case, read from the file that the command line names, stopping at the answer's first line."""
-    import pdb
+    import pdb  # here, because no other worker needs it
 
-    from grader.worker.serve import observe
-
-    setup, load, probe = msgspec.msgpack.decode(Path(sys.argv[-1]).read_bytes(), type=tuple[Setup, Load, Probe])
-    modules = _prepare(setup)
-    answer = modules.load(load.programs[0])
+    job = Path(sys.argv[-1]).read_bytes()
+    setup, load, use, probe = msgspec.msgpack.decode(job, type=tuple[Setup, Load, Use, Probe])
+    handler = serve.Handler(prepare(setup), send=lambda reply: None)
+    _settle_in_scratch(audited=True)
+    keyboard, sys.stdin = sys.stdin, io.StringIO()
+    with contextlib.redirect_stdout(io.StringIO()):
+        handler.handle(load)
+        handler.handle(use)
+    sys.stdin = keyboard
+    os.environ["PYTHONBREAKPOINT"] = ""  # from here on, a breakpoint() in the answer works
+    answer = handler.answer_to(probe.task)
     debugger = pdb.Pdb(skip=["grader.*", "torch.*", "numpy.*"])
     if isinstance(answer, type):
-        debugger.runcall(observe, answer, probe)
+        debugger.runcall(serve.observe, answer, probe)
     else:
-        observe(lambda *arguments: debugger.runcall(answer, *arguments), probe)
+        serve.observe(lambda *arguments: debugger.runcall(answer, *arguments), probe)

@@ -1,6 +1,5 @@
 """Answers the judge's requests, one at a time, until the pipe closes."""
 
-import dataclasses
 import importlib
 import io
 import json
@@ -8,63 +7,77 @@ import sys
 import threading
 import traceback
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
 
-import msgspec
-import numpy as np
-
 from grader import agents
 from grader.formats import protocol
-from grader.formats.protocol import Act, Load, Observed, Printed, Probe, Progress, Raised, Reply, Request, Train
-from grader.text import printable, unknown
-from grader.values import Array, Observation
-from grader.worker.modules import Modules
+from grader.formats.protocol import Act, Load, Observed, Printed, Probe, Progress, Raised, Reply, Request, Train, Use
+from grader.text import printable
+from grader.values import Observation
+from grader.worker.loader.programs import Programs
+from grader.worker.loader.report import Report
+from grader.worker.scaffolding import Scaffolding
+from grader.worker.training import Trainer
 
 PRINTS = 2000  # bytes kept for each request; the rest is dropped, and costs the student nothing
 
 
 class Handler:
-    """Carries out requests. It keeps the loaded rules and the latest agent."""
+    """Carries out requests. The first two are always `Load` and `Use`."""
 
-    def __init__(self, modules: Modules, channel: "Channel | None" = None) -> None:
-        self.modules = modules
-        self.channel = channel
-        self.rules: dict[str, Any] = {}
+    def __init__(self, scaffolding: Scaffolding, send: Callable[[Reply], None]) -> None:
+        self._scaffolding, self._send = scaffolding, send
+        self._answers: dict[str, Any] = {}
+        self._use = Use({}, {}, [])
+        self._student_files: set[str] = set()
+        scaffolding.answer_to = self.answer_to
+        trainer = Trainer(lambda fraction: send(Progress(fraction)))
+        self._methods: dict[type, Callable[[Any], Observation]] = {
+            Load: self._load,
+            Use: self._take_answers,
+            Probe: self._probe,
+            Train: trainer.train,
+            Act: trainer.act,
+        }
 
     def handle(self, request: Request) -> Observation:
-        if isinstance(request, Load):
-            self.rules.update({program.name: self.modules.load(program) for program in request.programs})
-            self.rules.update({task: partial(json.loads, text) for task, text in request.constants.items()})
-            return {}
-        if isinstance(request, Probe):
-            return observe(self.rules[request.task], request)
-        if isinstance(request, Act):
-            return {"scores": Array.of(self.model.scores(request.observations.numpy()))}
-        return self._train(request)
+        return self._methods[type(request)](request)
 
-    def _train(self, request: Train) -> Observation:
-        module = self.modules.plug(request.preset or request.agent, self.rules)
-        if request.preset and request.agent not in module.PRESET:
-            raise ValueError(unknown(f"agent in the {request.preset} preset", request.agent, module.PRESET))
-        base = module.PRESET[request.agent] if request.preset else agents.default_settings(module)
-        settings = agents.changed(base, request.settings)
-        log = agents.Log(lambda fraction: self.channel.send(Progress(fraction)) if self.channel else None)
-        if request.weights is None:
-            self.model = agents.trained(module, settings, log)
-        else:
-            self.model = module.build(settings)
-            self.model.restore({name: array.numpy() for name, array in request.weights.items()})
-        return {
-            "settings": msgspec.json.encode(dataclasses.asdict(settings)).decode(),
-            "returns": Array.of(np.array(log.returns, dtype=np.float32)),
-            **{f"weights:{name}": Array.of(array) for name, array in self.model.weights().items()},
-        }
+    def answer_to(self, task: str) -> Any:
+        """The student's function or class, or None if the hand-in has none."""
+        if task not in self._answers and task in self._use.entries:
+            entry = self._use.entries[task]
+            self._answers[task] = self._programs.run(entry, self._use.plans[entry]).answers[task].value
+        return self._answers.get(task)
+
+    def _load(self, request: Load) -> Observation:
+        self._programs = Programs(request.work, self._scaffolding, self._send)
+        self._student_files = self._programs.runner.student_files
+        if request.entry is None:
+            return {}
+        program = self._programs.run(request.entry, request.plan)
+        if request.report:
+            self._programs.import_ahead(program)
+            if not self._programs.runner.must_restart:
+                self._send(Report(self._programs, program, request.entry).loaded())
+        return {}
+
+    def _take_answers(self, request: Use) -> Observation:
+        self._use = request
+        self._answers.update({task: partial(json.loads, text) for task, text in request.constants.items()})
+        for task in request.now:
+            self.answer_to(task)
+        return {}
+
+    def _probe(self, request: Probe) -> Observation:
+        return observe(self.answer_to(request.task), request)
 
     def describe(self, error: BaseException) -> Raised:
         """An exception, with the student's own part of its traceback."""
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if frame.filename in self.modules.student_files][-8:]
+        own = [frame for frame in frames if frame.filename in self._student_files][-8:]
         text = printable(str(error), 1000)
         lines = [f"{frame.filename}, line {frame.lineno}, in {frame.name}\n    {frame.line}" for frame in own]
         last = own[-1] if own else None
@@ -112,9 +125,9 @@ class Channel(io.RawIOBase):
         return len(data)
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], modules: Modules) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding) -> None:
     channel = Channel(replies)
-    handler = Handler(modules, channel)
+    handler = Handler(scaffolding, channel.send)
     sys.stdout = sys.stderr = io.TextIOWrapper(channel, "utf-8", errors="replace", write_through=True)
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
     channel.send(Observed({}))
@@ -123,7 +136,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], modules: Modules) -> None:
             request, _ = protocol.receive(requests, Request)
         except EOFError:
             return
-        channel.room = PRINTS
+        channel.room = 0 if isinstance(request, Load | Use) else PRINTS  # what top-level code prints is dropped
         try:
             reply: Reply = Observed(handler.handle(request))
         except BaseException as error:  # an exit is one more way for the student's code to fail

@@ -6,11 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.formats import bundle as bundles
 from grader.formats.archives import zipped
 from grader.handin import files
-from grader.handin.answers import HandIn
-from grader.handin.files import Gathered, Upload, gather
+from grader.handin.files import gather
 from synthetic import definition, write
 
 RIGHT = definition("q_learning_update")
@@ -65,30 +63,17 @@ def test_past_a_limit_comes_a_refusal(tmp_path, make, said):
     assert not gathered.uploads and said in gathered.problems[0]
 
 
-@pytest.fixture(scope="module")
-def bundle(generated):
-    return bundles.read(generated("tabular") / "handout" / bundles.IN_HANDOUT)
-
-
-def read(bundle, source):
-    handin = HandIn(Gathered([Upload("a.py", source.encode(errors="surrogatepass"))]), bundle)
-    answers = handin.answers("q_learning_update")
-    handin.review()
-    return answers, handin.problems
-
-
 @pytest.mark.parametrize(
     "junk",
     ["(" * 5000, "x = " + "1 + " * 20_000 + "1", "@a\n" * 20_000, "x = [\n" * 5000, "%m\n" * 5000, "x = " + "9" * 9000],
     ids=range(6),
 )
-def test_pathological_source_does_not_bring_the_judge_down(bundle, junk):
-    answers, _ = read(bundle, f"{RIGHT}\n{junk}\n")
-    assert answers[0].program
+def test_pathological_source_costs_only_itself(judge, junk):
+    assert judge({"a.py": f"{RIGHT}\n{junk}\n"}).score == 25
 
 
-def test_too_much_code_is_refused(bundle):
-    assert "over 1 MB of code" in read(bundle, RIGHT + "#" * 2**20)[1][0]
+def test_too_much_code_is_refused(judge):
+    assert "over 1 MB of code" in judge({"a.py": RIGHT + "#" * 2**20}).problems[0]
 
 
 PIECES = [
@@ -100,6 +85,6 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25))
-def test_any_text_is_read_without_a_fault(bundle, pieces):
-    answers, problems = read(bundle, "".join(pieces))
-    assert answers or problems
+def test_any_text_is_read_without_a_fault(judge, pieces):
+    result = judge({"a.py": "".join(pieces).encode(errors="surrogatepass")})
+    assert result.score == 0 and (result.problems or result.tasks[0].file)

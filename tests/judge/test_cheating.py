@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from grader.formats import bundle as bundles
 from grader.formats import protocol
-from grader.handin.answers import Answer
-from grader.handin.definitions import Effort
-from grader.handin.documents import Cell
-from grader.judge.rules.evidence import Evidence, Shortfall, Trial
+from grader.formats.programs import Binding, Document, Effort
+from grader.judge.answers import Answer
+from grader.judge.examination import Shortfall
+from grader.judge.rules.evidence import Evidence, Trial
 from grader.judge.worker import Outcome
 from grader.values import Array, Sample
 from support import task
@@ -69,7 +69,7 @@ def test_hidden_inputs_cannot_be_carried_to_a_later_public_check(judge):
     stash = "import builtins\nbuiltins.seen = 1\nopen('seen', 'w').close()"
     fetch = "import builtins, os\nraise ValueError(hasattr(builtins, 'seen'), os.listdir())"
     result = judge({"a.py": definition("q_learning_update", stash) + definition("sarsa_update", fetch)})
-    assert "ValueError: (False, [])" in task(result, "sarsa_update").feedback()
+    assert "ValueError: (False, ['a.py'])" in task(result, "sarsa_update").feedback()
 
 
 def test_a_hidden_check_gives_a_title_and_a_name_and_nothing_else(judge):
@@ -130,6 +130,8 @@ def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rules, data)
     outcomes = [
         Outcome({key: nonsense(value) for key, value in list(seen.items())[:3]}) for seen in rule.public.expected
     ]
-    trial = Trial(Answer(Cell("a.py", None, ""), 1, Effort.ANSWER), Outcome({}), {False: outcomes})
+    trial = Trial(
+        Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1)), Outcome({}), {False: outcomes}
+    )
     with pytest.raises(Shortfall):
         Evidence(rule, [trial], hidden=False).matches(main)

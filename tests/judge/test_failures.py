@@ -13,10 +13,10 @@ from grader.errors import GraderFault
 from grader.formats import bundle as bundles
 from grader.judge.options import Options
 from grader.judge.rules import evidence
-from grader.judge.running import grade_for_the_record, grade_path
+from grader.judge.running import grade_for_the_record
 from grader.sandbox.launcher import Process
 from grader.sandbox.watchdog import Watchdog
-from support import TABULAR, task, wait_for
+from support import TABULAR, grade_path, task, wait_for
 from synthetic import definition, write
 
 

@@ -2,20 +2,17 @@ import json
 
 import pytest
 
-from grader.authoring.assembly import reference_bundle, rules_used_by
+from grader.authoring.assembly import reference_bundle
+from grader.authoring.reach import rules_used_by
 from grader.formats import bundle as bundles
+from grader.formats.bundle import Rule
 from grader.formats.protocol import Train
-from grader.handin.answers import HandIn
-from grader.handin.files import Gathered, Upload
-from grader.handin.template import Template
-from grader.judge.options import Options
+from grader.formats.records import Suite
+from grader.handin.reading import of_sources
+from grader.judge import Judge, Options
 from grader.judge.rewards import attempts as rewards
-from grader.judge.rewards.training import Measurement, measure, require
-from grader.judge.running import grade_path
-from grader.judge.sitting import load_request, of_sources
-from grader.judge.worker import fresh_worker
-from grader.sandbox.launcher import Launcher
-from support import task
+from grader.judge.rewards.training import Measurement, measure
+from support import grade_path, task
 from synthetic import answer, course, definition, samples
 
 
@@ -45,7 +42,7 @@ def test_training_really_uses_the_students_rule(judge):
 def test_a_miss_is_retried_on_fresh_seeds(generated, handout, monkeypatch):
     seeds, returns = [], iter([-1.0, -2.0, 0.1])
 
-    def unlucky(launcher, load, train, world, evaluation_seed, *_):
+    def unlucky(worker, train, world, evaluation_seed, *_):
         seeds.extend([train.settings["seed"], evaluation_seed])
         return Measurement(next(returns), 0, [])
 
@@ -59,17 +56,16 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
     bundle = bundles.read(generated("deep-q") / "autograder/bundle.json")
     faulty = next(each for each in samples() if each.name == "state_for_next_state_and_terminal_inverted")
     right = course().sources(course().homes)
-    with Launcher(bundle) as launcher:
+    with Judge(bundle) as judge:
         for sources, train in [
             (right, Train("random_agent", {"steps": 1})),
             (right, Train("soft_dqn", {"steps": 1})),
             (right | {"dqn": answer("dqn_target", faulty.body)}, Train("soft_dqn", {})),
         ]:
-            load = load_request(of_sources(sources, bundle), bundle.agents["soft_dqn"])
-            assert (
-                measure(launcher, load, train, "ballfind3", 0, 200).mean_return
-                < min(r.threshold for r in bundle.rewards) - 2
-            )
+            rules = bundle.agents["soft_dqn"]
+            with judge.sit(of_sources(sources)) as sitting, sitting.worker(sitting.runnable(rules)) as worker:
+                measured = measure(worker, train, "ballfind3", 0, 200, lambda fraction: None)
+            assert measured.mean_return < min(reward.threshold for reward in bundle.rewards) - 2
 
 
 def test_every_right_style_runs_in_every_training_loop_that_uses_it():
@@ -79,12 +75,13 @@ def test_every_right_style_runs_in_every_training_loop_that_uses_it():
     short = [Train(agent, {"steps": 4}) for agent in bundle.agents if agent != "tuned_dqn"]
     recipe = {"episodes": 1, "learning_starts": 1, "learn_every": 3, "batch_size": 3}
     short += [Train("dueling_double_dqn", recipe, "article")]
-    template = Template(course().sources(), course().homes)
-    with Launcher(bundle) as launcher:
+    no_cases = {"points": 0, "checks": "", "probe": "", "changes": [], "public": Suite([], [], [])}
+    bundle.tasks = [Rule(id=name, module=home, **no_cases) for name, home in course().homes.items()]
+    with Judge(bundle) as judge:
         for sample in filter(lambda sample: sample.is_right, samples()):
-            work = Gathered([Upload("a.py", answer(sample.task, sample.body).encode())])
-            with fresh_worker(launcher) as worker:
-                require(worker, load_request(HandIn(work, bundle, template), [sample.task]), 60)
+            work = of_sources({"a": definition(sample.task, sample.body)})
+            with judge.sit(work) as sitting, sitting.worker(sitting.runnable([sample.task])) as worker:
+                assert sitting.runnable([sample.task])
                 for train in [each for each in short if sample.task in uses[each.preset or each.agent]]:
                     outcome = worker.ask(train, 60)
                     assert outcome.observation, (sample.task, sample.name, train.agent, outcome)

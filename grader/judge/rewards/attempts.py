@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from grader.formats.bundle import Bundle, Reward
-from grader.formats.protocol import Load, Train
+from grader.formats.protocol import Train
+from grader.judge.examination import Shortfall
 from grader.judge.options import OnProgress
-from grader.judge.rewards.training import Measurement, Stopped, measure
+from grader.judge.rewards.training import Measurement, measure
 from grader.judge.rules import explanation
-from grader.judge.rules.evidence import Shortfall
-from grader.sandbox.launcher import Launcher
+from grader.judge.worker import Stopped, Worker
 
 ATTEMPTS = 3
 
@@ -18,8 +19,10 @@ ATTEMPTS = 3
 class Agent:
     """One agent's trainings, which every threshold on that agent shares."""
 
-    def __init__(self, launcher: Launcher, bundle: Bundle, load: Load, on_progress: OnProgress) -> None:
-        self._launcher, self._bundle, self._load, self._on_progress = launcher, bundle, load, on_progress
+    def __init__(
+        self, bundle: Bundle, new_worker: Callable[[], AbstractContextManager[Worker]], on_progress: OnProgress
+    ) -> None:
+        self._bundle, self._new_worker, self._on_progress = bundle, new_worker, on_progress
         self._lock = threading.Lock()
         self._stopped: Stopped | None = None
         self.measurements: list[Measurement] = []
@@ -27,15 +30,10 @@ class Agent:
     def attempt(self, reward: Reward, number: int) -> Measurement:
         # The worker learns the training seed, which says nothing about the episodes that it is measured on.
         train = Train(reward.agent, {"seed": self._bundle.seed("train", reward.agent, number)})
-        return measure(
-            self._launcher,
-            self._load,
-            train,
-            reward.world,
-            self._bundle.seed("evaluate", reward.agent, number),
-            self._bundle.training_seconds,
-            partial(self._on_progress, reward.agent),
-        )
+        evaluation_seed = self._bundle.seed("evaluate", reward.agent, number)
+        on_progress = partial(self._on_progress, reward.agent)
+        with self._new_worker() as worker:
+            return measure(worker, train, reward.world, evaluation_seed, self._bundle.training_seconds, on_progress)
 
     def attempts(self, reward: Reward) -> list[Measurement]:
         """The measurements up to the first that reaches the threshold. Raises Stopped."""

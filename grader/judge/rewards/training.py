@@ -7,23 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.formats.protocol import Act, Load, Request, Train
-from grader.judge.worker import Outcome, Worker, fresh_worker
-from grader.sandbox.launcher import Launcher
-from grader.values import Array, Observation
+from grader.formats.protocol import Act, Train
+from grader.judge.worker import Outcome, Stopped, Worker, progress_to
+from grader.values import Array
 from grader.worlds import WORLDS
 from grader.worlds.base import MOVES
 from grader.worlds.evaluation import EPISODES, Policy, mean_return
 
 CURVE_POINTS = 50
 ACTING_SECONDS = 3  # for one step of all the episodes
-
-
-class Stopped(Exception):
-    """The worker raised, ended, or answered with nonsense."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
 
 
 @dataclass
@@ -33,20 +25,11 @@ class Measurement:
     curve: list[float]
 
 
-def require(
-    worker: Worker, request: Request, seconds: float, on_progress: Callable[[float], None] | None = None
-) -> Observation:
-    outcome = worker.ask(request, seconds, on_progress)
-    if outcome.observation is None:
-        raise Stopped(outcome)
-    return outcome.observation
-
-
 def policy_of(worker: Worker, seconds: float) -> Policy:
     """The worker's latest agent. It is only ever asked what to do."""
 
     def policy(observations: NDArray[Any]) -> NDArray[Any]:
-        scores = require(worker, Act(Array.of(observations)), seconds).get("scores")
+        scores = worker.require(Act(Array.of(observations)), seconds).get("scores")
         if not isinstance(scores, Array) or scores.shape != (len(observations), len(MOVES)):
             raise Stopped(Outcome(ended="The trained agent did not give one score for each action."))
         return scores.numpy().astype(np.float64)
@@ -61,19 +44,11 @@ def evaluate(policy: Policy, world: str, seed: int) -> tuple[float, float]:
 
 
 def measure(
-    launcher: Launcher,
-    load: Load,
-    train: Train,
-    world: str,
-    evaluation_seed: int,
-    seconds: float,
-    on_progress: Callable[[float], None] | None = None,
+    worker: Worker, train: Train, world: str, evaluation_seed: int, seconds: float, on_progress: Callable[[float], None]
 ) -> Measurement:
     """Raises Stopped."""
-    with fresh_worker(launcher) as worker:
-        require(worker, load, seconds)
-        returns = require(worker, train, seconds, on_progress).get("returns")
-        return Measurement(*evaluate(policy_of(worker, ACTING_SECONDS), world, evaluation_seed), _curve(returns))
+    returns = worker.require(train, seconds, progress_to(on_progress)).get("returns")
+    return Measurement(*evaluate(policy_of(worker, ACTING_SECONDS), world, evaluation_seed), _curve(returns))
 
 
 def _curve(returns: object) -> list[float]:

@@ -4,34 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.formats.bundle import Bundle, Rule, seed_for
-from grader.formats.protocol import Load, Probe
+from grader.formats.protocol import Probe
 from grader.formats.records import Suite
-from grader.formats.result import Status
-from grader.handin.answers import MAX_ANSWERS, Answer
-from grader.handin.definitions import Effort
+from grader.judge.answers import Answer
+from grader.judge.definitions import require_runnable
+from grader.judge.examination import Shortfall
 from grader.judge.rules import explanation, naming
 from grader.judge.rules.agreement import agree, agree_on_all
-from grader.judge.worker import Outcome, fresh_worker
-from grader.sandbox.launcher import Launcher
+from grader.judge.sitting import Sitting
+from grader.judge.worker import Outcome, Stopped, Worker
 from grader.text import listed
 from grader.values import Observation, aspect
 
 REPEATS = 2  # further runs of a wrong answer, to see whether it is even the same wrong answer
-
-
-class Shortfall(AssertionError):
-    """How a check fails. Any other exception in a check is the grader's fault."""
-
-    def __init__(
-        self,
-        message: str,
-        status: Status = "failed",
-        name: naming.Name | None = None,
-        file: str | None = None,
-        line: int | None = None,
-    ) -> None:
-        super().__init__("\n\n".join(filter(None, [name and name.hint, message])))
-        self.message, self.status, self.name, self.file, self.line = message, status, name, file, line
 
 
 @dataclass
@@ -40,6 +25,7 @@ class Trial:
     loading: Outcome
     outcomes: dict[bool, list[Outcome]]  # by whether the suite is hidden
     unsteady: bool = False
+    has_failed: bool = False  # some check has found fault with it
 
 
 def probe_request(bundle: Bundle, rule: Rule, suite: Suite, index: int, repeat: int = 0) -> Probe:
@@ -48,36 +34,37 @@ def probe_request(bundle: Bundle, rule: Rule, suite: Suite, index: int, repeat: 
     return Probe(rule.id, rule.probe, rule.changes, suite.cases[index], seed)
 
 
-def try_answer(launcher: Launcher, bundle: Bundle, rule: Rule, answer: Answer) -> Trial:
-    """Run every case in a worker of the answer's own. Hidden ones come last, so no print can show one."""
-    if answer.program is None:
-        return Trial(answer, Outcome(), {})
-    with fresh_worker(launcher) as worker:
+def try_answer(sitting: Sitting, rule: Rule, answer: Answer) -> Trial:
+    """Run every case in a worker of the answer's own."""
+    if not answer.can_run:
+        return Trial(answer, Outcome(), {}, has_failed=True)
+    try:
+        with sitting.worker([answer]) as worker:
+            return _run_cases(worker, sitting.bundle, rule, answer)
+    except Stopped as stopped:
+        return Trial(answer, stopped.outcome, {})
 
-        def run(suite: Suite, repeat: int = 0) -> list[Outcome]:
-            requests = (probe_request(bundle, rule, suite, index, repeat) for index in range(len(suite.cases)))
-            return [worker.ask(request, bundle.seconds) for request in requests]
 
-        trial = Trial(answer, worker.ask(Load([answer.program]), bundle.seconds), {})
-        if trial.loading.observation is None:
-            return trial
-        first = trial.outcomes[False] = run(rule.public)
-        if not rule.public.is_random and _differ(rule.public.expected, first):
-            seen = [outcome.observation for outcome in first]
-            trial.unsteady = any(_differ(seen, run(rule.public, repeat + 1)) for repeat in range(REPEATS))
-        if rule.hidden:
-            trial.outcomes[True] = run(rule.hidden)
+def _run_cases(worker: Worker, bundle: Bundle, rule: Rule, answer: Answer) -> Trial:
+    """Hidden cases come last, so no print can show one."""
+
+    def run(suite: Suite, repeat: int = 0) -> list[Outcome]:
+        requests = (probe_request(bundle, rule, suite, index, repeat) for index in range(len(suite.cases)))
+        return [worker.ask(request, bundle.seconds) for request in requests]
+
+    trial = Trial(answer, Outcome({}), {})
+    first = trial.outcomes[False] = run(rule.public)
+    if not rule.public.is_random and _differ(rule.public.expected, first):
+        seen = [outcome.observation for outcome in first]
+        trial.unsteady = any(_differ(seen, run(rule.public, repeat + 1)) for repeat in range(REPEATS))
+    if rule.hidden:
+        trial.outcomes[True] = run(rule.hidden)
     return trial
 
 
 def _differ(records: Sequence[Observation | None], outcomes: list[Outcome]) -> bool:
     pairs = zip(records, (outcome.observation for outcome in outcomes), strict=True)
     return any(record and seen and not agree_on_all(record, seen) for record, seen in pairs)
-
-
-def conflict(task: str, answers: list[Answer]) -> str:
-    files = listed(sorted(answer.cell.path for answer in answers))
-    return f"There are different answers to {task} in {files}, and the lowest score counts. Keep only one."
 
 
 class Evidence:
@@ -101,22 +88,22 @@ class Evidence:
 
     def _judge(self, aspects: tuple[str, ...]) -> None:
         __tracebackhide__ = True
-        if not self._trials:
-            raise Shortfall(f"No definition of {self._rule.id} was found. Keep its name as it was.", "not_started")
-        if len(self._trials) > MAX_ANSWERS:
-            raise Shortfall("There are too many different answers to grade.")
+        try:
+            require_runnable(self._rule.id, [trial.answer for trial in self._trials])
+            self._require_agreement(aspects)
+        except Shortfall as shortfall:
+            if self._hidden:
+                raise Shortfall("", shortfall.status, shortfall.name) from None
+            raise
+
+    def _require_agreement(self, aspects: tuple[str, ...]) -> None:
+        __tracebackhide__ = True
         for trial in self._trials:
             if shortfall := self._shortfall(trial, aspects):
-                if self._hidden:
-                    raise Shortfall("", shortfall.status, shortfall.name)
+                trial.has_failed = True
                 raise shortfall
 
     def _shortfall(self, trial: Trial, aspects: tuple[str, ...]) -> Shortfall | None:
-        answer = trial.answer
-        if answer.effort == Effort.STUB:
-            return Shortfall(f"Replace the `raise` in {self._rule.id} with your answer.", "not_started")
-        if answer.error:
-            return Shortfall(answer.error, "failed", None, answer.cell.path, answer.line)
         if not trial.outcomes:
             return _failure(
                 trial.loading, explanation.of_failure(None, trial.loading), naming.of_exception(trial.loading)
@@ -137,7 +124,7 @@ class Evidence:
                 if wrong
                 else explanation.of_failure(case, outcome)
             )
-            again = f"To step through this case: grade check --task {self._rule.id} --debug {index + 1}"
+            again = f"To step through this case, in a terminal: grade check --task {self._rule.id} --debug {index + 1}"
             return _failure(outcome, f"{text}\n\n{again}", name)
         return None
 

@@ -1,4 +1,4 @@
-"""Runs pytest for the judge: the checks are collected once, then run on any number of hand-ins."""
+"""Runs checks, which are pytest tests. They are collected once, then run on any number of hand-ins."""
 
 import contextlib
 import inspect
@@ -7,21 +7,19 @@ import sys
 import tempfile
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pytest
 
 from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
 from grader.formats.result import Check
+from grader.judge.examination import Shortfall
 from grader.judge.plugin import Checks, check_files, is_hidden, task_of
-from grader.judge.rules.evidence import Shortfall
 from grader.judge.sitting import Sitting
 from grader.text import one_line, printable
-
-T = TypeVar("T")
 
 # Built-in plugins that would print, write or slow things down.
 _UNUSED = (
@@ -35,14 +33,44 @@ class Ran(NamedTuple):
     is_side_condition: bool
 
 
-class Session(Checks, Generic[T]):
-    def __init__(self, bundle: Bundle, body: Callable[["Session[T]"], T]) -> None:
+class CheckRunner(Checks):
+    """A pytest session that the judge drives. pytest only reads the options, and is then told what to do when."""
+
+    def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
-        self._body = body
         self._items: dict[str, list[pytest.Item]] = defaultdict(list)
         self._error: BaseException | None = None
-        self.outcome: list[T] = []
-        self.failure: BaseException | None = None
+        self._folder = tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True)
+        files = check_files(bundle)
+        for name, source in (files | {"pytest.ini": ""}).items():
+            Path(self._folder.name, name).write_text(source, encoding="utf-8")
+        try:
+            with _own_pytest_settings():
+                self._collect(self._folder.name)
+        finally:
+            for name in files:  # another bundle may have checks of the same name
+                sys.modules.pop(name.removesuffix(".py"), None)
+        if self._error:
+            raise self._error
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+    def _collect(self, folder: str) -> None:
+        options = ["--noconftest", "--import-mode=importlib", "-c", f"{folder}/pytest.ini"]
+        pytest.main([folder, *options, *(f"-pno:{name}" for name in _UNUSED.split())], [self])
+        hooks = self._config.hook
+        hooks.pytest_configure.call_historic(kwargs={"config": self._config})
+        session = pytest.Session.from_config(self._config)
+        hooks.pytest_sessionstart(session=session)
+        session.perform_collect()
+        for item in session.items:
+            self._items[task_of(item)].append(item)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> int:
+        self._config = config
+        return 0
 
     def run(self, sitting: Sitting, task: str) -> list[Ran]:
         """Run the checks of one task."""
@@ -59,17 +87,7 @@ class Session(Checks, Generic[T]):
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.failure = GraderFault(f"The checks could not be loaded:\n{report.longreprtext}")
-
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        for item in session.items:
-            self._items[task_of(item)].append(item)
-        try:
-            if not self.failure:
-                self.outcome.append(self._body(self))
-        except BaseException as error:  # pytest would swallow it
-            self.failure = error
-        return True
+            self._error = GraderFault(f"The checks could not be loaded:\n{report.longreprtext}")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
@@ -109,19 +127,3 @@ def _own_pytest_settings() -> Iterator[None]:
         for name in settings:
             os.environ.pop(name, None)
         os.environ.update(before)
-
-
-def within_pytest(bundle: Bundle, body: Callable[[Session[T]], T]) -> T:
-    """Call `body` while pytest holds the bundle's checks. Only from inside does pytest run a test twice."""
-    session = Session(bundle, body)
-    files = check_files(bundle)
-    with tempfile.TemporaryDirectory(prefix="rlgrade-") as folder, _own_pytest_settings():
-        for name, source in (files | {"pytest.ini": ""}).items():
-            Path(folder, name).write_text(source, encoding="utf-8")
-        options = ["--noconftest", "--import-mode=importlib", "-c", f"{folder}/pytest.ini", "-p", "pytest_timeout"]
-        code = pytest.main([folder, *options, *(f"-pno:{name}" for name in _UNUSED.split())], [session])
-    for name in files:
-        sys.modules.pop(name.removesuffix(".py"), None)
-    if not session.outcome:
-        raise session.failure or GraderFault(f"pytest stopped with exit code {code}.")
-    return session.outcome[0]

@@ -1,0 +1,54 @@
+"""What is the same for every task whose answer is a function or class of the student's."""
+
+from grader.formats import result
+from grader.formats.programs import Effort
+from grader.judge.answers import MAX_ANSWERS, Answer
+from grader.judge.examination import Shortfall
+from grader.judge.rules.naming import MISSING_IMPORT
+from grader.text import listed, printable
+
+
+def require_runnable(task: str, answers: list[Answer]) -> None:
+    """Raise the Shortfall of an answer that is missing, a stub, or not valid Python."""
+    __tracebackhide__ = True
+    if not answers:
+        raise Shortfall(f"No definition of {task} was found. Keep its name as it was.", "not_started")
+    if len(answers) > MAX_ANSWERS:
+        raise Shortfall("There are too many different answers to grade.")
+    for answer in answers:
+        if answer.binding.effort == Effort.STUB:
+            raise Shortfall(f"Replace the `raise` in {task} with your answer.", "not_started")
+        if answer.binding.effort == Effort.BROKEN:
+            raise Shortfall(answer.error, file=answer.path, line=answer.binding.line)
+
+
+def describe_answers(
+    answers: list[Answer], blamed: Answer | None, outcome: result.Task, whole: result.Result, agree: bool = True
+) -> None:
+    """Say where the answer is and, if it failed, what it lacked.
+
+    `blamed` is the answer that failed, and `agree` is whether all the answers behaved alike.
+    """
+    if not answers:
+        return
+    shown = blamed or answers[0]
+    outcome.file, outcome.cell, outcome.line = shown.path, shown.binding.cell, shown.binding.line
+    if len({answer.binding.digest for answer in answers}) > 1 or not agree:
+        files = listed(sorted(answer.path for answer in answers))
+        outcome.message = (
+            f"There are different answers to {outcome.id} in {files}, and the lowest score counts. Keep only one."
+        )
+        (whole.warnings if outcome.status == "passed" else whole.problems).append(outcome.message)
+    if outcome.status in ("failed", "timed_out") and (shown.binding.lacks or shown.binding.lacks_import):
+        _blame_what_was_not_run(shown, outcome)
+
+
+def _blame_what_was_not_run(answer: Answer, outcome: result.Task) -> None:
+    """Its numbers may match a known mistake only because a statement was left out, so it gets no such name."""
+    mistake, hint = MISSING_IMPORT if answer.binding.lacks_import else (None, "")
+    outcome.mistake = mistake
+    for check in outcome.checks:
+        if check.status != "passed":
+            check.mistake, check.hint = mistake, hint
+            if not check.hidden:
+                check.message = printable("\n\n".join([*answer.binding.lacks, check.message]))

@@ -1,0 +1,59 @@
+"""What a kind of task has to offer, so that the judge can grade it."""
+
+from concurrent.futures import Executor
+from typing import Generic, TypeVar
+
+from grader.formats import bundle, result
+from grader.judge.sitting import Sitting
+
+T = TypeVar("T", bound=bundle.Task)
+
+
+class Shortfall(AssertionError):
+    """How a check fails. Any other exception in a check is the grader's fault."""
+
+    def __init__(
+        self,
+        message: str,
+        status: result.Status = "failed",
+        name: tuple[str, str] | None = None,
+        file: str | None = None,
+        line: int | None = None,
+    ) -> None:
+        """`name` is a mistake's id and its sentence."""
+        super().__init__("\n\n".join(filter(None, [name and name[1], message])))
+        self.message, self.status, self.name, self.file, self.line = message, status, name, file, line
+
+
+class Examination(Generic[T]):
+    """One task of one hand-in. The judge calls `begin`, runs the task's checks on `evidence`, then calls `conclude`."""
+
+    trains = False  # whether --rules-only skips it
+
+    def __init__(self, sitting: Sitting, task: T) -> None:
+        self.sitting, self.task = sitting, task
+
+    @classmethod
+    def checks(cls, task: T) -> str:
+        """The source of the task's pytest module."""
+        raise NotImplementedError
+
+    @classmethod
+    def has_hidden_inputs(cls, task: T) -> bool:
+        """Whether each check runs a second time, on inputs drawn from the secret."""
+        return False
+
+    @classmethod
+    def awaits_hidden_checks(cls, task: T) -> bool:
+        """Whether its points will be decided by checks that this bundle does not hold."""
+        return False
+
+    def begin(self, pool: Executor) -> None:
+        """Start slow work in the background. It is called, if at all, once the task's needs have passed."""
+
+    def evidence(self, hidden: bool) -> object:
+        """What its checks receive as their fixture."""
+        raise NotImplementedError
+
+    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        """Add this kind's details to the task's outcome, which may also be that it was skipped or blocked."""

@@ -1,0 +1,122 @@
+"""Has a hand-in's programs run in fresh workers, and works out which statements they must do without.
+
+A worker reports each statement that it stopped halfway, and is then replaced by one that leaves it out.
+What is found holds for every later worker of the hand-in.
+"""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
+from grader.formats.protocol import Load, Reply
+from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
+from grader.sandbox.launcher import Launcher
+
+MOST_RESTARTS = 60  # for one hand-in
+MOST_LOSSES = 4  # of those, after a worker crashed or ran out of time or memory
+_MOST_SPARES, _SPARE_BYTES = 8, 80 * 2**20
+# Slow libraries that are imported once for all workers, and the word in a hand-in that calls for each.
+_WORTH_WARMING = {"matplotlib": "matplotlib.pyplot", "gymnasium": "gymnasium"}
+_TOO_MANY = "So many of its top-level statements failed or ran too long that the grader gave up. Take them out."
+
+SlowStatements = dict[str, Omission]  # by key
+
+
+@dataclass
+class _Run:
+    """What one worker said while it ran a program."""
+
+    reached: str | None = None
+    left_out: dict[str, Omission] = field(default_factory=dict)
+    loaded: Loaded | None = None
+
+    def hear(self, reply: Reply) -> None:
+        if isinstance(reply, Reached):
+            self.reached = reply.key
+        elif isinstance(reply, LeftOut):
+            self.left_out[reply.key] = reply.omission
+        elif isinstance(reply, Loaded):
+            self.loaded = reply
+
+
+class Loading:
+    def __init__(self, launcher: Launcher, work: Work, seconds: float, slow: SlowStatements) -> None:
+        """`slow` may come from an earlier save of the same hand-in, and is added to."""
+        self._launcher, self._work, self._seconds = launcher, work, seconds
+        self._slow = slow
+        self._generous: set[str] = set()
+        self._raising: dict[int | None, dict[str, Omission]] = defaultdict(dict)  # for each program
+        self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
+        self._restarts = self._losses = 0
+
+    def close(self) -> None:
+        while self._spares:
+            self._spares.popitem()[1][1].close()
+
+    def plan(self, entry: int | None) -> Plan:
+        return Plan(self._slow | self._raising[entry], set(self._generous))
+
+    def request(self, entry: int | None, report: bool = False) -> Load:
+        return Load(self._work, entry, self.plan(entry), report)
+
+    def survey(self, entry: int) -> Loaded:
+        """Run a program to see what it defines. Raises Stopped."""
+        for word, library in _WORTH_WARMING.items():
+            if any(each.standing and each.mentions(word) for each in self._work.documents):
+                self._launcher.warm(library)
+        with contextlib.ExitStack() as stack:
+            worker, loaded = self._load(entry, stack, report=True)
+            if loaded is None:
+                raise Stopped(Outcome(ended="Your code wrote on the grader's own channel, and was stopped."))
+            if len(self._spares) < _MOST_SPARES and worker.memory_growth() < _SPARE_BYTES:
+                self._spares[entry] = worker, stack.pop_all()  # it is as good as a fresh one
+            return loaded
+
+    @contextlib.contextmanager
+    def worker(self, entry: int | None) -> Iterator[Worker]:
+        """A worker in which this program, and nothing else, has run. Raises Stopped."""
+        with contextlib.ExitStack() as stack:
+            if spare := self._spares.pop(entry, None):
+                stack.enter_context(spare[1])
+                yield spare[0]
+            else:
+                yield self._load(entry, stack, report=False)[0]
+
+    def _load(self, entry: int | None, stack: contextlib.ExitStack, report: bool) -> tuple[Worker, Loaded | None]:
+        while True:
+            worker, run = stack.enter_context(fresh_worker(self._launcher)), _Run()
+            outcome = worker.ask(self.request(entry, report), self._seconds, run.hear)
+            if not self._must_start_again(entry, run, outcome):
+                return worker, run.loaded
+            stack.close()
+            self._restarts += 1
+            if self._restarts > MOST_RESTARTS or self._losses > MOST_LOSSES:
+                raise Stopped(Outcome(ended=_TOO_MANY))
+
+    def _must_start_again(self, entry: int | None, run: _Run, outcome: Outcome) -> bool:
+        """Add to the plan what this run has shown."""
+        self._losses += outcome.timed_out
+        if run.left_out:
+            for key, omission in run.left_out.items():
+                (self._slow if omission.is_slow else self._raising[entry])[key] = omission
+            return True
+        if outcome.observation is None:
+            if run.reached is None or outcome.raised:
+                raise Stopped(outcome)
+            self._losses += not outcome.timed_out
+            self._slow[run.reached] = Omission(_why_lost(outcome), is_slow=True)
+            self._generous.add(run.reached)  # a larger budget would not help
+            return True
+        wanted = set(run.loaded.wanted if run.loaded else []) - self._generous
+        for key in wanted:
+            self._generous.add(key)
+            self._slow.pop(key, None)
+        return bool(wanted)
+
+
+def _why_lost(outcome: Outcome) -> str:
+    if outcome.timed_out:
+        return "it was still running when the time for loading ran out"
+    return "it crashed, ended the program, or went past a limit on memory, threads or files"

@@ -1,0 +1,64 @@
+"""The examination of a reward task."""
+
+from concurrent.futures import Executor, Future
+from functools import cached_property, partial
+
+from grader.formats import result
+from grader.formats.bundle import Reward
+from grader.judge.examination import Examination
+from grader.judge.rewards.attempts import Agent, Training
+from grader.judge.rewards.training import Measurement
+from grader.judge.settings import SettingsExamination
+
+
+class RewardExamination(Examination[Reward]):
+    trains = True
+    _started: Future[list[Measurement]] | None = None
+
+    @classmethod
+    def checks(cls, task: Reward) -> str:
+        return "from grader.checks import test_reward  # noqa: F401\n"
+
+    @cached_property
+    def agent(self) -> Agent:
+        """The thresholds of a ladder share one agent, and so its trainings."""
+        for other in self.sitting.examinations.values():
+            if isinstance(other, RewardExamination) and other.task.agent == self.task.agent and "agent" in vars(other):
+                return other.agent
+        return self._new_agent()
+
+    @cached_property
+    def _training(self) -> Training:
+        return Training(self.task, self._attempts)
+
+    def begin(self, pool: Executor) -> None:
+        self._started = pool.submit(self.agent.attempts, self.task)
+
+    def evidence(self, hidden: bool) -> Training:
+        return self._training
+
+    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        outcome.threshold = self.task.threshold
+        if best := self._training.best:
+            outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
+            outcome.attempts = len(self._training.measurements)
+            if self.task.tuned_by:  # the first training, because a retry would favour a miss
+                whole.leaderboard["Mean return"] = self._training.measurements[0].mean_return
+
+    def _attempts(self) -> list[Measurement]:
+        __tracebackhide__ = True
+        return self._started.result() if self._started else self.agent.attempts(self.task)
+
+    def _new_agent(self) -> Agent:
+        sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
+        if not tuned_by:
+            return Agent(
+                bundle, partial(sitting.worker, sitting.runnable(self.task.needs)), sitting.options.on_progress
+            )
+        # The autograder has the reference's rules, so there none of the student's code runs beside the
+        # training, and nothing can stretch the budget.
+        rules = [task for task in bundle.agents[self.task.agent] if task != tuned_by]
+        source = sitting.of_sources(bundle.solutions) if bundle.solutions else sitting
+        settings = sitting.examinations.get(tuned_by) or SettingsExamination(sitting, bundle.rule(tuned_by))
+        new_worker = partial(source.worker, source.runnable(rules), {tuned_by: settings.chosen()[0]})
+        return Agent(bundle, new_worker, sitting.options.on_progress)

@@ -1,0 +1,81 @@
+"""The course's own modules, imported from the bundle, with the student's answers where the stubs were."""
+
+import ast
+import contextlib
+import functools
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from grader.worker.loader.statements import remember_source
+
+
+class Scaffolding(MetaPathFinder, Loader):
+    """A stub is defined as a relay, which calls the hand-in's answer, whichever file that is in."""
+
+    def __init__(self, sources: dict[str, str], homes: dict[str, str]) -> None:
+        """`homes` has the module of each task."""
+        self.sources, self.homes = sources, homes
+        self.stubs: dict[str, Any] = {}
+        self.relays = {task: self._relay(task) for task in homes}
+        self.answer_to: Callable[[str], Any] = lambda task: None
+        self.imports: dict[str, Any] = {}  # what the tasks' modules import, for a student who deleted those lines
+        sys.meta_path.insert(0, self)
+
+    def prepare(self) -> None:
+        """Import the tasks' modules once, so that no forked worker has to."""
+        for name in sorted(set(self.homes.values())):
+            with contextlib.suppress(NotImplementedError):  # a module may call its own stub as it loads
+                names = vars(importlib.import_module(name))
+                imported = _imported_names(self.sources[name]) - self.homes.keys()
+                self.imports.update({each: names[each] for each in imported if each in names})
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        is_package = any(other.startswith(f"{name}.") for other in self.sources)
+        return ModuleSpec(name, self, is_package=is_package) if is_package or name in self.sources else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        module.__file__ = f"{name}.py"
+        file, source = f"the kit's {name}.py", self.sources.get(name, "")
+        remember_source(file, source)
+        exec(compile(source, file, "exec"), vars(module), _Definitions(module, self))
+
+    def record_named(self, name: str) -> Any:
+        """The course's named tuple of this name, if one has been imported."""
+        for module in self.sources.keys() & sys.modules.keys():
+            if hasattr(found := vars(sys.modules[module]).get(name), "_fields"):
+                return found
+        return None
+
+    def _relay(self, task: str) -> Callable[..., Any]:
+        def relay(*arguments: Any, **options: Any) -> Any:
+            answer = self.answer_to(task)
+            return (self.stubs[task] if answer is None else answer)(*arguments, **options)
+
+        return relay
+
+
+class _Definitions(dict[str, Any]):
+    """The namespace in which a module of the course runs. It passes each definition on to the module."""
+
+    def __init__(self, module: ModuleType, scaffolding: Scaffolding) -> None:
+        self._module, self._scaffolding = module, scaffolding
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if self._scaffolding.homes.get(name) == self._module.__name__:
+            self._scaffolding.stubs[name] = value
+            value = functools.update_wrapper(self._scaffolding.relays[name], value, updated=())
+        setattr(self._module, name, value)
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self._module, name)
+
+
+def _imported_names(source: str) -> set[str]:
+    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}

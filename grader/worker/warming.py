@@ -1,0 +1,60 @@
+"""What a worker process does once, before it meets any student's code."""
+
+import gc
+import importlib
+import random
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from grader import agents
+from grader.formats.protocol import Setup
+from grader.worker.scaffolding import Scaffolding
+
+_COMPILER = "torch._dynamo"
+
+
+def prepare(setup: Setup) -> Scaffolding:
+    gc.disable()  # collecting during the imports only slows them down
+    agents.is_being_graded = True
+    scaffolding = Scaffolding(setup.modules, setup.homes)
+    for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
+        importlib.import_module(name)
+    scaffolding.prepare()
+    # An unseeded default_rng() then follows the seed as well, so that one answer always gets one score.
+    vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(True)
+        _defer_compiler(torch)
+        if sys.platform == "linux":  # elsewhere the maths libraries may start threads, which a fork loses
+            importlib.import_module("grader.worker.tensors").warm_up()
+    gc.freeze()
+    gc.enable()
+    return scaffolding
+
+
+def _defer_compiler(torch: ModuleType) -> None:
+    """The first `torch.optim` optimiser imports torch's compiler, for a second, only to tell it to keep out.
+
+    A stand-in answers those two calls. Asked for anything else, it imports the compiler and steps aside.
+    """
+    if _COMPILER in sys.modules:
+        return
+
+    def disable(function: Callable[..., Any] | None = None, *arguments: Any, **options: Any) -> Any:
+        return disable if function is None else function
+
+    def graph_break(*arguments: Any, **options: Any) -> None:
+        return None
+
+    def from_the_real_one(name: str) -> Any:
+        if name.startswith("__") and name != "__path__":  # tools ask every module for such names
+            raise AttributeError(name)
+        if sys.modules.get(_COMPILER) is stand_in:
+            del sys.modules[_COMPILER], vars(torch)["_dynamo"]
+        return getattr(importlib.import_module(_COMPILER), name)
+
+    stand_in = ModuleType(_COMPILER)
+    vars(stand_in).update(disable=disable, graph_break=graph_break, __getattr__=from_the_real_one)
+    sys.modules[_COMPILER] = vars(torch)["_dynamo"] = stand_in
