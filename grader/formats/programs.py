@@ -40,7 +40,8 @@ class Document(Struct, eq=False):
 
     @property
     def text(self) -> str:
-        return "".join(cell.source for cell in self.cells)
+        separator = "\n" if self.is_notebook else ""
+        return separator.join(cell.source for cell in self.cells)
 
     def mentions(self, words: str) -> bool:
         return any(words in cell.source for cell in self.cells)

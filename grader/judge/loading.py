@@ -5,6 +5,7 @@ What is found holds for every later worker of the hand-in.
 """
 
 import contextlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,8 +18,10 @@ from grader.sandbox.launcher import Launcher
 MOST_RESTARTS = 60  # for one hand-in
 MOST_LOSSES = 4  # of those, after a worker crashed or ran out of time or memory
 _MOST_SPARES, _SPARE_BYTES = 8, 80 * 2**20
-# Slow libraries that are imported once for all workers, and the word in a hand-in that calls for each.
-_WORTH_WARMING = {"matplotlib": "matplotlib.pyplot", "gymnasium": "gymnasium"}
+# Slow libraries. If a hand-in imports one, it is imported once for all workers. The list is fixed, because
+# that import is not confined.
+_WORTH_WARMING = ("torch", "gymnasium", "matplotlib.pyplot", "IPython.display", "pandas", "scipy.stats", "seaborn")
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from)[ \t].*", re.MULTILINE)
 _TOO_MANY = "So many of its top-level statements failed or ran too long that the grader gave up. Take them out."
 
 SlowStatements = dict[str, Omission]  # by key
@@ -50,6 +53,10 @@ class Loading:
         self._raising: dict[int | None, dict[str, Omission]] = defaultdict(dict)  # for each program
         self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
         self._restarts = self._losses = 0
+        imports = " ".join(line for each in work.documents if each.standing for line in _IMPORT_LINE.findall(each.text))
+        for library in _WORTH_WARMING:
+            if library.partition(".")[0] in imports:
+                launcher.warm(library)
 
     def close(self) -> None:
         while self._spares:
@@ -63,9 +70,6 @@ class Loading:
 
     def survey(self, entry: int) -> Loaded:
         """Run a program to see what it defines. Raises Stopped."""
-        for word, library in _WORTH_WARMING.items():
-            if any(each.standing and each.mentions(word) for each in self._work.documents):
-                self._launcher.warm(library)
         with contextlib.ExitStack() as stack:
             worker, loaded = self._load(entry, stack, report=True)
             if loaded is None:

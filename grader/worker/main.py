@@ -1,8 +1,6 @@
 """How worker processes start: forked from a warm one, spawned where there is no fork, or under pdb."""
 
 import contextlib
-import gc
-import importlib
 import io
 import os
 import signal
@@ -21,7 +19,7 @@ from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, 
 from grader.sandbox import audit
 from grader.worker import serve
 from grader.worker.scaffolding import Scaffolding
-from grader.worker.warming import prepare
+from grader.worker.warming import import_library, prepare
 
 if TYPE_CHECKING:
     from grader.sandbox.confinement import Confinement
@@ -93,7 +91,7 @@ def warm() -> None:
                 break
             order = msgspec.msgpack.decode(message, type=Fork | Reap | Warm)
             if isinstance(order, Warm):
-                protocol.send(replies, _import_library(order.module))
+                protocol.send(replies, import_library(order.module))
             elif isinstance(order, Reap):
                 workers.remove(order.pid)
                 protocol.send(replies, _end(order.pid))
@@ -109,15 +107,6 @@ def warm() -> None:
         for pid in workers:
             _end(pid)
     os._exit(0)
-
-
-def _import_library(name: str) -> bool:
-    try:
-        importlib.import_module(name)
-    except ImportError:
-        return False
-    gc.freeze()
-    return True
 
 
 def _become_worker(

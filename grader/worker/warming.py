@@ -24,14 +24,31 @@ def prepare(setup: Setup) -> Scaffolding:
     scaffolding.prepare()
     # An unseeded default_rng() then follows the seed as well, so that one answer always gets one score.
     vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
-    if torch := sys.modules.get("torch"):
-        torch.set_flush_denormal(True)
-        _defer_compiler(torch)
-        if sys.platform == "linux":  # elsewhere the maths libraries may start threads, which a fork loses
-            importlib.import_module("grader.worker.tensors").warm_up()
+    if "torch" in sys.modules:
+        _ready_torch(sys.modules["torch"])
     gc.freeze()
     gc.enable()
     return scaffolding
+
+
+def import_library(name: str) -> bool:
+    """Import a library for all later workers, and say whether that worked. If not, they will find out themselves."""
+    is_new = name not in sys.modules
+    try:
+        library = importlib.import_module(name)
+    except Exception:
+        return False
+    if is_new and name == "torch":
+        _ready_torch(library)
+    gc.freeze()
+    return True
+
+
+def _ready_torch(torch: ModuleType) -> None:
+    torch.set_flush_denormal(True)
+    _defer_compiler(torch)
+    if sys.platform == "linux":  # elsewhere the maths libraries may start threads, which a fork loses
+        importlib.import_module("grader.worker.tensors").warm_up()
 
 
 def _defer_compiler(torch: ModuleType) -> None:
