@@ -7,6 +7,7 @@ import msgspec
 
 from grader import agents
 from grader.authoring.course import Assignment, Course
+from grader.authoring.notebooks import names_used
 from grader.authoring.reach import rules_used_by
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
@@ -28,11 +29,15 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
     brought = sorted({task for agent in manifest.rewards for task in needs[agent]} - set(manifest.tasks))
+    _refuse_unnamed(course, assignment, "training", brought)
     points = dict.fromkeys(brought, 0) | manifest.tasks
 
     with course.importable():
         recorders = {task: Recorder(course, task) for task in points}
         rules = [recorders[task].rule(points[task], secret) for task in points]
+        for rule in rules:
+            called = names_used(course.modules[rule.module].source, rule.id)
+            _refuse_unnamed(course, assignment, rule.id, sorted(called & withheld - points.keys()))
         tuning = {task for task in points if recorders[task].task.tunes}
         rewards = []
         for task, (agent, rung) in manifest.reward_tasks().items():
@@ -67,6 +72,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
         seconds=manifest.seconds,
         training_seconds=manifest.training_seconds,
+        handin_seconds=manifest.handin_seconds,
         due=manifest.due,
         late=manifest.late,
         secret=secret,
@@ -114,6 +120,15 @@ def _world(course: Course, agent: str) -> str:
     if world not in WORLDS:
         raise Refusal(f"{path}: {unknown('world', world, WORLDS)}")
     return world
+
+
+def _refuse_unnamed(course: Course, assignment: Assignment, user: str, needed: list[str]) -> None:
+    """A solution that no manifest grades or gives is a stub in the handout, so nothing may depend on it."""
+    if unnamed := [task for task in needed if task not in course.graded]:
+        raise Refusal(
+            f"{assignment.path}: {user} needs {unnamed[0]}, which is marked as a solution and which no manifest "
+            f'of the course grades. To hand it out solved, add given = ["{unnamed[0]}"]. Or put it under [tasks].'
+        )
 
 
 def _check_names(course: Course, assignment: Assignment) -> None:

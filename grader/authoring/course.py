@@ -98,6 +98,9 @@ class Course:
             self.roots = [own]
         else:
             self.roots = list(dict.fromkeys(filter(None, [own, shipped_root()])))
+        # Where to look for manifests that are not an assignment's folder's, and how deep.
+        self.loose = [(folder, "*.toml") for folder in [place or Path.cwd()] if folder.is_dir()]
+        self.loose += [(own, pattern) for pattern in ("*.toml", "*/*.toml", "assignments/*/*.toml") if own]
         self._declarations = [_declaration(root) for root in reversed(self.roots)]
 
     def _paths(self, pattern: str) -> Iterator[Path]:
@@ -137,11 +140,25 @@ class Course:
     @cached_property
     def graded(self) -> dict[str, str]:
         """Each task that some assignment grades, and that assignment."""
-        return {task: each.name for each in self._every_assignment for task in each.manifest.tasks}
+        everything = [*self._loose_assignments(), *self._every_assignment]
+        return {task: each.name for each in everything for task in each.manifest.tasks}
+
+    def _loose_assignments(self) -> Iterator[Assignment]:
+        for path in sorted({path for folder, pattern in self.loose for path in folder.glob(pattern)}):
+            with contextlib.suppress(Refusal, OSError):  # most such files are not manifests
+                yield Assignment.read(path)
+
+    @property
+    def scaffolding(self) -> set[str]:
+        """The shipped solutions that every handout may hold until a manifest grades them. A course's own never are."""
+        shipped = shipped_root()
+        tasks = {path.parent.name for path in shipped.glob("assignments/scaffolding/*/task.py")}
+        marked = tasks & self.homes.keys()
+        return {task for task in marked if self.modules[self.homes[task]].path.parent == shipped / "reference"}
 
     @property
     def unassigned(self) -> list[str]:
-        """The tasks that ship solved, as scaffolding, until some assignment grades them."""
+        """The tasks that no assignment grades."""
         return [task for task in self.task_folders if task not in self.graded]
 
     @cached_property
@@ -158,7 +175,8 @@ class Course:
 
     def withheld_by(self, assignment: Assignment) -> set[str]:
         """The tasks whose solutions its handout must not hold."""
-        return {*self.graded, *assignment.manifest.tasks} - set(assignment.manifest.given)
+        marked = self.homes.keys() - self.scaffolding
+        return {*marked, *self.graded, *assignment.manifest.tasks} - set(assignment.manifest.given)
 
     def sources(self, solved: Iterable[str] = ()) -> dict[str, str]:
         """Every module without its markers: these tasks solved, and the rest stubbed."""
@@ -224,7 +242,9 @@ def find_assignment(name: str) -> tuple[Course, Assignment]:
     """By its name in the course, or by the path of its folder or manifest."""
     path = Path(name) / MANIFEST if Path(name).is_dir() else Path(name)
     if path.is_file():
-        return Course(path if course_around(path) else None), Assignment.read(path)
+        course = Course(path if course_around(path) else None)
+        course.loose.append((path.parent, "*.toml"))
+        return course, Assignment.read(path)
     course = Course()
     if name not in course.assignments:
         raise Refusal(unknown("assignment", name, course.assignments))

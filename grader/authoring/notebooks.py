@@ -8,6 +8,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from grader.authoring.reach import top_level_names
+from grader.formats import release as releases
 from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
@@ -35,9 +36,10 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         "notebook and hand it in (on Colab: File, Download, Download .ipynb)."
     )
     points = render("authoring/templates/points.md.jinja", bundle=bundle).strip()
+    stamp = releases.stamp(bundle.release)
     cells = [
         new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
-        new_code_cell(render("authoring/templates/setup_cell.py.jinja", name=bundle.assignment).strip()),
+        new_code_cell(render("authoring/templates/setup_cell.py.jinja", name=bundle.assignment, stamp=stamp).strip()),
         new_code_cell(_imports(bundle, texts.used)),
     ]
     for rule in bundle.rules:

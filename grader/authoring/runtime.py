@@ -11,6 +11,7 @@ from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
 _FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
+_FOR_INSTRUCTORS_TO_INSTALL = re.compile(r"(dateparser)\b")
 
 
 def runtime_files(assignment: Assignment, bundle: Bundle) -> dict[str, bytes]:
@@ -25,7 +26,9 @@ def runtime_files(assignment: Assignment, bundle: Bundle) -> dict[str, bytes]:
     requirements = [
         requirement
         for requirement in importlib.metadata.requires("rlgrade") or []
-        if "extra ==" not in requirement and (uses_torch or not re.match(r"torch\b", requirement))
+        if "extra ==" not in requirement
+        and not _FOR_INSTRUCTORS_TO_INSTALL.match(requirement)
+        and (uses_torch or not re.match(r"torch\b", requirement))
     ]
     # The release that made the records, so that everybody computes alike.
     torch = f"torch=={importlib.metadata.version('torch').partition('+')[0]}" if uses_torch else ""

@@ -4,14 +4,12 @@ So a run that is killed loses nothing, and the next grades only what has no curr
 """
 
 import contextlib
-import hashlib
 import secrets
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-import grader
 from grader.classroom import downloads, grades, history, policy, pools, records, settling
 from grader.classroom.downloads import Download
 from grader.classroom.history import Grading
@@ -22,6 +20,7 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result
+from grader.judge.conditions import digest
 from grader.judge.running import faulted
 
 
@@ -60,8 +59,9 @@ def again(graded: Path, submissions: Path | None, autograder: Path | None) -> Jo
 def run(job: Job, on_progress: Callable[[float], None], tell: Callable[[str], None] = print) -> Report:
     """`tell` shows the user a line while the batch is running."""
     path = bundles.find_private(job.autograder)
-    bundle = bundles.read(path)
-    own_files = {f"{rule.module}.py" for rule in bundle.rules}
+    bundle_file = path.read_bytes()
+    bundle = bundles.parse_private(bundle_file, path)
+    own_files = {f"{module}.py" for module in bundle.homes.values()}
     if job.out.resolve() == job.submissions.resolve():
         raise Refusal("--out must not be the folder of submissions.")
     with contextlib.ExitStack() as stack:
@@ -73,9 +73,10 @@ def run(job: Job, on_progress: Callable[[float], None], tell: Callable[[str], No
         settling.plan(job.out, record, job.worksheet)  # so that a bad policy file is refused before the wait
 
         private = None if job.trusted else [str(each.resolve()) for each in (job.submissions, job.autograder, job.out)]
-        brief = Brief(secrets.token_hex(8), path.read_bytes(), job.rules_only, private)
+        brief = Brief(secrets.token_hex(8), bundle_file, job.rules_only, private)
+        conditions = digest(bundle_file, job.rules_only, is_confined=not job.trusted)
         with pools.dask(brief, job.scheduler, tell) if job.scheduler else pools.local(brief, job.jobs) as pool:
-            graded, faults = _grade_all(job, download, record, pool, _conditions(brief), bundle, on_progress)
+            graded, faults = _grade_all(job, download, record, pool, conditions, bundle, on_progress)
         download.check_unchanged()
 
         settlement = settling.compute(job.out, record, job.worksheet)
@@ -131,15 +132,6 @@ def _record(job: Job, bundle: Bundle, download: Download) -> Record:
         notes=download.notes,
         handins=handins,
     )
-
-
-def _conditions(brief: Brief) -> bytes:
-    """A digest of everything but the hand-in on which a result depends, the judge's own code included."""
-    digest = hashlib.sha256(repr((brief.rules_only, brief.private is None)).encode() + brief.bundle)
-    for part in ("handin", "judge", "worker", "worlds"):
-        for path in sorted(Path(grader.__file__).with_name(part).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.digest()
 
 
 def _grade_all(

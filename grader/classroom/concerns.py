@@ -25,6 +25,11 @@ def about_result(result: Result) -> list[Concern]:
     statuses = {task.status for task in result.tasks} - {"blocked", "skipped"}
     if statuses == {"not_started"} and not found:
         found.append(Concern("It is an untouched handout: no task was started.", "Ask whether the wrong file went in."))
+    is_short = any(task.went_wrong for task in result.tasks)
+    if is_short and result.release and result.handout_release not in ("", result.release):
+        cause = f"It began from release {result.handout_release} of the handout, and not from {result.release}."
+        step = "If the change cost it points, set a score in overrides.csv, or use `grade regrade --keep-higher`."
+        found.append(Concern(cause, step))
     if slow := [task.id for task in result.tasks if task.status == "timed_out"]:
         found.append(Concern(f"It ran out of time in {listed(slow)}.", f"Look for an endless loop. {_SET_A_SCORE}"))
     missed = [task.id for task in result.tasks if task.threshold is not None and task.status == "failed"]

@@ -3,6 +3,7 @@
 They lie in the graded folder. A batch creates those that are missing, and never changes one.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
@@ -37,6 +38,7 @@ _STARTERS = {
     "overrides.csv": "student,score,reason\n",
     "groups.csv": "student,same_as\n",
 }
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")  # any other cell that begins with # makes its row a comment
 SLIP_DAYS = "slip_days.csv"  # written by `grade term`
 FILES = [*_STARTERS, SLIP_DAYS]
 
@@ -130,9 +132,9 @@ def _lines(path: Path, columns: list[str], parse: Callable[[Table, Row], T]) -> 
     lines = []
     for row in table.body:
         student = row[table.column("student")]
-        if student.startswith("#"):
+        if student.startswith("#") and not _SPREADSHEET_ERROR.fullmatch(student):
             continue
-        if not student:
+        if not student or student.startswith("#"):
             raise table.refusal(row, "it names no student.")
         try:
             lines.append(Line(student, parse(table, row), path, row.line))

@@ -43,8 +43,8 @@ def main() -> None:
     """Test-driven grading for a reinforcement-learning course.
 
     \b
-    Students:     check, submit, train, play, compare
-    Instructors:  list, generate, verify, new, run, batch, export
+    Students:     check, submit, update, train, play, compare
+    Instructors:  list, generate, verify, new, run, batch, regrade, export, feedback, term
     """
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a student's print may hold what this terminal cannot show

@@ -48,6 +48,7 @@ def generate(assignment: str, out: Path) -> None:
 
     bundle = generation.generate(*find_assignment(assignment), out)
     say(f"{bundle.assignment}: {len(bundle.points)} tasks, {sum(bundle.points.values())} points")
+    say(f"  release:       {bundle.release}")
     say(f"  for students:  {out / 'handout'}, or {out / 'handout.zip'}")
     say(f"  keep private:  {out / 'autograder'}")
 
@@ -114,7 +115,7 @@ def run(
     from grader.judge.running import grade_for_the_record
 
     (out / "result.json").unlink(missing_ok=True)
-    bundle = bundles.read(bundles.find_private(autograder))
+    bundle = bundles.read_private(autograder)
     private = None if trusted else [autograder, submission, out]
     with terminal.progress("Training") as progress:
         options = Options(rules_only=rules_only, on_progress=progress)

@@ -1,4 +1,4 @@
-"""check and submit."""
+"""check, submit and update."""
 
 import contextlib
 import sys
@@ -95,4 +95,29 @@ def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     shared.finish(result, None, None, True)
 
 
-COMMANDS = [check, submit]
+@click.command()
+@click.argument("new_handout", type=shared.EXISTING)
+@click.argument("folder", type=shared.EXISTING_FOLDER, default=".")
+def update(new_handout: Path, folder: Path) -> None:
+    """Bring your handout to a new release, and keep your work.
+
+    NEW_HANDOUT is the new zip, or its folder. Close the notebook first, or Jupyter may save the old one over it.
+    """
+    from grader.student.updating import update as bring_up_to_date
+
+    done = bring_up_to_date(bundles.find_handout(folder), new_handout)
+    if done.old == done.new:
+        terminal.say(f"This is already release {done.new}.")
+        return
+    terminal.say(f"Updated to release {done.new}: {', '.join(done.changed_files)}.")
+    terminal.say(f"Your files as they were are in {done.backup}")
+    if done.changed_tasks:
+        terminal.say(f"\nThese tasks changed, so read their docstrings again: {', '.join(done.changed_tasks)}", "bold")
+    for name, parts in done.left_out.items():
+        terminal.say(f"\nIn {name}, you and the release changed the same lines. Yours stay. The release has:", "yellow")
+        terminal.say("\n...\n".join(parts))
+    install = "python grading/install.py, then " if done.changes_the_kit else ""
+    terminal.say(f"\nNext: {install}grade check")
+
+
+COMMANDS = [check, submit, update]

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta, Struct
 
 from grader.errors import Refusal
@@ -16,6 +17,7 @@ from grader.formats.records import Suite
 
 IN_HANDOUT = Path("grading", "bundle.json")
 IN_AUTOGRADER = Path("bundle.json")
+HANDIN_SECONDS = 240  # on Gradescope's half a processor, eight of its ten minutes
 
 
 class Task(Struct, tag_field="kind", kw_only=True):
@@ -76,13 +78,21 @@ class Bundle(Struct, kw_only=True):
     elsewhere: dict[str, str]  # the course's other tasks, and the assignment of each
     seconds: float = 10
     training_seconds: float = 180
+    handin_seconds: float | None = None  # see `budget`
     due: datetime | None = None
     late: Late | None = None
     secret: str = "public"
     solutions: dict[str, str] = {}  # private, and only where a tuned agent is trained with them
+    release: str = ""  # the id of its handout
+    changed_since: dict[str, list[str]] = {}  # for each earlier release, the tasks that have changed since
 
     def seed(self, *purpose: object) -> int:
         return seed_for(self.secret, *purpose)
+
+    @property
+    def budget(self) -> float:
+        """The seconds that all of one hand-in's code may take. By default it grows with `training_seconds`."""
+        return self.handin_seconds or max(HANDIN_SECONDS, 4 / 3 * self.training_seconds, 4 * self.seconds)
 
     @property
     def points(self) -> dict[str, int]:
@@ -114,12 +124,48 @@ def seed_for(secret: str, *purpose: object) -> int:
     return int.from_bytes(hashlib.sha256(repr((secret, *purpose)).encode()).digest()[:7], "big")
 
 
+class _Seal(Struct):
+    sha256: str = ""
+
+
+def _seal_of(body: bytes) -> bytes:
+    return b',"sha256":"%s"}' % hashlib.sha256(body).hexdigest().encode()
+
+
+def sealed(bundle: Bundle) -> bytes:
+    """Its JSON, whose last key is the checksum of all that comes before it."""
+    body = msgspec.json.encode(bundle).removesuffix(b"}")
+    return body + _seal_of(body)
+
+
 def parse(data: bytes, name: object) -> Bundle:
-    return storage.parse_json(data, Bundle, name, migrations.BUNDLE)
+    bundle = storage.parse_json(data, Bundle, name, migrations.BUNDLE)
+    body = data.rpartition(b',"sha256":')[0]
+    if msgspec.json.decode(data, type=_Seal).sha256 and data.rstrip() != body + _seal_of(body):
+        raise Refusal(
+            f"{name} is damaged or has been edited: its checksum is wrong. Put back the copy that `grade generate` "
+            "wrote. There is one in autograder/gradescope.zip."
+        )
+    return bundle
+
+
+def parse_private(data: bytes, name: object) -> Bundle:
+    bundle = parse(data, name)
+    if bundle.secret == "public":
+        raise Refusal(
+            f"{name} is the public bundle, which has no hidden cases. "
+            "Use the one in the autograder/ folder that `grade generate` wrote."
+        )
+    return bundle
 
 
 def read(path: Path) -> Bundle:
     return parse(path.read_bytes(), path)
+
+
+def read_private(autograder: Path) -> Bundle:
+    path = find_private(autograder)
+    return parse_private(path.read_bytes(), path)
 
 
 def read_public(handout: Path) -> Bundle:

@@ -32,6 +32,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     late: Late | None = None
     seconds: Seconds = 10
     training_seconds: Seconds = 180
+    handin_seconds: Annotated[float, Meta(gt=0, le=86400)] | None = None
 
     def reward_tasks(self) -> dict[str, tuple[str, Rung]]:
         """The agent and the rung of each reward task, by its id."""

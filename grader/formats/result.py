@@ -100,6 +100,8 @@ class Result(Struct, kw_only=True):
     warnings: list[str] = []
     hidden_points: int = 0  # the points that hidden checks, not run here, will decide
     leaderboard: dict[str, float] = {}
+    release: str = ""  # of the assignment that graded it
+    handout_release: str = ""  # the one that the hand-in began from, if its files say
     graded_from: str = ""  # in a batch, a digest of the hand-in and of all that judged it
 
     @property

@@ -6,7 +6,7 @@ from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle
 from grader.formats.protocol import Ready
 from grader.formats.result import Result, Task, total, unfinished
-from grader.judge import kinds
+from grader.judge import kinds, releases
 from grader.judge.checking import CheckRunner
 from grader.judge.scoring import scored
 from grader.judge.sitting import Sitting
@@ -45,6 +45,11 @@ class Grading:
             result.score = total(result.tasks)
             if self._sitting.options.on_update:
                 self._sitting.options.on_update(result)
+        if self._sitting.budget.is_spent:
+            result.problems.append(
+                f"The code used up the {self._sitting.budget.seconds:g} s that a whole hand-in may take, and was "
+                "stopped. It keeps what it had earned by then. Look first at the task that ran longest."
+            )
         return result
 
     def _unfinished(self, ready: Ready) -> Result:
@@ -56,6 +61,7 @@ class Grading:
         result.isolation, result.protections = ready.isolation, ready.protections
         answers.review(names)
         result.files, result.problems, result.warnings = answers.files(names), answers.problems, answers.warnings
+        releases.compare(result, self._sitting.bundle, self._sitting.handin.work.documents)
         return result
 
     def _is_skipped(self, task: AnyTask) -> bool:

@@ -5,6 +5,7 @@ about as long as that one import. That is why the imports here are inside the me
 """
 
 import contextlib
+import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from grader.formats.protocol import Guard, Setup
 from grader.formats.result import Result
 from grader.judge.options import Options, processors
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.watchdog import Budget
 
 if TYPE_CHECKING:
     from grader.handin.files import Gathered
@@ -59,14 +61,14 @@ class Judge:
         """Threads for driving workers. After an exception, or Ctrl-C, they stop at once."""
         return self._launcher.threads(count)
 
-    def sit(self, handin: "Gathered | Path", options: Options | None = None) -> "Sitting":
-        """Find a hand-in's answers, for whoever wants to run them and not grade them."""
+    def sit(self, handin: "Gathered | Path", options: Options | None = None, seconds: float = math.inf) -> "Sitting":
+        """Find a hand-in's answers, for whoever wants to run them and not grade them. `seconds` is its budget."""
         from grader.handin.files import gather
         from grader.judge.sitting import Sitting
 
         gathered = gather(handin) if isinstance(handin, Path) else handin
         self._launcher.ready()
-        return Sitting(self._launcher, self.bundle, gathered, options or Options())
+        return Sitting(self._launcher, self.bundle, gathered, options or Options(), Budget(seconds))
 
     def grade(self, handin: "Gathered | Path", options: Options | None = None) -> Result:
         from grader.judge.grading import Grading, select
@@ -75,7 +77,7 @@ class Judge:
         select(self.bundle, options.tasks)  # a misspelt name is refused before anything is waited for
         runner = self._runner
         jobs = options.jobs or (_TRAININGS_AT_ONCE if processors() > 1 else 1)
-        with self.sit(handin, options) as sitting, self.threads(jobs) as pool:
+        with self.sit(handin, options, self.bundle.budget) as sitting, self.threads(jobs) as pool:
             return Grading(sitting, runner, pool if jobs > 1 else None).run(self._launcher.ready())
 
     @cached_property

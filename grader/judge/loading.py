@@ -14,6 +14,7 @@ from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Wo
 from grader.formats.protocol import Load, Reply
 from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.watchdog import Budget
 
 MOST_RESTARTS = 60  # for one hand-in
 MOST_LOSSES = 4  # of those, after a worker crashed or ran out of time or memory
@@ -45,10 +46,10 @@ class _Run:
 
 
 class Loading:
-    def __init__(self, launcher: Launcher, work: Work, seconds: float, slow: SlowStatements) -> None:
+    def __init__(self, launcher: Launcher, work: Work, seconds: float, slow: SlowStatements, budget: Budget) -> None:
         """`slow` may come from an earlier save of the same hand-in, and is added to."""
         self._launcher, self._work, self._seconds = launcher, work, seconds
-        self._slow = slow
+        self._slow, self._budget = slow, budget
         self._generous: set[str] = set()
         self._raising: dict[int | None, dict[str, Omission]] = defaultdict(dict)  # for each program
         self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
@@ -90,7 +91,7 @@ class Loading:
 
     def _load(self, entry: int | None, stack: contextlib.ExitStack, report: bool) -> tuple[Worker, Loaded | None]:
         while True:
-            worker, run = stack.enter_context(fresh_worker(self._launcher)), _Run()
+            worker, run = stack.enter_context(fresh_worker(self._launcher, self._budget)), _Run()
             outcome = worker.ask(self.request(entry, report), self._seconds, run.hear)
             if not self._must_start_again(entry, run, outcome):
                 return worker, run.loaded

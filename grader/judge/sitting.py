@@ -15,14 +15,17 @@ from grader.judge.loading import Loading
 from grader.judge.options import Options
 from grader.judge.worker import Worker
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.watchdog import Budget
 
 
 class Sitting:
-    def __init__(self, launcher: Launcher, bundle: Bundle, gathered: Gathered, options: Options) -> None:
+    def __init__(
+        self, launcher: Launcher, bundle: Bundle, gathered: Gathered, options: Options, budget: Budget
+    ) -> None:
         """Runs the hand-in's programs, to find its answers. Close it afterwards."""
         if options.seconds:
             bundle = msgspec.structs.replace(bundle, seconds=min(bundle.seconds, options.seconds))
-        self.bundle, self.options = bundle, options
+        self.bundle, self.options, self.budget = bundle, options, budget
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
         if options.without_extra_packages:
             self.handin.work.allowed_packages = bundle.packages
@@ -31,7 +34,7 @@ class Sitting:
         self._launcher = launcher
         self._cleanup = contextlib.ExitStack()
         slow = {} if options.slow_statements is None else options.slow_statements
-        self._loading = Loading(launcher, self.handin.work, bundle.seconds, slow)
+        self._loading = Loading(launcher, self.handin.work, bundle.seconds, slow, budget)
         self._cleanup.callback(self._loading.close)
         try:
             self.answers = Answers(self.handin, bundle, self._loading)
@@ -50,7 +53,7 @@ class Sitting:
 
     def of_sources(self, sources: dict[str, str]) -> "Sitting":
         """A sitting of other code, such as the reference's, that ends with this one."""
-        other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options())
+        other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options(), self.budget)
         return self._cleanup.enter_context(other)
 
     def runnable(self, tasks: Sequence[str]) -> list[Answer]:

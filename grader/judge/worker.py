@@ -12,7 +12,7 @@ from grader.formats import protocol
 from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
 from grader.sandbox.launcher import Launcher, Process
 from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
-from grader.sandbox.watchdog import Watchdog
+from grader.sandbox.watchdog import Budget, Watchdog
 from grader.text import printable
 from grader.values import Observation
 
@@ -63,7 +63,7 @@ class Worker:
             outcome.ended = "Your code wrote on the grader's own channel, and was stopped."
         except (OSError, EOFError):
             outcome.ended = self._why_it_ended(seconds)
-            outcome.timed_out = self._watchdog.excess == "time"
+            outcome.timed_out = self._watchdog.excess in ("time", "budget")
         finally:
             self._watchdog.allow(None)
         outcome.prints = printable(outcome.prints, 2100)
@@ -105,6 +105,9 @@ class Worker:
             raise GraderFault("The machine was too busy to run the code. Try again when it is less loaded.")
         if excess == "time":
             return f"Your code was still running after {seconds:g} s, and was stopped. Is there a loop with no end?"
+        if excess == "budget":
+            allowed = self._watchdog.budget.seconds
+            return f"The {allowed:g} s that a whole hand-in may take were used up before this could finish."
         if excess:
             return _EXCESSES[excess]
         crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGILL, -signal.SIGFPE}
@@ -120,11 +123,11 @@ def progress_to(on_progress: Callable[[float], None]) -> OnMessage:
 
 
 @contextlib.contextmanager
-def fresh_worker(launcher: Launcher) -> Iterator[Worker]:
+def fresh_worker(launcher: Launcher, budget: Budget | None = None) -> Iterator[Worker]:
     with launcher.process() as process:
         try:
             protocol.receive(process.replies, Observed, MAX_REPLY)  # its greeting, before any student's code
-            watchdog = Watchdog(process)
+            watchdog = Watchdog(process, budget)
         except (EOFError, ValueError, psutil.Error):
             raise launcher.fault() from None
         try:

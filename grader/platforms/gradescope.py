@@ -53,10 +53,13 @@ def files(runtime: dict[str, bytes], private_bundle: bytes) -> dict[str, bytes]:
 
 
 def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
-    """`results.json`. Without a grade it has no score, and lists only the tasks that did finish."""
+    """`results.json`. Without a grade it has no score and no tests, which Gradescope would add up to one."""
     notes = [result.headline if result.score is not None else _NO_GRADE, *result.problems, *result.warnings]
     if result.score is not None and late_percent:
         notes.append(f"Late: {late_percent:g}% is taken off.")
+    finished = [f"{task.id} {task.score}/{task.max_score}" for task in result.tasks if task.score is not None]
+    if result.score is None and finished:
+        notes.append(f"Finished so far: {', '.join(finished)}.")
     if result.files:
         notes.append("Graded: " + ", ".join(f"{file.path} (sha256 {file.sha256[:12]})" for file in result.files))
     record: dict[str, Any] = {
@@ -65,7 +68,7 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
         "test_output_format": "text",
         "test_name_format": "text",
         "stdout_visibility": "hidden",
-        "tests": [_test(number, task) for number, task in enumerate(result.tasks, 1) if task.score is not None],
+        "tests": [_test(number, task) for number, task in enumerate(result.tasks, 1) if result.score is not None],
         "extra_data": {"grader_error": result.score is None, "isolation": result.isolation},
     }
     if result.score is not None:
@@ -105,7 +108,7 @@ def main(root: Path) -> int:
         root / "results",
         root / "submission_metadata.json",
     ]
-    bundle = bundles.read(private[0])
+    bundle = bundles.read_private(private[0].parent)
     late_percent = _late_percent(bundle, private[-1])
     latest: dict[str, Any] = {}
     lock = threading.RLock()
@@ -116,7 +119,6 @@ def main(root: Path) -> int:
             storage.write_json(root / "results" / "results.json", latest)
 
     def give_up(why: str) -> None:
-        """Gradescope would add up any tests that are listed, and call the sum a grade."""
         with lock:
             latest.pop("score", None)
             latest.update(tests=[], output=f"{latest['output']}\n\n{why}".strip())

@@ -6,6 +6,7 @@ busy machine. So a slow machine cannot turn a right answer into a time-out.
 
 import contextlib
 import itertools
+import math
 import os
 import threading
 from typing import Literal
@@ -18,12 +19,29 @@ from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, TH
 TICK = 0.1
 PATIENCE = 30  # a machine that gives a worker less than one part in this many of its time is at fault
 
-Excess = Literal["time", "memory", "threads", "disk", "machine"]
+Excess = Literal["time", "memory", "threads", "disk", "machine", "budget"]
+
+
+class Budget:
+    """The time that all the workers of one hand-in may use between them."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = self._left = seconds
+        self._lock = threading.Lock()
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
+
+    def spend(self, seconds: float) -> None:
+        with self._lock:
+            self._left -= seconds
 
 
 class Watchdog(threading.Thread):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, budget: Budget | None = None) -> None:
         super().__init__(daemon=True)
+        self.budget = budget or Budget()
         self.excess: Excess | None = None
         self._scratch = process.scratch
         self._process = psutil.Process(process.pid)
@@ -36,6 +54,9 @@ class Watchdog(threading.Thread):
     def allow(self, seconds: float | None) -> None:
         """Start the clock for a request, or with None stop it."""
         self._clock = None if seconds is None else [seconds, seconds * PATIENCE]
+        if self._clock and self.budget.is_spent and not self.excess:
+            self.excess = "budget"
+            kill_tree(self._process.pid)
 
     def growth(self) -> int:
         """How many more bytes the worker holds than when it started."""
@@ -51,7 +72,7 @@ class Watchdog(threading.Thread):
     def run(self) -> None:
         with contextlib.suppress(psutil.Error):
             while not self._done.wait(TICK):
-                self.excess = self._look()
+                self.excess = self._look() or self.excess
                 if self.excess:
                     kill_tree(self._process.pid)
                     return
@@ -71,6 +92,9 @@ class Watchdog(threading.Thread):
         if clock := self._clock:
             clock[0] -= max(used, TICK * asleep)
             clock[1] -= TICK
+            self.budget.spend(max(used, TICK * asleep))
+            if self.budget.is_spent:
+                return "budget"
             return "time" if clock[0] <= 0 else "machine" if clock[1] <= 0 else None
         return None
 

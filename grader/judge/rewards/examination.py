@@ -20,19 +20,19 @@ class RewardExamination(Examination[Reward]):
         return "from grader.checks import test_reward  # noqa: F401\n"
 
     @cached_property
-    def agent(self) -> Agent:
-        """The thresholds of a ladder share one agent, and so its trainings."""
+    def agents(self) -> list[Agent]:
+        """One, unless the hand-in has different settings. The thresholds of a ladder share them and their trainings."""
         for other in self.sitting.examinations.values():
-            if isinstance(other, RewardExamination) and other.task.agent == self.task.agent and "agent" in vars(other):
-                return other.agent
-        return self._new_agent()
+            if isinstance(other, RewardExamination) and other.task.agent == self.task.agent and "agents" in vars(other):
+                return other.agents
+        return self._new_agents()
 
     @cached_property
     def _training(self) -> Training:
         return Training(self.task, self._attempts)
 
     def begin(self, pool: Executor) -> None:
-        self._started = pool.submit(self.agent.attempts, self.task)
+        self._started = pool.submit(self._worst, self.agents)
 
     def evidence(self, hidden: bool) -> Training:
         return self._training
@@ -43,22 +43,29 @@ class RewardExamination(Examination[Reward]):
             outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
             outcome.attempts = len(self._training.measurements)
             if self.task.tuned_by:  # the first training, because a retry would favour a miss
-                whole.leaderboard["Mean return"] = self._training.measurements[0].mean_return
+                whole.leaderboard["Mean return"] = min(agent.measurements[0].mean_return for agent in self.agents)
 
     def _attempts(self) -> list[Measurement]:
         __tracebackhide__ = True
-        return self._started.result() if self._started else self.agent.attempts(self.task)
+        return self._started.result() if self._started else self._worst(self.agents)
 
-    def _new_agent(self) -> Agent:
+    def _worst(self, agents: list[Agent]) -> list[Measurement]:
+        """Of different answers the lower counts, here as for a rule."""
+        __tracebackhide__ = True
+        tried = [agent.attempts(self.task) for agent in agents]
+        return min(tried, key=lambda measurements: max(each.mean_return for each in measurements))
+
+    def _new_agents(self) -> list[Agent]:
         sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
         if not tuned_by:
-            return Agent(
-                bundle, partial(sitting.worker, sitting.runnable(self.task.needs)), sitting.options.on_progress
-            )
+            new_worker = partial(sitting.worker, sitting.runnable(self.task.needs))
+            return [Agent(bundle, new_worker, sitting.options.on_progress)]
         # The autograder has the reference's rules, so there none of the student's code runs beside the
         # training, and nothing can stretch the budget.
         rules = [task for task in bundle.agents[self.task.agent] if task != tuned_by]
         source = sitting.of_sources(bundle.solutions) if bundle.solutions else sitting
         settings = sitting.examinations.get(tuned_by) or SettingsExamination(sitting, bundle.rule(tuned_by))
-        new_worker = partial(source.worker, source.runnable(rules), {tuned_by: settings.chosen()[0]})
-        return Agent(bundle, new_worker, sitting.options.on_progress)
+        return [
+            Agent(bundle, partial(source.worker, source.runnable(rules), {tuned_by: each}), sitting.options.on_progress)
+            for each in dict.fromkeys(settings.chosen())
+        ]

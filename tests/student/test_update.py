@@ -1,0 +1,124 @@
+"""An assignment is corrected after its release."""
+
+import json
+import shutil
+
+import nbformat
+import pytest
+from click.testing import CliRunner
+
+from grader.authoring.course import Assignment, Course
+from grader.authoring.generation import generate
+from grader.cli import main
+from grader.formats import bundle as bundles
+from grader.formats.release import STAMP, Cell
+from grader.student import merging
+from synthetic import ROOT, write
+
+MANIFEST = "name = 'week'\n[tasks]\nsarsa_update = 10\nq_learning_update = 10\n"
+STUB = '    raise NotImplementedError("sarsa_update is not written yet.")'
+MINE = "    mine = 1  # ñ\n    return mine"
+CORRECTION = "CORRECTED. "
+
+
+@pytest.fixture(scope="module")
+def releases(tmp_path_factory):
+    """The first handout, and the output folder after a docstring and some scaffolding have been corrected."""
+    root = write(tmp_path_factory.mktemp("course"), {"week.toml": MANIFEST, "assignments/README.md": ""})
+    (root / "reference").mkdir()
+    assignment = Assignment.read(root / "week.toml")
+    generate(Course(root), assignment, root / "out")
+    shutil.copytree(root / "out/handout", root / "first")
+    before, _, after = (ROOT / "reference/sarsa.py").read_text().partition("def sarsa_update")
+    corrected = before + "def sarsa_update" + after.replace('"""', f'"""{CORRECTION}', 1)
+    tables = (ROOT / "reference/tables.py").read_text() + "\nFIXED = True\n"
+    write(root, {"reference/sarsa.py": corrected, "reference/tables.py": tables})
+    generate(Course(root), assignment, root / "out")
+    return root / "first", root / "out"
+
+
+@pytest.fixture
+def mine(releases, tmp_path):
+    """The first handout, with work in a script and in a renamed notebook."""
+    folder = shutil.copytree(releases[0], tmp_path / "mine")
+    script = "import os\n" + (folder / "sarsa.py").read_text().replace(STUB, MINE)
+    notebook = nbformat.read(folder / "week.ipynb", 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace(STUB, MINE)
+    notebook.cells.insert(3, nbformat.v4.new_code_cell("2", outputs=[nbformat.v4.new_output("stream", text="kept")]))
+    (folder / "week.ipynb").unlink()
+    return write(
+        folder, {"sarsa.py": script.replace("\n", "\r\n"), "my copy.ipynb": json.dumps(notebook), "a.txt": "a"}
+    )
+
+
+def update(source, folder, code=0):
+    done = CliRunner().invoke(main, ["update", str(source), str(folder)], catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return done.output
+
+
+def everything(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("form", ["handout.zip", "handout"])
+def test_an_update_brings_the_correction_and_keeps_the_work(releases, mine, form):
+    before = (mine / "sarsa.py").read_bytes()
+    assert "read their docstrings again: sarsa_update\n" in update(releases[1] / form, mine)
+    new = bundles.read_public(releases[1] / "handout")
+    assert bundles.read_public(mine).release == new.release != bundles.read_public(releases[0]).release
+    assert (mine / "sarsa.py").read_text() == "import os\n" + new.modules["sarsa"].replace(STUB, MINE)
+    assert "FIXED" in (mine / "tables.py").read_text() and (mine / "a.txt").read_text() == "a"
+    assert (mine / ".before-update/1/sarsa.py").read_bytes() == before
+
+    notebook = nbformat.read(mine / "my copy.ipynb", 4)
+    nbformat.validate(notebook)
+    assert notebook.cells.pop(3).outputs[0].text == "kept"
+    fresh = nbformat.read(releases[1] / "handout/week.ipynb", 4)
+    assert [cell.source for cell in notebook.cells] == [cell.source.replace(STUB, MINE) for cell in fresh.cells]
+    assert "already release" in update(releases[1] / form, mine)
+
+
+def test_where_both_changed_a_line_the_students_stays_and_the_other_is_shown(releases, mine):
+    before, _, after = (mine / "sarsa.py").read_text().partition("def sarsa_update")
+    write(mine, {"sarsa.py": before + "def sarsa_update" + after.replace('"""', '"""My note. ', 1)})
+    assert CORRECTION in update(releases[1] / "handout.zip", mine)
+    assert "My note" in (mine / "sarsa.py").read_text() and MINE in (mine / "sarsa.py").read_text()
+
+
+def test_a_handout_from_before_there_were_releases(releases, mine):
+    (mine / "grading/release.json").unlink()
+    update(releases[1] / "handout.zip", mine)
+    for name in ("sarsa.py", "my copy.ipynb"):
+        text = (mine / name).read_text()
+        assert text.count(CORRECTION) == text.count("mine = 1") == 1
+
+
+def test_what_cannot_be_updated_changes_nothing(releases, mine, generated, tmp_path):
+    edited = write(shutil.copytree(releases[1] / "handout", tmp_path / "edited"), {"tables.py": ""})
+    write(mine, {"broken.ipynb": '{"cells": ["def sarsa_update'})
+    before = everything(mine)
+    for source, said in [
+        (generated("tabular") / "handout.zip", "is the handout of tabular"),
+        (mine / "a.txt", "not a folder or a whole zip"),
+        (edited, "tables.py in"),
+        (releases[1] / "handout.zip", "broken.ipynb is damaged"),
+    ]:
+        assert said in update(source, mine, code=2)
+    assert everything(mine) == before
+
+
+def test_a_new_cell_goes_in_its_place_and_a_removed_one_stays_if_it_was_edited():
+    a, b, c, d = (Cell("code", f"def {name}():\n    pass") for name in "abcd")
+    own = [{"cell_type": "code", "source": text} for text in (a.text, "def c():\n    return 1", d.text)]
+    merging.merge_cells([a, c, d], [a, b], own)
+    assert ["".join(cell["source"]) for cell in own] == [a.text, b.text, "def c():\n    return 1"]
+
+
+def test_work_from_another_release_is_told_so(generated, judge):
+    script = (generated("tabular") / "handout/sarsa.py").read_text().replace(STUB, MINE)
+    current = judge({"sarsa.py": script})
+    assert current.release == current.handout_release == STAMP.search(script)[1] and not current.warnings
+    old = judge({"sarsa.py": script.replace(current.release, "0123abcd")})
+    assert old.handout_release == "0123abcd" and "grade update" in old.warnings[0]
