@@ -102,7 +102,9 @@ class Roster:
         if self.is_whole or _shape(typed) not in map(_shape, self._spellings()):
             example = next(iter(self.people))
             raise ValueError(f"{typed!r} is no student's id. Write it as grades.csv does, like {example!r}.")
-        person = Person(as_id(typed.removeprefix("'")))
+        text = typed.removeprefix("'")
+        is_reformatted = loosely(text).isdigit() and not re.fullmatch("[0-9]+", text)  # as 1,002 is
+        person = Person(loosely(text) if is_reformatted else as_id(text))
         self.add(person)
         return person
 

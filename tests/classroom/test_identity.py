@@ -71,6 +71,7 @@ def test_an_exact_id_wins_and_a_loose_one_must_be_unique():
     roster = Roster(people)
     assert [roster.find(person.id) for person in people] == [[person] for person in people]
     assert roster.find("12") == roster.find("b@example.edu") == [people[4]]
+    assert [roster.admit(typed).id for typed in ("1\u00a0002", "'0099")] == ["1002", "0099"]
     for typed, said in [("07", "more than one"), ("ANN", "more than one"), ("B, Student", "is a name.*0012")]:
         with pytest.raises(ValueError, match=said):
             roster.find(typed)

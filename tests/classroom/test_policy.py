@@ -43,6 +43,7 @@ def worksheet(status="Submitted for grading", time="Thursday, 4 March 2027, 12:3
         ("overrides.csv", "student,score,reason\n11,5,x\n011,6,y", "also on line 2"),
         ("overrides.csv", "student,score,reason\nStudent A,5,x", "is a name"),
         ("overrides.csv", "student,score,reason\nsomeone,5,x", "no student's id"),
+        ("overrides.csv", "student,score,reason\n#N/A,5,x", "names no student"),
         ("groups.csv", "student,same_as\nStudent C,11", "no student's id"),
     ],
 )
