@@ -16,6 +16,7 @@ from grader.formats.programs import Cell, Document, Standing
 from grader.handin.files import Upload, seems_not_code
 
 MAX_CODE = 2**20  # characters of Python in one file
+MAX_CELLS = 10_000
 _MAX_VALUES = 10**6  # objects in a notebook's JSON
 _NOTEBOOK = re.compile(rb'\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:')
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file)[ \t]+(?P<append>-a[ \t]+|--append[ \t]+)?(?P<name>.+)\n")
@@ -104,6 +105,8 @@ def _notebook_cells(upload: Upload) -> list[str]:
     try:
         notebook = _parse_notebook(data)
         cells = notebook.cells + [cell for sheet in notebook.worksheets for cell in sheet.cells]
+        if len(cells) > MAX_CELLS:
+            raise Refusal(f"{upload.path} has over {MAX_CELLS:,} cells, and was not read.")
         # JSON may take six characters to write one.
         if sum(len(cell.source) + len(cell.input) for cell in cells if cell.cell_type == "code") > 6 * MAX_CODE:
             raise _too_long(upload.path)

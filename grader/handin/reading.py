@@ -61,7 +61,7 @@ def _most_relevant(found: list[Document], tasks: list[str]) -> list[Document]:
     """Those that mention a task, then those whose name one of these mentions, then the rest while there is room."""
     answering = [each for each in found if any(map(each.mentions, tasks))]
     text = "".join(each.text for each in answering)
-    named = [each for each in found[: 10 * MAX_COPIED] if PurePosixPath(each.path).stem in text]
+    named = [each for each in found[: 2 * MAX_COPIED] if PurePosixPath(each.path).stem in text]
     return list(dict.fromkeys([*answering, *named, *found]))[:MAX_COPIED]
 
 

@@ -53,6 +53,7 @@ class Loading:
         self._generous: set[str] = set()
         self._raising: dict[int | None, dict[str, Omission]] = defaultdict(dict)  # for each program
         self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
+        self._sound: set[int | None] = {None}  # the programs whose last run needed no restart
         self._restarts = self._losses = 0
         imports = " ".join(line for each in work.documents if each.standing for line in _IMPORT_LINE.findall(each.text))
         for library in _WORTH_WARMING:
@@ -62,6 +63,10 @@ class Loading:
     def close(self) -> None:
         while self._spares:
             self._spares.popitem()[1][1].close()
+
+    @property
+    def _is_exhausted(self) -> bool:
+        return self._restarts > MOST_RESTARTS or self._losses > MOST_LOSSES
 
     def plan(self, entry: int | None) -> Plan:
         return Plan(self._slow | self._raising[entry], set(self._generous))
@@ -90,15 +95,18 @@ class Loading:
                 yield self._load(entry, stack, report=False)[0]
 
     def _load(self, entry: int | None, stack: contextlib.ExitStack, report: bool) -> tuple[Worker, Loaded | None]:
+        """Once a hand-in has used up its restarts, only a program that is known to load is still run."""
         while True:
+            if self._is_exhausted and entry not in self._sound:
+                raise Stopped(Outcome(ended=_TOO_MANY))
             worker, run = stack.enter_context(fresh_worker(self._launcher, self._budget)), _Run()
             outcome = worker.ask(self.request(entry, report), self._seconds, run.hear)
             if not self._must_start_again(entry, run, outcome):
+                self._sound.add(entry)
                 return worker, run.loaded
             stack.close()
+            self._sound.discard(entry)
             self._restarts += 1
-            if self._restarts > MOST_RESTARTS or self._losses > MOST_LOSSES:
-                raise Stopped(Outcome(ended=_TOO_MANY))
 
     def _must_start_again(self, entry: int | None, run: _Run, outcome: Outcome) -> bool:
         """Add to the plan what this run has shown."""

@@ -1,13 +1,16 @@
 import re
 import shutil
+import threading
 
 import nbformat
 import pytest
+from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
 from support import grade
-from synthetic import definition
+from synthetic import definition, write
+from synthetic import notebook as saved_notebook
 
 
 def execute(notebook, folder):
@@ -56,6 +59,69 @@ def test_the_inline_check_sees_the_function_as_it_now_stands(handout):
     shown = printed(execute(notebook, folder))
     assert re.findall(r"(\w+)  q_learning_update", shown) == ["todo", "FAIL", "pass", "todo"]
     assert "error_sign_flipped" in shown and "no task named 'nope'" in shown
+
+
+class Kernel:
+    """A real kernel, driven one cell at a time as a student does."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.manager, self.client = start_new_kernel(kernel_name="python3", cwd=folder)
+        self.run("from grader.notebook import check")
+
+    def run(self, source):
+        messages = []
+        reply = self.client.execute_interactive(source, output_hook=messages.append, timeout=120)
+        self.status = reply["content"]["status"]
+        return printed(message["content"] for message in messages)
+
+    def save(self, *cells):
+        write(self.folder, {"tabular.ipynb": saved_notebook(*cells)})
+
+
+@pytest.fixture
+def kernel(handout):
+    started = Kernel(handout("tabular"))
+    yield started
+    started.client.stop_channels()
+    started.manager.shutdown_kernel(now=True)
+
+
+def test_the_kernel_never_promises_what_the_saved_files_will_not_earn(kernel):
+    check, right = "check(q_learning_update)", definition("q_learning_update")
+    scaled = right.replace("+= alpha", "+= SCALE * alpha")
+    shown = kernel.run("check('q_learning_update')")
+    assert "todo  q_learning_update" in shown and "tabular.ipynb, cell 5" in shown
+
+    kernel.save("SCALE = 1", scaled, "SCALE = 2")
+    assert "tabular.ipynb, cell 2, line 1" in kernel.run("check('q_learning_update')")
+    for cell in ("SCALE = 2", "SCALE = 1", scaled):
+        kernel.run(cell)
+    shown = kernel.run(check)
+    assert "25/25 in this kernel" in shown and "the saved files earn 0/25" in shown and "cell 2 ran after" in shown
+
+    kernel.save("SCALE = 1", scaled.replace("gamma * future", "future"))
+    assert "tabular.ipynb, cell 2, which is not the definition that ran last" in kernel.run(check)
+
+    kernel.save("SCALE = 1", scaled)
+    assert "saved files" not in kernel.run(check)
+
+    write(kernel.folder, {"q_learning.py": definition("q_learning_update", "return 1")})
+    assert "different answers to q_learning_update in q_learning.py and tabular.ipynb" in kernel.run(check)
+
+    kernel.run(scaled.replace("future = 0.0", "future = = 0.0"))
+    shown = kernel.run(check)
+    assert "FAIL  q_learning_update" in shown and "SyntaxError" in shown
+
+
+def test_an_interrupt_stops_run_all_and_later_checks_work(kernel):
+    kernel.run(definition("q_learning_update", "while True: pass"))
+    timer = threading.Timer(2, kernel.manager.interrupt_kernel)
+    timer.start()
+    kernel.run("check('q_learning_update')")
+    assert kernel.status == "error"
+    kernel.run(definition("q_learning_update").replace("    cell =", "    display(q)\n    cell ="))
+    assert "pass  q_learning_update" in kernel.run("check('q_learning_update')")
 
 
 def test_the_first_cell_sets_colab_up_from_the_zip(generated, tmp_path):

@@ -6,18 +6,21 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from grader.formats.programs import Effort
+from grader.worker.loader.imports import MARK
 
 _OF_A_STUB = ("RESUME", "NOP", "LOAD_GLOBAL", "LOAD_CONST", "PUSH_NULL", "PRECALL", "CALL", "RAISE_VARARGS")
 _OF_AN_EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_")
 
 
-def effort_in(answer: Any, handed_out: Any) -> Effort:
+def effort_in(answer: Any, task: str, handed_out: Any) -> Effort:
     """`handed_out` is the handout's own function or class of that name."""
     codes = _codes(answer)
     if not codes:
         return Effort.TOKEN if _is_bare_class(answer) else Effort.ANSWER
     if all(map(_only_raises, codes)):
         return Effort.STUB
+    if getattr(answer, "__name__", "") != task:  # it was made on purpose, and is no leftover placeholder
+        return Effort.ANSWER
     is_starter_code = list(map(_shape, codes)) == list(map(_shape, _codes(handed_out)))
     return Effort.TOKEN if is_starter_code or all(map(_does_nothing, codes)) else Effort.ANSWER
 
@@ -28,8 +31,15 @@ def _codes(thing: Any) -> list[CodeType]:
         members = [member for owner in thing.__mro__ for member in vars(owner).values()]
     else:
         members = [thing]
-    functions = [inspect.unwrap(member) for member in members if isinstance(member, FunctionType)]
+    functions = [
+        inspect.unwrap(member, stop=_may_do_the_work) for member in members if isinstance(member, FunctionType)
+    ]
     return [function.__code__ for function in functions if isinstance(function, FunctionType)]
+
+
+def _may_do_the_work(wrapper: Any) -> bool:
+    """Whether a decorator may call something other than what it wraps: the student's own, or singledispatch."""
+    return MARK in getattr(wrapper, "__globals__", {}) or hasattr(wrapper, "registry")
 
 
 def _is_bare_class(thing: Any) -> bool:

@@ -134,7 +134,9 @@ class Programs:
             binders = [each for each in statement.walk() if task in each.binds]
             is_new = not any(value is bound.value for bound in earlier[-1:]) and (binders or not _holds(earlier, value))
             failed = [each for each in binders if self._is_failed_definition(each, bool(earlier))]
-            if failed and (not statement.inner or not callable(value) or _holds(earlier, value)):
+            if binders and not earlier and statement.inner and statement in self.runner.not_run:
+                earlier.append(Bound(Effort.BROKEN, statement))  # the `if` or `with` around it failed
+            elif failed and (not statement.inner or not callable(value) or _holds(earlier, value)):
                 earlier.append(Bound(Effort.BROKEN, failed[-1]))
             elif is_new and callable(value) and value is not self.scaffolding.relays[task]:
                 origin = self._origins.setdefault((task, id(value)), _binder_of(value, binders) or statement)
@@ -173,7 +175,7 @@ class Programs:
         """Effort is judged at the end, since a later cell may add methods to a class."""
         if bound.effort == Effort.BROKEN:
             return bound
-        return bound._replace(effort=effort_in(bound.value, self.scaffolding.stubs.get(task)))
+        return bound._replace(effort=effort_in(bound.value, task, self.scaffolding.stubs.get(task)))
 
     def import_ahead(self, program: Program) -> None:
         """Import the student's files that only a function's body imports, to find what they need left out."""
