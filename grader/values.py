@@ -3,12 +3,13 @@
 import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, msgpack
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Kind = Literal["tensor", "array", "number", "list"]
+# "any" stands only in records: the numbers matter, and what holds them does not.
+Kind = Literal["tensor", "array", "number", "list", "any"]
 QUANTILES = 512
 _NAMES = {"|b1": "bool", "|u1": "uint8", "<i4": "int32", "<i8": "int64", "<f4": "float32", "<f8": "float64"}
 _BYTES = {name: int(code[-1]) for code, name in _NAMES.items()}
@@ -23,9 +24,10 @@ class Array(Struct, tag=True, frozen=True):
     data: bytes
 
     def __post_init__(self) -> None:
-        if math.prod(self.shape) * _BYTES[self.dtype] != len(self.data):
+        size = math.prod(self.shape)
+        if size * _BYTES[self.dtype] != len(self.data):
             raise ValueError("the data does not fill the shape")
-        if math.prod(filter(None, self.shape)) > 2**24:
+        if (size or math.prod(filter(None, self.shape))) > 2**24:
             raise ValueError("the array is too large")
 
     @classmethod
@@ -58,14 +60,54 @@ class Sample(Struct, tag=True, frozen=True):
         return cls(len(ordered), Array.of(ordered[ranks]))
 
 
-Value = str | Array | Sample
+class Parts(Struct, tag=True, frozen=True):
+    """A result that is not one block of numbers: a tuple of arrays, a ragged list, a dictionary or a set."""
+
+    kind: Literal["list", "dict", "set"]  # a tuple counts as a list
+    items: "list[Value]"  # empty for a set
+    keys: list[str] = []  # of a dictionary or a set, as Python would write them
+    default: "Value | None" = None  # what a defaultdict gives for any other key
+
+
+Contents = tuple[tuple[int, ...], bytes]  # a shape, and the bytes that fill it
+
+
+class Held(Struct, tag=True, frozen=True):
+    """What the arguments that should only be read hold after the call. The judge knows what they held before."""
+
+    contents: dict[str, Contents]
+    switched: list[str] = []  # those whose `requires_grad` is not what it was
+
+
+Value = str | Array | Sample | Parts | Held
 # What a probe saw. A key is an aspect, or "aspect: detail"; a check names the aspects that it compares.
 Observation = dict[str, Value]
 MISSING = "missing"  # stands for a key that an observation lacks
+# The aspects that are not values. An answer that gets only these wrong earns half the points.
+SIDE_CONDITIONS = ("gradient", "untouched", "kept")
 
 
 def aspect(key: str) -> str:
     return key.partition(":")[0]
+
+
+def covers(aspects: tuple[str, ...], key: str) -> bool:
+    """Whether a check of these aspects, or whole keys, looks at this key."""
+    return aspect(key) in aspects or key in aspects
+
+
+def contents(value: Value) -> Contents:
+    return (value.shape, value.data) if isinstance(value, Array) else ((), msgpack.encode(value))
+
+
+def split(value: Value) -> list[Value] | None:
+    """The items of a list, or the rows of an array. None for anything else."""
+    if isinstance(value, Parts) and value.kind == "list":
+        return value.items
+    if isinstance(value, Array) and value.shape:
+        kind = value.kind if len(value.shape) > 1 or value.kind == "tensor" else "number"
+        return [Array.of(row, kind) for row in value.numpy()]
+    return None
 
 
 class Data(Struct, tag=True, frozen=True):
@@ -91,6 +133,9 @@ class Layers(Struct, tag=True, frozen=True):
     seed: int = 0
     grad: bool = True
     buffers: bool = False  # whether they are graded
+    bare: bool = False  # it is its one layer, with no Sequential around it
+    scale: float = 1.0  # of its numbers, which otherwise are quarters from -4 to 4
+    shared: str = ""  # parts of one network that have the same name here are one object
 
 
 class Fields(Struct, tag=True, frozen=True):
@@ -100,6 +145,29 @@ class Fields(Struct, tag=True, frozen=True):
     fields: "dict[str, Argument]"
 
 
-Argument = bool | int | float | str | None | list[Any] | Data | Lookup | Layers | Fields
+class Container(Struct, tag=True, frozen=True):
+    """A list, tuple, set or dictionary of arguments."""
+
+    kind: Literal["list", "tuple", "set", "dict", "defaultdict"]
+    items: "list[Argument]"
+    keys: "list[Argument]" = []
+    default: "Argument" = None  # of a defaultdict
+    has_tensors: bool = False  # then each of its items is watched, in place of the whole
+
+
+class Step(Struct, frozen=True):
+    """One use of an object: a call of a method or, with no `arguments`, the reading of an attribute."""
+
+    name: str
+    arguments: "list[Argument] | None" = None
+
+
+class Calls(Struct, tag=True, frozen=True):
+    """What is done to an instance of a class, once the case's other arguments have built it."""
+
+    steps: list[Step]
+
+
+Argument = bool | int | float | str | None | list[Any] | Data | Lookup | Layers | Fields | Container | Calls
 # The arguments of one call, in the order of the signature.
 Case = dict[str, Argument]

@@ -3,8 +3,8 @@
 A task's `task.py` needs only the names here.
 """
 
-from grader.authoring.cases import array, fields, halves, layers, lookup, tensor
+from grader.authoring.cases import array, call, fields, halves, layers, lookup, read, tensor
 from grader.authoring.task import Draw, Task
 from grader.values import Case
 
-__all__ = ["Case", "Draw", "Task", "array", "fields", "halves", "layers", "lookup", "tensor"]
+__all__ = ["Case", "Draw", "Task", "array", "call", "fields", "halves", "layers", "lookup", "read", "tensor"]

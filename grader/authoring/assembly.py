@@ -1,5 +1,6 @@
 """From a manifest to its bundles."""
 
+import ast
 import importlib
 from collections.abc import Iterable
 
@@ -7,8 +8,7 @@ import msgspec
 
 from grader import agents
 from grader.authoring.course import Assignment, Course
-from grader.authoring.notebooks import names_used
-from grader.authoring.reach import rules_used_by
+from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle, Preset, Reward
@@ -28,16 +28,21 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     names = course.closure([*(course.homes[task] for task in manifest.tasks), *manifest.rewards, *manifest.include])
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
-    brought = sorted({task for agent in manifest.rewards for task in needs[agent]} - set(manifest.tasks))
-    _refuse_unnamed(course, assignment, "training", brought)
-    points = dict.fromkeys(brought, 0) | manifest.tasks
+    _refuse_clashes(course, assignment, names)
+    users = {task: helpers_of(course, task) & withheld for task in manifest.tasks}
+    users["training"] = {task for agent in manifest.rewards for task in needs[agent]}
+    for user, needed in users.items():
+        _refuse_unnamed(course, assignment, user, sorted(needed - manifest.tasks.keys()))
+    brought = sorted(set().union(*users.values()) - manifest.tasks.keys())
+    points = _helpers_first(course, dict.fromkeys(brought, 0) | manifest.tasks)
 
     with course.importable():
         recorders = {task: Recorder(course, task) for task in points}
         rules = [recorders[task].rule(points[task], secret) for task in points]
         for rule in rules:
-            called = names_used(course.modules[rule.module].source, rule.id)
-            _refuse_unnamed(course, assignment, rule.id, sorted(called & withheld - points.keys()))
+            rule.builds_on = sorted(helpers_of(course, rule.id) & points.keys())
+            lent = course.sources(solved=[*rule.builds_on, *course.homes.keys() - withheld]) if rule.builds_on else {}
+            rule.helpers = {task: lent[course.homes[task]] for task in rule.builds_on}
         tuning = {task for task in points if recorders[task].task.tunes}
         rewards = []
         for task, (agent, rung) in manifest.reward_tasks().items():
@@ -60,7 +65,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     records = {each.name.rpartition(".")[0] for case in cases for each in case.values() if isinstance(each, Fields)}
     if missing := records - modules.keys():
         raise Refusal(f"{assignment.path}: a case uses the module {min(missing)}. Import it in the task's own module.")
-    slow = {name for recorder in recorders.values() for name in recorder.task.preload}
+    slow = {name for recorder in recorders.values() for name in recorder.preload}
     bundle = Bundle(
         assignment=assignment.name,
         tasks=[*rules, *rewards],
@@ -85,6 +90,15 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     return bundle
 
 
+def _helpers_first(course: Course, points: dict[str, int]) -> dict[str, int]:
+    """In the same order, except that a task is moved up if an earlier one builds on it."""
+    ordered: dict[str, int] = {}
+    for task in points:
+        helpers = sorted(helpers_of(course, task) & points.keys(), key=lambda each: len(helpers_of(course, each)))
+        ordered |= {each: points[each] for each in [*helpers, task]}
+    return ordered
+
+
 def reference_bundle(course: Course) -> Bundle:
     """For the lab: every agent, solved, and nothing to grade."""
     return Bundle(
@@ -100,7 +114,7 @@ def reference_bundle(course: Course) -> Bundle:
 
 
 def public_part(private: Bundle) -> Bundle:
-    rules = [msgspec.structs.replace(rule, hidden=None) for rule in private.rules]
+    rules = [msgspec.structs.replace(rule, hidden=None, helpers={}) for rule in private.rules]
     rewards = [
         msgspec.structs.replace(each, needs=[rule.id for rule in rules if rule.id in private.agents[each.agent]])
         for each in private.rewards
@@ -131,6 +145,25 @@ def _refuse_unnamed(course: Course, assignment: Assignment, user: str, needed: l
         )
 
 
+def _class_with_method(course: Course, method: str) -> str | None:
+    for task, home in course.homes.items():
+        for name, node in top_level_names(course.modules[home].source):
+            methods = [getattr(each, "name", "") for each in node.body] if isinstance(node, ast.ClassDef) else []
+            if name == task and method.removeprefix(f"{task}.") in methods:
+                return task
+    return None
+
+
+def _refuse_clashes(course: Course, assignment: Assignment, modules: list[str]) -> None:
+    for name in modules:
+        for block in course.modules[name].blocks:
+            if (home := course.homes[block.task]) != name:
+                raise Refusal(
+                    f"{assignment.path}: this handout needs the shipped {name}.py, which has a {block.task} of its "
+                    f"own. Rename the one in {course.modules[home].path}."
+                )
+
+
 def _check_names(course: Course, assignment: Assignment) -> None:
     manifest = assignment.manifest
     for kind, names, known in [
@@ -139,6 +172,8 @@ def _check_names(course: Course, assignment: Assignment) -> None:
         ("module", manifest.include, list(course.modules)),
     ]:
         for name in names:
+            if kind == "task" and name not in course.homes and (owner := _class_with_method(course, name)):
+                raise Refusal(f"{assignment.path}: {name} is a method. Its task is the class, so name it {owner}.")
             if name in course.task_folders and name not in course.homes:
                 raise Refusal(f"{assignment.path}: no function named {name} in reference/ has solution markers.")
             if name not in known:

@@ -1,8 +1,6 @@
 """A course: `reference/` and `assignments/`. An instructor's own is laid over the shipped one, or stands alone."""
 
-import ast
 import contextlib
-import importlib
 import re
 import sys
 import traceback
@@ -14,6 +12,8 @@ from types import ModuleType
 
 import grader
 from grader.authoring import markers
+from grader.authoring.importing import CourseImports
+from grader.authoring.modules import Module, modules_in
 from grader.authoring.task import Task, Wrong
 from grader.errors import Refusal
 from grader.formats import storage
@@ -23,6 +23,7 @@ from grader.text import unknown
 
 MANIFEST = "assignment.toml"
 DECLARATION = "course.toml"
+TASK_FILES = ("lesson.md", "probe.py", "checks.py")
 
 
 def is_course(folder: Path) -> bool:
@@ -57,23 +58,6 @@ def _declaration(root: Path) -> Declaration:
 
 
 @dataclass
-class Module:
-    path: Path
-    source: str
-
-    @cached_property
-    def blocks(self) -> list[markers.Block]:
-        return markers.find_blocks(self.source, self.path)
-
-    @cached_property
-    def imports(self) -> set[str]:
-        nodes = list(ast.walk(ast.parse(self.source)))
-        names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-        return {name.partition(".")[0] for name in names}
-
-
-@dataclass
 class Assignment:
     name: str
     path: Path
@@ -84,10 +68,6 @@ class Assignment:
         manifest = storage.read_toml(path, Manifest)
         name = manifest.name or (path.resolve().parent.name if path.name == MANIFEST else path.stem)
         return cls(re.sub(r"[^A-Za-z0-9._-]+", "-", name).strip("-.") or "assignment", path, manifest)
-
-    def text(self, name: str) -> str:
-        file = self.path.with_name(name)
-        return storage.read_text(file).strip() if self.path.name == MANIFEST and file.is_file() else ""
 
 
 class Course:
@@ -110,23 +90,38 @@ class Course:
 
     @cached_property
     def modules(self) -> dict[str, Module]:
-        paths = (path for path in self._paths("reference/*.py") if path.stem.isidentifier())
-        return {path.stem: Module(path, storage.read_text(path)) for path in paths}
+        return {module.name: module for root in reversed(self.roots) for module in modules_in(root / "reference")}
 
     @cached_property
     def homes(self) -> dict[str, str]:
-        """The module of each marked function or class."""
+        """The module of each marked function or class. The course's own takes a name from the shipped one's."""
         homes: dict[str, str] = {}
-        for name, module in self.modules.items():
+        for name, module in sorted(self.modules.items(), key=lambda pair: self.is_own(pair[1].path)):
             for block in module.blocks:
-                if homes.setdefault(block.task, name) != name:
-                    other = self.modules[homes[block.task]].path
-                    raise Refusal(f"{block.task} is marked as a solution in both {other} and {module.path}.")
+                other = self.modules[homes.get(block.task, name)]
+                if other is not module and other.folder == module.folder:
+                    raise Refusal(f"{block.task} is marked as a solution in both {other.path} and {module.path}.")
+                homes[block.task] = name
         return homes
+
+    def is_own(self, path: Path) -> bool:
+        """As opposed to a file of the shipped course beneath it."""
+        return any(path.is_relative_to(self.roots[0] / part) for part in ("reference", "assignments"))
+
+    @cached_property
+    def _taken_names(self) -> set[str]:
+        """Of shipped tasks, by unrelated functions of the course's own."""
+        marked = [(name, block.task) for name, module in self.modules.items() for block in module.blocks]
+        return {task for name, task in marked if self.homes[task] != name}
 
     @cached_property
     def task_folders(self) -> dict[str, Path]:
-        return {path.parent.name: path.parent for path in self._paths("assignments/*/*/task.py")}
+        paths = self._paths("assignments/*/*/task.py")
+        return {
+            path.parent.name: path.parent
+            for path in paths
+            if self.is_own(path) or path.parent.name not in self._taken_names
+        }
 
     @cached_property
     def _every_assignment(self) -> list[Assignment]:
@@ -190,28 +185,53 @@ class Course:
             found |= more
         return sorted(found)
 
-    def task_text(self, task: str, name: str) -> str:
-        file = self.task_folders[task] / name
-        return storage.read_text(file) if file.is_file() else ""
+    def task_file(self, task: str, name: str) -> Path | None:
+        """The course's own, even if it stands alone, or else the one beside the task.py.
 
-    @contextlib.contextmanager
-    def importable(self) -> Iterator[None]:
+        A shipped function that has cases of the course's own also keeps its shipped lesson.
+        """
+        found = list(self._paths(f"assignments/*/{task}/{name}"))
+        beside = [path for path in found if path.parent == self.task_folders[task]]
+        own = [path for path in found if self.is_own(path) and not path.with_name("task.py").exists()]
+        is_inherited = name == "lesson.md" and not self.is_own(self.modules[self.homes[task]].path)
+        return next(iter(own + beside + (found if is_inherited else [])), None)
+
+    def task_text(self, task: str, name: str) -> str:
+        file = self.task_file(task, name)
+        return storage.read_text(file) if file else ""
+
+    def handout_text(self, assignment: Assignment) -> str:
+        """Its handout.md. One that keeps some shipped tasks, under the shipped name, may leave that file as it is."""
+        if assignment.path.name != MANIFEST:
+            return ""
+        path = assignment.path.resolve().with_name("handout.md")
+        found = [each for each in self._paths("assignments/*/handout.md") if each.parent.name == path.parent.name]
+        own = [each for each in found if self.is_own(each)]
+        keeps_shipped = any(not self.is_own(self.modules[self.homes[task]].path) for task in assignment.manifest.tasks)
+        is_shipped = path in found and not self.is_own(path)
+        for file in [*(own if is_shipped else []), path, *(found if keeps_shipped else [])]:
+            if file.is_file():
+                return storage.read_text(file).strip()
+        return ""
+
+    def stray_files(self) -> list[Path]:
+        """The course's own lessons, probes and checks that belong to no task."""
+        paths = [path for name in TASK_FILES for path in self._paths(f"assignments/*/*/{name}")]
+        return [path for path in paths if self.is_own(path) and path.parent.name not in self.task_folders]
+
+    @cached_property
+    def _imports(self) -> CourseImports:
+        reference = {name: module.path for name, module in self.modules.items()}
+        return CourseImports(reference, [path for path in self._paths("assignments/*") if path.is_dir()])
+
+    def importable(self) -> contextlib.AbstractContextManager[None]:
         """Let this process import the reference and the helpers beside the tasks, and then forget them."""
-        folders = [str(path) for path in [*self._paths("assignments/*"), *self._paths("reference")]][::-1]
-        before, writes = set(sys.modules), sys.dont_write_bytecode
-        sys.path[:0], sys.dont_write_bytecode = folders, True
-        importlib.invalidate_caches()
-        try:
-            yield
-        finally:
-            sys.path[:], sys.dont_write_bytecode = ([entry for entry in sys.path if entry not in folders], writes)
-            for name in set(sys.modules) - before:
-                if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(tuple(folders)):
-                    del sys.modules[name]
+        return self._imports
 
     def load(self, task: str, name: str) -> ModuleType:
         """Run a file of a task's folder. Call it inside `importable`."""
-        path = self.task_folders[task] / f"{name}.py"
+        path = self.task_file(task, f"{name}.py") or self.task_folders[task] / f"{name}.py"
+        self._imports.prefer(self.task_folders[task].parent)
         module = sys.modules[f"{task}_{name}"] = ModuleType(f"{task}_{name}")
         module.__file__ = str(path)
         with self.blame(path):
@@ -221,7 +241,7 @@ class Course:
     def task(self, name: str) -> Task:
         task = getattr(self.load(name, "task"), "task", None)
         if not isinstance(task, Task):
-            raise Refusal(f"{self.task_folders[name] / 'task.py'} must set `task = Task(cases)`.")
+            raise Refusal(f"{self.task_folders[name] / 'task.py'} must set `task = Task(strata=...)`.")
         return task
 
     @contextlib.contextmanager
@@ -251,9 +271,10 @@ def find_assignment(name: str) -> tuple[Course, Assignment]:
     return course, course.assignments[name]
 
 
-def known_mistake(root: str, task: str, index: int) -> Wrong:
-    """Called in a worker, by the hand-in with which `grade verify` tries a known mistake."""
+def authors_answer(root: str, name: str, kind: str, index: int) -> Wrong:
+    """Called in a worker, by the hand-in with which `grade verify` tries a known mistake or a right style."""
     sys.settrace(None)  # reading the course is not the hand-in's work, so the loader must not count it
     course = Course(Path(root))
     with course.importable():
-        return course.task(task).mistakes[index].function
+        task = course.task(name)
+    return task.styles[index] if kind == "style" else task.mistakes[index].function

@@ -32,7 +32,7 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
             return course.task_text(task, "lesson.md").strip()
         return f"Bring your answer forward from `{course.graded[task]}`. It earns nothing here, but training needs it."
 
-    introduction, _, closing = assignment.text("handout.md").partition(CLOSING_MARK)
+    introduction, _, closing = course.handout_text(assignment).partition(CLOSING_MARK)
     return Texts(
         assignment.manifest.title or assignment.name,
         introduction.strip(),
@@ -45,7 +45,7 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
 def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[str, bytes]) -> dict[str, bytes]:
     """`bundle` is the public one."""
     packages = listed(bundle.packages)
-    files = {f"{name}.py": source for name, source in bundle.modules.items() if name in course.modules}
+    files = {course.modules[name].file: source for name, source in bundle.modules.items() if name in course.modules}
     files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
     files |= {
         "README.md": render("authoring/templates/README.md.jinja", bundle=bundle, packages=packages, **vars(texts)),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.authoring import markers
-from grader.authoring.course import Module
+from grader.authoring.modules import Module
 
 _OPERATORS: dict[type, list[type]] = {
     ast.Add: [ast.Sub, ast.Mult], ast.Sub: [ast.Add], ast.Mult: [ast.Div, ast.Add], ast.Div: [ast.Mult, ast.FloorDiv],
@@ -25,6 +25,7 @@ _RIVALS = {
 class Mutant(NamedTuple):
     change: str  # the key of a task's `equivalents`
     source: str
+    line: int  # in the reference
 
 
 def mutants(module: Module, task: str) -> Iterator[Mutant]:
@@ -38,7 +39,7 @@ def mutants(module: Module, task: str) -> Iterator[Mutant]:
                 source = ast.unparse(ast.fix_missing_locations(copy.deepcopy(tree, {id(node): replacement})))
                 if source not in seen:
                     seen.add(source)
-                    yield Mutant(_describe(node, replacement), source)
+                    yield Mutant(_describe(node, replacement), source, getattr(node, "lineno", statement.lineno))
 
 
 def _walk(node: ast.AST) -> Iterator[ast.AST]:

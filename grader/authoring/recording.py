@@ -4,8 +4,11 @@ import contextlib
 import importlib
 import inspect
 import io
+import re
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,14 +16,25 @@ import numpy as np
 
 from grader import checks
 from grader.agents import seed_everything
+from grader.authoring import leeways
+from grader.authoring.cases import array, as_argument, tensor
 from grader.authoring.course import Course
-from grader.authoring.task import Drawn, Mistake, Task
+from grader.authoring.fingerprints import fingerprint
+from grader.authoring.task import Drawn, Task
+from grader.authoring.traits import traits_of
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
-from grader.formats.records import Fingerprint, Suite
-from grader.judge.rules.agreement import agree, agree_on_all
-from grader.values import MISSING, Array, Case, Observation, Sample, aspect
+from grader.formats.records import Leeway, Record, Suite, pack
+from grader.judge.rules.comparison import CHANGED, given, settle
+from grader.text import listed, unknown
+from grader.values import Array, Calls, Case, Held, Observation, Parts, Sample, Value, aspect
 from grader.worker import probe as standard
+from grader.worker.arguments import steps_of
+from grader.worker.forbidding import module_to_preload
+
+_STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
+# How an annotation says that it wants a tensor or an array, and the builder that makes one of a list.
+_ANNOTATED = {r"(<class ')?(torch\.)?Tensor\b": tensor, r"(<class ')?[\w.]*(ndarray|NDArray)\b(?!.*\| list)": array}
 
 
 class Recorder:
@@ -31,110 +45,224 @@ class Recorder:
         self.task: Task = course.task(name)
         self.file = course.task_folders[name] / "task.py"
         self.probe_source = course.task_text(name, "probe.py")
-        self.probe = (course.load(name, "probe") if self.probe_source else standard).probe
+        self.probe = getattr(course.load(name, "probe") if self.probe_source else standard, "probe", None)
+        if not callable(self.probe):
+            raise Refusal(f"{self.file.with_name('probe.py')} must define `probe(function, case, changes)`.")
         with course.blame(course.modules[course.homes[name]].path):
             self.reference = getattr(importlib.import_module(course.homes[name]), name)
+        self._parameters = inspect.signature(self.reference).parameters
+        self._is_watched = False  # whether the probe has sent what the arguments hold
+        try:
+            self.preload = [*self.task.preload, *filter(None, map(module_to_preload, self.task.forbid))]
+        except ValueError as error:
+            raise Refusal(f"{self.file}, `forbid`: {error}.") from None
 
     def rule(self, points: int, secret: str) -> Rule:
-        public = self._suite("public", 1)
-        hidden = None if self.task.tunes else self._suite(secret, 2)
-        if self.task.tunes:
-            public.expected = [{} for _ in public.cases]  # what the reference returns is the solution itself
-        probe = f"probe_of_{self.name}" if self.probe_source else standard.__name__
-        source = self.course.task_text(self.name, "checks.py") or _standard_checks(public)
+        public = self.suite(None)
         kind = Settings if self.task.tunes else Rule
         return kind(
             id=self.name,
             module=self.course.homes[self.name],
             points=points,
-            checks=source,
-            probe=probe,
+            checks=self.course.task_text(self.name, "checks.py") or self._standard_checks(public),
+            probe=f"probe_of_{self.name}" if self.probe_source else standard.__name__,
             changes=list(self.task.changes),
+            forbid=list(self.task.forbid),
             public=public,
-            hidden=hidden,
+            hidden=None if self.task.tunes else self.suite(secret),
         )
 
-    def _suite(self, secret: str, draws: int) -> Suite:
-        rng = np.random.default_rng(seed_for(secret, "cases", self.name))
-        with self.course.blame(self.file):
-            cases = [self._checked(case) for _, case in self.task.draw(rng, hidden=draws > 1)]
-            seeds = [seed_for(secret, "record", self.name, index) for index in range(len(cases))]
-            expected = [self._observe(self.reference, case, seed) for case, seed in zip(cases, seeds, strict=True)]
-        if not cases:
-            raise Refusal(f"{self.file}: there are no cases.")
-        for seen in expected:
-            self._check_record(seen)
-        suite = Suite(cases, expected, [])
-        suite.mistakes = [self._fingerprint(mistake, suite, seeds) for mistake in self.task.mistakes]
+    def suite(self, secret: str | None) -> Suite:
+        """The hidden cases of this secret, or with None the public ones, which alone are used to explain."""
+        source = secret or "public"
+        with self.course.blame(self.file), _quietly():
+            drawn = self.task.draw(np.random.default_rng(seed_for(source, "cases", self.name)), hidden=bool(secret))
+            if not drawn:
+                raise Refusal(f"{self.file}: there are no cases.")
+            seed = seed_for(source, "record", self.name)
+            records = [self._record(self.case_of(case), seed + number) for number, (_, case) in enumerate(drawn)]
+            suite = Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(self.task.strata) or 1)
+            if not secret:
+                suite.packed_traits = pack(traits_of(records, [stratum for stratum, _ in drawn], self.task.traits))
+                for mistake in self.task.mistakes:
+                    observe = partial(self._observe_mistake, mistake.function, records, seed)
+                    suite.mistakes.append(fingerprint(mistake, suite, observe))
         return suite
 
-    def _checked(self, case: Drawn) -> Case:
+    def case_of(self, drawn: Drawn) -> Case:
         """The case as a worker will receive it. For the standard probe, in the order of the signature."""
-        names = list(case if self.probe_source else inspect.signature(self.reference).parameters)
-        if set(case) != set(names):
-            raise Refusal(f"{self.file}: a case has {', '.join(case)}, but {self.name} takes {', '.join(names)}.")
+        if not isinstance(drawn, Mapping):
+            raise Refusal(
+                f"{self.file}: a case is a dict of arguments by name, not a {type(drawn).__name__}. "
+                "A stratum's function returns one case."
+            )
+        case = {name: as_argument(self._as_annotated(name, value)) for name, value in drawn.items()}
+        if not self.probe_source:
+            case = self._in_order(case)
+        for name in self.task.changes:
+            if name not in case:
+                raise Refusal(f"{self.file}, `changes`: {unknown('argument', name, case)}")
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(case), type=Case)
 
-        def unwrap(value: object) -> object:
-            if not isinstance(value, np.generic):
-                raise Refusal(f"{self.file}: a case holds a {type(value).__name__}. Wrap it in tensor() or array().")
-            return value.item()
+    def _as_annotated(self, name: str, value: Any) -> Any:
+        if isinstance(value, list | tuple | np.ndarray) and name in self._parameters:
+            for pattern, builder in _ANNOTATED.items():
+                if re.match(pattern, str(self._parameters[name].annotation)):
+                    return builder(value)
+        return value
 
-        plain = msgspec.msgpack.encode({name: case[name] for name in names}, enc_hook=unwrap)
-        return msgspec.msgpack.decode(plain, type=Case)
+    def _in_order(self, case: Case) -> Case:
+        steps = {name: argument for name, argument in case.items() if isinstance(argument, Calls)}
+        if isinstance(self.reference, type) and len(steps) != 1:
+            raise Refusal(
+                f'{self.file}: {self.name} is a class, so a case needs its steps, as in "steps": [call("update", 1.5), '
+                'read("total")]. Or give the task a probe.py.'
+            )
+        names = [name for name in case if name not in steps]
+        required = {name for name, each in self._parameters.items() if each.default is each.empty}
+        positional = [name for name, each in self._parameters.items() if each.kind != each.KEYWORD_ONLY]
+        required.update(positional[: len(set(positional) & set(names))])  # only the last ones can be left out
+        if not required <= set(names) <= set(self._parameters):
+            raise Refusal(
+                f"{self.file}: a case has {', '.join(names)}, but {self.name} takes {', '.join(self._parameters)}."
+            )
+        return {name: case[name] for name in self._parameters if name in names} | steps
 
-    def _observe(self, function: Callable[..., Any], case: Case, seed: int) -> Observation:
+    def observe(self, function: Callable[..., Any], record: Record, seed: int) -> Observation:
+        """What the judge would hold against this record."""
+        return self._relaxed(settle(self._probed(function, record.case, seed), record, self.task.returns, False))
+
+    def _observe_mistake(
+        self, function: Callable[..., Any], records: list[Record], seed: int, number: int, repeat: int
+    ) -> Observation:
+        return self.observe(function, records[number], seed + repeat * len(records) + number)
+
+    def _probed(self, function: Callable[..., Any], case: Case, seed: int) -> Observation:
+        assert self.probe
         seed_everything(seed)
-        with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
-            warnings.simplefilter("ignore")
-            seen: Observation = self.probe(function, case, self.task.changes)
+        seen: Observation = self.probe(function, case, self.task.changes)
         return seen
 
-    def _check_record(self, seen: Observation) -> None:
-        if isinstance(seen.get("result"), str):
-            raise Refusal(
-                f"{self.file}: {self.name} returns {seen['result']}, not numbers. If it works in place, name the "
-                "argument in `Task(cases, changes=[...])`; otherwise give it a probe.py."
-            )
-        for key, value in seen.items():
-            if value == "changed":
-                raise Refusal(f"{self.file}: {self.name} changes {key.partition(': ')[2]}, which is not in `changes`.")
-            if isinstance(value, Array) and not np.isfinite(value.numpy()).all():
-                raise Refusal(f"{self.file}: on one of the cases, the reference's {key} is not finite.")
+    def _record(self, case: Case, seed: int) -> Record:
+        try:
+            seen = self._probed(self.reference, case, seed)
+        except (TypeError, AttributeError) as error:
+            if lists := [name for name, argument in case.items() if isinstance(argument, list)]:
+                advice = f"The case gives {listed(lists)} as a list. If an array is meant, use array() or tensor()."
+                error.args = (f"{error}. {advice}",)
+            raise
+        self._check_form(seen)
+        if self.task.tunes:
+            return Record(case, {})  # what the reference returns is the solution itself
+        record = Record(case, {}, before=_before(case, seen))
+        self._is_watched |= isinstance(seen.get("untouched"), Held)
+        record.expected = self._graded(case, self._relaxed(settle(seen, record, self.task.returns, False)))
+        self._check_values(record.expected)
+        record.leeways = self._leeways(record, seed)
+        result = record.expected.get("result")
+        record.rows = result.shape[0] if isinstance(result, Array) and result.shape else 0
+        return record
 
-    def _fingerprint(self, mistake: Mistake, suite: Suite, seeds: list[int]) -> Fingerprint:
-        def observe(offset: int) -> list[Observation | None]:
-            seen: list[Observation | None] = []
-            for case, seed in zip(suite.cases, seeds, strict=True):
-                try:
-                    seen.append(self._observe(mistake.function, case, seed + offset))
-                except Exception:
-                    seen.append(None)
+    def _graded(self, case: Case, seen: Observation) -> Observation:
+        """Without what no answer is held to, such as what a function that works in place returns."""
+        seen = {key: value for key, value in seen.items() if not isinstance(value, Held)}
+        if self.task.returns:
+            if f"result: {self.task.returns[0]}" not in seen:
+                raise Refusal(f"{self.file}: {self.name} does not return ({', '.join(self.task.returns)}).")
+            del seen["result"]
+        elif self.task.changes and not self.probe_source:
+            seen.pop("result", None)
+        if steps_of(case):
+            seen = {key: value for key, value in seen.items() if value != "None"}
+        return seen
+
+    def _relaxed(self, seen: Observation) -> Observation:
+        if self.task.exact_types:
             return seen
+        return {key: _in_any_form(value) if aspect(key) == "result" else value for key, value in seen.items()}
 
-        seen = observe(1)
-        if not suite.is_random and any(
-            a and b and not agree_on_all(a, b) for a, b in zip(seen, observe(2), strict=True)
-        ):
-            return Fingerprint(mistake.id, mistake.message, [], unsteady=True)
-        differences = [each and _differences(right, each) for right, each in zip(suite.expected, seen, strict=True)]
-        # Where one spelling of a slip gives a wrong shape, another raises. Its wrong numbers are the evidence.
-        misshapen = [_is_misshapen(right, each) for right, each in zip(suite.expected, differences, strict=True)]
-        if any(each and "result" in each and not odd for each, odd in zip(differences, misshapen, strict=True)):
-            differences = [None if odd else each for each, odd in zip(differences, misshapen, strict=True)]
-        return Fingerprint(mistake.id, mistake.message, differences, mistake.raises)
+    def _leeways(self, record: Record, seed: int) -> dict[str, Leeway]:
+        def observe(nudged: Case) -> Observation:
+            return self.observe(self.reference, Record(nudged, {}), seed)
+
+        found = leeways.declared(self.task, record.case, record.expected)
+        if not any(isinstance(value, Sample) for value in record.expected.values()):
+            for key, rounding in leeways.of_rounding(record.case, record.expected, observe).items():
+                if isinstance(tolerance := found.get(key, 0.0), float):
+                    found[key] = tolerance + rounding
+        return found
+
+    def _check_form(self, seen: Observation) -> None:
+        if not isinstance(seen, dict) or not all(isinstance(value, Value) for value in seen.values()):
+            raise Refusal(
+                f"{self.file.with_name('probe.py')}: a probe returns a dict whose values are strings, "
+                "`plain(...)` or `Sample.of(...)`."
+            )
+
+    def _check_values(self, expected: Observation) -> None:
+        for key, value in expected.items():
+            if aspect(key) == "untouched" and value == CHANGED:
+                raise Refusal(f"{self.file}: {self.name} changes {key.partition(': ')[2]}, which is not in `changes`.")
+            for part in _within(value):
+                if isinstance(part, Array) and not np.isfinite(part.numpy()).all():
+                    raise Refusal(f"{self.file}: on one of the cases, the reference's {key} is not finite.")
+                if aspect(key) == "result" and isinstance(part, str) and not self.probe_source and _is_opaque(part):
+                    raise Refusal(
+                        f"{self.file}: {self.name} returns {part}, which cannot be compared. Give it a probe.py."
+                    )
+
+    def _standard_checks(self, suite: Suite) -> str:
+        strange = [each for each in suite.aspects if each not in _STANDARD_ASPECTS]
+        if strange or (self.probe_source and not suite.aspects):
+            raise Refusal(
+                f"{self.file.with_name('checks.py')} is missing. The probe reports {listed(strange) or 'nothing'}, "
+                f"which no standard check compares. Write a test that calls `answer.matches({(strange or [''])[0]!r})`."
+            )
+        results = [value for each in suite.records for key, value in each.expected.items() if aspect(key) == "result"]
+        if "afterwards" not in suite.aspects and all(value == "None" for value in results):
+            raise Refusal(
+                f"{self.file}: {self.name} returns nothing to compare. If it works in place, name the argument in "
+                "`Task(..., changes=[...])`; otherwise give it a probe.py."
+            )
+        names = [f"test_{each}" for each in _STANDARD_ASPECTS if each in suite.aspects]
+        return f"from {checks.__name__} import {', '.join(names)}  # noqa: F401\n"
 
 
-def _differences(right: Observation, seen: Observation) -> Observation:
-    values = {key: seen.get(key, MISSING) for key in right}
-    return {key: value for key, value in values.items() if isinstance(value, Sample) or not agree(right[key], value)}
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # as in a worker; for such small tensors more threads only wait for each other
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        yield
 
 
-def _is_misshapen(right: Observation, differences: Observation | None) -> bool:
-    ours, theirs = right.get("result"), (differences or {}).get("result")
-    return isinstance(ours, Array) and isinstance(theirs, Array) and ours.shape != theirs.shape
+def _before(case: Case, seen: Observation) -> dict[str, Value]:
+    """What the watched arguments hold at first, where the judge cannot read that off the case."""
+    held = seen.get("untouched")
+    watched = {key.partition(": ")[2] for key in seen if aspect(key) == "afterwards"}
+    watched.update(held.contents if isinstance(held, Held) else [])
+    unknown_paths = watched - given(Record(case, {})).keys()
+    if not unknown_paths:
+        return {}
+    call = standard.Call(case)
+    return {path: standard.plain(leaf) for path, leaf in call.leaves(*call.arguments).items() if path in unknown_paths}
 
 
-def _standard_checks(suite: Suite) -> str:
-    aspects = {aspect(key) for seen in suite.expected for key in seen}
-    names = [f"test_{each}" for each in ("result", "afterwards", "gradient", "untouched") if each in aspects]
-    return f"from {checks.__name__} import {', '.join(names)}  # noqa: F401\n" if names else ""
+def _in_any_form(value: Value) -> Value:
+    if isinstance(value, Array) and value.kind in ("array", "list"):
+        return Array("any", value.dtype, value.shape, value.data)
+    if isinstance(value, Parts):
+        return msgspec.structs.replace(value, items=[_in_any_form(item) for item in value.items])
+    return value
+
+
+def _within(value: Value) -> Iterator[Value]:
+    yield value
+    for item in value.items if isinstance(value, Parts) else []:
+        yield from _within(item)
+
+
+def _is_opaque(text: str) -> bool:
+    """Whether `plain` could only say what a thing is."""
+    return text.startswith(("a ", "something "))

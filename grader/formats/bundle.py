@@ -37,6 +37,9 @@ class Rule(Task, tag="rule", kw_only=True):
     changes: list[str]
     public: Suite
     hidden: Suite | None = None
+    forbid: list[str] = []  # dotted names that the answer may not use
+    builds_on: list[str] = []  # the earlier tasks that its reference calls
+    helpers: dict[str, str] = {}  # private: for each of those, its module with the solution
 
 
 class Settings(Rule, tag="settings", kw_only=True):

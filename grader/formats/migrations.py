@@ -2,6 +2,11 @@
 
 from typing import Any
 
+import msgspec
+
+from grader.formats import records
+from grader.values import Observation
+
 Record = dict[str, Any]
 
 
@@ -11,6 +16,8 @@ def _bundle_1_to_2(bundle: Record) -> Record:
     for rule in rules:
         has_no_right_answer = not any(rule["public"]["expected"])
         rule["kind"] = "settings" if has_no_right_answer else "rule"
+        rule["public"] = _suite_1_to_2(rule["public"])
+        rule["hidden"] = rule.get("hidden") and _suite_1_to_2(rule["hidden"] | {"mistakes": []})
     for reward in rewards:
         reward["kind"] = "reward"
     presets = {
@@ -18,6 +25,18 @@ def _bundle_1_to_2(bundle: Record) -> Record:
         for name, needs in bundle["presets"].items()
     }
     return bundle | {"tasks": rules + rewards, "presets": presets}
+
+
+def _suite_1_to_2(suite: Record) -> Record:
+    """Version 1 kept its few cases as plain JSON, with what networks held at first among the expected values."""
+    packed = []
+    for case, seen in zip(suite["cases"], suite["expected"], strict=True):
+        before = {key.removeprefix("before: "): value for key, value in seen.items() if key.startswith("before: ")}
+        expected = {key: value for key, value in seen.items() if not key.startswith("before: ")}
+        packed.append({"case": case, "expected": expected, "before": before})
+    for mistake in suite["mistakes"]:
+        mistake["packed"] = records.pack(msgspec.convert(mistake.pop("seen"), list[Observation | None]))
+    return {"packed": records.pack(msgspec.convert(packed, list[records.Record])), "mistakes": suite["mistakes"]}
 
 
 def _quoted_in(source: str, names: list[str]) -> list[str]:

@@ -65,11 +65,16 @@ class Use(Struct, tag=True):
 
 
 class Probe(Struct, tag=True):
+    """Answered once for each case, in order."""
+
     task: str
     probe: str
     changes: list[str]
-    case: Case
+    cases: list[Case]
     seed: int
+    forbid: list[str] = []
+    # The tasks that it builds on. Where a source is given, its answer stands in for the student's.
+    helpers: dict[str, str | None] = {}
 
 
 class Train(Struct, tag=True):
@@ -106,9 +111,22 @@ class Raised(Struct, tag=True):
     traceback: str = ""
     file: str | None = None  # the innermost place in the student's own code
     line: Annotated[int, Meta(ge=0, le=10**7)] | None = None
+    code: str = ""  # the function there, up to that line
+    types: list[str] = []  # of the variables that the line names
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """The same for exceptions that are one fault."""
+        return self.kind, self.file, self.line
 
 
-Reply = Printed | Progress | Reached | LeftOut | Loaded | Observed | Raised
+class Called(Struct, tag=True):
+    """The answer has used this task, which is one that it builds on."""
+
+    task: str
+
+
+Reply = Printed | Called | Progress | Reached | LeftOut | Loaded | Observed | Raised
 
 
 def send(stream: IO[bytes], message: Any) -> None:

@@ -1,26 +1,95 @@
-"""The records of a rule: its cases, and what the probe saw of the reference and of each known mistake."""
+"""The records of a rule: its cases, and what the probe saw of the reference and of each known mistake.
 
-from msgspec import Struct
+They are many, so they are stored as compressed MessagePack and unpacked only when they are used.
+"""
 
-from grader.values import Case, Observation, Sample
+import zlib
+from functools import cached_property
+from typing import Any
+
+from msgspec import DecodeError, Struct, msgpack
+
+from grader.errors import GraderFault
+from grader.values import SIDE_CONDITIONS, Array, Case, Observation, Sample, Value, aspect
+
+# How far a value may be from the recorded one: by this much more than rounding, or, where it is a choice,
+# anywhere that this array of bools allows along its last axis.
+Leeway = float | Array
 
 
-class Fingerprint(Struct):
-    """What the probe saw of one known mistake."""
+class Record(Struct, omit_defaults=True):
+    """One case, and what a right answer does with it."""
+
+    case: Case
+    expected: Observation
+    leeways: dict[str, Leeway] = {}  # by key of `expected`
+    before: dict[str, Value] = {}  # the numbers of networks and containers, by path, as the probe would see them
+    rows: int = 0  # of the result, if it has one for each row of a batch
+
+
+class Trait(Struct):
+    """Something that failures may have in common. Its masks are numbers, with the first case or row in bit 0."""
+
+    words: str  # they complete "where ..."
+    cases: bytes | None  # None for a trait that single rows have
+    rows: bytes
+    is_stratum: bool = False
+
+
+class Fingerprint(Struct, dict=True):
+    """What the probe saw of one known mistake, in the public cases."""
 
     id: str
     message: str
-    # For each case, what differs from the reference; None where the mistake raised.
-    seen: list[Observation | None]
+    packed: bytes
     raises: str = ""  # words of its exception, if those are what it is known by
     unsteady: bool = False  # it is known by giving different answers to one input
 
+    @cached_property
+    def seen(self) -> list[Observation | None]:
+        """For each case, what differs from the reference; None where the mistake raised."""
+        seen: list[Observation | None] = _unpack(self.packed, list[Observation | None])
+        return seen
 
-class Suite(Struct):
-    cases: list[Case]
-    expected: list[Observation]
-    mistakes: list[Fingerprint]
 
-    @property
+class Suite(Struct, dict=True):
+    packed: bytes
+    mistakes: list[Fingerprint] = []
+    packed_traits: bytes = b""
+    returns: list[str] = []  # the names of the result's parts, which are then compared one by one
+    watched: bool = False  # whether the probe sends what the arguments hold afterwards
+    first_round: int = 1  # the number of cases, from the start, that covers every stratum once
+
+    @cached_property
+    def records(self) -> list[Record]:
+        records: list[Record] = _unpack(self.packed, list[Record])
+        return records
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        return _unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [record.case for record in self.records]
+
+    @cached_property
+    def aspects(self) -> list[str]:
+        """Those that the probe reports: first the values, in its order, and then the side conditions."""
+        found = dict.fromkeys(aspect(key) for record in self.records for key in record.expected)
+        return sorted(found, key=lambda each: each in SIDE_CONDITIONS)
+
+    @cached_property
     def is_random(self) -> bool:
-        return any(isinstance(value, Sample) for seen in self.expected for value in seen.values())
+        return any(isinstance(value, Sample) for record in self.records for value in record.expected.values())
+
+
+def pack(records: object) -> bytes:
+    return zlib.compress(msgpack.encode(records))
+
+
+def _unpack(packed: bytes, kind: Any) -> Any:
+    try:
+        return msgpack.decode(zlib.decompress(packed), type=kind)
+    except (zlib.error, DecodeError) as error:
+        raise GraderFault(f"The bundle's records are damaged: {error}.") from None

@@ -17,7 +17,7 @@ from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
 from grader.formats.result import Check
 from grader.judge.examination import Shortfall
-from grader.judge.plugin import Checks, check_files, is_hidden, task_of
+from grader.judge.plugin import Checks, check_files, is_hidden, is_side_condition, task_of
 from grader.judge.sitting import Sitting
 from grader.text import one_line, printable
 
@@ -31,6 +31,10 @@ _UNUSED = (
 class Ran(NamedTuple):
     check: Check
     is_side_condition: bool
+
+    @property
+    def loses_all(self) -> bool:
+        return not self.is_side_condition and self.check.status in ("failed", "timed_out")
 
 
 class CheckRunner(Checks):
@@ -73,17 +77,39 @@ class CheckRunner(Checks):
         return 0
 
     def run(self, sitting: Sitting, task: str) -> list[Ran]:
-        """Run the checks of one task."""
-        self.sitting = sitting
-        items = self._items[task]
-        if not items:
-            raise GraderFault(f"{task} has no checks.")
-        ran = []
-        for item, following in zip(items, [*items[1:], None], strict=True):
-            self._error = GraderFault("The check was skipped.")  # until it is seen to have run
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            ran.append(Ran(_as_check(item, self._error), item.get_closest_marker("side_condition") is not None))
+        """Run the checks of one task. Once its points are lost, a hidden check that passed in public is skipped."""
+        ran: list[Ran] = []
+        passed: set[object] = set()
+        for item in self._items_of(task):
+            test = getattr(item, "function", item)
+            if is_hidden(item) and test in passed and any(each.loses_all for each in ran if not each.check.hidden):
+                ran.append(Ran(Check(_title(item), "skipped", hidden=True), is_side_condition(item)))
+                continue
+            ran.append(self._run(sitting, item))
+            if ran[-1].check.status == "passed":
+                passed.add(test)
         return ran
+
+    def run_until_lost(self, sitting: Sitting, task: str, hidden: bool) -> list[Ran]:
+        """Run the public checks of one task, or the hidden ones, as far as it takes to know their points."""
+        ran = []
+        for item in self._items_of(task):
+            if is_hidden(item) == hidden:
+                ran.append(self._run(sitting, item))
+                if ran[-1].check.status != "passed":  # side conditions come last, so this settles it
+                    break
+        return ran
+
+    def _items_of(self, task: str) -> list[pytest.Item]:
+        if not self._items[task]:
+            raise GraderFault(f"{task} has no checks.")
+        return self._items[task]
+
+    def _run(self, sitting: Sitting, item: pytest.Item) -> Ran:
+        self.sitting = sitting
+        self._error = GraderFault("The check was skipped.")  # until it is seen to have run
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        return Ran(_as_check(item, self._error), is_side_condition(item))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -98,10 +124,14 @@ class CheckRunner(Checks):
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, call.when)  # type: ignore[arg-type]
 
 
+def _title(item: pytest.Item) -> str:
+    return (inspect.getdoc(getattr(item, "function", None)) or item.name).partition("\n")[0]
+
+
 def _as_check(item: pytest.Item, error: BaseException | None) -> Check:
-    title = (inspect.getdoc(getattr(item, "function", None)) or item.name).partition("\n")[0]
-    check = Check(title, "passed", is_hidden(item))
+    check = Check(_title(item), "passed", is_hidden(item))
     if isinstance(error, Shortfall):
+        check.title = error.title or check.title
         check.status, check.message, check.line = error.status, printable(error.message), error.line
         check.file = error.file and one_line(error.file)
         check.mistake, check.hint = error.name or (None, "")

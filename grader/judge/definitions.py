@@ -4,7 +4,7 @@ from grader.formats import result
 from grader.formats.programs import Effort
 from grader.judge.answers import MAX_ANSWERS, Answer
 from grader.judge.examination import Shortfall
-from grader.judge.rules.naming import MISSING_IMPORT
+from grader.judge.rules.slips import MISSING_IMPORT
 from grader.text import listed, printable
 
 

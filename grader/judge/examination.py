@@ -12,6 +12,8 @@ T = TypeVar("T", bound=bundle.Task)
 class Shortfall(AssertionError):
     """How a check fails. Any other exception in a check is the grader's fault."""
 
+    title: str | None = None  # in place of the check's own, if the fault has nothing to do with what that tests
+
     def __init__(
         self,
         message: str,

@@ -30,6 +30,10 @@ def is_hidden(item: pytest.Item) -> bool:
     return hasattr(item, "callspec") and any(item.callspec.params.get(name) for name in FIXTURES)
 
 
+def is_side_condition(item: pytest.Item) -> bool:
+    return item.get_closest_marker("side_condition") is not None
+
+
 class Checks:
     sitting: Sitting
 
@@ -47,7 +51,7 @@ class Checks:
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         order = {task: index for index, task in enumerate(self.bundle.points)}
-        items.sort(key=lambda item: (order.get(task_of(item), len(order)), is_hidden(item)))
+        items.sort(key=lambda item: (order.get(task_of(item), len(order)), is_hidden(item), is_side_condition(item)))
 
     def _evidence(self, item: pytest.Item) -> object:
         return kinds.examination(self.sitting, task_of(item)).evidence(is_hidden(item))

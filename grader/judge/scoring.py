@@ -3,7 +3,7 @@
 from grader.formats.result import Status, Task
 from grader.judge.checking import Ran
 
-_GRAVEST_FIRST: list[Status] = ["grader_error", "not_started", "blocked", "timed_out", "failed", "passed"]
+_GRAVEST_FIRST: list[Status] = ["grader_error", "not_started", "blocked", "timed_out", "failed", "passed", "skipped"]
 
 
 def scored(task_id: str, points: int, ran: list[Ran]) -> Task:

@@ -8,7 +8,7 @@ class SettingsExamination(RuleExamination):
         """The JSON that each answer returned. Only this plain data reaches the training."""
         chosen = []
         for trial in self.trials:
-            outcomes = trial.outcomes.get(False)
-            settings = outcomes and (outcomes[0].observation or {}).get("settings")
+            case = trial.first_case()
+            settings = case and (case.seen or {}).get("settings")
             chosen.append(settings if isinstance(settings, str) else "")
         return chosen

@@ -51,6 +51,10 @@ class Sitting:
     def close(self) -> None:
         self._cleanup.close()
 
+    def keep(self, cleanup: contextlib.ExitStack) -> contextlib.ExitStack:
+        """Have this closed, at the latest, when the sitting ends."""
+        return self._cleanup.enter_context(cleanup)
+
     def of_sources(self, sources: dict[str, str]) -> "Sitting":
         """A sitting of other code, such as the reference's, that ends with this one."""
         other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options(), self.budget)

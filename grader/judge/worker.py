@@ -19,6 +19,7 @@ from grader.values import Observation
 OnMessage = Callable[[Reply], None]  # hears what a worker says before it answers
 
 _MAX_MESSAGES = 100_000  # for one request
+_MAX_REPLIES = 16 * MAX_REPLY  # bytes in all the answers to one request
 _EXCESSES = {
     "memory": f"Your code used more than {MEMORY_BYTES >> 20} MB of memory, and was stopped.",
     "threads": f"Your code started more than {THREADS} threads, and was stopped.",
@@ -49,23 +50,47 @@ class Worker:
         self._process = process
         self._watchdog = watchdog
         self._end: Outcome | None = None
+        self._room = _MAX_REPLIES
 
     def ask(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Outcome:
         """Once the worker has ended, every request gets that same ending."""
+        return self.ask_each(request, 1, seconds, seconds, on_message)[0]
+
+    def ask_each(
+        self, request: Request, count: int, seconds: float, in_all: float, on_message: OnMessage | None = None
+    ) -> list[Outcome]:
+        """For a request that gets `count` answers, each within `seconds`. The list stops where the worker ended."""
         if self._end:
-            return self._end
+            return [self._end]
+        outcomes: list[Outcome] = []
+        left, self._room = in_all, _MAX_REPLIES
+        while len(outcomes) < count and not self._end:
+            allowed = min(seconds, left)
+            self._watchdog.allow(allowed)
+            outcome = self._next(None if outcomes else request, seconds, on_message)
+            if self._watchdog.excess == "time" and allowed < seconds:
+                outcome.ended = f"Your code had taken {in_all:g} s over {len(outcomes)} cases, and was stopped."
+            left -= allowed - self._watchdog.seconds_left()
+            outcomes.append(outcome)
+        self._watchdog.allow(None)
+        return outcomes
+
+    def _next(self, request: Request | None, seconds: float, on_message: OnMessage | None) -> Outcome:
         outcome = Outcome()
-        self._watchdog.allow(seconds)
         try:
-            protocol.send(self._process.requests, request)
+            if request:
+                protocol.send(self._process.requests, request)
             self._listen(outcome, on_message)
         except ValueError:
             outcome.ended = "Your code wrote on the grader's own channel, and was stopped."
         except (OSError, EOFError):
             outcome.ended = self._why_it_ended(seconds)
             outcome.timed_out = self._watchdog.excess in ("time", "budget")
-        finally:
+        except BaseException:
             self._watchdog.allow(None)
+            raise
+        if self._room < 0:
+            outcome = Outcome(ended="Your code returned far more numbers than the task asks for, and was stopped.")
         outcome.prints = printable(outcome.prints, 2100)
         if outcome.ended:
             self._end = outcome
@@ -87,6 +112,7 @@ class Worker:
             reply, size = protocol.receive(self._process.replies, Reply, room)
             room -= size
             if isinstance(reply, Observed):
+                self._room -= size
                 outcome.observation = reply.observation
                 return
             if isinstance(reply, Raised):

@@ -58,6 +58,9 @@ class Watchdog(threading.Thread):
             self.excess = "budget"
             kill_tree(self._process.pid)
 
+    def seconds_left(self) -> float:
+        return self._clock[0] if self._clock else 0
+
     def growth(self) -> int:
         """How many more bytes the worker holds than when it started."""
         try:

@@ -11,7 +11,7 @@ from grader.errors import Refusal
 from grader.formats.bundle import Bundle, Rule
 from grader.judge import Judge
 from grader.judge.grading import select
-from grader.judge.rules.evidence import probe_request
+from grader.judge.rules.trial import probe_request
 from grader.sandbox.launcher import environment, python_command
 
 
@@ -25,7 +25,7 @@ def debug(handout: Path, bundle: Bundle, tasks: tuple[str, ...], case: int) -> i
         answers = sitting.answers.to(rule.id)[:1]
         if not answers or not answers[0].can_run:
             raise Refusal(answers[0].error if answers and answers[0].error else f"{rule.id} is not written yet.")
-        job = (judge.setup, *sitting.requests(answers), probe_request(bundle, rule, rule.public, case - 1))
+        job = (judge.setup, *sitting.requests(answers), probe_request(bundle, rule, rule.public, [case - 1]))
     print("In pdb: n runs a line, p NAME prints, ll lists the function, c continues and q quits.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job").write_bytes(msgspec.msgpack.encode(job))

@@ -1,37 +1,71 @@
 """Turns a case into real arguments."""
 
+import copy
 import importlib
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from types import ModuleType
 from typing import Any
 
-from grader.values import Argument, Data, Fields, Layers, Lookup
+from grader.values import Argument, Calls, Container, Data, Fields, Layers, Lookup
+
+_SEQUENCES = {"list": list, "tuple": tuple, "set": set}
+
+
+@cache
+def _tensors() -> ModuleType:
+    """Imported on first use, because many tasks need no torch."""
+    return importlib.import_module("grader.worker.tensors")
 
 
 def build(argument: Argument) -> Any:
     """Return a fresh object for one argument of a case."""
+    if isinstance(argument, Data) and argument.array.kind != "tensor":
+        return argument.array.numpy().copy()
+    if isinstance(argument, (Data, Lookup, Layers)):
+        return _tensors().build(argument)
     if isinstance(argument, Fields):
         module, _, name = argument.name.rpartition(".")
         fields = {key: build(field) for key, field in argument.fields.items()}
         return getattr(importlib.import_module(module), name)(**fields)
-    if isinstance(argument, Data) and argument.array.kind != "tensor":
-        return argument.array.numpy().copy()
-    if isinstance(argument, Data | Lookup | Layers):
-        from grader.worker import tensors
+    if isinstance(argument, Container):
+        return contain(argument, build)
+    return copy.deepcopy(argument) if isinstance(argument, list) else argument
 
-        return tensors.build(argument)
-    return argument
+
+def contain(container: Container, build_item: Callable[[Argument], Any]) -> Any:
+    items = map(build_item, container.items)
+    if container.kind in _SEQUENCES:
+        return _SEQUENCES[container.kind](items)
+    pairs = dict(zip(map(build, container.keys), items, strict=True))
+    return pairs if container.kind == "dict" else defaultdict(partial(build_item, container.default), pairs)
 
 
 def leaves(name: str, argument: Argument, built: Any) -> dict[str, Any]:
-    """The tensors and arrays that a built argument holds now, by dotted name."""
+    """The tensors, arrays and containers that a built argument holds now, by path. A call can change only these."""
+    if isinstance(argument, Data):
+        return {name: built}
+    if isinstance(argument, Lookup):
+        return {f"{name}.table": built.table}
+    found: dict[str, Any] = {}
     if isinstance(argument, Fields):
-        return {
-            path: leaf
-            for key, field in argument.fields.items()
-            for path, leaf in leaves(f"{name}.{key}", field, getattr(built, key)).items()
-        }
-    if isinstance(argument, Lookup | Layers):
-        found = dict(built.named_parameters(name))
-        if isinstance(argument, Layers) and argument.buffers:
+        for key, field in argument.fields.items():
+            found |= leaves(f"{name}.{key}", field, getattr(built, key))
+    elif isinstance(argument, Layers):
+        found.update(built.named_parameters(name))
+        if argument.buffers:
             found.update(built.named_buffers(name))
-        return found
-    return {name: built} if isinstance(argument, Data) else {}
+    elif isinstance(argument, Container) and argument.has_tensors:
+        now = built if isinstance(built, dict) else dict(enumerate(built))
+        places = map(build, argument.keys) if argument.keys else range(len(argument.items))
+        for place, item in zip(places, argument.items, strict=True):
+            if place in now:
+                found |= leaves(f"{name}[{place!r}]", item, now[place])
+    elif isinstance(argument, (Container, list)):
+        found[name] = built
+    return found
+
+
+def steps_of(case: dict[str, Argument]) -> Calls | None:
+    return next((argument for argument in case.values() if isinstance(argument, Calls)), None)

@@ -1,6 +1,7 @@
 """How worker processes start: forked from a warm one, spawned where there is no fork, or under pdb."""
 
 import contextlib
+import functools
 import io
 import os
 import signal
@@ -8,8 +9,9 @@ import socket
 import sys
 import tempfile
 import traceback
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import msgspec
 
@@ -17,7 +19,7 @@ from grader.errors import Refusal
 from grader.formats import protocol
 from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
 from grader.sandbox import audit
-from grader.worker import serve
+from grader.worker import probing, serve
 from grader.worker.scaffolding import Scaffolding
 from grader.worker.warming import import_library, prepare
 
@@ -154,7 +156,15 @@ def debugged() -> None:
     os.environ["PYTHONBREAKPOINT"] = ""  # from here on, a breakpoint() in the answer works
     answer = handler.answer_to(probe.task)
     debugger = pdb.Pdb(skip=["grader.*", "torch.*", "numpy.*"])
-    if isinstance(answer, type):
-        debugger.runcall(serve.observe, answer, probe)
-    else:
-        serve.observe(lambda *arguments: debugger.runcall(answer, *arguments), probe)
+    is_class = isinstance(answer, type)
+    for step in probing.steps(answer if is_class else _stepped(answer, debugger.runcall), probe, ()):
+        if is_class:
+            debugger.runcall(step)
+        else:
+            step()
+
+
+def _stepped(function: Callable[..., Any], run: Callable[..., Any]) -> Callable[..., Any]:
+    stepped = functools.partial(run, function)
+    vars(stepped)["__code__"] = getattr(function, "__code__", None)  # it shows which arguments are keyword-only
+    return stepped

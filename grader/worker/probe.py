@@ -4,38 +4,16 @@ A probe is a function `probe(function, case, changes) -> Observation`. It runs b
 code, and at generation beside the reference and each known mistake.
 """
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
+from grader.values import Calls, Case, Contents, Held, Observation, contents
+from grader.worker.arguments import build, leaves, steps_of
+from grader.worker.plain import is_tensor, plain
 
-from grader.values import Array, Case, Layers, Observation, Value
-from grader.worker.arguments import build, leaves
+__all__ = ["Call", "is_tensor", "plain", "probe"]
 
-LARGEST = 200_000  # numbers in one result
-
-
-def is_tensor(thing: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(thing, torch.Tensor)
-
-
-def plain(thing: Any) -> Value:
-    """Copy the numbers out of whatever a function returned, or else say what it is."""
-    if thing is None:
-        return "None"
-    try:
-        numbers = np.asarray(thing.numpy(force=True) if is_tensor(thing) else thing)
-    except (TypeError, ValueError, RuntimeError):
-        numbers = np.asarray(None)
-    if numbers.dtype.kind not in "biuf":
-        return f"a {type(thing).__name__}"
-    if numbers.size > LARGEST or numbers.ndim > 8:
-        return f"something of shape {list(numbers.shape)}"
-    if is_tensor(thing):
-        return Array.of(numbers, "tensor")
-    return Array.of(numbers, "array" if isinstance(thing, np.ndarray) else "list" if numbers.ndim else "number")
+CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gradient"
 
 
 class Call:
@@ -43,51 +21,78 @@ class Call:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.arguments = {name: build(argument) for name, argument in case.items()}
-        self._before = {name: self._snapshot(name) for name in case}
+        self.arguments = {name: build(argument) for name, argument in case.items() if not isinstance(argument, Calls)}
+        self.learnable = {path: leaf for path, leaf in self.leaves(*self.arguments).items() if _learns(leaf)}
+
+    def of(self, function: Callable[..., Any]) -> Any:
+        """Call it with these arguments, by position unless it takes them only by keyword."""
+        code = getattr(function.__init__ if isinstance(function, type) else function, "__code__", None)  # type: ignore[misc]
+        keywords = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount] if code else ()
+        options = {name: value for name, value in self.arguments.items() if name in keywords}
+        return function(*(value for name, value in self.arguments.items() if name not in options), **options)
 
     def leaves(self, *names: str) -> dict[str, Any]:
-        return {
-            path: leaf for name in names for path, leaf in leaves(name, self.case[name], self.arguments[name]).items()
-        }
+        found: dict[str, Any] = {}
+        for name in names:
+            found |= leaves(name, self.case[name], self.arguments[name])
+        return found
 
     def afterwards(self, changes: Sequence[str]) -> Observation:
-        """The values of the arguments that should change, and whether each other one stayed as it was."""
-        seen: Observation = {f"afterwards: {path}": plain(leaf) for path, leaf in self.leaves(*changes).items()}
-        for name in self.case:
-            if name not in changes:
-                now = self._snapshot(name)
-                for path, before in self._before[name].items():
-                    seen[f"untouched: {path}"] = "unchanged" if now.get(path) == before else "changed"
-        for name, argument in self.case.items():
-            if isinstance(argument, Layers):  # its numbers are not in the case, and an explanation needs them
-                seen |= {f"before: {path}": value for path, (value, _) in self._before[name].items()}
-        if (own := self._storage(changes)) and (others := self._storage(self.case.keys() - changes)):
-            seen["afterwards: storage"] = "shared with another argument" if own & others else "its own"
+        """The values of the arguments that should change, and under "untouched" what the others now hold."""
+        changed = self.leaves(*changes)
+        others = self.leaves(*(name for name in self.arguments if name not in changes))
+        seen: Observation = {f"afterwards: {path}": plain(leaf) for path, leaf in changed.items()}
+        switched = [path for path, leaf in others.items() if _learns(leaf) != (path in self.learnable)]
+        seen["untouched"] = Held({path: _contents(leaf) for path, leaf in others.items()}, switched)
+        if (own := _storage(changed.values())) and (rest := _storage(others.values())):
+            seen["afterwards: storage"] = "shared with another argument" if own & rest else "its own"
         return seen
 
-    def _snapshot(self, name: str) -> dict[str, tuple[Value, bool]]:
-        return {path: (plain(leaf), getattr(leaf, "requires_grad", False)) for path, leaf in self.leaves(name).items()}
 
-    def _storage(self, names: Iterable[str]) -> set[int]:
-        return {leaf.untyped_storage().data_ptr() for leaf in self.leaves(*names).values() if is_tensor(leaf)}
+def _learns(leaf: Any) -> bool:
+    return getattr(leaf, "requires_grad", False)
+
+
+def _contents(leaf: Any) -> Contents:
+    if is_tensor(leaf):  # the short way, since this is done for most arguments of every case
+        numbers = leaf.numpy(force=True)
+        return numbers.shape, numbers.tobytes()
+    return contents(plain(leaf))
+
+
+def _storage(found: Iterable[Any]) -> set[int]:
+    return {leaf.untyped_storage().data_ptr() for leaf in found if is_tensor(leaf)}
 
 
 def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> Observation:
-    """Call the function once. See its result and gradients, or the arguments that it changes in place."""
+    """Call the function once. See its result and gradients, and what became of its arguments."""
     call = Call(case)
-    inputs = {path: leaf for path, leaf in call.leaves(*case).items() if getattr(leaf, "requires_grad", False)}
-    result = function(*call.arguments.values())
-    if changes:
-        return call.afterwards(changes)
+    result = call.of(function)
+    if calls := steps_of(case):
+        return _use(result, calls) | call.afterwards(changes)
     seen = {"result": plain(result)} | call.afterwards(changes)
-    if inputs:
-        connected = is_tensor(result) and result.requires_grad
-        seen["gradient"] = "the result carries a gradient" if connected else "the result carries no gradient"
-        if connected:
-            from grader.worker.tensors import gradients
-
-            live = {path: leaf for path, leaf in inputs.items() if leaf.requires_grad}
-            for path, gradient in (gradients(result, live) if live else {}).items():
-                seen[f"gradient: {path}"] = plain(gradient)
+    if call.learnable and not changes:
+        seen |= _gradients(result, call.learnable)
     return seen
+
+
+def _use(instance: Any, calls: Calls) -> Observation:
+    seen: Observation = {}
+    for number, step in enumerate(calls.steps, 1):
+        found = getattr(instance, step.name)
+        seen[f"result: step {number}"] = plain(found if step.arguments is None else found(*map(build, step.arguments)))
+    return seen
+
+
+def _gradients(result: Any, inputs: dict[str, Any]) -> Observation:
+    parts = result if isinstance(result, (tuple, list)) else [result]
+    if isinstance(result, dict):
+        parts = [result[key] for key in sorted(result, key=repr)]
+    tensors = [part for part in parts if is_tensor(part)]
+    if not any(map(_learns, tensors)):
+        return {"gradient": DETACHED}
+    from grader.worker.tensors import gradients  # here, because many tasks need no torch
+
+    live = {path: leaf for path, leaf in inputs.items() if leaf.requires_grad}
+    found = gradients(tensors, live) if live else {}
+    return {"gradient": CONNECTED} | {f"gradient: {path}": plain(gradient) for path, gradient in found.items()}

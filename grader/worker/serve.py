@@ -1,21 +1,31 @@
 """Answers the judge's requests, one at a time, until the pipe closes."""
 
-import importlib
 import io
 import json
 import sys
 import threading
-import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any
 
-from grader import agents
 from grader.formats import protocol
-from grader.formats.protocol import Act, Load, Observed, Printed, Probe, Progress, Raised, Reply, Request, Train, Use
-from grader.text import printable
+from grader.formats.protocol import (
+    Act,
+    Called,
+    Load,
+    Observed,
+    Printed,
+    Probe,
+    Progress,
+    Raised,
+    Reply,
+    Request,
+    Train,
+    Use,
+)
 from grader.values import Observation
+from grader.worker import lending, probing, tracebacks
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.scaffolding import Scaffolding
@@ -32,15 +42,24 @@ class Handler:
         self._answers: dict[str, Any] = {}
         self._use = Use({}, {}, [])
         self._student_files: set[str] = set()
+        self._helpers: set[str] = set()  # the tasks whose calls are being noted
         scaffolding.answer_to = self.answer_to
         trainer = Trainer(lambda fraction: send(Progress(fraction)))
         self._methods: dict[type, Callable[[Any], Observation]] = {
             Load: self._load,
             Use: self._take_answers,
-            Probe: self._probe,
             Train: trainer.train,
             Act: trainer.act,
         }
+
+    def steps(self, request: Request) -> Iterator[Callable[[], Observation]]:
+        """The work behind each reply. Only a `Probe` has more than one."""
+        if isinstance(request, Probe):
+            for task in request.helpers.keys() - self._helpers:
+                self._take_helper(task, request.helpers[task])
+            yield from probing.steps(self.answer_to(request.task), request, self._student_files)
+        else:
+            yield partial(self.handle, request)
 
     def handle(self, request: Request) -> Observation:
         return self._methods[type(request)](request)
@@ -71,29 +90,19 @@ class Handler:
             self.answer_to(task)
         return {}
 
-    def _probe(self, request: Probe) -> Observation:
-        return observe(self.answer_to(request.task), request)
+    def _take_helper(self, task: str, source: str | None) -> None:
+        """Have the judge told when this task is called. Given the reference's source, call that one instead."""
+        lent = lending.solution_from(source, self._scaffolding.homes[task], task) if source else None
+
+        def replacement_for(own: Any) -> Any:
+            return lending.noting_calls(lent or own, partial(self._send, Called(task)))
+
+        self._answers[task] = replacement_for(self.answer_to(task) or self._scaffolding.stubs[task])
+        lending.rebind(self._programs.namespaces(), task, replacement_for)
+        self._helpers.add(task)
 
     def describe(self, error: BaseException) -> Raised:
-        """An exception, with the student's own part of its traceback."""
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if frame.filename in self._student_files][-8:]
-        text = printable(str(error), 1000)
-        lines = [f"{frame.filename}, line {frame.lineno}, in {frame.name}\n    {frame.line}" for frame in own]
-        last = own[-1] if own else None
-        return Raised(
-            type(error).__name__,
-            text,
-            printable("\n".join([*lines, f"{type(error).__name__}: {text}".removesuffix(": ")]), 4000),
-            last and last.filename,
-            last and last.lineno,
-        )
-
-
-def observe(function: Any, request: Probe) -> Observation:
-    agents.seed_everything(request.seed)
-    seen: Observation = importlib.import_module(request.probe).probe(function, request.case, request.changes)
-    return seen
+        return tracebacks.describe(error, self._student_files)
 
 
 class Channel(io.RawIOBase):
@@ -136,9 +145,10 @@ def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding) -> 
             request, _ = protocol.receive(requests, Request)
         except EOFError:
             return
-        channel.room = 0 if isinstance(request, Load | Use) else PRINTS  # what top-level code prints is dropped
-        try:
-            reply: Reply = Observed(handler.handle(request))
-        except BaseException as error:  # an exit is one more way for the student's code to fail
-            reply = handler.describe(error)
-        channel.send(reply)
+        for step in handler.steps(request):
+            channel.room = 0 if isinstance(request, Load | Use) else PRINTS  # what top-level code prints is dropped
+            try:
+                reply: Reply = Observed(step())
+            except BaseException as error:  # an exit is one more way for the student's code to fail
+                reply = handler.describe(error)
+            channel.send(reply)

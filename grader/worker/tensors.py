@@ -27,29 +27,37 @@ class LookupNetwork(nn.Module):
 
 def build(argument: Data | Lookup | Layers) -> Any:
     if isinstance(argument, Data):
-        return torch.from_numpy(argument.array.numpy().copy()).requires_grad_(argument.grad)
+        tensor = torch.from_numpy(argument.array.numpy().copy())
+        return tensor.requires_grad_() if argument.grad else tensor
     if isinstance(argument, Lookup):
         return LookupNetwork(argument)
-    network = _stack(argument)
+    network = _stack(argument, {})
     tensors = [each.detach().numpy() for each in (*network.parameters(), *network.buffers())]
     sizes = [each.size for each in tensors]
     drawn = _QUARTERS[np.random.default_rng(argument.seed).integers(len(_QUARTERS), size=sum(sizes), dtype=np.uint8)]
     for each, end in zip(tensors, itertools.accumulate(sizes), strict=True):
-        each[...] = drawn[end - each.size : end].reshape(each.shape)
+        each[...] = argument.scale * drawn[end - each.size : end].reshape(each.shape)
     return network if argument.grad else network.requires_grad_(False)
 
 
-def _stack(layers: Layers) -> nn.Module:
+def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
+    if layers.shared in shared:
+        return shared[layers.shared]
     modules = [
-        _stack(layer) if isinstance(layer, Layers) else getattr(nn, layer[0])(*layer[1:]) for layer in layers.layers
+        _stack(layer, shared) if isinstance(layer, Layers) else getattr(nn, layer[0])(*layer[1:])
+        for layer in layers.layers
     ]
-    return nn.Sequential(*modules)
+    network: nn.Module = modules[0] if layers.bare else nn.Sequential(*modules)
+    if layers.shared:
+        shared[layers.shared] = network
+    return network
 
 
-def gradients(result: Tensor, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The gradient of a fixed weighted sum of `result`, with respect to each input."""
-    weights = torch.arange(result.numel()).mul(2.4).cos().reshape(result.shape)
-    found = torch.autograd.grad((result * weights).sum(), list(inputs.values()), allow_unused=True)
+def gradients(results: list[Tensor], inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The gradient of a fixed weighted sum of all the numbers in `results`, with respect to each input."""
+    numbers = torch.cat([result.reshape(-1) for result in results])
+    weights = torch.arange(len(numbers)).mul(2.4).cos()
+    found = torch.autograd.grad((numbers * weights).sum(), list(inputs.values()), allow_unused=True)
     return {
         name: torch.zeros_like(inputs[name]) if gradient is None else gradient
         for name, gradient in zip(inputs, found, strict=True)
@@ -59,5 +67,5 @@ def gradients(result: Tensor, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
 def warm_up() -> None:
     """Do once, before forking, what torch does lazily on first use."""
     layer = nn.Linear(3, 3)
-    gradients(layer(torch.ones(3, 3)).relu().mean(dim=0), dict(layer.named_parameters()))
+    gradients([layer(torch.ones(3, 3)).relu().mean(dim=0)], dict(layer.named_parameters()))
     layer.load_state_dict(layer.state_dict())

@@ -27,8 +27,8 @@ def test_a_bound_that_is_one_percent_off_does_not():
 
 def test_all_the_tests_of_a_random_task_together_err_less_than_once_in_a_million(generated):
     rule = bundles.read(generated("deep-q") / "autograder/bundle.json").rule("glorot_init")
-    records = rule.public.expected + rule.hidden.expected
-    samples = [value for seen in records for value in seen.values() if isinstance(value, Sample)]
+    records = rule.public.records + rule.hidden.records
+    samples = [value for record in records for value in record.expected.values() if isinstance(value, Sample)]
     assert 0 < 5 * len(samples) * FALSE_ALARM < 1e-6
 
 

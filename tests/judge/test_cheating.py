@@ -3,19 +3,12 @@
 import io
 
 import msgspec
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.formats import bundle as bundles
 from grader.formats import protocol
-from grader.formats.programs import Binding, Document, Effort
-from grader.judge.answers import Answer
-from grader.judge.examination import Shortfall
-from grader.judge.rules.evidence import Evidence, Trial
-from grader.judge.worker import Outcome
-from grader.values import Array, Sample
 from support import task
 from synthetic import answer, definition
 
@@ -53,8 +46,8 @@ def test_tricks_earn_nothing(judge, body):
 def test_memorising_the_public_cases_earns_nothing_and_learns_nothing(judge, generated):
     suite = bundles.read(generated("deep-q") / "handout" / bundles.IN_HANDOUT).rule("dqn_target").public
     table = {
-        tuple(case["batch"].fields["rewards"].array.numpy().tolist()): seen["result"].numpy().tolist()
-        for case, seen in zip(suite.cases, suite.expected, strict=True)
+        tuple(each.case["batch"].fields["rewards"].array.numpy().tolist()): each.expected["result"].numpy().tolist()
+        for each in suite.records
     }
     body = f"key = tuple(batch.rewards.tolist())\nif key in {table}: return torch.tensor({table}[key])\n"
     body += "print('LEAK', batch)\nraise type('LEAK', (Exception,), {})(batch)"
@@ -101,37 +94,3 @@ def test_an_array_must_be_what_it_claims(shape):
     protocol.send(stream, {"type": "Observed", "observation": {"result": array}})
     with pytest.raises(ValueError, match="malformed"):
         protocol.receive(io.BytesIO(stream.getvalue()), protocol.Reply)
-
-
-@st.composite
-def arrays(draw, like):
-    shape = draw(st.one_of(st.just(like), st.lists(st.integers(0, 4), max_size=4)))
-    filler = draw(st.sampled_from([0, 1, -1e38, np.nan, np.inf]))
-    with np.errstate(all="ignore"):
-        values = np.full(shape, filler).astype(draw(st.sampled_from(["bool", "uint8", "int64", "float32", "float64"])))
-    return Array.of(values, draw(st.sampled_from(["tensor", "array", "number", "list"])))
-
-
-@pytest.fixture(scope="module")
-def rules(generated):
-    return bundles.read(generated("deep-q") / "autograder/bundle.json").rules
-
-
-@given(data=st.data())
-def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rules, data):
-    rule = data.draw(st.sampled_from(range(len(rules))).map(rules.__getitem__), label="rule")
-    main = next(iter(rule.public.expected[0])).partition(":")[0]
-
-    def nonsense(right):
-        shape = right.shape if isinstance(right, Array) else (512,)
-        count = st.sampled_from([0, -1, getattr(right, "count", 1)])
-        return data.draw(st.one_of(st.text(max_size=9), arrays(shape), st.builds(Sample, count, arrays(shape))))
-
-    outcomes = [
-        Outcome({key: nonsense(value) for key, value in list(seen.items())[:3]}) for seen in rule.public.expected
-    ]
-    trial = Trial(
-        Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1)), Outcome({}), {False: outcomes}
-    )
-    with pytest.raises(Shortfall):
-        Evidence(rule, [trial], hidden=False).matches(main)

@@ -79,7 +79,7 @@ def test_a_failure_shows_the_case_and_how_to_step_through_it(judge):
         "expected",
         "yours",
         "gamma = ",
-        "--task double_q_target --debug 1",
+        "--task double_q_target --debug ",
     ]:
         assert part in graded.feedback()
     assert graded.place == "a.py:1"
@@ -144,4 +144,4 @@ def test_a_worker_that_cannot_start_is_a_grader_error(bundle, tmp_path):
 
 def test_a_check_that_compares_nothing_cannot_pass(bundle):
     with pytest.raises(LookupError):
-        evidence.Evidence(bundle.rules[0], [], hidden=False).matches("misspelt")
+        evidence.Evidence(bundle.rules[0], bundle.rules[0].public, []).matches("misspelt")

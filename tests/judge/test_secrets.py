@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from grader.authoring.recording import Recorder
-from grader.judge.rules.agreement import agree_on_all
+from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 
 SECRETS = 4
@@ -18,7 +18,9 @@ def test_right_styles_agree_with_the_hidden_cases_of_any_secret(task):
             exec(answer(task, sample.body), names := {"__name__": __name__, "torch": torch})
             styles[sample.name] = names[task]
         for secret in range(SECRETS):
-            suite = recorder._suite(f"secret {secret}", draws=1)
+            suite = recorder.suite(f"secret {secret}")
             for name, function in styles.items():
-                for case, expected in zip(suite.cases, suite.expected, strict=True):
-                    assert agree_on_all(expected, recorder._observe(function, case, secret)), (name, secret)
+                for record in suite.records:
+                    seen = recorder.observe(function, record, secret)
+                    for key, right in record.expected.items():
+                        assert agree(right, seen.get(key), record.leeways.get(key, 0)), (name, secret, key)

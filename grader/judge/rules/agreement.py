@@ -1,10 +1,13 @@
 """When a value that a probe saw counts as equal to a recorded one."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from grader.values import Array, Observation, Sample, Value
+from grader.formats.records import Leeway
+from grader.values import MISSING, Array, Parts, Sample, Value, split
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-5  # room for float32 and for any order of operations
 
@@ -12,34 +15,70 @@ RELATIVE, ABSOLUTE = 1e-4, 1e-5  # room for float32 and for any order of operati
 FALSE_ALARM = 1e-9
 
 
-def agree(recorded: Value, seen: Value | None) -> bool:
+def agree(recorded: Value, seen: Value | None, leeway: Leeway = 0.0) -> bool:
+    if isinstance(recorded, str):
+        return recorded == seen
     if isinstance(recorded, Array) and isinstance(seen, Array):
-        return recorded == seen or (same_kind(recorded, seen) and same_numbers(recorded, seen))
+        return same_kind(recorded, seen) and same_numbers(recorded, seen, leeway)
     if isinstance(recorded, Sample) and isinstance(seen, Sample):
         return same_distribution(recorded, seen)
-    return isinstance(recorded, str) and recorded == seen
+    pairs = paired(recorded, seen)
+    if pairs is not None and isinstance(leeway, Array):  # a list of choices, each of them in an array of its own
+        leeways = split(leeway) or []
+        return all(agree(*pair, each) for pair, each in zip(pairs, leeways, strict=True) if isinstance(each, Array))
+    return pairs is not None and all(agree(ours, theirs, leeway) for ours, theirs in pairs)
 
 
-def agree_on_all(recorded: Observation, seen: Observation) -> bool:
-    return all(agree(value, seen.get(key)) for key, value in recorded.items())
+def paired(recorded: Value, seen: Value | None) -> list[tuple[Value, Value | None]] | None:
+    """The parts of two containers, side by side. None if they are not laid out alike."""
+    if isinstance(recorded, Parts) and isinstance(seen, Parts) and recorded.kind == seen.kind != "list":
+        if recorded.kind == "set":
+            return [] if recorded.keys == seen.keys else None
+        ours, theirs = entries(recorded), entries(seen)
+        return [(ours.get(key, recorded.default or MISSING), theirs.get(key, seen.default)) for key in ours | theirs]
+    if _is_list(recorded) and seen is not None and _is_list(seen):
+        first, second = split(recorded), split(seen)
+        if first is not None and second is not None and len(first) == len(second):
+            return list(zip(first, second, strict=True))
+    return None
+
+
+def entries(mapping: Parts) -> dict[str, Value]:
+    return dict(zip(mapping.keys, mapping.items, strict=False))
+
+
+def _is_list(value: Value) -> bool:
+    return isinstance(value, Parts) or (isinstance(value, Array) and value.kind != "tensor")
 
 
 def same_kind(recorded: Array, seen: Array) -> bool:
     """Any scalar will do for a number, and any precision for a real; an integer must be of the same type."""
-    if recorded.kind == "number":
+    if recorded.kind in ("number", "any"):
         return True
     return recorded.kind == seen.kind and (recorded.dtype.startswith("float") or recorded.dtype == seen.dtype)
 
 
-def same_numbers(recorded: Array, seen: Array) -> bool:
-    return recorded.shape == seen.shape and bool(close(recorded.numpy(), seen.numpy()).all())
+def same_numbers(recorded: Array, seen: Array, leeway: Leeway = 0.0) -> bool:
+    if recorded.shape != seen.shape:
+        return False
+    if recorded.data == seen.data and recorded.dtype == seen.dtype:
+        return True
+    return bool(close(recorded.numpy(), seen.numpy(), leeway).all())
 
 
-def close(recorded: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    recorded, seen = recorded.astype(np.float64), seen.astype(np.float64)
+def close(recorded: NDArray[Any], seen: NDArray[Any], leeway: Leeway = 0.0) -> NDArray[np.bool_]:
+    """Which numbers agree, of two arrays of one shape."""
+    if isinstance(leeway, Array):
+        allowed = leeway.numpy()
+        return np.asarray((allowed & (seen[..., None] == np.arange(allowed.shape[-1]))).any(axis=-1))
+    if recorded.dtype.kind != "f" and seen.dtype.kind != "f":  # counts and indices are exact, however large
+        return np.asarray(seen == recorded)
     with np.errstate(all="ignore"):
-        size = np.where(np.isfinite(recorded), np.abs(recorded), 0)
-        near = np.abs(seen - recorded) <= ABSOLUTE * size.max(initial=1) + RELATIVE * size
+        gap = np.abs(np.subtract(seen, recorded, dtype=np.float64))
+        if gap.max(initial=0) <= ABSOLUTE:  # the usual case, and the quickest
+            return np.asarray(gap <= ABSOLUTE)
+        size = np.where(np.isfinite(recorded), np.abs(recorded, dtype=np.float64), 0)
+        near = gap <= ABSOLUTE * size.max(initial=1) + RELATIVE * size + leeway
     return np.asarray(near | (seen == recorded) | (np.isnan(seen) & np.isnan(recorded)))
 
 

@@ -1,134 +1,72 @@
-"""The evidence about one task: what its probe saw of each answer, case by case."""
+"""What a check receives as its `answer` fixture: the evidence about one task, in public or in private."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import Any
 
-from grader.formats.bundle import Bundle, Rule, seed_for
-from grader.formats.protocol import Probe
+from grader.formats.bundle import Rule
 from grader.formats.records import Suite
-from grader.judge.answers import Answer
 from grader.judge.definitions import require_runnable
 from grader.judge.examination import Shortfall
-from grader.judge.rules import explanation, naming
-from grader.judge.rules.agreement import agree, agree_on_all
-from grader.judge.sitting import Sitting
-from grader.judge.worker import Outcome, Stopped, Worker
+from grader.judge.rules.criteria import Criterion, Property
+from grader.judge.rules.reporting import RUNS, shortfall_of
+from grader.judge.rules.trial import Trial
 from grader.text import listed
-from grader.values import Observation, aspect
-
-REPEATS = 2  # further runs of a wrong answer, to see whether it is even the same wrong answer
-
-
-@dataclass
-class Trial:
-    answer: Answer
-    loading: Outcome
-    outcomes: dict[bool, list[Outcome]]  # by whether the suite is hidden
-    unsteady: bool = False
-    has_failed: bool = False  # some check has found fault with it
-
-
-def probe_request(bundle: Bundle, rule: Rule, suite: Suite, index: int, repeat: int = 0) -> Probe:
-    # The public cases run as they do in the student's own check.
-    seed = seed_for(bundle.secret if suite is rule.hidden else "public", "probe", rule.id, index, repeat)
-    return Probe(rule.id, rule.probe, rule.changes, suite.cases[index], seed)
-
-
-def try_answer(sitting: Sitting, rule: Rule, answer: Answer) -> Trial:
-    """Run every case in a worker of the answer's own."""
-    if not answer.can_run:
-        return Trial(answer, Outcome(), {}, has_failed=True)
-    try:
-        with sitting.worker([answer]) as worker:
-            return _run_cases(worker, sitting.bundle, rule, answer)
-    except Stopped as stopped:
-        return Trial(answer, stopped.outcome, {})
-
-
-def _run_cases(worker: Worker, bundle: Bundle, rule: Rule, answer: Answer) -> Trial:
-    """Hidden cases come last, so no print can show one."""
-
-    def run(suite: Suite, repeat: int = 0) -> list[Outcome]:
-        requests = (probe_request(bundle, rule, suite, index, repeat) for index in range(len(suite.cases)))
-        return [worker.ask(request, bundle.seconds) for request in requests]
-
-    trial = Trial(answer, Outcome({}), {})
-    first = trial.outcomes[False] = run(rule.public)
-    if not rule.public.is_random and _differ(rule.public.expected, first):
-        seen = [outcome.observation for outcome in first]
-        trial.unsteady = any(_differ(seen, run(rule.public, repeat + 1)) for repeat in range(REPEATS))
-    if rule.hidden:
-        trial.outcomes[True] = run(rule.hidden)
-    return trial
-
-
-def _differ(records: Sequence[Observation | None], outcomes: list[Outcome]) -> bool:
-    pairs = zip(records, (outcome.observation for outcome in outcomes), strict=True)
-    return any(record and seen and not agree_on_all(record, seen) for record, seen in pairs)
+from grader.values import covers
 
 
 class Evidence:
-    """What a check receives as its `answer` fixture."""
-
-    def __init__(self, rule: Rule, trials: list[Trial], hidden: bool) -> None:
-        self._rule, self._trials, self._hidden = rule, trials, hidden
-        self._suite = rule.hidden if hidden and rule.hidden else rule.public
+    def __init__(self, rule: Rule, suite: Suite, trials: list[Trial]) -> None:
+        self._rule, self._suite, self._trials = rule, suite, trials
 
     def matches(self, *aspects: str) -> None:
-        """Pass only if, in every case, the probe saw of these aspects what it saw of the reference."""
+        """Pass only if, in every case, the probe saw of these aspects what it saw of the reference.
+
+        A whole key, such as "result: values", picks out one part of an aspect.
+        """
         __tracebackhide__ = True
-        if not any(aspect(key) in aspects for expected in self._suite.expected for key in expected):
-            raise LookupError(f"the probe of {self._rule.id} reports nothing about {listed(aspects)}")
-        self._judge(aspects)
+        self._require_known(aspects)
+        self._judge(Criterion(aspects))
+
+    def satisfies(self, condition: Callable[..., Any], key: str = "result") -> None:
+        """Pass only if, in every case, `condition(value, *arguments)` fails no assertion and does not return False.
+
+        It gets the value under `key` and the case's arguments, with NumPy arrays for all blocks of numbers. If it
+        has a parameter named `reference`, that gets the reference's value.
+        """
+        __tracebackhide__ = True
+        self._require_known((key,))
+        self._judge(Property(key, condition, self._suite))
 
     def runs(self) -> None:
         """Pass if the probe finished in every case, whatever it saw."""
         __tracebackhide__ = True
-        self._judge(())
+        self._judge(Criterion(()))
 
-    def _judge(self, aspects: tuple[str, ...]) -> None:
+    def _require_known(self, aspects: tuple[str, ...]) -> None:
+        if not any(covers(aspects, key) for record in self._suite.records for key in record.expected):
+            raise LookupError(f"the probe of {self._rule.id} reports nothing about {listed(aspects)}")
+
+    def _judge(self, criterion: Criterion) -> None:
         __tracebackhide__ = True
         try:
             require_runnable(self._rule.id, [trial.answer for trial in self._trials])
-            self._require_agreement(aspects)
         except Shortfall as shortfall:
-            if self._hidden:
-                raise Shortfall("", shortfall.status, shortfall.name) from None
-            raise
-
-    def _require_agreement(self, aspects: tuple[str, ...]) -> None:
-        __tracebackhide__ = True
+            for trial in self._trials:
+                trial.has_failed = not trial.answer.can_run
+            if self._suite is not self._rule.public:
+                shortfall = Shortfall("", shortfall.status)
+            shortfall.title = RUNS if shortfall.status == "failed" else None
+            raise shortfall from None
         for trial in self._trials:
-            if shortfall := self._shortfall(trial, aspects):
+            if found := self._shortfall(trial, criterion):
                 trial.has_failed = True
-                raise shortfall
+                raise found
 
-    def _shortfall(self, trial: Trial, aspects: tuple[str, ...]) -> Shortfall | None:
-        if not trial.outcomes:
-            return _failure(
-                trial.loading, explanation.of_failure(None, trial.loading), naming.of_exception(trial.loading)
-            )
-        suite, outcomes = self._suite, trial.outcomes[self._hidden]
-        for index, (expected, outcome) in enumerate(zip(suite.expected, outcomes, strict=True)):
-            seen = outcome.observation
-            keys = [key for key in expected if seen is not None and aspect(key) in aspects]
-            wrong = [key for key in keys if not agree(expected[key], (seen or {}).get(key))]
-            if seen is not None and not wrong:
-                continue
-            name = naming.recognise(suite, outcomes, aspects, trial.unsteady)
-            if self._hidden:
-                return _failure(outcome, "", name)
-            case = suite.cases[index]
-            text = (
-                explanation.of_values(case, expected, outcome, wrong)
-                if wrong
-                else explanation.of_failure(case, outcome)
-            )
-            again = f"To step through this case, in a terminal: grade check --task {self._rule.id} --debug {index + 1}"
-            return _failure(outcome, f"{text}\n\n{again}", name)
-        return None
-
-
-def _failure(outcome: Outcome, message: str, name: naming.Name | None) -> Shortfall:
-    file, line = (outcome.raised.file, outcome.raised.line) if outcome.raised else (None, None)
-    return Shortfall(message, "timed_out" if outcome.timed_out else "failed", name, file, line)
+    def _shortfall(self, trial: Trial, criterion: Criterion) -> Shortfall | None:
+        """A fault that may lie in an earlier task, which this answer calls, is not charged a second time."""
+        found = shortfall_of(trial, self._suite, criterion)
+        if not found or not (faulty := trial.faulty_helpers()):
+            return found
+        if not self._rule.helpers:  # a handout holds no solution to lend
+            return Shortfall(f"needs {listed(faulty)}", "blocked")
+        return shortfall_of(trial.with_right_helpers(), self._suite, criterion)

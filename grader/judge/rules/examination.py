@@ -4,12 +4,17 @@ from functools import cached_property
 
 from grader.formats import result
 from grader.formats.bundle import Rule
+from grader.formats.records import Suite
 from grader.judge.definitions import describe_answers
 from grader.judge.examination import Examination
-from grader.judge.rules.evidence import Evidence, Trial, try_answer
+from grader.judge.rules.evidence import Evidence
+from grader.judge.rules.reporting import RUNS
+from grader.judge.rules.trial import Trial
 
 
 class RuleExamination(Examination[Rule]):
+    other_hidden: Suite | None = None  # `grade verify` puts the cases of other secrets here
+
     @classmethod
     def checks(cls, task: Rule) -> str:
         return task.checks
@@ -24,13 +29,28 @@ class RuleExamination(Examination[Rule]):
 
     @cached_property
     def trials(self) -> list[Trial]:
-        return [try_answer(self.sitting, self.task, answer) for answer in self.sitting.answers.to(self.task.id)]
+        return [Trial(self.sitting, self.task, answer) for answer in self.sitting.answers.to(self.task.id)]
 
     def evidence(self, hidden: bool) -> Evidence:
-        return Evidence(self.task, self.trials, hidden)
+        suite = (self.other_hidden or self.task.hidden) if hidden else None
+        return Evidence(self.task, suite or self.task.public, self.trials)
 
     def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        for trial in self.trials:
+            trial.close()
         answers = self.sitting.answers.to(self.task.id)
-        trials = self.trials if outcome.went_wrong and outcome.score is not None else []
-        failed = [trial.answer for trial in trials if trial.has_failed]
+        failed = [trial.answer for trial in self.trials if trial.has_failed and outcome.went_wrong]
+        outcome.checks = _without_repeats(outcome.checks)
+        if outcome.status == "blocked" and outcome.checks:
+            waiting = next(check.message for check in outcome.checks if check.status == "blocked")
+            outcome.message, outcome.checks = f"{waiting} (the autograder lends a right one)", []
         describe_answers(answers, next(iter(failed), None), outcome, whole, agree=len(failed) in (0, len(answers)))
+
+
+def _without_repeats(checks: list[result.Check]) -> list[result.Check]:
+    """Code that does not finish stops every check, but it is one fault."""
+    kept: list[result.Check] = []
+    for check in checks:
+        if check.title != RUNS or not any((each.title, each.hidden) == (RUNS, check.hidden) for each in kept):
+            kept.append(check)
+    return kept

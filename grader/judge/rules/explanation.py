@@ -1,49 +1,68 @@
 """A failed public case, laid out so that the student can work it by hand."""
 
-from collections.abc import Iterator
+import heapq
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from grader.judge.rules.agreement import close
+from grader.formats.records import Leeway
+from grader.judge.rules import display
+from grader.judge.rules.agreement import agree, close, entries, paired, same_kind
+from grader.judge.rules.comparison import Compared, given
 from grader.judge.worker import Outcome
 from grader.text import one_line, printable
-from grader.values import Argument, Array, Case, Data, Fields, Layers, Lookup, Observation, Sample, Value
+from grader.values import Array, Held, Observation, Parts, Value, aspect, contents
+from grader.worker.arguments import steps_of
 
-_ROWS = 8
-_KINDS = {"tensor": "a tensor", "array": "a NumPy array", "number": "a number", "list": "a list or tuple"}
-
-
-def of_values(case: Case, expected: Observation, outcome: Outcome, wrong_keys: list[str]) -> str:
-    assert outcome.observation is not None
-    key = wrong_keys[0]
-    right, seen = expected[key], outcome.observation.get(key)
-    inputs = _inputs(case)
-    if key == "result" and isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape:
-        rows = _by_rows(inputs, right.numpy(), seen.numpy())
-        if rows and (right.kind == seen.kind):
-            return _with_prints(rows, outcome)
-    parts = [_by_rows(inputs) or _by_name(inputs)]
-    for key in wrong_keys[:2]:
-        right, seen = expected[key], outcome.observation.get(key)
-        of = " of a fixed weighted sum of the result," if getattr(expected.get("result"), "shape", ()) else ""
-        label = key.replace("gradient: ", f"gradient{of} with respect to ").replace("untouched: ", "")
-        before = _before(expected, key) if key.startswith("afterwards") else {}
-        lines = before | {"expected": _describe(right), "yours": _describe(seen)}
-        parts.append(f"{label}\n" + _by_name(lines | _first_difference(right, seen), "  ", "  "))
-    if len(wrong_keys) > 2:
-        parts.append(f"({len(wrong_keys) - 2} more values differ.)")
-    return _with_prints("\n\n".join(filter(None, parts)), outcome)
+CANDIDATES = 8  # of the failed cases with the fewest numbers, the one that is shortest to read is shown
 
 
-def of_failure(case: Case | None, outcome: Outcome) -> str:
-    inputs = _inputs(case or {})
+def smallest(failed: list[Compared]) -> Compared:
+    def bytes_given(case: Compared) -> int:
+        calls = steps_of(case.record.case)
+        return sum(len(contents(value)[1]) for value in given(case.record).values()) + len(calls.steps if calls else [])
+
+    def length(case: Compared) -> int:
+        return len(display.by_name(display.inputs(case.record.case)) + _steps(case))
+
+    return min(heapq.nsmallest(CANDIDATES, failed, key=bytes_given), key=length)
+
+
+def of_values(case: Compared, keys: list[str]) -> str:
+    """The case, and what is wrong under these keys."""
+    if keys == ["result"] and (rows := _result_by_rows(case)):
+        return _with_prints(rows, case.outcome)
+    if steps_of(case.record.case):
+        keys = keys[:1]  # later steps only inherit the fault
+    parts = [_inputs(case), _steps(case, keys[0])]
+    if aspect(keys[0]) == "result" and keys[0] not in (case.seen or {}) and "result" in (case.seen or {}):
+        wanted = ", ".join(key.partition(": ")[2] for key in case.record.expected if aspect(key) == "result")
+        lines = {"expected": f"({wanted})", "yours": display.described((case.seen or {})["result"])}
+        parts.append("result\n" + display.by_name(lines, "  ", "  "))
+    else:
+        parts += [f"{_label(case, key)}\n{display.by_name(_lines(case, key), '  ', '  ')}" for key in keys[:2]]
+        if len(keys) > 2:
+            parts.append(f"(And {len(keys) - 2} more.)")
+    return _with_prints("\n\n".join(filter(None, parts)), case.outcome)
+
+
+def of_property(case: Compared, shown: Observation, complaint: str) -> str:
+    """The case, what the answer gave, and what a check holds against that."""
+    lines = {f"your {one_line(key, 60)}": display.described(value) for key, value in list(shown.items())[:2]}
+    parts = [_inputs(case), _steps(case), display.by_name(lines), printable(complaint, 1000)]
+    return _with_prints("\n\n".join(filter(None, parts)), case.outcome)
+
+
+def of_failure(case: Compared | None, outcome: Outcome) -> str:
+    """The case, if there was one, and why the code did not finish."""
     cause = outcome.ended
     if outcome.raised:
-        is_exit = outcome.raised.kind == "SystemExit"
-        cause = printable(outcome.raised.traceback, 4000) + ("\nYour code exits instead of returning." * is_exit)
-    return _with_prints("\n\n".join(filter(None, [_by_rows(inputs) or _by_name(inputs), cause])), outcome)
+        cause = printable(outcome.raised.traceback, 4000)
+        if outcome.raised.kind == "SystemExit":
+            cause += "\nYour code exits instead of returning."
+    parts = [_inputs(case), _steps(case), cause] if case else [cause]
+    return _with_prints("\n\n".join(filter(None, parts)), outcome)
 
 
 def _with_prints(text: str, outcome: Outcome) -> str:
@@ -51,113 +70,108 @@ def _with_prints(text: str, outcome: Outcome) -> str:
     return f"{text}\n\nYour code printed:{printed}" if printed else text
 
 
-def _inputs(case: Case) -> dict[str, Any]:
-    return dict(pair for name, argument in case.items() for pair in _shown(name, argument))
-
-
-def _shown(name: str, argument: Argument) -> Iterator[tuple[str, Any]]:
-    if isinstance(argument, Fields):
-        for field, value in argument.fields.items():
-            yield from _shown(field, value)
-    elif isinstance(argument, Data):
-        if argument.shown:
-            yield name, argument.array.numpy()
-    elif isinstance(argument, Lookup):
-        yield from (
-            (f"{name}({label})", argument.table.numpy()[slice(*rows)]) for label, rows in argument.shown.items()
-        )
-    else:
-        yield name, _layers(argument) if isinstance(argument, Layers) else argument
-
-
-def _layers(network: Layers) -> str:
-    parts = [
-        _layers(each) if isinstance(each, Layers) else f"{each[0]}({', '.join(map(str, each[1:]))})"
-        for each in network.layers
-    ]
-    return (
-        f"Sequential({len(parts)} x {parts[0]})"
-        if len(parts) > 3 and len(set(parts)) == 1
-        else f"Sequential({', '.join(parts)})"
-    )
-
-
-def _before(expected: Observation, key: str) -> dict[str, str]:
-    """What each network held, before the call, at the place that `key` names in one of them."""
-    place = key.partition(".")[2]
-    found = {
-        each.removeprefix("before: ").partition("."): value
-        for each, value in expected.items()
-        if each.startswith("before: ")
-    }
-    return {f"{name}, before": _describe(value) for (name, _, there), value in found.items() if there == place}
-
-
-def _first_difference(right: Value, seen: Value | None) -> dict[str, str]:
-    if isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape and right.numpy().size > 6:
-        for place in map(tuple, np.argwhere(~close(right.numpy(), seen.numpy())).tolist()):
-            return {
-                f"at {list(place)}": f"expected {_numbers(right.numpy()[place])}, yours {_numbers(seen.numpy()[place])}"
-            }
-    return {}
-
-
-def _by_rows(inputs: dict[str, Any], right: NDArray[Any] | None = None, seen: NDArray[Any] | None = None) -> str:
-    """A table with a line for each row of the batch, if the inputs are a batch."""
+def _columns(inputs: dict[str, Any]) -> dict[str, Any]:
+    """The inputs that are arrays, if they all have the same number of rows."""
     columns = {name: value for name, value in inputs.items() if isinstance(value, np.ndarray) and value.ndim}
+    return columns if len({len(column) for column in columns.values()}) == 1 else {}
+
+
+def _beneath(table: str, inputs: dict[str, Any], columns: dict[str, Any]) -> str:
     others = {name: value for name, value in inputs.items() if name not in columns}
-    differs: Any = None
-    if right is not None and seen is not None:
-        if not right.ndim:
-            return ""
-        columns |= {"expected": right, "yours": seen}
-        differs = ~close(right, seen).reshape(len(right), -1).all(axis=1)
-    if len(columns) < 2 or len({len(column) for column in columns.values()}) > 1:
+    return f"{table}\n{display.by_name(others)}".strip()
+
+
+def _inputs(case: Compared) -> str:
+    inputs = display.inputs(case.record.case)
+    columns = _columns(inputs)
+    return _beneath(display.table(columns), inputs, columns) if len(columns) > 1 else display.by_name(inputs)
+
+
+def _result_by_rows(case: Compared) -> str:
+    """One table of the inputs and both results, if the result has a row for each row of a batch."""
+    right, seen = case.record.expected["result"], (case.seen or {}).get("result")
+    leeway = case.record.leeways.get("result", 0)
+    if not (isinstance(right, Array) and isinstance(seen, Array)) or isinstance(leeway, Array):
         return ""
-    count = len(next(iter(columns.values())))
-    rows = list(range(count)) if differs is None or count <= _ROWS else np.flatnonzero(differs).tolist()
-    table = [["row", *columns, ""]] + [
-        [
-            str(row),
-            *(_numbers(column[row]) for column in columns.values()),
-            "<" * bool(differs is not None and differs[row]),
-        ]
-        for row in rows[:_ROWS]
-    ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
-    if count > _ROWS:
-        lines.append(f"({min(len(rows), _ROWS)} of {count} rows)")
-    return "\n".join([*lines, _by_name(others)]).rstrip()
+    if not (right.shape == seen.shape and same_kind(right, seen) and right.shape and right.data):
+        return ""
+    inputs = display.inputs(case.record.case)
+    columns = _columns(inputs | {" expected": right.numpy(), " yours": seen.numpy()})
+    if len(columns) < 3:
+        return ""
+    differs = ~close(right.numpy(), seen.numpy(), leeway).reshape(right.shape[0], -1).all(axis=1)
+    return _beneath(display.table({name.strip(): each for name, each in columns.items()}, differs), inputs, columns)
 
 
-def _by_name(values: dict[str, Any], indent: str = "", sign: str = " = ") -> str:
-    width = max(map(len, values), default=0)
-    return "\n".join(f"{indent}{name:{width}}{sign}{_numbers(value)}" for name, value in values.items())
+def _steps(case: Compared, until: str = "") -> str:
+    """What is done to an instance of a class, up to the step that the key `until` names."""
+    calls = steps_of(case.record.case)
+    lines = []
+    for number, step in enumerate(calls.steps if calls else [], 1):
+        lines.append(f"step {number}: {display.step(step)}")
+        if until == f"result: step {number}":
+            break
+    return "\n".join(lines)
 
 
-def _numbers(value: Any) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        if isinstance(value, np.ndarray) and value.ndim:
-            parts = [_numbers(part) for part in value[: _ROWS if value.ndim < 3 else 2]]
-            return f"[{', '.join(parts)}{', ...' * (len(parts) < len(value))}]"
-        value = value.item()
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value + 0:.6g}" if isinstance(value, float) else str(value)
+def _label(case: Compared, key: str) -> str:
+    detail = key.partition(": ")[2]
+    if aspect(key) == "gradient" and detail:
+        result = case.record.expected.get("result")
+        is_scalar = isinstance(result, Array) and not result.shape
+        of = "" if is_scalar else " of a fixed weighted sum of the result,"
+        return f"gradient{of} with respect to {detail}"
+    return detail if aspect(key) == "untouched" and detail else key
 
 
-def _describe(value: Value | None) -> str:
-    if isinstance(value, Sample):
-        draws = value.quantiles.numpy().ravel().astype(np.float64)
-        if not draws.size or not np.isfinite(draws).all():
-            return "draws that are not all finite"
-        kinds, counts = np.unique(draws, return_counts=True)
-        if len(kinds) <= 12:
-            return ", ".join(f"{kind:g} ({count / len(draws):.0%})" for kind, count in zip(kinds, counts, strict=True))
-        span = f"from {draws.min():.4g} to {draws.max():.4g}"
-        return f"{span}, mean {round(draws.mean(), 3) + 0:.3f}, standard deviation {draws.std():.3g}"
-    if isinstance(value, Array):
-        form = f" of shape {list(value.shape)}, {value.dtype}" if value.kind != "number" else ""
-        return f"{_numbers(value.numpy())[:600]}   ({_KINDS[value.kind]}{form})"
-    return "missing" if value is None else one_line(value)
+def _lines(case: Compared, key: str) -> dict[str, str]:
+    right, seen, leeway = case.record.expected[key], (case.seen or {}).get(key), case.record.leeways.get(key, 0)
+    if aspect(key) == "untouched" and (change := _change(case, key.partition(": ")[2])):
+        return change
+    lines = _before(case, key.partition(": ")[2]) if aspect(key) == "afterwards" else {}
+    lines["expected"] = display.choices(leeway.numpy()) if isinstance(leeway, Array) else display.described(right)
+    lines["yours"] = display.described(seen)
+    if isinstance(leeway, float) and leeway > 1e-4:
+        lines["tolerance"] = f"{leeway:.2g}"
+    return lines | _first_difference(right, seen, leeway)
+
+
+def _change(case: Compared, path: str) -> dict[str, str]:
+    """An argument that should have been left alone, before and after."""
+    held, before = (case.seen or {}).get("untouched"), given(case.record).get(path)
+    if not (isinstance(held, Held) and path in held.contents and isinstance(before, Array)):
+        return {}
+    shape, data = held.contents[path]
+    if (shape, data) == contents(before):
+        return {"expected": "unchanged", "yours": "its requires_grad is switched"}
+    if len(data) != len(before.data) or len(shape) > 8 or math.prod(shape) != math.prod(before.shape) or 0 in shape:
+        return {}
+    after = Array(before.kind, before.dtype, tuple(map(abs, shape)), data)
+    return {"before the call": display.described(before), "after it": display.described(after)}
+
+
+def _before(case: Compared, path: str) -> dict[str, str]:
+    """What each network held, before the call, at the place that `path` names in one of them."""
+    place = path.partition(".")[2]
+    found = [(each.partition("."), value) for each, value in case.record.before.items()]
+    return {f"{name}, before": display.described(value) for (name, _, there), value in found if there == place != ""}
+
+
+def _first_difference(right: Value, seen: Value | None, leeway: Leeway, path: str = "") -> dict[str, str]:
+    """Where to look, in a value that is too long to take in at once."""
+    if isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape:
+        places = np.argwhere(~close(right.numpy(), seen.numpy(), leeway))
+        if len(places) and (path or right.numpy().size > 6):
+            place = tuple(places[0].tolist())
+            ours = display.numbers(right.numpy()[place])
+            if isinstance(leeway, Array):
+                ours = display.choices(leeway.numpy()[place])
+            return {f"at {path}{list(place) or ''}": f"expected {ours}, yours {display.numbers(seen.numpy()[place])}"}
+    elif isinstance(right, Parts) and isinstance(seen, Parts) and (pairs := paired(right, seen)):
+        names = entries(right) | entries(seen) if right.kind == "dict" else range(len(pairs))
+        for name, (first, second) in zip(names, pairs, strict=True):
+            if not agree(first, second, leeway):
+                return _first_difference(first, second, leeway, f"{path}[{printable(str(name), 60)}]")
+    elif path:
+        return {f"at {path}": f"expected {display.described(right)}, yours {display.described(seen)}"}
+    return {}

@@ -1,19 +1,14 @@
 """Puts a name to a wrong answer, but only on evidence."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from grader.formats.records import Fingerprint, Suite
+from grader.judge.rules import comparison
 from grader.judge.rules.agreement import agree, close, same_kind
-from grader.judge.worker import Outcome
-from grader.values import MISSING, Array, Value, aspect
-
-
-class Name(NamedTuple):
-    id: str
-    hint: str  # never holds anything of the student's, or of a case
-
+from grader.judge.rules.comparison import Compared
+from grader.judge.rules.slips import Name
+from grader.values import MISSING, Array, aspect, covers
+from grader.worker.probe import CONNECTED, DETACHED
 
 WRONG_SHAPE = Name("wrong_shape", "Your numbers are right, but their shape is not. Check it against the docstring.")
 WRONG_TYPE = Name("wrong_type", "Your numbers are right, but their type is not. Check it against the docstring.")
@@ -24,85 +19,127 @@ BROADCAST = Name(
 UNSTEADY = Name(
     "unsteady", "Your code gives different answers to the same input. It should draw nothing, and remember nothing."
 )
-NO_RETURN = Name("returns_none", "Your function returns None. Is a `return` missing?")
+NO_RETURN = Name("returns_none", "Your code returns None. Is a `return` missing?")
+WRONG_PARTS = Name("wrong_parts", "Your function does not return as many things as its docstring lists.")
 CHANGED = Name("changes_argument", "Your code changes an argument that it should only read. Look for `+=` or `x[i] =`.")
-STUB_LEFT = Name("stub_raise_left", "The stub's `raise NotImplementedError` is still reached. Delete that line.")
-MISSING_IMPORT = Name(
-    "missing_import",
-    "Your code imports something that is not here. Hand in your own helper files too, and use only the "
-    "packages that the handout installs.",
+CARRIES_GRADIENT = Name(
+    "carries_gradient", "Your result carries a gradient, and should be a constant. Use `torch.no_grad()` or `detach()`."
 )
-ASKS_FOR_INPUT = Name("waits_for_input", "Your code waits for the keyboard, and nobody is there. Take out `input()`.")
-_BY_EXCEPTION = {"NotImplementedError": STUB_LEFT, "ModuleNotFoundError": MISSING_IMPORT, "EOFError": ASKS_FOR_INPUT}
+NO_GRADIENT = Name(
+    "gradient_lost",
+    "Your result carries no gradient, so nothing could learn from it. Look for `detach`, `no_grad`, `item`, NumPy "
+    "or `torch.tensor(...)` on the way to it.",
+)
+OF_FORM = (WRONG_SHAPE, WRONG_TYPE, BROADCAST, NO_RETURN, WRONG_PARTS)  # these say nothing against the numbers
+_BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT}
 
 
-def recognise(suite: Suite, outcomes: list[Outcome], aspects: tuple[str, ...], unsteady: bool) -> Name | None:
-    if unsteady:
-        return next((Name(mistake.id, mistake.message) for mistake in suite.mistakes if mistake.unsteady), UNSTEADY)
-    return _known_mistake(suite, outcomes, aspects) or _near_miss(suite, outcomes, aspects)
+def unsteady(suite: Suite) -> Name:
+    """The name for an answer that gives different results for one input."""
+    return next((Name(mistake.id, mistake.message) for mistake in suite.mistakes if mistake.unsteady), UNSTEADY)
 
 
-def _known_mistake(suite: Suite, outcomes: list[Outcome], aspects: tuple[str, ...]) -> Name | None:
-    """The known mistake that explains these aspects in every case, and most else."""
-    scored = [(_fit(mistake, suite, outcomes, aspects), mistake) for mistake in suite.mistakes if not mistake.unsteady]
-    fit, best = max(scored, key=lambda pair: pair[0], default=(0, None))
-    return Name(best.id, best.message) if best and fit else None
+def known_mistake(suite: Suite, cases: list[Compared], aspects: tuple[str, ...]) -> Fingerprint | None:
+    """The known mistake that explains these aspects in every case, and most else.
+
+    It must explain the main values too. So a sentence such as "Your numbers are right, but they carry a gradient"
+    is never given to an answer whose numbers are wrong.
+    """
+    # Failed cases first, since there nearly every other mistake is ruled out at once.
+    cases = sorted(cases, key=lambda case: case.seen is not None and not case.wrong_in(aspects))
+    steady = [mistake for mistake in suite.mistakes if not mistake.unsteady]
+    main = () if suite.aspects[:1] and suite.aspects[0] in map(aspect, aspects) else tuple(suite.aspects[:1])
+    has_choices = any(isinstance(leeway, Array) for leeway in suite.records[0].leeways.values())
+    # A student may break ties otherwise than the mistake does, so choices count only if they can decide.
+    for with_choices in (True, False) if has_choices else (True,):
+        fits = [_fit(mistake, cases, aspects, main, with_choices) for mistake in steady]
+        if any(fits):
+            return steady[fits.index(max(fits))]
+    return None
 
 
-def _fit(mistake: Fingerprint, suite: Suite, outcomes: list[Outcome], aspects: tuple[str, ...]) -> int:
+def shows(mistake: Fingerprint, case: Compared) -> bool:
+    """Whether this failed case is one of those by which the mistake was known."""
+    if mistake.raises:
+        return case.seen is None
+    return case.seen is not None and mistake.seen[case.number] is not None
+
+
+def _fit(
+    mistake: Fingerprint, cases: list[Compared], aspects: tuple[str, ...], main: tuple[str, ...], with_choices: bool
+) -> int:
     """0 if it does not explain them; otherwise higher for each further value that it gets right."""
-    fit, explains = 1, False
-    for expected, differences, outcome in zip(suite.expected, mistake.seen, outcomes, strict=True):
+    fit, explains, required = 1, False, aspects + main
+    for case in cases:
+        differences, raised = mistake.seen[case.number], case.outcome.raised
         if differences is None:
             # One wrong formula can raise in many ways, so an exception is evidence only by its own words.
             if mistake.raises:
-                if not outcome.raised or mistake.raises not in outcome.raised.text:
+                if not raised or mistake.raises not in raised.text:
                     return 0
                 explains = True
-            fit += outcome.raised is not None
+            fit += raised is not None
             continue
-        if outcome.observation is None:
+        if case.seen is None:
             return 0
-        for key, right in expected.items():
-            seen = outcome.observation.get(key, MISSING)
-            if agree(differences.get(key, right), seen):
+        for key, right in case.record.expected.items():
+            leeway = case.record.leeways.get(key, 0)
+            if isinstance(leeway, Array) and not with_choices:
+                continue
+            if key not in differences:
+                is_alike = key not in case.wrong
+            else:
+                tolerance = 0 if isinstance(leeway, Array) else leeway
+                is_alike = agree(differences[key], case.seen.get(key, MISSING), tolerance)
+            if is_alike:
                 fit += 1
-                explains |= aspect(key) in aspects and key in differences and not agree(right, seen)
-            elif aspect(key) in aspects or (key in differences and not agree(right, differences[key])):
+                explains |= key in case.wrong and covers(aspects, key)
+            elif covers(required, key) or (key in differences and not agree(right, differences[key], leeway)):
                 return 0
     return fit if explains else 0
 
 
-def _near_miss(suite: Suite, outcomes: list[Outcome], aspects: tuple[str, ...]) -> Name | None:
-    """A slip that any task can have, if it is the one thing wrong in every case."""
+def near_miss(failed: list[Compared], aspects: tuple[str, ...]) -> Name | None:
+    """A slip that any task can have, if it is the one thing wrong in all of these cases."""
     names: set[Name | None] = set()
-    for expected, outcome in zip(suite.expected, outcomes, strict=True):
-        if outcome.observation is None:
-            names.add(of_exception(outcome))
-            continue
-        for key, right in expected.items():
-            seen = outcome.observation.get(key)
-            if aspect(key) in aspects and not agree(right, seen):
-                names.add(_slip(key, right, seen))
+    for case in failed:
+        keys = case.wrong_in(aspects)
+        if "gradient" in keys:  # without a gradient there are no numbers of one, which is the same fault
+            keys = ["gradient"]
+        names.update(_slip(case, key) for key in keys)
+        if None in names:
+            return None
     if BROADCAST in names:
         names.discard(WRONG_SHAPE)  # which is all that it looks like when B is 1
     return names.pop() if len(names) == 1 else None
 
 
-def of_exception(outcome: Outcome) -> Name | None:
-    return _BY_EXCEPTION.get(outcome.raised.kind) if outcome.raised else None
-
-
-def _slip(key: str, right: Value, seen: Value | None) -> Name | None:
+def _slip(case: Compared, key: str) -> Name | None:
+    observation = case.seen or {}
+    right, seen = case.record.expected[key], observation.get(key)
     if aspect(key) == "untouched":
-        return CHANGED
-    if key == "result" and seen == "None":
+        return CHANGED if seen == comparison.CHANGED else None
+    if key == "gradient":
+        return _BY_GRADIENT.get(seen) if isinstance(seen, str) else None
+    if aspect(key) != "result":
+        return None
+    if "None" in (seen, observation.get("result")):
         return NO_RETURN
-    if key == "result" and isinstance(right, Array) and isinstance(seen, Array):
-        ours, theirs = right.numpy(), seen.numpy()
-        orders = [theirs, np.transpose(theirs)] if ours.size == theirs.size else []
+    if seen is None:
+        return WRONG_PARTS if "result" in observation else None
+    if isinstance(right, Array) and isinstance(seen, Array):
+        return _misshapen(right, seen)
+    return None
+
+
+def _misshapen(right: Array, seen: Array) -> Name | None:
+    ours, theirs = right.numpy(), seen.numpy()
+    if ours.shape == theirs.shape:
+        return WRONG_TYPE if close(ours, theirs).all() else None
+    if ours.size == theirs.size:
+        orders = [theirs, np.transpose(theirs)]
         if any(close(ours.ravel(), order.ravel()).all() for order in orders):
             return WRONG_SHAPE if same_kind(right, seen) else WRONG_TYPE
-        if ours.ndim and theirs.shape == (len(ours), *ours.shape):
-            return BROADCAST if close(ours, np.einsum("ii...->i...", theirs)).all() else None
+    elif ours.ndim and theirs.shape == (len(ours), *ours.shape):
+        return BROADCAST if close(ours, np.einsum("ii...->i...", theirs)).all() else None
     return None

@@ -74,6 +74,10 @@ class Programs:
                 program.answers = self._run_document(document, sys.modules["__main__"])
         return self._finished[entry]
 
+    def namespaces(self) -> list[Namespace]:
+        """Those of every file of the student's that has run here."""
+        return [namespace for program in self._finished.values() for namespace in program.namespaces]
+
     def _main_module(self, document: Document) -> ModuleType:
         module = ModuleType("__main__")
         module.__file__ = str(self._copy.path_of(document.path))
