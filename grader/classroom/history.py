@@ -42,8 +42,10 @@ class Grading:
 
 def begin(folder: Path, handin: HandIn, gathered: Gathered, conditions: bytes) -> Grading | None:
     """Make the result for these files and conditions the hand-in's newest. None if history already holds it."""
-    work = hashlib.sha256(msgspec.msgpack.encode(gathered)).hexdigest()
-    digest = hashlib.sha256(conditions + work.encode()).hexdigest()
+    # `work` is of the files alone, so that it stays the same when rlgrade is upgraded.
+    contents = sorted((upload.path, hashlib.sha256(upload.data).hexdigest()) for upload in gathered.uploads)
+    work = hashlib.sha256(msgspec.json.encode(contents)).hexdigest()
+    digest = hashlib.sha256(conditions + msgspec.msgpack.encode(gathered)).hexdigest()
     name = digest[:_NAME_LENGTH]
     if not records.exists(folder):
         _adopt_first_release(folder, handin, gathered, work)

@@ -108,6 +108,9 @@ def update(new_handout: Path, folder: Path) -> None:
     done = bring_up_to_date(bundles.find_handout(folder), new_handout)
     if done.old == done.new:
         terminal.say(f"This is already release {done.new}.")
+        terminal.say(
+            "If you copied in a file from an earlier one, compare its docstrings and delete its release comment."
+        )
         return
     terminal.say(f"Updated to release {done.new}: {', '.join(done.changed_files)}.")
     terminal.say(f"Your files as they were are in {done.backup}")

@@ -101,12 +101,12 @@ def _is_foreign(folder: Path) -> bool:
 
 def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
     for info in archive.infolist():
-        if not _name_of(info).endswith("/"):
+        if not name_of(info).endswith("/"):
             is_link = stat.S_ISLNK(info.external_attr >> 16)
-            yield Entry(_name_of(info), info.file_size, None if is_link else partial(archive.open, info))
+            yield Entry(name_of(info), info.file_size, None if is_link else partial(archive.open, info))
 
 
-def _name_of(info: zipfile.ZipInfo) -> str:
+def name_of(info: zipfile.ZipInfo) -> str:
     """macOS and Canvas write UTF-8 names without saying so, and Windows tools may write backslashes."""
     name = info.filename
     if not info.flag_bits & 0x800:

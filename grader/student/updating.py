@@ -48,8 +48,8 @@ def update(handout: Path, source: Path) -> Update:
     new_bundle = bundles.parse(new_files[bundles.IN_HANDOUT.as_posix()], source)
     if new_bundle.assignment != bundle.assignment:
         raise Refusal(f"{source} is the handout of {new_bundle.assignment}, and this is {bundle.assignment}.")
-    old = _release_of(handout, bundle)
     new = storage.parse_json(new_files[releases.IN_HANDOUT.as_posix()], Release, source)
+    old = _release_of(handout, bundle, new)
     plan = Update(old.id, new.id, _unused(handout / BACKUPS), new_bundle.changed_since.get(old.id, []))
     if old.id == new.id:
         return plan
@@ -103,7 +103,7 @@ def _listed_files(source: Path, entries: dict[str, files.Entry]) -> dict[str, by
     return found
 
 
-def _release_of(handout: Path, bundle: Bundle) -> Release:
+def _release_of(handout: Path, bundle: Bundle, new: Release) -> Release:
     path = handout / releases.IN_HANDOUT
     if path.is_file():
         return storage.parse_json(path.read_bytes(), Release, path)
@@ -113,7 +113,12 @@ def _release_of(handout: Path, bundle: Bundle) -> Release:
         re.search(rf"(?ms)^(def|class) {rule.id}\b.*?(?=\n+[^\s)]|\n*\Z)", bundle.modules[rule.module])
         for rule in bundle.rules
     ]
-    return Release(id="", sha256={}, texts=texts, cells=[Cell("code", stub[0]) for stub in stubs if stub])
+    cells = [Cell("code", stub[0]) for stub in stubs if stub]
+    stamp = f"\n\n{releases.stamp(new.id)}"
+    cells += [Cell("code", cell.text.removesuffix(stamp)) for cell in new.cells if cell.text.endswith(stamp)]
+    kit = {path.relative_to(handout).as_posix(): path for path in handout.glob("grading/*/**/*") if path.is_file()}
+    sha256 = {name: _digest(path.read_bytes()) for name, path in kit.items()}
+    return Release(id="", sha256=sha256, texts=texts, cells=cells)
 
 
 def _plan_file(plan: Update, path: Path, name: str, content: bytes, old: Release, new: Release) -> None:

@@ -187,3 +187,10 @@ def test_a_scheduler_with_no_workers_is_announced_and_then_given_up(monkeypatch)
     with pytest.raises(Refusal, match="No worker joined"):
         pools._wait_for_workers(lambda: 0, told.append, [Future()])
     assert len(told) == 1 and "no workers" in told[0]
+
+
+def test_a_scheduler_that_is_not_private_is_refused_before_anything_is_sent(office, monkeypatch):
+    monkeypatch.setattr(pools, "is_private", lambda *_: False)
+    monkeypatch.setattr("distributed.Client", None)
+    office.write(CANVAS)
+    assert "not a tls:// address" in office.batch("--scheduler tcp://127.0.0.1:1", code=2)

@@ -89,7 +89,12 @@ def test_where_both_changed_a_line_the_students_stays_and_the_other_is_shown(rel
 
 def test_a_handout_from_before_there_were_releases(releases, mine):
     (mine / "grading/release.json").unlink()
+    notebook = (mine / "my copy.ipynb").read_text()
+    unstamped = notebook.replace("\\n\\n" + STAMP.search(notebook)[0], "")
+    write(mine, {"my copy.ipynb": unstamped, "grading/grader/gone.py": ""})
     update(releases[1] / "handout.zip", mine)
+    assert not (mine / "grading/grader/gone.py").exists()
+    assert STAMP.findall((mine / "my copy.ipynb").read_text()) == [bundles.read_public(mine).release]
     for name in ("sarsa.py", "my copy.ipynb"):
         text = (mine / name).read_text()
         assert text.count(CORRECTION) == text.count("mine = 1") == 1

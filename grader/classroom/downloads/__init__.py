@@ -75,7 +75,7 @@ def opened(path: Path, own_files: set[str], skip: list[Path], source: str | None
 
 
 def _listing(archive: zipfile.ZipFile) -> list[Entry]:
-    folders = [Entry(files._name_of(info), 0, None) for info in archive.infolist() if info.is_dir()]
+    folders = [Entry(files.name_of(info), 0, None) for info in archive.infolist() if info.is_dir()]
     return [*files.zip_entries(archive), *folders]
 
 
