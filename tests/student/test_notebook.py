@@ -67,7 +67,7 @@ class Kernel:
     def __init__(self, folder):
         self.folder = folder
         self.manager, self.client = start_new_kernel(kernel_name="python3", cwd=folder)
-        self.run("from grader.notebook import check")
+        self.run("from grader.notebook import check\nfrom tables import Table, Transition")
 
     def run(self, source):
         messages = []
