@@ -14,6 +14,7 @@ BENCHMARKS = {
     "whole": checking.whole,
     "memory": checking.memory,
     "batch": classes.batch,
+    "trained": classes.trained_class,
     "scale": classes.scale,
     "training": training.to_threshold,
     "accuracy": accuracy.accuracy,

@@ -11,6 +11,15 @@ from benchmarks import peers
 from benchmarks.timing import ENVIRONMENT, Workspace, timed, weighed
 from tests import synthetic
 
+_ROW_BY_ROW = """
+targets = []
+for row in range(len(batch.rewards)):
+    value = batch.rewards[row].item()
+    if not batch.terminated[row]:
+        value += gamma * target(batch.next_states[row : row + 1]).max().item()
+    targets.append(value)
+return torch.tensor(targets)"""
+
 
 def cold(workspace: Workspace) -> Iterator[str]:
     """a new process checks deep-q's six rules (medians of 9, and of 3 for the peers)"""
@@ -58,9 +67,19 @@ def watch(workspace: Workspace) -> Iterator[str]:
 
 def whole(workspace: Workspace) -> Iterator[str]:
     """all of deep-q, with five agents trained (medians of 5)"""
-    yield f"grade check: {median(timed(workspace.solved, 'grade', 'check') for _ in range(5)):.1f} s"
+    looped = shutil.copytree(workspace.solved, workspace.folder / "looped")
+    (looped / "dqn.py").write_text(synthetic.answer("dqn_target", _ROW_BY_ROW))
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
-    yield f"grade run, confined and with hidden checks: {median(timed(workspace.folder, *run) for _ in range(5)):.1f} s"
+    commands = {
+        "import torch": (workspace.solved, sys.executable, "-c", "import torch"),
+        "grade check": (workspace.solved, "grade", "check"),
+        "grade run, with hidden checks": (workspace.folder, *run),
+        "grade check, with dqn_target as a loop over rows": (looped, "grade", "check"),
+    }
+    rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(5)]
+    times = {name: median(each[name] for each in rounds) for name in commands}
+    for name, seconds in times.items():
+        yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
 
 
 def memory(workspace: Workspace) -> Iterator[str]:

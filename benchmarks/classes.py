@@ -1,12 +1,26 @@
 """Synthetic classes, whose right scores are known."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from benchmarks import peers
 from benchmarks.timing import Workspace, timed, weighed
 from grader.classroom import grades
 from tests import synthetic
+
+_IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
+_TRAINING = """net = nn.Sequential(nn.Linear(98, 64), nn.ReLU(), nn.Linear(64, 4))
+optimiser, losses = torch.optim.Adam(net.parameters(), {rate}), []
+for step in range(50_000):
+    loss = (net(torch.randn(64, 98)) - 1).square().mean()
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+    losses.append(loss.item())
+print(len(losses), "steps")"""
+_TRAINING_CELLS = [_TRAINING.format(rate=rate) for rate in (1e-2, 1e-3, 1e-4)]
 
 
 def _command(workspace: Workspace, name: str) -> list[str | Path]:
@@ -15,7 +29,9 @@ def _command(workspace: Workspace, name: str) -> list[str | Path]:
 
 def _right(workspace: Workspace, name: str, students: dict[str, synthetic.Student]) -> str:
     rows = grades.read(workspace.folder / f"{name}-graded" / grades.FILE)
-    return f"{sum(row['score'] == str(students[row['student']].score) for row in rows)} of {len(students)} scores right"
+    scores = {row["student"]: row["score"] for row in rows}
+    right = sum(scores[name] == str(student.score) for name, student in students.items())
+    return f"{right} of {len(students)} scores right"
 
 
 def batch(workspace: Workspace) -> Iterator[str]:
@@ -27,6 +43,24 @@ def batch(workspace: Workspace) -> Iterator[str]:
     peers.nbgrader_course(folder, {name: student.answers for name, student in students.items()})
     theirs = timed(folder, "nbgrader", "autograde", "deep-q")
     yield f"nbgrader autograde: {theirs:.1f} s, {theirs / ours:.1f} times ours"
+
+    for name, student in students.items():
+        cells = [_IMPORTS, *student.answers.values(), *_TRAINING_CELLS]
+        synthetic.write(workspace.folder / "trainers", {f"{name}.ipynb": synthetic.notebook(*cells)})
+    whole = {name: student for name, student in students.items() if int(name[1:]) % 25 != 24}  # the rest are cut short
+    trainers = timed(workspace.folder, *_command(workspace, "trainers"))
+    yield (
+        f"grade batch, with three training cells in every notebook: {trainers:.1f} s, "
+        f"{theirs / trainers:.1f} times nbgrader's rate on the clean ones, {_right(workspace, 'trainers', whole)}"
+    )
+
+
+def trained_class(workspace: Workspace) -> Iterator[str]:
+    """100 different hand-ins, training included"""
+    synthetic.make_class(workspace.folder / "whole-class", "deep-q", 100)
+    floor = median(timed(workspace.folder, sys.executable, "-c", "import torch") for _ in range(5))
+    each = timed(workspace.folder, *_command(workspace, "whole-class")[:-1]) / 100
+    yield f"{each:.2f} s each, {each / floor:.2f} times import torch ({floor:.2f} s)"
 
 
 def scale(workspace: Workspace) -> Iterator[str]:
