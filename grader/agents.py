@@ -28,7 +28,7 @@ is_being_graded = False  # true in a worker, where running a student's file must
 
 class Model(Protocol):
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
-        """Score the four actions for each observation; the highest is the favourite."""
+        """For each observation, a score for every action or, if the actions are continuous, the action itself."""
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Everything that was learned, for saving."""
@@ -44,6 +44,17 @@ class Log:
         self.returns: list[float] = []
         self._on_progress = on_progress
         self._percent = 0
+        self._so_far: Any = 0.0
+
+    def step(self, reward: Any, ended: Any) -> None:
+        """Note one step: a reward and whether the episode ended, or an array of each for many worlds."""
+        self._so_far = self._so_far + reward
+        if isinstance(ended, np.ndarray):
+            self.episodes(self._so_far[ended].tolist())
+            self._so_far[ended] = 0
+        elif ended:
+            self.episodes([float(self._so_far)])
+            self._so_far = 0.0
 
     def episodes(self, returns: Iterable[float]) -> None:
         self.returns.extend(returns)
@@ -88,8 +99,7 @@ def main(module_name: str) -> None:
     """Train the agent in this module and print how it does: the body of `python double_dqn.py`."""
     if is_being_graded:
         return
-    from grader.worlds import WORLDS
-    from grader.worlds.evaluation import EPISODES, mean_return
+    from grader.worlds import catalogue  # here, because a course without worlds should not pay for Gymnasium
 
     agent = sys.modules[module_name]
     if torch := sys.modules.get("torch"):
@@ -99,5 +109,5 @@ def main(module_name: str) -> None:
         model = trained(agent, settings, Log())
     except NotImplementedError as stub:
         sys.exit(f"{stub} If your answer is in the notebook, use `grade train` instead.")
-    world = WORLDS[settings.world](EPISODES, settings.seed + 1)
-    print(f"Mean return on {EPISODES} new episodes: {mean_return(world, model.scores):+.2f}")
+    arena = catalogue.arena_here(settings.world)
+    print(f"Mean return on {arena.episodes} new episodes: {arena.mean_return(model.scores, settings.seed + 1):+.2f}")

@@ -1,12 +1,11 @@
 """From a manifest to its bundles."""
 
 import ast
-import importlib
 from collections.abc import Iterable
 
 import msgspec
 
-from grader import agents
+from grader.authoring import worlds
 from grader.authoring.course import Assignment, Course
 from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
@@ -14,7 +13,6 @@ from grader.errors import Refusal
 from grader.formats.bundle import Bundle, Preset, Reward
 from grader.text import unknown
 from grader.values import Fields
-from grader.worlds import WORLDS
 
 # What installing the kit lets a student import.
 _PACKAGES = ["numpy", "gymnasium", "matplotlib"]
@@ -25,12 +23,13 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     manifest = assignment.manifest
     _check_names(course, assignment)
     withheld = course.withheld_by(assignment)
-    names = course.closure([*(course.homes[task] for task in manifest.tasks), *manifest.rewards, *manifest.include])
+    names = course.closure([*(course.homes[task] for task in manifest.tasks), *manifest.agents, *manifest.include])
+    names = sorted({*names, *worlds.modules(course)})
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
     _refuse_clashes(course, assignment, names)
     users = {task: helpers_of(course, task) & withheld for task in manifest.tasks}
-    users["training"] = {task for agent in manifest.rewards for task in needs[agent]}
+    users["training"] = {task for agent in manifest.agents for task in needs[agent]}
     for user, needed in users.items():
         _refuse_unnamed(course, assignment, user, sorted(needed - manifest.tasks.keys()))
     brought = sorted(set().union(*users.values()) - manifest.tasks.keys())
@@ -48,15 +47,18 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         for task, (agent, rung) in manifest.reward_tasks().items():
             used = [each for each in points if each in needs[agent]]
             tuned_by = next((each for each in used if each in tuning), None)
+            arena = worlds.of_reward(course, assignment, agent, rung)
             rewards.append(
                 Reward(
                     id=task,
                     points=rung.points,
                     needs=used,
                     agent=agent,
-                    world=_world(course, agent),
+                    world=arena.name,
                     threshold=rung.threshold,
                     tuned_by=tuned_by,
+                    changes=rung.changes,
+                    rule=worlds.rule_of(arena),
                 )
             )
     modules |= {rule.probe: source for rule in rules if (source := recorders[rule.id].probe_source)}
@@ -75,6 +77,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         preload=["torch"] * uses_torch + sorted(records | slow | {rule.probe for rule in rules}),
         packages=["torch"] * uses_torch + _PACKAGES + manifest.packages,
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
+        worlds=course.worlds,
         seconds=manifest.seconds,
         training_seconds=manifest.training_seconds,
         handin_seconds=manifest.handin_seconds,
@@ -110,6 +113,7 @@ def reference_bundle(course: Course) -> Bundle:
         preload=["torch"] if any("torch" in module.imports for module in course.modules.values()) else [],
         packages=[],
         elsewhere={},
+        worlds=course.worlds,
     )
 
 
@@ -125,15 +129,6 @@ def public_part(private: Bundle) -> Bundle:
 def solutions(course: Course, tasks: Iterable[str]) -> dict[str, str]:
     """The reference's modules for these tasks."""
     return {name: course.modules[name].source for name in course.closure(course.homes[task] for task in tasks)}
-
-
-def _world(course: Course, agent: str) -> str:
-    path = course.modules[agent].path
-    with course.blame(path):
-        world: str = agents.default_settings(importlib.import_module(agent)).world
-    if world not in WORLDS:
-        raise Refusal(f"{path}: {unknown('world', world, WORLDS)}")
-    return world
 
 
 def _refuse_unnamed(course: Course, assignment: Assignment, user: str, needed: list[str]) -> None:
@@ -168,7 +163,7 @@ def _check_names(course: Course, assignment: Assignment) -> None:
     manifest = assignment.manifest
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),
-        ("agent", list(manifest.rewards), course.agents),
+        ("agent", manifest.agents, course.agents),
         ("module", manifest.include, list(course.modules)),
     ]:
         for name in names:

@@ -26,8 +26,8 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
     measured: dict[str, list[Measurement]] = {}
     solved = of_sources(solutions(course, bundle.homes))
     with Judge(bundle) as judge, judge.sit(solved) as sitting, judge.threads(processors()) as pool:
-        for reward in {reward.agent: reward for reward in bundle.rewards}.values():
-            runs = measured[reward.agent] = []
+        for reward in {reward.training: reward for reward in bundle.rewards}.values():
+            runs = measured[reward.training] = []
             try:
                 for measurement in pool.map(
                     partial(RewardExamination(sitting, reward).agent.attempt, reward), range(seeds)
@@ -38,7 +38,7 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
                 raise Refusal(
                     f"The reference could not train {reward.agent}:\n{of_failure(None, stopped.outcome)}"
                 ) from None
-    return [_finding(reward, measured[reward.agent]) for reward in bundle.rewards]
+    return [_finding(reward, measured[reward.training]) for reward in bundle.rewards]
 
 
 def _finding(reward: Reward, runs: list[Measurement]) -> Finding:

@@ -16,13 +16,14 @@ from grader.authoring.importing import CourseImports
 from grader.authoring.modules import Module, modules_in
 from grader.authoring.task import Task, Wrong
 from grader.errors import Refusal
+from grader.formats import course as declarations
 from grader.formats import storage
 from grader.formats.course import Declaration
 from grader.formats.manifest import Manifest
+from grader.formats.worlds import Declared
 from grader.text import unknown
 
 MANIFEST = "assignment.toml"
-DECLARATION = "course.toml"
 TASK_FILES = ("lesson.md", "probe.py", "checks.py")
 
 
@@ -47,10 +48,7 @@ def course_around(place: Path) -> Path | None:
 
 
 def _declaration(root: Path) -> Declaration:
-    path = root / DECLARATION
-    if not path.is_file():
-        return Declaration()
-    declared = storage.read_toml(path, Declaration)
+    path, declared = root / declarations.FILE, declarations.read(root)
     for name in [*declared.agents, *declared.presets]:
         if not (root / "reference" / f"{name}.py").is_file():
             raise Refusal(f"{path} declares {name}, but there is no reference/{name}.py beside it.")
@@ -160,13 +158,17 @@ class Course:
     def agents(self) -> list[str]:
         """Those that the course declares, and any other module that one of its manifests trains."""
         declared = [agent for each in self._declarations for agent in each.agents]
-        trained = [agent for each in self._every_assignment for agent in each.manifest.rewards]
+        trained = [agent for each in self._every_assignment for agent in each.manifest.agents]
         return sorted({name for name in declared + trained if name in self.modules and name not in self.presets})
 
     @cached_property
     def presets(self) -> dict[str, list[str]]:
         """Each preset, and the agents that it has settings for."""
         return {name: agents for each in self._declarations for name, agents in each.presets.items()}
+
+    @cached_property
+    def worlds(self) -> dict[str, Declared]:
+        return {name: world for each in self._declarations for name, world in each.worlds.items()}
 
     def withheld_by(self, assignment: Assignment) -> set[str]:
         """The tasks whose solutions its handout must not hold."""

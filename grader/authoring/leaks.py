@@ -10,6 +10,7 @@ from grader.errors import Refusal
 
 _TELLING_LINE = 45  # characters of code; a shorter line may well be anyone's
 _TELLING_SOLUTION = 20
+_GYMNASIUM_STEP = re.compile(r"\(?(\w+,){4}\w+\)?=\w+\.step\(\w+\)")  # long, but the same in every training loop
 
 
 def _squeezed(text: str) -> str:
@@ -30,7 +31,8 @@ def _telling_parts(course: Course, task: str) -> set[str]:
     written = [ast.get_source_segment(module.source, node) or "" for node in nodes]
     parts = set()
     for whole in ("\n".join(written), "\n".join(map(ast.unparse, nodes))):
-        parts |= {line for line in map(_squeezed, whole.split("\n")) if len(line) >= _TELLING_LINE}
+        long_lines = [line for line in map(_squeezed, whole.split("\n")) if len(line) >= _TELLING_LINE]
+        parts |= {line for line in long_lines if not _GYMNASIUM_STEP.fullmatch(line)}
         parts |= {_squeezed(whole)} if len(_squeezed(whole)) >= _TELLING_SOLUTION else set()
     return parts
 

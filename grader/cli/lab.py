@@ -72,10 +72,8 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
 @runs_folder
 def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, out: Path) -> None:
     """Train an agent, and save it with its learning curve. `grade list` names the agents."""
-    from grader.lab.bench import Plan
-
     with _bench() as bench:
-        _train(bench, Plan(bench.agent_named(agent), seed, preset, changes), out)
+        _train(bench, bench.plan(agent, seed, preset, changes), out)
 
 
 @click.command()
@@ -85,7 +83,7 @@ def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, ou
 @seed
 @runs_folder
 def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> None:
-    """Watch an agent move, with its field of view lit.
+    """Watch a trained agent play.
 
     AGENT is a saved file, or a name: then its latest saved run plays, and is trained first if there is none.
     """
@@ -101,7 +99,7 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
             latest = max(out.glob(f"{name}-*.npz"), key=lambda path: path.stat().st_mtime, default=None)
             run = Run.load(latest) if latest else _train(bench, Plan(name), out)
         with bench.policy(run) as policy:
-            frames = list(playing.frames(run.world, policy, episodes, seed))
+            frames = list(bench.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif)))
     if gif:
         playing.save_gif(frames, gif)
         say(f"Saved {gif}")

@@ -6,7 +6,7 @@ The handout's has public suites only. The autograder's adds the hidden ones and 
 import hashlib
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from grader.errors import Refusal
 from grader.formats import migrations, storage
 from grader.formats.records import Suite
+from grader.formats.worlds import Declared
 
 IN_HANDOUT = Path("grading", "bundle.json")
 IN_AUTOGRADER = Path("bundle.json")
@@ -53,6 +54,13 @@ class Reward(Task, tag="reward", kw_only=True):
     world: str
     threshold: float
     tuned_by: str | None = None  # the task whose answer is the agent's settings
+    changes: dict[str, Any] = {}  # to the agent's own settings
+    rule: str = ""  # how the world measures an agent, in words
+
+    @property
+    def training(self) -> str:
+        """What is trained. Rewards that agree on it share their trainings."""
+        return repr((self.agent, self.world, sorted(self.changes.items())))
 
 
 AnyTask = Rule | Settings | Reward
@@ -79,6 +87,7 @@ class Bundle(Struct, kw_only=True):
     preload: list[str]  # what a worker imports before it meets any student's code
     packages: list[str]  # what the autograder can import, beyond the standard library
     elsewhere: dict[str, str]  # the course's other tasks, and the assignment of each
+    worlds: dict[str, Declared] = {}  # the course's own; any id in Gymnasium's registry is a world too
     seconds: float = 10
     training_seconds: float = 180
     handin_seconds: float | None = None  # see `budget`

@@ -17,6 +17,13 @@ Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]
 class Rung(Struct, forbid_unknown_fields=True):
     points: Points
     threshold: Threshold
+    agent: str | None = None  # by default the key that it stands under
+    world: str | None = None  # by default the agent's own
+    settings: dict[str, Any] = {}
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.settings | ({"world": self.world} if self.world else {})
 
 
 class Manifest(Struct, forbid_unknown_fields=True):
@@ -24,7 +31,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     format: int = 1
     name: Name | None = None  # by default its folder's, or its own if it is not called assignment.toml
     title: str | None = None
-    rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by agent; a list is a ladder
+    rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by name; a list is a ladder
     given: list[str] = []
     include: list[str] = []  # further modules for the handout
     packages: list[Name] = []  # further packages for the student and the autograder
@@ -37,12 +44,18 @@ class Manifest(Struct, forbid_unknown_fields=True):
     def reward_tasks(self) -> dict[str, tuple[str, Rung]]:
         """The agent and the rung of each reward task, by its id."""
         tasks = {}
-        for agent, rungs in self.rewards.items():
+        for name, rungs in self.rewards.items():
             if isinstance(rungs, Rung):
-                tasks[f"reward_{agent}"] = agent, rungs
+                tasks[f"reward_{name}"] = rungs.agent or name, rungs
             else:
-                tasks.update({f"reward_{agent}_{number}": (agent, rung) for number, rung in enumerate(rungs, 1)})
+                for number, rung in enumerate(rungs, 1):
+                    tasks[f"reward_{name}_{number}"] = rung.agent or name, rung
         return tasks
+
+    @property
+    def agents(self) -> list[str]:
+        """Those that its reward tasks train."""
+        return list(dict.fromkeys(agent for agent, _ in self.reward_tasks().values()))
 
     def __post_init__(self) -> None:
         for task, points in self.tasks.items():

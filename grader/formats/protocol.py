@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
+from grader.formats.worlds import Declared
 from grader.values import Array, Case, Observation
 
 MAX_REPLY = 4 * 2**20
@@ -23,6 +24,7 @@ class Setup(Struct):
     preload: list[str]
     guard: Guard
     closed: list[str] = []  # the private paths
+    worlds: dict[str, Declared] = {}
 
 
 class Ready(Struct):

@@ -54,7 +54,8 @@ class Task(Struct):
     def measured(self) -> str:
         if self.mean_return is None:
             return ""
-        return f"return {self.mean_return:+.2f} (needs {self.threshold:+.2f}; greedy {self.greedy_return:+.2f})"
+        greedy = "" if self.greedy_return in (None, self.mean_return) else f"; greedy {self.greedy_return:+.2f}"
+        return f"return {self.mean_return:+.2f} (needs {self.threshold:+.2f}{greedy})"
 
     @property
     def remark(self) -> str:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from grader.errors import Refusal
 from grader.formats import storage
 
-WINDOW = 100  # episodes in the moving average, as in the article
+WINDOW = 100  # episodes in the moving average
 
 
 class About(msgspec.Struct, kw_only=True):

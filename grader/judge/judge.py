@@ -32,9 +32,8 @@ class Judge:
     def __init__(self, bundle: Bundle, guard: Guard = "where possible", private: list[Path] | None = None) -> None:
         """Confined workers cannot read the `private` paths, even where those lie among Python's libraries."""
         self.bundle = bundle
-        self.setup = Setup(
-            bundle.modules, bundle.homes, bundle.preload, guard, [str(path.resolve()) for path in private or []]
-        )
+        closed = [str(path.resolve()) for path in private or []]
+        self.setup = Setup(bundle.modules, bundle.homes, bundle.preload, guard, closed, bundle.worlds)
         self._launcher = Launcher(self.setup)
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(self._launcher.close)

@@ -23,7 +23,8 @@ from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped, Worker, progress_to
 from grader.text import listed, unknown
 from grader.values import Array
-from grader.worlds.evaluation import Policy
+from grader.worlds import catalogue
+from grader.worlds.arena import Arena, Policy
 
 UNLIMITED = 1e9  # seconds: the lab has a person, and Ctrl-C
 
@@ -35,7 +36,7 @@ class Plan:
     agent: str
     seed: int = 0
     preset: str | None = None
-    changes: dict[str, str] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -61,6 +62,16 @@ class Bench:
             if candidate in self.bundle.agents:
                 return candidate
         raise Refusal(unknown("agent", name, self.bundle.agents))
+
+    def arena(self, world: str) -> Arena:
+        return catalogue.arena(self.bundle, world)
+
+    def plan(self, name: str, seed: int = 0, preset: str | None = None, changes: dict[str, Any] | None = None) -> Plan:
+        """`name` is an agent's, or a reward task's: then the plan has that task's world and settings."""
+        for reward in self.bundle.rewards:
+            if name == reward.id:
+                return Plan(reward.agent, seed, preset, reward.changes | (changes or {}))
+        return Plan(self.agent_named(name), seed, preset, changes or {})
 
     def missing(self, agent: str) -> list[str]:
         """The rules that it needs and that cannot run."""
@@ -92,7 +103,8 @@ class Bench:
             seen = worker.require(request, UNLIMITED, progress_to(on_progress))
             settings: dict[str, Any] = msgspec.json.decode(str(seen["settings"]))
             seed = bundles.seed_for("lab", settings["seed"])
-            fair, greedy = evaluate(policy_of(worker, UNLIMITED), settings["world"], seed)
+            arena = self.arena(settings["world"])
+            fair, greedy = evaluate(policy_of(worker, arena, UNLIMITED), arena, seed)
         arrays = {key: value.numpy() for key, value in seen.items() if isinstance(value, Array)}
         about = About(
             agent=plan.agent,
@@ -110,4 +122,4 @@ class Bench:
         with self._worker(self.agent_named(about.agent), about.preset) as worker:
             weights = {name: Array.of(array) for name, array in run.weights.items()}
             worker.require(Train(about.agent, about.settings, about.preset, weights), UNLIMITED)
-            yield policy_of(worker, UNLIMITED)
+            yield policy_of(worker, self.arena(run.world), UNLIMITED)

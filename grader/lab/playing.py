@@ -1,60 +1,76 @@
-"""`grade play`: episodes as frames, for the terminal and for a GIF."""
+"""`grade play`: episodes in the terminal, or as a GIF."""
 
 import io
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 from grader.formats import storage
-from grader.worlds import WORLDS
-from grader.worlds.drawing import as_image, as_text
-from grader.worlds.evaluation import Policy, play
+from grader.worlds.arena import Frame
 
 SECONDS_PER_STEP = 0.2
+LONGEST_EPISODE = 20.0  # seconds; one of more steps is shown faster
+PAUSE = 0.8  # seconds, after an episode
+_FASTEST_GIF = 0.02  # seconds for a frame: browsers slow down anything quicker
+_CAPTION = 28  # pixels
 
 
-class Frame(NamedTuple):
-    text: Text
-    image: Image.Image
-    is_last: bool = False
+def _caption(frame: Frame) -> str:
+    return f"episode {frame.episode}   step {frame.step}   return {frame.total:+.1f}"
 
 
-def frames(world_name: str, policy: Policy, episodes: int, seed: int) -> Iterator[Frame]:
-    world = WORLDS[world_name](1, seed)
-
-    def frame(episode: int, total: float) -> Frame:
-        caption = f"episode {episode}   step {world.steps[0]}   return {total:+.1f}"
-        return Frame(as_text(world) + Text(caption), as_image(world, caption))
-
-    for episode in range(1, episodes + 1):
-        shown = [frame(episode, 0), *(frame(episode, returns[0]) for returns in play(world, policy))]
-        yield from [*shown[:-1], shown[-1]._replace(is_last=True)]
-        world.reset(np.array([0]))
+def _as_text(frame: Frame) -> Text:
+    return Text.from_ansi(frame.text.strip("\n")) + Text("\n" + _caption(frame))
 
 
-def animate(shown: list[Frame]) -> None:
+def _durations(frames: list[Frame]) -> list[float]:
+    lengths = {frame.episode: frame.step for frame in frames}
+    pace = min(SECONDS_PER_STEP, LONGEST_EPISODE / max(lengths.values()))
+    return [PAUSE if frame.step == lengths[frame.episode] else pace for frame in frames]
+
+
+def animate(frames: list[Frame]) -> None:
     """In a terminal it moves. In a pipe or a log, each frame is printed once."""
     console = Console()
     if not console.is_terminal:
-        for frame in shown:
-            console.print(frame.text, end="\n\n")
+        for frame in frames:
+            console.print(_as_text(frame), end="\n\n")
         return
     with Live(console=console, auto_refresh=False) as live:
-        for frame in shown:
-            live.update(frame.text, refresh=True)
-            time.sleep(SECONDS_PER_STEP * (4 if frame.is_last else 1))
+        for frame, seconds in zip(frames, _durations(frames), strict=True):
+            live.update(_as_text(frame), refresh=True)
+            time.sleep(seconds)
 
 
-def save_gif(shown: list[Frame], path: Path) -> None:
-    first, *rest = (frame.image for frame in shown)
-    durations = [round(1000 * SECONDS_PER_STEP * (4 if frame.is_last else 1)) for frame in shown]
+def _as_image(frame: Frame, size: tuple[int, int]) -> Image.Image:
+    image = Image.new("RGB", (size[0], size[1] + _CAPTION), "white")
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    if frame.picture is None:
+        for row, line in enumerate(Text.from_ansi(frame.text).plain.splitlines()):
+            for column, letter in enumerate(line):  # one by one, because the font's letters differ in width
+                draw.text((9 + 10 * column, 6 + 18 * row), letter, fill="black", font=font, anchor="ma")
+    else:
+        image.paste(Image.fromarray(frame.picture))
+    draw.text((4, size[1] + 6), _caption(frame), fill="black", font=font)
+    return image
+
+
+def _size(frame: Frame) -> tuple[int, int]:
+    if frame.picture is not None:
+        return frame.picture.shape[1], frame.picture.shape[0]
+    lines = Text.from_ansi(frame.text).plain.splitlines()
+    return 8 + 10 * max(map(len, lines), default=0), 8 + 18 * len(lines)
+
+
+def save_gif(frames: list[Frame], path: Path) -> None:
+    widths, heights = zip(*map(_size, frames), strict=True)
+    size = max(*widths, 260), max(heights)
+    images = (_as_image(frame, size) for frame in frames)
+    durations = [round(1000 * max(seconds, _FASTEST_GIF)) for seconds in _durations(frames)]
     buffer = io.BytesIO()
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    next(images).save(buffer, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
     storage.write(path, buffer.getvalue())

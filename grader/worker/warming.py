@@ -19,6 +19,10 @@ def prepare(setup: Setup) -> Scaffolding:
     gc.disable()  # collecting during the imports only slows them down
     agents.is_being_graded = True
     scaffolding = Scaffolding(setup.modules, setup.homes)
+    if setup.worlds:  # imported only then, because a course without worlds should not pay for Gymnasium
+        from grader.worlds import catalogue
+
+        catalogue.register(setup.worlds)
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
         importlib.import_module(name)
     scaffolding.prepare()

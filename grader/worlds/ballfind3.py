@@ -1,6 +1,7 @@
 """ballfind3: collect three balls on an 8x8 grid, seeing only the 7x7 window around you."""
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from grader.worlds.base import World
@@ -31,6 +32,10 @@ class BallFind3(World):
         self._balls_left = np.zeros(count, dtype=np.int64)
         self._copies = np.arange(count)
         super().__init__(count, seed)
+
+    @classmethod
+    def observation_space(cls) -> spaces.Box:
+        return spaces.Box(0, BALL, shape=(2 * SIGHT + 1, 2 * SIGHT + 1), dtype=np.uint8)
 
     def observe(self) -> NDArray[np.uint8]:
         """The [count, 7, 7] windows, rows top to bottom: 0 outside the grid, 1 empty, 6 a ball."""

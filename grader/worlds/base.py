@@ -1,9 +1,10 @@
-"""What every world offers: many independent copies of a small grid, stepped together."""
+"""What the grids share: many independent copies of a small square, stepped together."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 # (row, column) steps of the four actions: right, down, left, up.
@@ -44,6 +45,10 @@ class World(ABC):
         self.steps += 1
         rewards, terminated = self._arrive(before)
         return Outcome(rewards, terminated, (self.steps >= self.max_steps) & ~terminated)
+
+    @classmethod
+    def observation_space(cls) -> spaces.Space[Any]:
+        return spaces.Discrete(cls.size**2)
 
     def observe(self) -> NDArray[Any]:
         """What each agent sees: the number of its cell, unless the world says otherwise."""

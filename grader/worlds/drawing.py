@@ -1,15 +1,25 @@
-"""Pictures of a world's first copy, with the agent's field of view lit."""
+"""Pictures of a grid's first copy, with the agent's field of view lit."""
 
 from collections.abc import Iterator
 
-from PIL import Image, ImageDraw, ImageFont
-from rich.text import Text
+import numpy as np
+from numpy.typing import NDArray
 
 from grader.worlds.base import World
 
-_LOOKS = {"agent": ("A", "#1d4ed8"), "ball": ("o", "#d97706"), "goal": ("G", "#15803d"), "pit": ("X", "#b91c1c")}
-_LIT, _DARK = "#fdfbf3", "#b8bec9"
-_CELL = 36
+Colour = tuple[int, int, int]
+
+_LOOKS: dict[str, tuple[str, Colour]] = {
+    "agent": ("A", (29, 78, 216)),
+    "ball": ("o", (217, 119, 6)),
+    "goal": ("G", (21, 128, 61)),
+    "pit": ("X", (185, 28, 28)),
+}
+_LIT, _DARK, _LINE = (253, 251, 243), (184, 190, 201), (139, 147, 161)
+_CELL = 36  # pixels
+_OFFSETS = np.abs(np.arange(_CELL) - _CELL / 2)
+_DISC = np.hypot(_OFFSETS[:, None], _OFFSETS) <= 11.5
+_SQUARE = np.maximum(_OFFSETS[:, None], _OFFSETS) <= 11
 
 
 def _cells(world: World) -> Iterator[tuple[int, int, str | None, bool]]:
@@ -22,25 +32,26 @@ def _cells(world: World) -> Iterator[tuple[int, int, str | None, bool]]:
         yield row, column, things.get(cell), world.sight is None or distance <= world.sight
 
 
-def as_text(world: World) -> Text:
-    text = Text()
+def as_text(world: World, coloured: bool = False) -> str:
+    text = ""
     for _, column, thing, seen in _cells(world):
-        letter, colour = _LOOKS[thing] if thing else ("." if seen else "#", "#8b93a1")
-        text.append(f" {letter} ", style=f"bold {colour} on {_LIT if seen else _DARK}")
+        letter, colour = _LOOKS[thing] if thing else ("." if seen else "#", _LINE)
+        text += _painted(f" {letter} ", colour, _LIT if seen else _DARK) if coloured else f" {letter} "
         if column == world.size - 1:
-            text.append("\n")
+            text += "\n"
     return text
 
 
-def as_image(world: World, caption: str = "") -> Image.Image:
-    side = world.size * _CELL
-    image = Image.new("RGB", (side + 1, side + (28 if caption else 1)), "white")
-    draw = ImageDraw.Draw(image)
+def _painted(text: str, ink: Colour, paper: Colour) -> str:
+    return "\x1b[1;38;2;{};{};{};48;2;{};{};{}m{}\x1b[0m".format(*ink, *paper, text)
+
+
+def as_picture(world: World) -> NDArray[np.uint8]:
+    side = world.size * _CELL + 1
+    picture = np.full((side, side, 3), _LINE, dtype=np.uint8)
     for row, column, thing, seen in _cells(world):
-        x, y = column * _CELL, row * _CELL
-        draw.rectangle((x, y, x + _CELL, y + _CELL), fill=_LIT if seen else _DARK, outline="#8b93a1")
+        square = picture[row * _CELL : (row + 1) * _CELL, column * _CELL : (column + 1) * _CELL]
+        square[1:, 1:] = _LIT if seen else _DARK
         if thing:
-            shape = draw.ellipse if thing == "ball" else draw.rectangle
-            shape((x + 7, y + 7, x + _CELL - 7, y + _CELL - 7), fill=_LOOKS[thing][1])
-    draw.text((4, side + 6), caption, fill="black", font=ImageFont.load_default(14))
-    return image
+            square[_DISC if thing == "ball" else _SQUARE] = _LOOKS[thing][1]
+    return picture

@@ -1,4 +1,4 @@
-"""The one rule by which a trained agent is played and measured.
+"""The rule by which a trained agent is played and measured on a grid.
 
 An agent with no memory that sees no ball can pace between two cells for ever, however well it was
 trained. So on a cell where it has stood n times since its last positive reward, it takes its
@@ -6,17 +6,15 @@ trained. So on a cell where it has stood n times since its last positive reward,
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.worlds import drawing
+from grader.worlds.arena import Arena, Env, Frame, Policy
 from grader.worlds.base import MOVES, World
 
 EPISODES = 1000
-
-# Maps N observations to [N, 4] scores, one for each action; the highest is the favourite.
-Policy = Callable[[NDArray[Any]], NDArray[Any]]
 
 
 def play(world: World, policy: Policy, greedy: bool = False) -> Iterator[NDArray[np.float64]]:
@@ -44,3 +42,37 @@ def play(world: World, policy: Policy, greedy: bool = False) -> Iterator[NDArray
 def mean_return(world: World, policy: Policy, greedy: bool = False) -> float:
     *_, returns = play(world, policy, greedy)
     return float(returns.mean())
+
+
+class GridArena(Arena):
+    """It plays all the episodes at once, in one batched grid."""
+
+    episodes = EPISODES
+    rule = "The agent takes its best move on a new cell, and its next best each time that it comes back."
+
+    def __init__(self, name: str, make: Callable[..., Env], episodes: int | None = None) -> None:
+        super().__init__(name, make, episodes)
+        with make() as env:
+            self.grid: type[World] = env.get_wrapper_attr("grid")
+            self._max_steps = min(self.grid.max_steps, (env.spec and env.spec.max_episode_steps) or self.grid.max_steps)
+
+    def mean_return(self, policy: Policy, seed: int, greedy: bool = False) -> float:
+        return mean_return(self._copies(self.episodes, seed), policy, greedy)
+
+    def watch(self, policy: Policy, episodes: int, seed: int, pictures: bool = False) -> Iterator[Frame]:
+        world = self._copies(1, seed)
+
+        def frame(episode: int, total: float) -> Frame:
+            picture = drawing.as_picture(world) if pictures else None
+            return Frame(episode, int(world.steps[0]), total, drawing.as_text(world, coloured=True), picture)
+
+        for episode in range(1, episodes + 1):
+            yield frame(episode, 0.0)
+            for returns in play(world, policy):
+                yield frame(episode, float(returns[0]))
+            world.reset(np.array([0]))
+
+    def _copies(self, count: int, seed: int) -> World:
+        world = self.grid(count, seed)
+        world.max_steps = self._max_steps
+        return world

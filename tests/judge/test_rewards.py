@@ -12,6 +12,7 @@ from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
 from grader.judge.rewards import attempts as rewards
 from grader.judge.rewards.training import Measurement, measure
+from grader.worlds import catalogue
 from support import grade_path, task
 from synthetic import answer, course, definition, samples
 
@@ -64,7 +65,7 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
         ]:
             rules = bundle.agents["soft_dqn"]
             with judge.sit(of_sources(sources)) as sitting, sitting.worker(sitting.runnable(rules)) as worker:
-                measured = measure(worker, train, "ballfind3", 0, 200, lambda fraction: None)
+                measured = measure(worker, train, catalogue.arena(bundle, "ballfind3"), 0, 200, lambda fraction: None)
             assert measured.mean_return < min(reward.threshold for reward in bundle.rewards) - 2
 
 

@@ -12,6 +12,7 @@ from grader.judge.options import OnProgress
 from grader.judge.rewards.training import Measurement, measure
 from grader.judge.rules import explanation
 from grader.judge.worker import Stopped, Worker
+from grader.worlds import catalogue
 
 ATTEMPTS = 3
 
@@ -29,11 +30,12 @@ class Agent:
 
     def attempt(self, reward: Reward, number: int) -> Measurement:
         # The worker learns the training seed, which says nothing about the episodes that it is measured on.
-        train = Train(reward.agent, {"seed": self._bundle.seed("train", reward.agent, number)})
+        train = Train(reward.agent, reward.changes | {"seed": self._bundle.seed("train", reward.agent, number)})
         evaluation_seed = self._bundle.seed("evaluate", reward.agent, number)
         on_progress = partial(self._on_progress, reward.agent)
+        arena = catalogue.arena(self._bundle, reward.world)
         with self._new_worker() as worker:
-            return measure(worker, train, reward.world, evaluation_seed, self._bundle.training_seconds, on_progress)
+            return measure(worker, train, arena, evaluation_seed, self._bundle.training_seconds, on_progress)
 
     def attempts(self, reward: Reward) -> list[Measurement]:
         """The measurements up to the first that reaches the threshold. Raises Stopped."""
@@ -76,5 +78,5 @@ class Training:
             returns = ", ".join(f"{each.mean_return:+.2f}" for each in self.measurements)
             raise Shortfall(
                 f"The mean returns of {len(self.measurements)} trainings were {returns}, and {reward.threshold:+.2f} "
-                f"is needed.\n\nTo watch it learn: grade train {reward.agent}"
+                f"is needed.\n\nTo watch it learn: grade train {reward.id if reward.changes else reward.agent}"
             )

@@ -22,8 +22,9 @@ class RewardExamination(Examination[Reward]):
     @cached_property
     def agents(self) -> list[Agent]:
         """One, unless the hand-in has different settings. The thresholds of a ladder share them and their trainings."""
-        for other in self.sitting.examinations.values():
-            if isinstance(other, RewardExamination) and other.task.agent == self.task.agent and "agents" in vars(other):
+        rewards = [each for each in self.sitting.examinations.values() if isinstance(each, RewardExamination)]
+        for other in rewards:
+            if other.task.training == self.task.training and "agents" in vars(other):
                 return other.agents
         return self._new_agents()
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from grader.formats.protocol import Act, Train
 from grader.judge.worker import Outcome, Stopped, Worker, progress_to
 from grader.values import Array
-from grader.worlds import WORLDS
-from grader.worlds.base import MOVES
-from grader.worlds.evaluation import EPISODES, Policy, mean_return
+from grader.worlds.arena import Arena, Policy
 
 CURVE_POINTS = 50
 ACTING_SECONDS = 3  # for one step of all the episodes
@@ -25,33 +24,46 @@ class Measurement:
     curve: list[float]
 
 
-def policy_of(worker: Worker, seconds: float) -> Policy:
+def policy_of(worker: Worker, arena: Arena, seconds: float) -> Policy:
     """The worker's latest agent. It is only ever asked what to do."""
+    is_discrete = isinstance(arena.action_space, spaces.Discrete)
 
     def policy(observations: NDArray[Any]) -> NDArray[Any]:
-        scores = worker.require(Act(Array.of(observations)), seconds).get("scores")
-        if not isinstance(scores, Array) or scores.shape != (len(observations), len(MOVES)):
-            raise Stopped(Outcome(ended="The trained agent did not give one score for each action."))
-        return scores.numpy().astype(np.float64)
+        given = worker.require(Act(Array.of(observations)), seconds).get("scores")
+        shape = (len(observations), *arena.output_shape)
+        if not isinstance(given, Array) or given.shape != shape:
+            wanted = "one score for each action" if is_discrete else "one action for each observation"
+            raise Stopped(Outcome(ended=f"The trained agent did not give {wanted}, in the shape {list(shape)}."))
+        outputs = given.numpy().astype(np.float64)
+        if not is_discrete and not np.isfinite(outputs).all():
+            raise Stopped(Outcome(ended="The trained agent gave an action that is not a finite number."))
+        return outputs
 
     return policy
 
 
-def evaluate(policy: Policy, world: str, seed: int) -> tuple[float, float]:
-    """The mean return under the evaluation rule, and under plain greedy play."""
-    fair, greedy = (round(mean_return(WORLDS[world](EPISODES, seed), policy, each), 3) for each in (False, True))
-    return fair, greedy
+def evaluate(policy: Policy, arena: Arena, seed: int) -> tuple[float, float]:
+    """The mean return under the world's evaluation rule, and under greedy play."""
+    returns = arena.measure(policy, seed)
+    return round(returns.mean, 3), round(returns.greedy, 3)
 
 
 def measure(
-    worker: Worker, train: Train, world: str, evaluation_seed: int, seconds: float, on_progress: Callable[[float], None]
+    worker: Worker,
+    train: Train,
+    arena: Arena,
+    evaluation_seed: int,
+    seconds: float,
+    on_progress: Callable[[float], None],
 ) -> Measurement:
     """Raises Stopped."""
     returns = worker.require(train, seconds, progress_to(on_progress)).get("returns")
-    return Measurement(*evaluate(policy_of(worker, ACTING_SECONDS), world, evaluation_seed), _curve(returns))
+    policy = policy_of(worker, arena, ACTING_SECONDS)
+    return Measurement(*evaluate(policy, arena, evaluation_seed), curve_of(returns))
 
 
-def _curve(returns: object) -> list[float]:
+def curve_of(returns: object) -> list[float]:
+    """The mean return in each fiftieth of the training episodes, or nothing if there were too few."""
     values = returns.numpy().ravel() if isinstance(returns, Array) else np.empty(0)
     if len(values) < CURVE_POINTS or not (np.abs(values.astype(np.float64)) < 1e6).all():
         return []
