@@ -1,14 +1,20 @@
 """Double DQN: one network picks the next action and the other values it."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
-from batch import Batch
+from batch import Batch, as_batch, constant
+from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
+from replay import ReplayBuffer
 from settings import Settings
-from soft_dqn import train_softly
+from soft_dqn import soft_update
+from td import td_step
 
 SETTINGS = Settings()
 
@@ -32,11 +38,40 @@ def double_q_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: f
 
 
 def build(settings: Settings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    train_softly(online, settings, log, double_q_target)
+    env = make_many(settings.world, settings.worlds)
+    target = copy.deepcopy(online)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    memory = ReplayBuffer(settings.capacity)
+    observations, _ = env.reset(seed=settings.seed)
+    states = online.encode(observations)
+
+    for step in range(settings.steps):
+        # Act once in every copy of the world, and remember what happened.
+        actions = explore(online, states, step, settings)
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        next_states = online.encode(observations)
+        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+
+        # Learn from a random batch of memories.
+        if step % settings.learn_every == 0 and len(memory) >= settings.batch_size:
+            batch = memory.sample(settings.batch_size)
+            targets = constant(double_q_target(batch, online, target, settings.gamma))
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
+            td_step(batch, online, targets, optimizer)
+            soft_update(online, target, settings.tau)
+
+        # Start again wherever an episode has ended.
+        ended = terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            next_states = online.encode(observations)
+        states = next_states
+        log.step(rewards, ended)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

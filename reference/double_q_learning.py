@@ -1,7 +1,11 @@
 """Double Q-learning: two tables, so that a lucky estimate is seldom both chosen and believed."""
 
+import random
+from collections.abc import Callable
+
 from grader.agents import Log, main
-from tables import Table, Tables, TableSettings, Transition, train_tables
+from grader.worlds import make
+from tables import Rates, Table, Tables, TableSettings, Transition, choose
 
 SETTINGS = TableSettings(steps=25_000)
 
@@ -34,11 +38,24 @@ def build(settings: TableSettings) -> Tables:
     return Tables(settings, count=2)
 
 
-def train(tables: Tables, settings: TableSettings, log: Log) -> None:
-    def update(transition: Transition, next_action: int, table: int, alpha: float) -> None:
-        double_q_update(tables.q[0], tables.q[1], transition, table == 0, alpha, settings.gamma)
+def train(tables: Tables, settings: TableSettings, log: Log, update: Callable[..., None] = double_q_update) -> None:
+    first, second = tables.q
+    env = make(settings.world)
+    rates = Rates(settings)
+    state, _ = env.reset(seed=settings.seed)
 
-    train_tables(tables, settings, log, update)
+    for step in range(settings.steps):
+        action = choose(first[state] + second[state], rates.epsilon(state, episode=len(log.returns)))
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        transition = Transition(int(state), action, float(reward), int(next_state), terminated, truncated)
+        update_first = random.random() < 0.5
+        update(first, second, transition, update_first, rates.alpha(state, action, update_first), settings.gamma)
+
+        state = next_state
+        if terminated or truncated:
+            state, _ = env.reset()
+        log.step(reward, terminated or truncated)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

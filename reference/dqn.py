@@ -1,14 +1,19 @@
 """DQN: Q-learning with a network, replay, and a target network that is copied now and then."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
-from batch import Batch
+from batch import Batch, as_batch, constant
+from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
-from q_training import train_with_replay
+from replay import ReplayBuffer
 from settings import Settings
+from td import td_step
 
 SETTINGS = Settings()
 
@@ -41,15 +46,41 @@ def hard_update(online: nn.Module, target: nn.Module) -> None:
 
 
 def build(settings: Settings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    def follow(target: nn.Module, step: int) -> None:
-        if step % settings.copy_every < settings.learn_every:
-            hard_update(online, target)
+    env = make_many(settings.world, settings.worlds)
+    target = copy.deepcopy(online)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    memory = ReplayBuffer(settings.capacity)
+    observations, _ = env.reset(seed=settings.seed)
+    states = online.encode(observations)
 
-    train_with_replay(online, settings, log, dqn_target, follow)
+    for step in range(settings.steps):
+        # Act once in every copy of the world, and remember what happened.
+        actions = explore(online, states, step, settings)
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        next_states = online.encode(observations)
+        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+
+        # Learn from a random batch of memories.
+        if step % settings.learn_every == 0 and len(memory) >= settings.batch_size:
+            batch = memory.sample(settings.batch_size)
+            targets = constant(dqn_target(batch, online, target, settings.gamma))
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
+            td_step(batch, online, targets, optimizer)
+            if step % settings.copy_every < settings.learn_every:
+                hard_update(online, target)
+
+        # Start again wherever an episode has ended.
+        ended = terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            next_states = online.encode(observations)
+        states = next_states
+        log.step(rewards, ended)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

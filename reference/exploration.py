@@ -1,7 +1,9 @@
 """Exploration: mostly take the best-looking action, sometimes try another."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from settings import Settings
 
 
 def epsilon_greedy(q_values: Tensor, epsilon: float) -> Tensor:
@@ -29,3 +31,10 @@ def epsilon_schedule(step: int, start: float, end: float, duration: int) -> floa
     progress = min(step / duration, 1.0)
     return start + progress * (end - start)
     # END SOLUTION
+
+
+def explore(online: nn.Module, states: Tensor, step: int, settings: Settings) -> Tensor:
+    """Choose epsilon-greedy actions, with epsilon as the schedule has it at this step."""
+    epsilon = epsilon_schedule(step, settings.epsilon_start, settings.epsilon_end, settings.exploration_steps)
+    with torch.no_grad():
+        return epsilon_greedy(online(states), epsilon).clone()  # in case it was made in inference mode

@@ -1,7 +1,10 @@
 """Q-learning: learn the value of the best policy, whatever policy you follow."""
 
+from collections.abc import Callable
+
 from grader.agents import Log, main
-from tables import Table, Tables, TableSettings, Transition, train_tables
+from grader.worlds import make
+from tables import Rates, Table, Tables, TableSettings, Transition, choose
 
 SETTINGS = TableSettings()
 
@@ -26,11 +29,23 @@ def build(settings: TableSettings) -> Tables:
     return Tables(settings)
 
 
-def train(tables: Tables, settings: TableSettings, log: Log) -> None:
-    def update(transition: Transition, next_action: int, table: int, alpha: float) -> None:
-        q_learning_update(tables.q[0], transition, alpha, settings.gamma)
+def train(tables: Tables, settings: TableSettings, log: Log, update: Callable[..., None] = q_learning_update) -> None:
+    (q,) = tables.q
+    env = make(settings.world)
+    rates = Rates(settings)
+    state, _ = env.reset(seed=settings.seed)
 
-    train_tables(tables, settings, log, update)
+    for step in range(settings.steps):
+        action = choose(q[state], rates.epsilon(state, episode=len(log.returns)))
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        transition = Transition(int(state), action, float(reward), int(next_state), terminated, truncated)
+        update(q, transition, rates.alpha(state, action), settings.gamma)
+
+        state = next_state
+        if terminated or truncated:
+            state, _ = env.reset()
+        log.step(reward, terminated or truncated)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

@@ -7,26 +7,32 @@ import torch
 from numpy.typing import NDArray
 
 from grader.agents import Log, main
-from networks import ACTIONS, Network
-from rollout import Rollout
+from grader.worlds import make_many
+from networks import Network
 from settings import Settings
 
 SETTINGS = Settings(steps=3000)
 
 
 class Dice(Network):
-    def scores(self, observations: NDArray[np.uint8]) -> NDArray[Any]:
-        return np.random.random((len(observations), ACTIONS))
+    def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
+        return np.random.random((len(observations), self.actions))
 
 
 def build(settings: Settings) -> Network:
-    return Dice()
+    return Dice(settings.world)
 
 
 def train(dice: Network, settings: Settings, log: Log) -> None:
-    rollout = Rollout(dice, settings.worlds, settings.seed, log)
+    env = make_many(settings.world, settings.worlds)
+    env.reset(seed=settings.seed)
     for step in range(settings.steps):
-        rollout.step(torch.randint(ACTIONS, (settings.worlds,)))
+        actions = torch.randint(dice.actions, (settings.worlds,))
+        _, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        ended = terminated | truncated
+        if ended.any():
+            env.reset(options={"reset_mask": ended})
+        log.step(rewards, ended)
         log.progress((step + 1) / settings.steps)
 
 

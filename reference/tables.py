@@ -1,17 +1,17 @@
-"""What the tabular agents share: transitions, tables of values, and the loop that fills them."""
+"""What the tabular agents share: transitions, tables of values, and how fast to explore and to learn."""
 
-from collections.abc import Callable
+import random
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
-from grader.agents import Log
-from grader.worlds import WORLDS
+from grader.worlds import make
 
 Table = NDArray[np.float64]  # [states, actions]
-ACTIONS = 4
 
 
 class Transition(NamedTuple):
@@ -25,7 +25,7 @@ class Transition(NamedTuple):
 
 @dataclass(frozen=True)
 class TableSettings:
-    world: Literal["pits", "noisy"] = "pits"
+    world: str = "pits"  # or any other with numbered states and actions, such as "FrozenLake-v1"
     seed: int = 0
     steps: int = 15_000
     gamma: float = 0.9
@@ -40,7 +40,11 @@ class Tables:
     """One table of action values or several. Actions are chosen by their mean."""
 
     def __init__(self, settings: TableSettings, count: int = 1) -> None:
-        self.q: Table = np.zeros((count, WORLDS[settings.world].size ** 2, ACTIONS))
+        env = make(settings.world)
+        states, actions = env.observation_space, env.action_space
+        if not isinstance(states, Discrete) or not isinstance(actions, Discrete):
+            raise ValueError(f"A table needs numbered states and actions, which {settings.world} does not have.")
+        self.q: Table = np.zeros((count, states.n, actions.n))
 
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self.q[:, observations].mean(axis=0))
@@ -52,43 +56,29 @@ class Tables:
         self.q[:] = weights["q"]
 
 
-# (the transition, the action that will be taken next, which table learns, alpha)
-Update = Callable[[Transition, int, int, float], None]
+class Rates:
+    """Epsilon and alpha, as the settings have them at each moment of a training."""
+
+    def __init__(self, settings: TableSettings) -> None:
+        self.settings = settings
+        self.visits: Counter[int] = Counter()
+        self.updates: Counter[tuple[int, int, bool]] = Counter()
+
+    def epsilon(self, state: int, episode: int) -> float:
+        self.visits[state] += 1
+        if self.settings.by_counts:
+            return float(self.visits[state] ** -0.5)
+        return self.settings.epsilon_start * self.settings.epsilon_decay**episode
+
+    def alpha(self, state: int, action: int, first_table: bool = True) -> float:
+        self.updates[state, action, first_table] += 1
+        if self.settings.by_counts:
+            return float(self.updates[state, action, first_table] ** -0.8)
+        return self.settings.alpha
 
 
-def train_tables(tables: Tables, settings: TableSettings, log: Log, update: Update) -> None:
-    rng = np.random.default_rng(settings.seed)
-    world = WORLDS[settings.world](1, rng)
-    visits = np.zeros(tables.q.shape[1])
-    updates = np.zeros(tables.q.shape)
-    episodes, episode_return = 0, 0.0
-
-    def choose(state: int) -> int:
-        visits[state] += 1
-        decayed = settings.epsilon_start * settings.epsilon_decay**episodes
-        if rng.random() < (visits[state] ** -0.5 if settings.by_counts else decayed):
-            return int(rng.integers(ACTIONS))
-        values = tables.q[:, state].sum(axis=0)
-        best = np.flatnonzero(values == values.max())
-        return int(best[rng.integers(len(best))])
-
-    state = int(world.cells[0])
-    action = choose(state)
-    for step in range(settings.steps):
-        (reward,), (terminated,), (truncated,) = (each.tolist() for each in world.step(np.array([action])))
-        transition = Transition(state, action, reward, int(world.cells[0]), bool(terminated), bool(truncated))
-        next_action = choose(transition.next_state)
-        table = int(rng.integers(len(tables.q)))
-        updates[table, state, action] += 1
-        alpha = float(updates[table, state, action] ** -0.8) if settings.by_counts else settings.alpha
-        update(transition, next_action, table, alpha)
-
-        state, action = transition.next_state, next_action
-        episode_return += reward
-        if terminated or truncated:
-            log.episodes([episode_return])
-            episodes, episode_return = episodes + 1, 0.0
-            world.reset(np.array([0]))
-            state = int(world.cells[0])
-            action = choose(state)
-        log.progress((step + 1) / settings.steps)
+def choose(values: NDArray[np.float64], epsilon: float) -> int:
+    """With probability epsilon any action, and otherwise one of those with the highest value."""
+    if random.random() < epsilon:
+        return random.randrange(len(values))
+    return int(random.choice(np.flatnonzero(values == values.max())))

@@ -1,11 +1,10 @@
 """DQN with a soft update, on settings of your own and a fixed budget of experience."""
 
-from dqn import dqn_target
+import soft_dqn
 from glorot import initialised
 from grader.agents import Log, changed, main
 from networks import Network, Perceptron
 from settings import Settings
-from soft_dqn import train_softly
 
 # 64 worlds take 1,200 steps each. The autograder uses its own copy of this file.
 BUDGET = Settings(worlds=64, steps=1200)
@@ -62,11 +61,11 @@ def make_settings() -> Settings:
 
 
 def build(settings: Settings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    train_softly(online, settings, log, dqn_target)
+    soft_dqn.train(online, settings, log)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,19 @@
 """One-step actor-critic: the actor chooses, and the critic says whether it went better than expected."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from adam import Adam
-from batch import Batch, constant
+from batch import Batch, as_batch, constant
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
-from rollout import Rollout
 
 
 @dataclass(frozen=True)
 class ActorCriticSettings:
-    world: Literal["ballfind3"] = "ballfind3"
+    world: str = "ballfind3"
     seed: int = 0
     worlds: int = 128
     steps: int = 1500
@@ -68,10 +66,10 @@ def actor_loss(logits: Tensor, actions: Tensor, advantages: Tensor, entropy_weig
 
 
 class ActorCritic(Network):
-    def __init__(self, hidden: int) -> None:
-        super().__init__()
-        self.actor = Perceptron(hidden)
-        self.critic = Perceptron(hidden, outputs=1)
+    def __init__(self, world: str, hidden: int) -> None:
+        super().__init__(world)
+        self.actor = Perceptron(world, hidden)
+        self.critic = Perceptron(world, hidden, outputs=1)
 
     def forward(self, states: Tensor) -> Tensor:
         logits: Tensor = self.actor(states)
@@ -79,23 +77,39 @@ class ActorCritic(Network):
 
 
 def build(settings: ActorCriticSettings) -> ActorCritic:
-    return ActorCritic(settings.hidden)
+    return ActorCritic(settings.world, settings.hidden)
 
 
 def train(network: ActorCritic, settings: ActorCriticSettings, log: Log) -> None:
-    optimizer = Adam(network.parameters(), settings.learning_rate)
-    rollout = Rollout(network, settings.worlds, settings.seed, log)
+    env = make_many(settings.world, settings.worlds)
+    optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+    observations, _ = env.reset(seed=settings.seed)
+    states = network.encode(observations)
 
     for step in range(settings.steps):
-        logits = network.actor(rollout.states)
-        batch = rollout.step(torch.multinomial(logits.detach().softmax(dim=1), 1).squeeze(1))
+        # Draw an action from the actor's policy in every copy of the world.
+        logits = network.actor(states)
+        actions = torch.multinomial(logits.detach().softmax(dim=1), 1).squeeze(1)
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        next_states = network.encode(observations)
+        batch = as_batch(states, actions, rewards, next_states, terminated, truncated)
+
+        # Both networks learn from this step alone.
         advantages = constant(td_advantage(batch, network.critic, settings.gamma))
-        loss = actor_loss(logits, batch.actions, advantages, settings.entropy_weight)
+        loss = actor_loss(logits, actions, advantages, settings.entropy_weight)
         loss = loss + critic_loss(batch, network.critic, settings.gamma)
-        optimizer.learning_rate = settings.learning_rate * (1 - step / settings.steps)
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
+
+        # Start again wherever an episode has ended.
+        ended = terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            next_states = network.encode(observations)
+        states = next_states
+        log.step(rewards, ended)
         log.progress((step + 1) / settings.steps)
 
 

@@ -14,17 +14,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from adam import Adam
-from batch import constant
+from batch import as_batch, constant
 from deep_sarsa import sarsa_target
 from double_dqn import double_q_target
 from dqn import dqn_target, hard_update
 from dueling_dqn import combined
 from glorot import glorot_init
 from grader.agents import Log
-from networks import ACTIONS, Network
+from grader.worlds import make_many
+from networks import Network
 from replay import ReplayBuffer
-from rollout import Rollout
 from soft_dqn import soft_update
 from td import td_step
 
@@ -61,14 +60,14 @@ PRESET = {
 
 class Convolutional(Network):
     def __init__(self, dueling: bool) -> None:
-        super().__init__()
+        super().__init__("ballfind3")
         self.features = nn.Sequential(
             nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Conv2d(8, 16, 3), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.ReLU(),
             nn.Flatten(-3),
         )  # fmt: skip
         self.streams = nn.ModuleList(
             nn.Sequential(nn.Linear(32, 16), nn.ReLU(), nn.Linear(16, outputs))
-            for outputs in ([1, ACTIONS] if dueling else [ACTIONS])
+            for outputs in ([1, self.actions] if dueling else [self.actions])
         )
 
     def encode(self, windows: NDArray[np.uint8]) -> Tensor:
@@ -92,27 +91,32 @@ def build(recipe: Recipe) -> Network:
 
 def choose(network: Network, states: Tensor, epsilon: float) -> Tensor:
     if torch.rand(()) < epsilon:
-        return torch.randint(ACTIONS, (1,))
+        return torch.randint(network.actions, (1,))
     with torch.no_grad():
         return torch.multinomial(network(states).softmax(dim=1), 1)[0]
 
 
 def train(online: Network, recipe: Recipe, log: Log) -> None:
+    env = make_many(recipe.world, 1)
     target = copy.deepcopy(online)
-    optimizer = Adam(online.parameters(), recipe.learning_rate)
+    optimizer = torch.optim.Adam(online.parameters(), recipe.learning_rate, fused=True)
     memory = ReplayBuffer(recipe.memory)
-    rollout = Rollout(online, 1, recipe.seed, log)
     target_rule = double_q_target if recipe.rule == "double" else dqn_target
     step = 0
 
     for episode in range(recipe.episodes):
         epsilon = recipe.epsilon_start * recipe.epsilon_decay**episode
-        action = choose(online, rollout.states, epsilon)
+        observations, _ = env.reset(seed=recipe.seed if episode == 0 else None)
+        state = online.encode(observations)
+        action = choose(online, state, epsilon)
         ended = False
         while not ended:
-            latest = rollout.step(action)
-            action = choose(online, latest.next_states, epsilon)
-            ended = bool(latest.terminated | latest.truncated)
+            observations, reward, terminated, truncated, _ = env.step(action.numpy())
+            latest = as_batch(state, action, reward, online.encode(observations), terminated, truncated)
+            state = latest.next_states
+            action = choose(online, state, epsilon)
+            ended = bool(terminated[0] or truncated[0])
+            log.step(reward[0], ended)
             step += 1
             if recipe.rule == "sarsa":
                 td_step(latest, online, constant(sarsa_target(latest, action, online, recipe.gamma)), optimizer)

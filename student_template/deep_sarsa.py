@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from adam import Adam
-from batch import Batch, constant
+from batch import Batch, as_batch, constant
+from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
-from rollout import Rollout, explore
 from settings import Settings
 from td import td_step
 
@@ -28,24 +28,37 @@ def sarsa_target(batch: Batch, next_actions: Tensor, online: nn.Module, gamma: f
 
 
 def build(settings: Settings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    optimizer = Adam(online.parameters(), settings.learning_rate)
-    rollout = Rollout(online, settings.worlds, settings.seed, log)
-    actions = explore(online, rollout.states, 0, settings)
+    env = make_many(settings.world, settings.worlds)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    observations, _ = env.reset(seed=settings.seed)
+    states = online.encode(observations)
+    actions = explore(online, states, 0, settings)
 
     for step in range(settings.steps):
-        batch = rollout.step(actions)
-        actions = explore(online, rollout.states, step, settings)
+        # Act once in every copy of the world, and start again wherever an episode has ended.
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        batch = as_batch(states, actions, rewards, online.encode(observations), terminated, truncated)
+        states, ended = batch.next_states, terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            states = online.encode(observations)
+
+        # Choose the next actions now, because the target needs them.
+        actions = explore(online, states, step, settings)
         next_actions = actions.clone()
-        if batch.truncated.any():
+        if truncated.any():
             # These copies have started again. Their a' is what the policy would have done had it gone on.
             next_actions[batch.truncated] = explore(online, batch.next_states[batch.truncated], step, settings)
+
+        # Learn from this step alone.
         targets = constant(sarsa_target(batch, next_actions, online, settings.gamma))
-        optimizer.learning_rate = settings.learning_rate * (1 - step / settings.steps)
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
         td_step(batch, online, targets, optimizer)
+        log.step(rewards, ended)
         log.progress((step + 1) / settings.steps)
 
 

@@ -1,13 +1,12 @@
 """Dueling DQN: learn how good the state is apart from how much each action matters."""
 
-from torch import Tensor
+from torch import Tensor, nn
 
-from dqn import dqn_target
+import soft_dqn
 from glorot import initialised
 from grader.agents import Log, main
-from networks import ACTIONS, Network, Perceptron
+from networks import Network
 from settings import Settings
-from soft_dqn import train_softly
 
 SETTINGS = Settings(steps=900, learning_rate=2.5e-3)
 
@@ -25,26 +24,31 @@ def dueling_q(value: Tensor, advantage: Tensor) -> Tensor:
 
 def combined(outputs: Tensor) -> Tensor:
     """Q from a value and its advantages side by side, for a batch or for a single state."""
-    rows = outputs.reshape(-1, 1 + ACTIONS)
-    return dueling_q(rows[:, :1], rows[:, 1:]).float().reshape(*outputs.shape[:-1], ACTIONS)
+    rows = outputs.reshape(-1, outputs.shape[-1])
+    return dueling_q(rows[:, :1], rows[:, 1:]).float().reshape(*outputs.shape[:-1], -1)
 
 
-class DuelingNetwork(Perceptron):
+class DuelingNetwork(Network):
     """Shared hidden layers, then one output for the value and one for each advantage."""
 
-    def __init__(self, hidden: int) -> None:
-        super().__init__(hidden, outputs=1 + ACTIONS)
+    def __init__(self, world: str, hidden: int) -> None:
+        super().__init__(world)
+        self.first = nn.Linear(self.inputs, hidden)
+        self.second = nn.Linear(hidden, hidden)
+        self.output = nn.Linear(hidden, 1 + self.actions)
 
     def forward(self, states: Tensor) -> Tensor:
-        return combined(super().forward(states))
+        features = self.second(self.first(states).relu_()).relu_()
+        return combined(self.output(features))
 
 
 def build(settings: Settings) -> Network:
-    return initialised(DuelingNetwork(settings.hidden), settings.initialisation)
+    return initialised(DuelingNetwork(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    train_softly(online, settings, log, dqn_target)
+    """Only the network is new. It is trained like any other."""
+    soft_dqn.train(online, settings, log)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,40 @@
-"""The networks, and how they see the world."""
+"""The networks, and how they see a world."""
 
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from grader.worlds import BallFind3, make
 from grader.worlds.ballfind3 import BALL, OUTSIDE
-
-INPUTS = 2 * 7 * 7
-ACTIONS = 4
 
 
 class Network(nn.Module):
-    """A module that maps states to one score for each action, and that can be played and saved."""
+    """A module that maps a world's states to one score for each action, and that can be played and saved."""
 
-    def encode(self, windows: NDArray[np.uint8]) -> Tensor:
-        """Turn windows into states: two 0/1 planes, so that a ball is not just a lot of floor."""
-        cells = windows.reshape(len(windows), -1)
-        return torch.from_numpy(np.concatenate([cells == BALL, cells == OUTSIDE], axis=1, dtype=np.float32))
+    def __init__(self, world: str) -> None:
+        super().__init__()
+        env = make(world)
+        if not isinstance(env.action_space, Discrete):
+            raise ValueError(f"This agent chooses among a few actions, but those of {world} are continuous.")
+        self.actions = int(env.action_space.n)
+        self.space = env.observation_space
+        self.sees_balls = self.space == BallFind3.observation_space()
+        self.inputs = self.encode(np.array([env.reset(seed=0)[0]])).shape[1]
 
-    def scores(self, observations: NDArray[np.uint8]) -> NDArray[Any]:
+    def encode(self, observations: NDArray[Any]) -> Tensor:
+        """Turn a batch of observations into states: one row of float32 for each."""
+        rows = observations.reshape(len(observations), -1)
+        if self.sees_balls:  # two 0/1 planes, so that a ball is not just a lot of floor
+            rows = np.concatenate([rows == BALL, rows == OUTSIDE], axis=1)
+        elif isinstance(self.space, Discrete):  # one-hot, because state 7 is not more than state 3
+            rows = rows == self.space.start + np.arange(self.space.n)
+        return torch.from_numpy(rows.astype(np.float32))
+
+    def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
         with torch.no_grad():
             return np.asarray(self(self.encode(observations)).numpy())
 
@@ -33,13 +46,13 @@ class Network(nn.Module):
 
 
 class Perceptron(Network):
-    """Two hidden layers with ReLU, then a linear output."""
+    """Two hidden layers with ReLU, then a linear output: by default one for each action."""
 
-    def __init__(self, hidden: int, outputs: int = ACTIONS) -> None:
-        super().__init__()
-        self.first = nn.Linear(INPUTS, hidden)
+    def __init__(self, world: str, hidden: int, outputs: int | None = None) -> None:
+        super().__init__(world)
+        self.first = nn.Linear(self.inputs, hidden)
         self.second = nn.Linear(hidden, hidden)
-        self.output = nn.Linear(hidden, outputs)
+        self.output = nn.Linear(hidden, outputs or self.actions)
 
     def forward(self, states: Tensor) -> Tensor:
         scores: Tensor = self.output(self.second(self.first(states).relu_()).relu_())

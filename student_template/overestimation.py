@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from double_q_learning import double_q_update
-from grader.agents import Log
-from q_learning import q_learning_update
-from tables import Tables, TableSettings, Transition, train_tables
+import double_q_learning
+import q_learning
+from grader.agents import Log, seed_everything
+from tables import Tables, TableSettings
 
 NOISY = TableSettings(world="noisy", steps=10_000, gamma=0.95, by_counts=True)
 # Four steps that give -1 on average, then +5.
@@ -19,21 +19,20 @@ TRUE_VALUE = 5 * NOISY.gamma**4 - sum(NOISY.gamma**step for step in range(4))
 
 
 def show(
-    single: Callable[..., None] = q_learning_update, double: Callable[..., None] = double_q_update, runs: int = 15
+    single: Callable[..., None] = q_learning.q_learning_update,
+    double: Callable[..., None] = double_q_learning.double_q_update,
+    runs: int = 15,
 ) -> None:
     """Train with each update on several seeds, and print the highest value in the start's row."""
 
     def estimate(count: int, seed: int) -> float:
         settings = dataclasses.replace(NOISY, seed=seed)
         tables = Tables(settings, count)
-
-        def update(transition: Transition, next_action: int, table: int, alpha: float) -> None:
-            if count == 1:
-                single(tables.q[0], transition, alpha, settings.gamma)
-            else:
-                double(tables.q[0], tables.q[1], transition, table == 0, alpha, settings.gamma)
-
-        train_tables(tables, settings, Log(), update)
+        seed_everything(seed)
+        if count == 1:
+            q_learning.train(tables, settings, Log(), single)
+        else:
+            double_q_learning.train(tables, settings, Log(), double)
         return float(tables.scores(np.array([0])).max())
 
     print(f"The start's value after {NOISY.steps:,} steps, as the mean of {runs} runs:")

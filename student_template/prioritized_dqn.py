@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from adam import Adam
-from batch import Batch, constant
+from batch import Batch, as_batch, constant
 from dqn import dqn_target
+from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
-from rollout import Rollout, explore
 from settings import Settings
 from soft_dqn import soft_update
 
@@ -72,14 +72,16 @@ def weighted_td_loss(predictions: Tensor, targets: Tensor, weights: Tensor) -> T
 class PrioritizedMemory:
     """The latest steps of every world, with a priority for each transition."""
 
-    def __init__(self, first: Batch, steps: int) -> None:
+    def __init__(self, steps: int, worlds: int) -> None:
         self.steps = steps
         self.taken = 0
-        self.rows = Batch(*(field.new_empty((steps, *field.shape)) for field in first))
-        self.priorities = torch.ones(steps, len(first.actions))
+        self.rows: list[Tensor] = []
+        self.priorities = torch.ones(steps, worlds)
 
-    def add(self, batch: Batch) -> None:
+    def push(self, batch: Batch) -> None:
         """A new transition gets the highest priority, so that it is soon replayed."""
+        if not self.rows:
+            self.rows = [field.new_empty((self.steps, *field.shape)) for field in batch]
         for rows, field in zip(self.rows, batch, strict=True):
             rows[self.taken % self.steps] = field
         self.priorities[self.taken % self.steps] = self.priorities.max()
@@ -94,35 +96,50 @@ class PrioritizedMemory:
 
 
 def build(settings: PrioritizedSettings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: PrioritizedSettings, log: Log) -> None:
+    env = make_many(settings.world, settings.worlds)
     target = copy.deepcopy(online)
-    optimizer = Adam(online.parameters(), settings.learning_rate)
-    rollout = Rollout(online, settings.worlds, settings.seed, log)
-    first = rollout.step(explore(online, rollout.states, 0, settings))
-    memory = PrioritizedMemory(first, max(1, settings.memory // settings.worlds))
-    memory.add(first)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    memory = PrioritizedMemory(max(1, settings.memory // settings.worlds), settings.worlds)
+    observations, _ = env.reset(seed=settings.seed)
+    states = online.encode(observations)
 
-    for step in range(1, settings.steps):
-        memory.add(rollout.step(explore(online, rollout.states, step, settings)))
-        progress = step / settings.steps
-        if step % settings.learn_every == 0:
+    for step in range(settings.steps):
+        # Act once in every copy of the world, and remember what happened.
+        actions = explore(online, states, step, settings)
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        next_states = online.encode(observations)
+        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+
+        if step > 0 and step % settings.learn_every == 0:
+            # Draw memories by their priority, and weigh down those that are drawn most.
+            progress = step / settings.steps
             priorities = memory.stored_priorities()
             probabilities = sampling_probabilities(priorities, settings.alpha)
             drawn = torch.multinomial(probabilities, settings.batch_size, replacement=True)
             weights = importance_weights(probabilities, drawn, settings.beta + (1 - settings.beta) * progress)
 
+            # Learn from them, and note how surprising each one was.
             batch = memory.pick(drawn)
             targets = constant(dqn_target(batch, online, target, settings.gamma))
             predictions = online(batch.states)[torch.arange(len(drawn)), batch.actions]
-            optimizer.learning_rate = settings.learning_rate * (1 - progress)
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
             optimizer.zero_grad()
             weighted_td_loss(predictions, targets, constant(weights)).backward()
             optimizer.step()
             priorities[drawn] = td_priorities(targets - predictions.detach(), settings.floor).float()
             soft_update(online, target, settings.tau)
+
+        # Start again wherever an episode has ended.
+        ended = terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            next_states = online.encode(observations)
+        states = next_states
+        log.step(rewards, ended)
         log.progress((step + 1) / settings.steps)
 
 

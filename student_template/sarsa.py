@@ -1,7 +1,8 @@
 """SARSA: learn the value of the policy you follow, exploration and all."""
 
 from grader.agents import Log, main
-from tables import Table, Tables, TableSettings, Transition, train_tables
+from grader.worlds import make
+from tables import Rates, Table, Tables, TableSettings, Transition, choose
 
 SETTINGS = TableSettings()
 
@@ -24,10 +25,25 @@ def build(settings: TableSettings) -> Tables:
 
 
 def train(tables: Tables, settings: TableSettings, log: Log) -> None:
-    def update(transition: Transition, next_action: int, table: int, alpha: float) -> None:
-        sarsa_update(tables.q[0], transition, next_action, alpha, settings.gamma)
+    (q,) = tables.q
+    env = make(settings.world)
+    rates = Rates(settings)
+    state, _ = env.reset(seed=settings.seed)
+    action = choose(q[state], rates.epsilon(state, episode=0))
 
-    train_tables(tables, settings, log, update)
+    for step in range(settings.steps):
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        transition = Transition(int(state), action, float(reward), int(next_state), terminated, truncated)
+        # The next action is chosen before the update, which needs it, and is then really taken.
+        next_action = choose(q[next_state], rates.epsilon(next_state, episode=len(log.returns)))
+        sarsa_update(q, transition, next_action, rates.alpha(state, action), settings.gamma)
+
+        state, action = next_state, next_action
+        if terminated or truncated:
+            state, _ = env.reset()
+            action = choose(q[state], rates.epsilon(state, episode=len(log.returns)))
+        log.step(reward, terminated or truncated)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

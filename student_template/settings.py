@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Settings:
-    world: Literal["ballfind3"] = "ballfind3"
+    world: str = "ballfind3"  # or any other with discrete actions, such as "CartPole-v1"
     seed: int = 0
     worlds: int = 128  # copies of the world that are stepped together
     steps: int = 850  # steps taken in each copy
@@ -30,3 +30,12 @@ class Settings:
         for name in ("learning_rate", "gamma", "tau", "epsilon_start", "epsilon_end", "exploration"):
             if not 0 <= getattr(self, name) <= 1:
                 raise ValueError(f"{name} must be from 0 to 1")
+
+    @property
+    def capacity(self) -> int:
+        """Replay's size: `memory`, unless that would not hold one step or one batch."""
+        return max(self.memory, self.worlds, self.batch_size)
+
+    @property
+    def exploration_steps(self) -> int:
+        return max(1, round(self.exploration * self.steps))

@@ -1,14 +1,20 @@
 """DQN with a soft update: the target network trails the online one smoothly, not in jumps."""
 
+import copy
+
 import torch
 from torch import nn
 
+from batch import as_batch, constant
 from dqn import dqn_target
+from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
+from grader.worlds import make_many
 from networks import Network, Perceptron
-from q_training import TargetRule, train_with_replay
+from replay import ReplayBuffer
 from settings import Settings
+from td import td_step
 
 SETTINGS = Settings()
 
@@ -25,19 +31,41 @@ def soft_update(online: nn.Module, target: nn.Module, tau: float) -> None:
     raise NotImplementedError("soft_update is not written yet.")
 
 
-def train_softly(online: Network, settings: Settings, log: Log, target_rule: TargetRule) -> None:
-    def follow(target: nn.Module, step: int) -> None:
-        soft_update(online, target, settings.tau)
-
-    train_with_replay(online, settings, log, target_rule, follow)
-
-
 def build(settings: Settings) -> Network:
-    return initialised(Perceptron(settings.hidden), settings.initialisation)
+    return initialised(Perceptron(settings.world, settings.hidden), settings.initialisation)
 
 
 def train(online: Network, settings: Settings, log: Log) -> None:
-    train_softly(online, settings, log, dqn_target)
+    env = make_many(settings.world, settings.worlds)
+    target = copy.deepcopy(online)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    memory = ReplayBuffer(settings.capacity)
+    observations, _ = env.reset(seed=settings.seed)
+    states = online.encode(observations)
+
+    for step in range(settings.steps):
+        # Act once in every copy of the world, and remember what happened.
+        actions = explore(online, states, step, settings)
+        observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
+        next_states = online.encode(observations)
+        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+
+        # Learn from a random batch of memories.
+        if step % settings.learn_every == 0 and len(memory) >= settings.batch_size:
+            batch = memory.sample(settings.batch_size)
+            targets = constant(dqn_target(batch, online, target, settings.gamma))
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
+            td_step(batch, online, targets, optimizer)
+            soft_update(online, target, settings.tau)
+
+        # Start again wherever an episode has ended.
+        ended = terminated | truncated
+        if ended.any():
+            observations, _ = env.reset(options={"reset_mask": ended})
+            next_states = online.encode(observations)
+        states = next_states
+        log.step(rewards, ended)
+        log.progress((step + 1) / settings.steps)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """One step of temporal-difference learning: move the predictions toward their targets."""
 
 from torch import Tensor, nn
+from torch.optim import Adam
 
-from adam import Adam
 from batch import Batch
 
 
