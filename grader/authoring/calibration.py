@@ -30,7 +30,7 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
             runs = measured[reward.training] = []
             try:
                 for measurement in pool.map(
-                    partial(RewardExamination(sitting, reward).agent.attempt, reward), range(seeds)
+                    partial(RewardExamination(sitting, reward).agents[0].attempt, reward), range(seeds)
                 ):
                     runs.append(measurement)
                     on_progress(reward.agent, len(runs) / seeds)
