@@ -10,7 +10,7 @@ from grader.authoring.course import Assignment, Course
 from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
-from grader.formats.bundle import Bundle, Preset, Reward
+from grader.formats.bundle import Bundle, Preset, Reward, Written
 from grader.text import unknown
 from grader.values import Fields
 
@@ -123,7 +123,8 @@ def public_part(private: Bundle) -> Bundle:
         msgspec.structs.replace(each, needs=[rule.id for rule in rules if rule.id in private.agents[each.agent]])
         for each in private.rewards
     ]
-    return msgspec.structs.replace(private, tasks=[*rules, *rewards], secret="public", solutions={})
+    questions = [Written(id=each.id, points=each.points, prompt=each.prompt) for each in private.questions]
+    return msgspec.structs.replace(private, tasks=[*rules, *rewards, *questions], secret="public", solutions={})
 
 
 def solutions(course: Course, tasks: Iterable[str]) -> dict[str, str]:

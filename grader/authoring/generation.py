@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from grader.authoring import leaks, output, stamping
+from grader.authoring import leaks, output, stamping, written
 from grader.authoring.assembly import assemble, public_part
 from grader.authoring.course import Assignment, Course
 from grader.authoring.handout import handout_files, texts_of
@@ -20,6 +20,7 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     earlier = _earlier(out, assignment.name)
     # Generating again keeps the secret, and so the hidden cases and every score.
     private = assemble(course, assignment, earlier.secret if earlier else secrets.token_hex(16))
+    private.tasks += written.questions(assignment)
     public = public_part(private)
     texts = texts_of(course, assignment, public)
     runtime = runtime_files(assignment, public)
@@ -31,13 +32,13 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     for_classroom50 = classroom50.files(runtime, bundles.sealed(public))
 
     published = under("handout", handout) | under("classroom50", for_classroom50)
-    leaks.search(course, course.withheld_by(assignment), published, private.secret)
+    leaks.search(course, course.withheld_by(assignment), published, private.secret, private.questions)
 
     bundle_file = bundles.sealed(private)
     autograder = under("classroom50", for_classroom50) | {
         bundles.IN_AUTOGRADER.as_posix(): bundle_file,
         "gradescope.zip": zipped(gradescope.files(runtime, bundle_file)),
-        f"{assignment.name}-solved.ipynb": notebook(public, texts, course.sources(solved=course.homes)),
+        f"{assignment.name}-solved.ipynb": notebook(private, texts, course.sources(solved=course.homes)),
     }
     files = under("handout", handout) | under("autograder", autograder)
     output.write(out, files | {"handout.zip": zipped(under(assignment.name, handout))})

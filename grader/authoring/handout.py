@@ -2,6 +2,7 @@
 
 import msgspec
 
+from grader.authoring import written
 from grader.authoring.course import Assignment, Course
 from grader.authoring.notebooks import Texts, names_used, notebook
 from grader.formats import bundle as bundles
@@ -47,6 +48,7 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
     packages = listed(bundle.packages)
     files = {course.modules[name].file: source for name, source in bundle.modules.items() if name in course.modules}
     files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
+    files |= written.files(bundle)
     files |= {
         "README.md": render("authoring/templates/README.md.jinja", bundle=bundle, packages=packages, **vars(texts)),
         ".gitignore": _GITIGNORE,

@@ -1,15 +1,18 @@
-"""Searches what is about to be handed out for the solutions that it must not hold."""
+"""Searches what is about to be handed out for the solutions and model answers that it must not hold."""
 
 import ast
 import json
 import re
+from collections.abc import Sequence
 
 from grader.authoring import markers
 from grader.authoring.course import Course
 from grader.errors import Refusal
+from grader.formats.bundle import Written
 
 _TELLING_LINE = 45  # characters of code; a shorter line may well be anyone's
 _TELLING_SOLUTION = 20
+_TELLING_SENTENCE = 40  # letters and digits
 _GYMNASIUM_STEP = re.compile(r"\(?(\w+,){4}\w+\)?=\w+\.step\(\w+\)")  # long, but the same in every training loop
 
 
@@ -37,8 +40,33 @@ def _telling_parts(course: Course, task: str) -> set[str]:
     return parts
 
 
-def search(course: Course, withheld: set[str], files: dict[str, bytes], secret: str) -> None:
-    """Refuse if any of `files` holds the secret, a withheld solution, or one long line of it."""
+def _letters(text: str) -> str:
+    """Prose without its case, punctuation or markup."""
+    return re.sub(r"[\W_]+", "", text).lower()
+
+
+def _telling_sentences(question: Written) -> dict[str, str]:
+    """The model answer and each long sentence of it, by their letters. It may quote the prompt."""
+    text = question.model.text
+    sentences = re.split(r"(?<=[.?!])\s+|\n\s*\n|\n\s*[-*]\s", text)
+    telling = [each for each in sentences if len(_letters(each)) >= _TELLING_SENTENCE]
+    parts = {_letters(each): each for each in telling if _letters(each) not in _letters(question.prompt)}
+    return parts | ({_letters(text): text} if len(_letters(text)) >= _TELLING_SOLUTION else {})
+
+
+def _search_for_model_answers(name: str, data: bytes, text: str, questions: Sequence[Written]) -> None:
+    haystack = _letters(text) if questions else ""
+    for question in questions:
+        found = [sentence for letters, sentence in _telling_sentences(question).items() if letters in haystack]
+        if found or data in question.model_figures.values():
+            what = " ".join(found[0].split())[:60] if found else "a figure"
+            raise Refusal(f"{name} would give away the model answer to {question.id} ({what}), so nothing was written.")
+
+
+def search(
+    course: Course, withheld: set[str], files: dict[str, bytes], secret: str, questions: Sequence[Written] = ()
+) -> None:
+    """Refuse if any of `files` holds the secret, a withheld solution, a model answer, or one long line of either."""
     # A line that a given solution shares with a withheld one has been given.
     given = {part for task in course.homes.keys() - withheld for part in _telling_parts(course, task)}
     needles = {secret: "the secret of the hidden cases"}
@@ -46,7 +74,10 @@ def search(course: Course, withheld: set[str], files: dict[str, bytes], secret: 
         needles |= dict.fromkeys(_telling_parts(course, task) - given, f"the solution of {task}")
     for name, data in files.items():
         text = data.decode(errors="replace")
-        haystack = _squeezed("\n".join(_strings(json.loads(text))) if name.endswith((".json", ".ipynb")) else text)
+        if name.endswith((".json", ".ipynb")):
+            text = "\n".join(_strings(json.loads(text)))
+        _search_for_model_answers(name, data, text, questions)
+        haystack = _squeezed(text)
         for needle, what in needles.items():
             if needle in haystack:
                 raise Refusal(f"{name} would give away {what} ({needle[:60]}), so nothing was written.")

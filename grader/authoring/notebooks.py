@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from grader.authoring import written
 from grader.authoring.reach import top_level_names
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle
@@ -59,6 +60,7 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
     for index, part in enumerate(re.split(r"```python\n(.*?)```", texts.closing, flags=re.DOTALL)):
         if part.strip():
             cells.append(new_code_cell(part.strip()) if index % 2 else new_markdown_cell(part.strip()))
+    cells += written.cells(bundle)
     for index, cell in enumerate(cells):
         cell["id"] = f"cell-{index}"
     return (str(nbformat.writes(new_notebook(cells=cells, metadata=_METADATA))) + "\n").encode()

@@ -34,6 +34,8 @@ def list_command() -> None:
             say(f"  {task:28} {points:3}")
         for task, (_, rung) in assignment.manifest.reward_tasks().items():
             say(f"  {task:28} {rung.points:3}   return of {rung.threshold:+.2f}")
+        for task, question in assignment.manifest.written.items():
+            say(f"  {task:28} {question.points:3}   written")
     say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
     say(f"Agents: {', '.join(course.agents)}\nPresets: {', '.join(course.presets)}")
 

@@ -9,6 +9,7 @@ import click
 from grader.cli import shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
+from grader.formats.bundle import Bundle
 from grader.formats.result import Result
 from grader.judge import Judge, Options
 from grader.reports import terminal
@@ -18,8 +19,17 @@ def _next_step(result: Result, everything: bool) -> str:
     todo = terminal.next_task(result)
     if not todo:
         return "Next: grade submit" if everything else "Next: grade check"
+    if todo.written is not None:
+        return f"Next: answer {todo.id}{f' in {todo.place}' if todo.place else ''}, then grade check --task {todo.id}"
     first = f"write {todo.id} in {todo.place}, then " if todo.status == "not_started" and todo.place else ""
     return f"Next: {first}grade check --task {todo.id}"
+
+
+def _note_left_out(result: Result, bundle: Bundle, handout: Path, packed: list[str], verb: str) -> None:
+    from grader.student.packing import left_out
+
+    if names := left_out(bundle, handout, packed):
+        result.warnings.append(f"{verb} out of the pack, because no answer uses them: {names}.")
 
 
 @click.command()
@@ -68,6 +78,9 @@ def check(
     if as_json:
         click.echo(storage.as_json(result), nl=False)
     else:
+        if not tasks:
+            used = [file.path for file in result.files]
+            _note_left_out(result, bundle, handout, used, "`grade submit` will leave these")
         with actions.commands_stopped() if github else contextlib.nullcontext():
             terminal.show(result, lambda result: _next_step(result, not tasks and not rules_only))
     if github:
@@ -89,7 +102,8 @@ def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     with Judge(bundle) as judge, terminal.progress("Training") as progress:
         names, problems = pack(judge, handout, out)
         result = judge.grade(out, Options(rules_only=rules_only, on_progress=progress, without_extra_packages=True))
-    result.problems += problems
+    result.problems = list(dict.fromkeys(result.problems + problems))
+    _note_left_out(result, bundle, handout, names, "These were left")
     terminal.show(result, most_details=0)
     terminal.say(f"Packed {', '.join(names)}.\nUpload {out}")
     shared.finish(result, None, None, True)

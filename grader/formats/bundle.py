@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from grader.errors import Refusal
 from grader.formats import migrations, storage
 from grader.formats.records import Suite
 from grader.formats.worlds import Declared
+from grader.formats.written import Answer
 
 IN_HANDOUT = Path("grading", "bundle.json")
 IN_AUTOGRADER = Path("bundle.json")
@@ -63,7 +64,21 @@ class Reward(Task, tag="reward", kw_only=True):
         return repr((self.agent, self.world, sorted(self.changes.items())))
 
 
-AnyTask = Rule | Settings | Reward
+class RubricItem(Struct, forbid_unknown_fields=True):
+    text: str
+    points: float
+
+
+class Written(Task, tag="written", kw_only=True):
+    """A question that a person marks. Only the private bundle has its rubric and model answer."""
+
+    prompt: str
+    rubric: list[RubricItem] = []
+    model: Answer = field(default_factory=Answer)
+    model_figures: dict[str, bytes] = {}  # by SHA-256
+
+
+AnyTask = Written | Rule | Settings | Reward
 
 
 class Preset(Struct):
@@ -118,6 +133,10 @@ class Bundle(Struct, kw_only=True):
     @property
     def rewards(self) -> list[Reward]:
         return [task for task in self.tasks if isinstance(task, Reward)]
+
+    @property
+    def questions(self) -> list[Written]:
+        return [task for task in self.tasks if isinstance(task, Written)]
 
     @property
     def homes(self) -> dict[str, str]:

@@ -1,17 +1,27 @@
 """assignment.toml, format 1."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from grader.formats.bundle import Late
+from grader.formats.bundle import Late, RubricItem
 
 MAX_POINTS = 10_000
 Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Threshold = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]
+# The other columns of grades.csv, and files that a question's answer would be confused with.
+_RESERVED = [
+    "student", "score", "max_score", "raw_score", "name", "email", "submitted", "late_percent", "override", "note",
+    "assignment", "source", "checked", "release", "readme", "requirements",
+]  # fmt: skip
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_]", "", name).lower()
 
 
 class Rung(Struct, forbid_unknown_fields=True):
@@ -26,12 +36,34 @@ class Rung(Struct, forbid_unknown_fields=True):
         return self.settings | ({"world": self.world} if self.world else {})
 
 
+class Question(Struct, forbid_unknown_fields=True):
+    prompt: Annotated[str, Meta(pattern=r"\S")]
+    points: Points
+    rubric: dict[str, float] | list[RubricItem] = {}  # each item's text and points
+    answer: str = ""  # the model answer, unless it is in answers/ID.md beside the manifest
+
+    def items(self) -> list[tuple[str, float]]:
+        if isinstance(self.rubric, dict):
+            return list(self.rubric.items())
+        return [(item.text, item.points) for item in self.rubric]
+
+    def check(self, name: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
+            raise ValueError(f"{name!r} cannot be a written question's id. Use up to 60 letters, digits, - and _")
+        if len(dict(self.items())) < len(self.items()):
+            raise ValueError(f"two items in the rubric of {name} have the same text")
+        for text, points in self.items():
+            if not abs(points) <= self.points:
+                raise ValueError(f"{name} is out of {self.points}, so {text!r} cannot be worth {points:g}")
+
+
 class Manifest(Struct, forbid_unknown_fields=True):
     tasks: Annotated[dict[str, Any], Meta(min_length=1)]  # checked below, so that the message can name the task
     format: int = 1
     name: Name | None = None  # by default its folder's, or its own if it is not called assignment.toml
     title: str | None = None
     rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by name; a list is a ladder
+    written: dict[str, Question] = {}
     given: list[str] = []
     include: list[str] = []  # further modules for the handout
     packages: list[Name] = []  # further packages for the student and the autograder
@@ -63,6 +95,12 @@ class Manifest(Struct, forbid_unknown_fields=True):
                 raise ValueError(
                     f"the points of {task} must be a whole number from 0 to {MAX_POINTS:,}, not {points!r}"
                 )
+        taken = {_letters(name) for name in [*self.tasks, *self.reward_tasks(), *_RESERVED]}
+        for name, question in self.written.items():
+            question.check(name)
+            if _letters(name) in taken:
+                raise ValueError(f"the written question {name} has the name of another task, or of a column or file")
+            taken.add(_letters(name))
         if self.due and not self.due.tzinfo:
             raise ValueError("`due` needs a time zone, as in 2027-03-01T23:59:00-05:00")
         if both := set(self.given) & set(self.tasks):

@@ -4,7 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-Status = Literal["passed", "failed", "not_started", "blocked", "skipped", "timed_out", "grader_error"]
+from grader.formats.written import Answer
+from grader.text import counted, listed
+
+Status = Literal["passed", "failed", "not_started", "blocked", "skipped", "timed_out", "grader_error", "unmarked"]
 
 
 class Check(Struct):
@@ -25,7 +28,7 @@ class Check(Struct):
 class Task(Struct):
     id: str
     status: Status
-    score: int | None  # None after a grader error
+    score: int | None  # None after a grader error, and for a written answer, which a person marks
     max_score: int
     mistake: str | None = None
     checks: list[Check] = []
@@ -38,11 +41,14 @@ class Task(Struct):
     threshold: float | None = None
     attempts: int = 0
     curve: list[float] = []  # the mean return of each fiftieth of the training episodes
+    written: Answer | None = None  # only for a written question
 
     @property
     def place(self) -> str:
         if self.file is None:
             return ""
+        if self.line is None:
+            return self.file
         return f"{self.file}, cell {self.cell}, line {self.line}" if self.cell else f"{self.file}:{self.line}"
 
     @property
@@ -62,6 +68,9 @@ class Task(Struct):
         """The few words that follow its score in a table."""
         if self.status == "blocked":
             return self.message
+        if self.written is not None:
+            state = "empty" if self.written.is_empty else "answered, for a person to mark"
+            return f"{self.place}  ({state})".lstrip()
         if self.status == "not_started":
             return self.place + ("" if self.max_score else "  (bring it from the earlier assignment)")
         return self.measured or self.mistake or ""
@@ -91,7 +100,7 @@ class File(Struct):
 class Result(Struct, kw_only=True):
     format: int = 1
     assignment: str
-    score: int | None  # None after a grader error
+    score: int | None  # None after a grader error; it has nothing for written answers
     max_score: int
     isolation: str = "none"
     protections: list[str] = []
@@ -107,14 +116,23 @@ class Result(Struct, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        return all(task.status in ("passed", "skipped") for task in self.tasks)
+        return all(task.status in ("passed", "skipped", "unmarked") for task in self.tasks)
+
+    @property
+    def unmarked_points(self) -> int:
+        """What the written answers that wait for a person are worth."""
+        return sum(task.max_score for task in self.tasks if task.status == "unmarked")
 
     @property
     def headline(self) -> str:
         if self.score is None:
             return "No grade: the grader failed or did not finish. This is not the student's fault."
         scope = " on the public checks" if self.hidden_points else ""
-        text = f"{self.score}/{self.max_score}{scope}."
+        text = f"{self.score}/{self.max_score - self.unmarked_points}{scope}."
+        if self.unmarked_points:
+            text += f" A person will mark the written answers, for up to {counted(self.unmarked_points, 'more point')}."
+        if empty := [task.id for task in self.tasks if task.written and task.written.is_empty]:
+            text += f" Written answers that are empty, and so earn 0: {listed(empty)}."
         if skipped := sum(task.max_score for task in self.tasks if task.status == "skipped"):
             text += f" Reward tasks worth {skipped} points were not run."
         if self.hidden_points:
@@ -123,7 +141,9 @@ class Result(Struct, kw_only=True):
 
 
 def total(tasks: list[Task]) -> int | None:
-    return None if any(task.score is None for task in tasks) else sum(task.score or 0 for task in tasks)
+    if any(task.score is None and task.status != "unmarked" for task in tasks):
+        return None
+    return sum(task.score or 0 for task in tasks)
 
 
 def unfinished(assignment: str, points: dict[str, int], why: str = "The grader did not finish this task.") -> Result:

@@ -1,11 +1,13 @@
 """Scripts and notebooks, recognised by their content and read as cells of Python."""
 
+import contextlib
 import hashlib
 import io
 import json
 import posixpath
 import re
 import tokenize
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 import msgspec
@@ -22,17 +24,27 @@ _NOTEBOOK = re.compile(rb'\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|works
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file)[ \t]+(?P<append>-a[ \t]+|--append[ \t]+)?(?P<name>.+)\n")
 
 
-class _NotebookCell(msgspec.Struct):
+class NotebookCell(msgspec.Struct):
     cell_type: str = "code"
     # Left undecoded until their size is known.
     source: msgspec.Raw = msgspec.Raw(b"null")
     input: msgspec.Raw = msgspec.Raw(b"null")  # nbformat 3's name for it
+    # Decoded only in a written answer.
+    metadata: msgspec.Raw = msgspec.Raw(b"null")
+    attachments: msgspec.Raw = msgspec.Raw(b"null")
+    outputs: msgspec.Raw = msgspec.Raw(b"null")
+
+    @property
+    def text(self) -> str:
+        """Raises msgspec.DecodeError."""
+        source, older = (msgspec.json.decode(raw, type=str | list[str] | None) for raw in (self.source, self.input))
+        return _newlines("".join(source or older or ""))
 
 
 class _Notebook(msgspec.Struct):
     """Only these fields are built, so outputs cost no memory and a strict schema rejects nobody."""
 
-    cells: list[_NotebookCell] = []
+    cells: list[NotebookCell] = []
     worksheets: "list[_Notebook]" = []
 
 
@@ -43,9 +55,8 @@ def read(upload: Upload) -> list[Document]:
     standing = Standing.EARLIER if upload.superseded else Standing.CURRENT
     if not upload.data.strip():
         return []
-    start = upload.data[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    if _NOTEBOOK.match(start) or (suffix == ".ipynb" and start.lstrip().startswith(b"{")):
-        return from_cells(upload.path, _notebook_cells(upload), digest, standing)
+    if is_notebook(upload):
+        return from_cells(upload.path, _code_cells(upload), digest, standing)
     is_code = suffix in (".py", ".ipynb")
     if is_code and upload.data.startswith(b"%PDF"):
         raise Refusal(
@@ -64,6 +75,11 @@ def read(upload: Upload) -> list[Document]:
         return []
     cells = [Cell(upload.path, None, _newlines(source))]
     return [Document(upload.path, cells, digest, standing if is_code else Standing.NOTES)]
+
+
+def is_notebook(upload: Upload) -> bool:
+    start = upload.data[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return bool(_NOTEBOOK.match(start)) or (upload.path.lower().endswith(".ipynb") and start.lstrip().startswith(b"{"))
 
 
 def _too_long(path: str) -> Refusal:
@@ -97,33 +113,39 @@ def _parse_notebook(data: bytes) -> _Notebook:
         return msgspec.json.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"), type=_Notebook)
 
 
-def _notebook_cells(upload: Upload) -> list[str]:
-    """The source of each cell, which is empty unless it is a code cell."""
+@contextlib.contextmanager
+def refusing_damage(notebook: Upload) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise Refusal(
+            f"{notebook.path} is a notebook, but it is truncated or damaged ({error}). "
+            "Open it in Jupyter, save it, and upload it again."
+        ) from None
+
+
+def notebook_cells(upload: Upload) -> list[NotebookCell]:
+    """Call it, and read the cells' text, inside `refusing_damage`."""
     data = upload.data
     if not data.isascii() or b"\0" in data[:4]:
         data = (_script_text(data) or "").encode()
-    try:
-        notebook = _parse_notebook(data)
-        cells = notebook.cells + [cell for sheet in notebook.worksheets for cell in sheet.cells]
-        if len(cells) > MAX_CELLS:
-            raise Refusal(f"{upload.path} has over {MAX_CELLS:,} cells, and was not read.")
-        # JSON may take six characters to write one.
-        if sum(len(cell.source) + len(cell.input) for cell in cells if cell.cell_type == "code") > 6 * MAX_CODE:
-            raise _too_long(upload.path)
-        sources = [_source_of(cell) if cell.cell_type == "code" else "" for cell in cells]
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise Refusal(
-            f"{upload.path} is a notebook, but it is truncated or damaged ({error}). "
-            "Open it in Jupyter, save it, and upload it again."
-        ) from None
+    notebook = _parse_notebook(data)
+    cells = notebook.cells + [cell for sheet in notebook.worksheets for cell in sheet.cells]
+    if len(cells) > MAX_CELLS:
+        raise Refusal(f"{upload.path} has over {MAX_CELLS:,} cells, and was not read.")
+    # JSON may take six characters to write one.
+    if sum(len(cell.source) + len(cell.input) for cell in cells if cell.cell_type == "code") > 6 * MAX_CODE:
+        raise _too_long(upload.path)
+    return cells
+
+
+def _code_cells(upload: Upload) -> list[str]:
+    """The source of each cell, which is empty unless it is a code cell."""
+    with refusing_damage(upload):
+        sources = [cell.text if cell.cell_type == "code" else "" for cell in notebook_cells(upload)]
     if sum(map(len, sources)) > MAX_CODE:
         raise _too_long(upload.path)
     return sources
-
-
-def _source_of(cell: _NotebookCell) -> str:
-    source, older = (msgspec.json.decode(raw, type=str | list[str] | None) for raw in (cell.source, cell.input))
-    return "".join(source or older or "")
 
 
 def from_cells(

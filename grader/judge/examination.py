@@ -37,7 +37,7 @@ class Examination(Generic[T]):
 
     @classmethod
     def checks(cls, task: T) -> str:
-        """The source of the task's pytest module."""
+        """The source of the task's pytest module. It is empty for a kind that has no checks."""
         raise NotImplementedError
 
     @classmethod
@@ -52,6 +52,10 @@ class Examination(Generic[T]):
 
     def begin(self, pool: Executor) -> None:
         """Start slow work in the background. It is called, if at all, once the task's needs have passed."""
+
+    def without_checks(self) -> result.Task | None:
+        """The outcome, for a kind that has no checks."""
+        return None
 
     def evidence(self, hidden: bool) -> object:
         """What its checks receive as their fixture."""

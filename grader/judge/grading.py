@@ -83,4 +83,6 @@ class Grading:
             return None
         if waiting := self._sitting.waiting_for(task.id):
             return Task(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
+        if outcome := kinds.examination(self._sitting, task.id).without_checks():
+            return outcome
         return scored(task.id, task.points, self._runner.run(self._sitting, task.id))

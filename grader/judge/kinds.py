@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from grader.formats.bundle import Reward, Rule, Settings, Task
+from grader.formats.bundle import Reward, Rule, Settings, Task, Written
 from grader.judge.examination import Examination
 from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rules.examination import RuleExamination
 from grader.judge.settings import SettingsExamination
 from grader.judge.sitting import Sitting
+from grader.judge.written import WrittenExamination
 
 _KINDS: dict[type[Task], type[Examination[Any]]] = {
     Rule: RuleExamination,
     Settings: SettingsExamination,
     Reward: RewardExamination,
+    Written: WrittenExamination,
 }
 
 

@@ -19,7 +19,8 @@ FIXTURES = ("answer", "training")
 
 def check_files(bundle: Bundle) -> dict[str, str]:
     """The pytest module of each task, by file name."""
-    return {f"test_{task.id}.py": kinds.kind_of(task).checks(task) for task in bundle.tasks}
+    sources = {f"test_{task.id}.py": kinds.kind_of(task).checks(task) for task in bundle.tasks}
+    return {name: source for name, source in sources.items() if source}
 
 
 def task_of(item: pytest.Item) -> str:

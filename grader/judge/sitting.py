@@ -8,7 +8,7 @@ import msgspec
 
 from grader.formats.bundle import Bundle
 from grader.formats.protocol import Load, Use
-from grader.handin import reading
+from grader.handin import reading, written
 from grader.handin.files import Gathered
 from grader.judge.answers import Answer, Answers
 from grader.judge.loading import Loading
@@ -29,6 +29,7 @@ class Sitting:
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
         if options.without_extra_packages:
             self.handin.work.allowed_packages = bundle.packages
+        self.written = written.find(gathered.uploads, [question.id for question in bundle.questions])
         self.unpassed: set[str] = set()  # the tasks of which a check has failed
         self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher

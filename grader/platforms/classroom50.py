@@ -31,9 +31,11 @@ def files(runtime: dict[str, bytes], public_bundle: bytes) -> dict[str, bytes]:
 
 
 def record(result: Result, variables: Mapping[str, str]) -> dict[str, Any]:
+    """Its scores are whole numbers with no way to say "not marked yet", so written questions are left out."""
+    checked = [task for task in result.tasks if task.written is None]
     tests = [
         {"test-name": task.id, "passed": task.status == "passed", "score": task.score, "max-score": task.max_score}
-        for task in result.tasks
+        for task in checked
     ]
     return {
         "schema": "classroom50/result/v1",
@@ -43,7 +45,7 @@ def record(result: Result, variables: Mapping[str, str]) -> dict[str, Any]:
         "assignment_type": variables.get("ASSIGNMENT_TYPE") or "individual",
         "datetime": datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "score": result.score,
-        "max-score": result.max_score,
+        "max-score": sum(task.max_score for task in checked),
         "tests": tests,
     }
 

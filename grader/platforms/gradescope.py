@@ -81,6 +81,8 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
 
 
 def _test(number: int, task: Task) -> dict[str, Any]:
+    if task.written is not None:
+        return _written(number, task, task.written.text)
     return {
         "name": task.id,
         "number": str(number),
@@ -90,6 +92,14 @@ def _test(number: int, task: Task) -> dict[str, Any]:
         "output": task.feedback(),
         "visibility": "visible",
     }
+
+
+def _written(number: int, task: Task, answer: str) -> dict[str, Any]:
+    """It has no score here: its points belong to a manually graded question in the assignment's outline."""
+    test = {"name": f"{task.id} (manually graded, out of {task.max_score})", "number": str(number)}
+    if not answer:
+        return test | {"status": "failed", "output": f"{task.message} An empty answer earns 0."}
+    return test | {"output": f"This answer, from {task.place}, waits for a person to mark it.\n\n{answer}"}
 
 
 def _late_percent(bundle: Bundle, path: Path) -> float:

@@ -16,7 +16,7 @@ def write(result: Result, path: Path) -> None:
     for task in result.tasks:
         case = TestCase(task.id, classname=result.assignment)
         if task.status != "passed":
-            kind = {"grader_error": Error, "skipped": Skipped}.get(task.status, Failure)
+            kind = {"grader_error": Error, "skipped": Skipped, "unmarked": Skipped}.get(task.status, Failure)
             outcome = kind(one_line(task.mistake or task.message or task.status), task.status)
             outcome.text = printable("\n\n".join([task.feedback(), *result.problems]))
             case.result = [outcome]

@@ -17,6 +17,7 @@ LABELS = {
     "blocked": ("wait", "dim"),
     "skipped": ("skip", "dim"),
     "timed_out": ("TIME", "bold red"),
+    "unmarked": ("mark", "cyan"),
     "grader_error": ("????", "bold magenta"),
 }
 
@@ -34,7 +35,7 @@ def show(
     most_details: int | None = None,
     headline: str = "",
 ) -> None:
-    width = max(len(task.id) for task in result.tasks)
+    width = max((len(task.id) for task in result.tasks), default=0)
     say()
     for task in result.tasks:
         label, style = LABELS[task.status]
@@ -61,7 +62,7 @@ def show(
 
 def next_task(result: Result) -> Task | None:
     """What to work on: something begun before something new."""
-    todo = [task for task in result.tasks if task.status not in ("passed", "skipped", "blocked")]
+    todo = [task for task in result.tasks if task.status not in ("passed", "skipped", "blocked", "unmarked")]
     return min(todo, key=lambda task: task.status == "not_started", default=None)
 
 

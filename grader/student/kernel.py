@@ -9,6 +9,7 @@ from grader.formats.programs import Cell, Document, Omission, Standing
 from grader.formats.result import Result, Task
 from grader.handin import documents
 from grader.handin.files import Gathered, gather
+from grader.handin.written import NO_ANSWER
 from grader.judge import Judge, Options
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
@@ -42,12 +43,14 @@ class Kernel:
         live = documents.from_cells(LIVE, history, standing=Standing.LIVE)
         result = self.judge.grade(_without_notebooks(saved), dataclasses.replace(options, live=live))
         if not self._is_saved_here:
-            return Verdict(result, f"In this kernel: {result.headline}", [_NOT_COMPARED])
+            notes = [_NOT_COMPARED, *_leave_out_written(result)]
+            return Verdict(result, f"In this kernel: {result.headline}", notes)
 
         # A training follows from the rules that it needs, so only those are compared.
         tasks = select(self.judge.bundle, options.tasks)
         compared = tuple(task.id for task in tasks if task.id in self.judge.bundle.homes or not kind_of(task).trains)
         on_disk = self.judge.grade(saved, dataclasses.replace(options, tasks=compared))
+        _take_written(result, on_disk)
         saved_cells = [cell for document in _notebooks_in(saved) for cell in document.cells]
         here = {task.id: task for task in result.tasks}
         differences = []
@@ -60,6 +63,27 @@ class Kernel:
             return Verdict(result, result.headline, [])
         headline = f"{result.score}/{result.max_score} in this kernel, but your saved files would get something else."
         return Verdict(result, headline, differences)
+
+
+def _take_written(result: Result, on_disk: Result) -> None:
+    """A kernel never sees Markdown cells, so the written answers are those of the saved files."""
+    saved = {task.id: task for task in on_disk.tasks if task.written is not None}
+    result.tasks = [saved.get(task.id, task) for task in result.tasks]
+    if saved:
+        about_answers = [warning for warning in on_disk.warnings if warning.partition(" ")[0] in saved]
+        result.warnings = list(dict.fromkeys([*result.warnings, *about_answers]))
+        result.problems = [each for each in result.problems if not each.startswith(NO_ANSWER)]
+        result.problems += [each for each in on_disk.problems if each.startswith(NO_ANSWER)]
+
+
+def _leave_out_written(result: Result) -> list[str]:
+    """Where the notebook is saved out of sight, nothing true can be said of its written answers. Return a note."""
+    written = [task for task in result.tasks if task.written is not None]
+    result.tasks = [task for task in result.tasks if task.written is None]
+    result.max_score -= sum(task.max_score for task in written)
+    result.problems = [each for each in result.problems if not each.startswith(NO_ANSWER)]
+    names = listed(task.id for task in written)
+    return [f"Written answers cannot be seen from here either, so check these yourself: {names}."] if written else []
 
 
 def _without_notebooks(saved: Gathered) -> Gathered:
@@ -80,7 +104,7 @@ def _notebooks_in(saved: Gathered) -> list[Document]:
 
 def _point_to_saved_cell(task: Task, saved: Task, saved_cells: list[Cell]) -> None:
     """A task that is not started is to be written, or run, in the notebook and not in a script."""
-    if task.status != "not_started":
+    if task.status != "not_started" or task.written is not None:
         return
     defining = [cell for cell in saved_cells if f"def {task.id}(" in cell.source or f"class {task.id}" in cell.source]
     if saved.cell:

@@ -9,6 +9,7 @@ import difflib
 import re
 from typing import Any, NamedTuple
 
+from grader.formats import written
 from grader.formats.release import Cell
 
 ALIKE = 0.6  # the share of their text from which two cells count as versions of one
@@ -69,6 +70,8 @@ def versions(cell: Cell, cells: list[Cell]) -> list[int]:
     same_kind = {index: other.text for index, other in enumerate(cells) if other.kind == cell.kind}
     if cell.kind == "code" and (defined := re.search(r"(?m)^(?:def|class) (\w+)", cell.text)):
         return [index for index, text in same_kind.items() if re.search(rf"(?m)^(def|class) {defined[1]}\b", text)]
+    if question := written.question_in(cell.text):
+        return [index for index, text in same_kind.items() if written.question_in(text) == question][:1]
     first_line = cell.text.partition("\n")[0]
     for is_it in (cell.text.__eq__, lambda text: text.partition("\n")[0] == first_line):
         if found := [index for index, text in same_kind.items() if is_it(text)]:
@@ -97,10 +100,20 @@ def merge_cells(old: list[Cell], new: list[Cell], own: list[NotebookCell]) -> li
         if found:
             place = found[-1] + 1
         elif earlier != [cell]:  # if it is unchanged, the student deleted it on purpose
+            place = _past_written_answer(own, place) if written.question_in(cell.text) else place
             own.insert(place, _new_cell(cell))
             place += 1
     own[:] = [cell for cell in own if cell_of(cell) not in unpaired]
     return left_out
+
+
+def _past_written_answer(own: list[NotebookCell], place: int) -> int:
+    """An answer runs on to the next question, so a new question must not come in the middle of one."""
+    texts = [cell_of(cell).text for cell in own]
+    if not any(map(written.question_in, texts[:place])):
+        return place
+    ends = (at for at in range(place, len(own)) if written.question_in(texts[at]) or written.END in texts[at])
+    return next(ends, len(own))
 
 
 def _new_cell(cell: Cell) -> NotebookCell:

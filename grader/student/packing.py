@@ -1,13 +1,19 @@
 """`grade submit`: packs just the work."""
 
+import re
 import zipfile
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.formats import storage
+from grader.formats import storage, written
 from grader.formats.archives import zipped
-from grader.handin.files import PACK_COMMENT, gather
+from grader.formats.bundle import Bundle
+from grader.handin.files import PACK_COMMENT, Upload, gather
 from grader.judge import Judge
+
+_OF_EVERY_HANDOUT = {"README.md", "pyproject.toml", "requirements.txt"}
+_HAS_RUN = re.compile(rb'"execution_count":\s*\d')
+_MOST_NAMED = 20
 
 
 def pack(judge: Judge, handout: Path, out: Path) -> tuple[list[str], list[str]]:
@@ -18,12 +24,34 @@ def pack(judge: Judge, handout: Path, out: Path) -> tuple[list[str], list[str]]:
     gathered.uploads = [upload for upload in gathered.uploads if not upload.superseded]
     with judge.sit(gathered) as sitting:
         used = {file.path for file in sitting.answers.files(list(judge.bundle.points))}
-        problems = sitting.answers.problems
+        used |= {upload.path for found in sitting.written.values() for upload in found.files}
+        problems = sitting.answers.problems + [each for found in sitting.written.values() for each in found.problems]
     if not used:
         raise Refusal(" ".join(["There is nothing to hand in: no task has been started.", *problems]))
     files = {upload.path: upload.data for upload in gathered.uploads if upload.path in used}
     storage.write(out, zipped(files, PACK_COMMENT))
     return sorted(files), problems
+
+
+def left_out(bundle: Bundle, handout: Path, packed: list[str]) -> str:
+    """The student's own files that are not among `packed`, as a list to show. Empty if there are none."""
+    uploads = [upload for upload in gather(handout).uploads if not upload.superseded and upload.path not in packed]
+    paths = [upload.path for upload in uploads if not _is_as_handed_out(upload, bundle)]
+    # A folder of training runs would crowd out a report.
+    names = sorted(
+        {"runs/" if path.startswith("runs/") else path for path in paths}, key=lambda path: ("/" in path, path)
+    )
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _is_as_handed_out(upload: Upload, bundle: Bundle) -> bool:
+    if upload.path == f"{bundle.assignment}.ipynb":
+        return not _HAS_RUN.search(upload.data)
+    if upload.path in _OF_EVERY_HANDOUT or upload.path in [written.path_of(each.id) for each in bundle.questions]:
+        return True
+    module = bundle.modules.get(upload.path.removesuffix(".py"))
+    return module is not None and upload.data.split() == module.encode().split()
 
 
 def _is_a_pack(path: Path) -> bool:

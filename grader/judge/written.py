@@ -1,0 +1,30 @@
+"""The examination of a written question. The judge only finds the answer; a person marks it."""
+
+import hashlib
+
+from grader.formats import result, written
+from grader.formats.bundle import Written
+from grader.judge.examination import Examination
+
+
+class WrittenExamination(Examination[Written]):
+    @classmethod
+    def checks(cls, task: Written) -> str:
+        return ""
+
+    def without_checks(self) -> result.Task:
+        found = self.sitting.written[self.task.id]
+        outcome = result.Task(self.task.id, "unmarked", None, self.task.points, file=found.place, written=found.answer)
+        if found.answer.is_empty:
+            outcome.status, outcome.score = "not_started", 0
+            outcome.message = f"No answer was found in {written.path_of(self.task.id)} or in its cell of the notebook."
+        return outcome
+
+    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        found = self.sitting.written[self.task.id]
+        files = {file.path: file for file in whole.files}
+        for upload in found.files:
+            files[upload.path] = result.File(upload.path, hashlib.sha256(upload.data).hexdigest())
+        whole.files = [files[path] for path in sorted(files)]
+        whole.problems = [*whole.problems, *found.problems]
+        whole.warnings = [*whole.warnings, *found.warnings]

@@ -1,0 +1,168 @@
+"""Written questions, from the manifest to the result."""
+
+import base64
+import json
+import shutil
+import zipfile
+
+import pytest
+from click.testing import CliRunner
+
+import essays
+from essays import MANIFEST, MODEL, answered, png
+from grader.cli import main
+from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.handin.files import Upload
+from grader.handin.written import find
+from grader.judge import Judge, Options
+from grader.platforms import classroom50, gradescope, junit
+from grader.student.kernel import Kernel
+from grader.student.updating import update
+from synthetic import answer, write
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return essays.shared_release(tmp_path_factory)
+
+
+@pytest.fixture
+def work(out, tmp_path):
+    return write(shutil.copytree(out / "handout", tmp_path / "work"), {"sarsa.py": answer("sarsa_update")})
+
+
+@pytest.fixture(scope="module")
+def warm(out):
+    with Judge(bundles.read_public(out / "handout")) as judge:
+        yield judge
+
+
+def found_in(files):
+    uploads = [Upload(path, data if type(data) is bytes else data.encode()) for path, data in files.items()]
+    return find(uploads, ["bias", "curves"])
+
+
+def texts_in(files):
+    return {question: each.answer.text for question, each in found_in(files).items()}
+
+
+def test_only_the_autograder_has_the_model_answer_and_rubric(out):
+    for path in [*(out / "handout").rglob("*"), *(out / "autograder/classroom50").rglob("*")]:
+        content = path.read_bytes() if path.is_file() else b""
+        assert MODEL.encode() not in content and b"Names the noise" not in content and b"off the cliff" not in content
+    solved = found_in({"solved.ipynb": (out / "autograder/essay-solved.ipynb").read_bytes()})
+    assert solved["bias"].answer.text == MODEL
+    assert list(solved["curves"].contents.values()) == [png("gold")]
+
+
+@pytest.mark.parametrize(
+    "manifest, files, complaint",
+    [
+        (MANIFEST, {"handout.md": f"Hint: *{MODEL.upper()}*"}, "would give away the model answer to bias"),
+        (MANIFEST, {"answers/curves.md": "![](gone.png)"}, "the model answer to curves shows gone.png"),
+        (MANIFEST.replace("written.bias", "written.score"), {}, "has the name of another task, or of a column"),
+        (MANIFEST.replace("written.bias", 'written."../x"'), {}, "cannot be a written question's id"),
+        (MANIFEST.replace("-3", "-5"), {}, "curves is out of 4"),
+    ],
+)
+def test_a_faulty_question_is_refused(tmp_path, manifest, files, complaint):
+    with pytest.raises(Refusal, match=complaint):
+        essays.release(tmp_path, manifest, files)
+    assert not (tmp_path / "out/handout").exists()
+
+
+def test_the_answer_is_whatever_the_student_added_to_the_file(out):
+    stub = (out / "handout/answers/bias.md").read_text()
+    for untouched in [stub, stub.replace("\n", "\r\n").encode("utf_16"), stub.replace(" over", "\nover"), " \n"]:
+        assert texts_in({"answers/bias.md": untouched})["bias"] == ""
+    for path in ["answers/bias.md", "bias.md", "hw/Answers/Bias.MD", "bias-1.md", "bias.md.txt", "renamed.md"]:
+        assert texts_in({path: f"{stub}Noise – é".encode("cp1252")}) == {"bias": "Noise – é", "curves": ""}
+    assert texts_in({"answers/bias.md": "0"})["bias"] == "0"
+    assert "overestimate? Noise." in texts_in({"bias.md": stub.replace("?", "? Noise.")})["bias"]
+
+
+def test_an_answer_in_a_notebook_takes_in_its_cells_and_their_plots(out):
+    notebook = (out / "handout/essay.ipynb").read_text()
+    assert texts_in({"hw.ipynb": notebook}) == {"bias": "", "curves": ""}
+    red, blue = (base64.b64encode(png(colour)).decode() for colour in ("red", "blue"))
+    pasted = {"cell_type": "markdown", "source": "![](attachment:a.png)", "attachments": {"a.png": {"image/png": red}}}
+    plot = {"cell_type": "code", "source": "plot()", "outputs": [{"data": {"image/png": blue}}]}
+    copied = {"cell_type": "markdown", "source": "SARSA.", "metadata": {"rlgrade_answer": "bias"}}
+    content = json.loads(answered(answered(notebook, "bias", "Noise.", "More."), "curves", copied, pasted, plot))
+    content["cells"].append({"cell_type": "code", "source": "scratch = 1"})
+    found = found_in({"hw.ipynb": json.dumps(content)})
+    assert found["bias"].answer.text == "Noise.\n\nMore."
+    assert list(found["curves"].contents.values()) == [png("red"), png("blue")]
+    assert found["curves"].answer.text.startswith("SARSA.") and "scratch" not in found["curves"].answer.text
+
+    both = found_in({"hw.ipynb": json.dumps(content), "answers/bias.md": "Luck."})["bias"]
+    assert "Luck." in both.answer.text and "Noise." in both.answer.text and "different answers" in both.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "reference",
+    ["![](../runs/my plot.png)", '![a](runs/my%20plot.png "b")', '<img width=9 src="C:\\hw\\My Plot.PNG">'],
+)
+def test_a_figure_is_found_however_its_path_is_typed(reference):
+    found = found_in({"answers/curves.md": reference, "runs/my plot.png": png()})["curves"]
+    assert list(found.contents.values()) == [png()] and found.warnings == []
+
+
+def test_an_answer_changes_version_with_its_figure_and_not_with_its_line_endings():
+    def version(text, figure):
+        return found_in({"curves.md": text, "a.png": figure})["curves"].answer.version
+
+    assert version("A\n![](a.png)", png()) == version("A\r\n![](a.png)\r\n", png())
+    assert version("A\n![](a.png)", png()) != version("A\n![](a.png)", png("red"))
+
+
+def test_a_report_in_place_of_the_answers_needs_a_person():
+    assert "report.pdf, it was not read" in found_in({"report.pdf": b"%PDF"})["bias"].problems[0]
+    assert found_in({"answers/bias.pdf": b"%PDF"})["bias"].answer.figures[0].media_type == "application/pdf"
+
+
+def test_submit_packs_the_answers_and_names_what_it_leaves(work):
+    write(work, {"answers/curves.md": "![](a.png) ![](lost.png)", "answers/a.png": png(), "b.png": png()})
+    done = CliRunner().invoke(main, ["submit", str(work)])
+    assert done.exit_code == 0, done.output
+    assert zipfile.ZipFile(work / "submission.zip").namelist() == ["answers/a.png", "answers/curves.md", "sarsa.py"]
+    assert "left out of the pack, because no answer uses them: b.png." in done.output
+    assert "curves shows lost.png, which is not in the hand-in" in done.output
+    assert "10/16" in done.output and "4 more points" in done.output and "empty, and so earn 0: bias." in done.output
+
+
+def test_a_waiting_answer_is_no_error_and_no_zero_on_any_platform(work, warm, tmp_path):
+    assert not warm.grade(work).passed
+    result = warm.grade(write(work, {"answers/bias.md": "Noise.", "answers/curves.md": "SARSA."}))
+    assert result.passed and result.score == 10 and result.headline.startswith("10/10")
+    assert [(task.status, task.score) for task in result.tasks[1:]] == [("unmarked", None)] * 2
+
+    record = gradescope.results(result)
+    assert record["score"] == 10 and not record["extra_data"]["grader_error"]
+    assert record["tests"][1].keys() == {"name", "number", "output"} and "Noise." in record["tests"][1]["output"]
+    record = classroom50.record(result, {})
+    assert (record["score"], record["max-score"], len(record["tests"])) == (10, 10, 1)
+    junit.write(result, tmp_path / "junit.xml")
+    assert 'failures="0" errors="0" skipped="2"' in (tmp_path / "junit.xml").read_text()
+
+
+def test_check_in_a_kernel_reads_the_saved_notebook_or_says_that_it_cannot(work, warm):
+    write(work, {"essay.ipynb": answered((work / "essay.ipynb").read_text(), "bias", "Noise.")})
+    verdict = Kernel(warm, work, is_saved_here=True).grade([], Options())
+    assert [task.status for task in verdict.result.tasks] == ["passed", "unmarked", "not_started"]
+    assert verdict.differences == []
+    verdict = Kernel(warm, work, is_saved_here=False).grade([], Options())
+    assert "empty" not in verdict.headline and "check these yourself: bias and curves" in verdict.differences[-1]
+
+
+def test_an_update_keeps_each_answer_with_its_question(work, tmp_path):
+    notebook = answered((work / "essay.ipynb").read_text(), "bias", "Noise.", "More.")
+    write(work, {"essay.ipynb": notebook, "answers/curves.md": (work / "answers/curves.md").read_text() + "SARSA."})
+    added = '[written.added]\nprompt = "And?"\npoints = 1\n\n[written.curves]'
+    corrected = MANIFEST.replace("[written.curves]", added).replace("Why", "How").replace("safer", "better")
+    update(work, essays.release(tmp_path, corrected) / "handout.zip")
+    names = ["essay.ipynb", "answers/bias.md", "answers/added.md", "answers/curves.md"]
+    found = find([Upload(name, (work / name).read_bytes()) for name in names], ["bias", "added", "curves"])
+    assert [each.answer.text for each in found.values()] == ["Noise.\n\nMore.", "", "SARSA."]
+    assert "better" in (work / "answers/curves.md").read_text()
