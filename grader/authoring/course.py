@@ -14,7 +14,7 @@ import grader
 from grader.authoring import markers
 from grader.authoring.importing import CourseImports
 from grader.authoring.modules import Module, modules_in
-from grader.authoring.task import Task, Wrong
+from grader.authoring.task import Task
 from grader.errors import Refusal
 from grader.formats import course as declarations
 from grader.formats import storage
@@ -273,10 +273,8 @@ def find_assignment(name: str) -> tuple[Course, Assignment]:
     return course, course.assignments[name]
 
 
-def authors_answer(root: str, name: str, kind: str, index: int) -> Wrong:
-    """Called in a worker, by the hand-in with which `grade verify` tries a known mistake or a right style."""
-    sys.settrace(None)  # reading the course is not the hand-in's work, so the loader must not count it
+def authors_tasks(root: str, names: list[str]) -> dict[str, Task]:
+    """Called in the process from which `grade verify` forks its workers, so that they can try the tasks' mistakes."""
     course = Course(Path(root))
     with course.importable():
-        task = course.task(name)
-    return task.styles[index] if kind == "style" else task.mistakes[index].function
+        return {name: course.task(name) for name in names}

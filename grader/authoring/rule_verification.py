@@ -11,7 +11,7 @@ from grader.authoring import review
 from grader.authoring.course import Course
 from grader.authoring.mutation import mutants
 from grader.authoring.recording import Recorder
-from grader.formats.bundle import Rule
+from grader.formats.bundle import Bundle, Rule
 from grader.formats.result import Task
 from grader.handin.reading import of_sources
 from grader.judge import Judge, kinds
@@ -22,6 +22,7 @@ from grader.text import listed
 
 SECRETS = 10
 FULL = 2  # the points of a verdict, so that half is whole too
+_AUTHORS = "authors_answers"
 _VERDICTS = {None: "no grade", 0: "no points", 1: "half the points", 2: "full points"}
 # A mutant may never end. It is given this many times as long for one case as the reference takes on average.
 PATIENCE, LEAST_SECONDS = 30, 0.3
@@ -32,13 +33,20 @@ class Finding(NamedTuple):
     text: str
 
 
+def bring_authors_answers(course: Course, bundle: Bundle, rules: list[Rule]) -> None:
+    """Have the workers start with these tasks' mistakes and right styles loaded."""
+    bundle.modules[_AUTHORS] = (
+        "from grader.authoring.course import authors_tasks\n"
+        f"TASKS = authors_tasks({str(course.roots[0])!r}, {[rule.id for rule in rules]!r})"
+    )
+    bundle.preload.append(_AUTHORS)
+
+
 class RuleVerifier:
-    def __init__(
-        self, course: Course, judge: Judge, rule: Rule, solved: dict[str, str], secrets: int, on_progress: OnProgress
-    ) -> None:
-        """`solved` has the reference's modules."""
+    def __init__(self, course: Course, judge: Judge, rule: Rule, secrets: int, on_progress: OnProgress) -> None:
         self._course, self._judge, self._rule, self._on_progress = course, judge, rule, on_progress
-        self._solved = {name: solved[name] for name in course.closure([rule.module])}
+        homes = {course.homes[task] for task in [rule.id, *rule.builds_on]}
+        self._solved = {name: course.modules[name].source for name in homes}
         self._disagreements: list[str] = []
         self._tried = 0
         with course.importable():
@@ -79,19 +87,16 @@ class RuleVerifier:
             )
         return public
 
-    def _authors_answer(self, kind: str, index: int) -> dict[str, str]:
-        source = (
-            "from grader.authoring.course import authors_answer\n"
-            f"{self._rule.id} = authors_answer({str(self._course.roots[0])!r}, {self._rule.id!r}, {kind!r}, {index})"
-        )
-        return {"authors_answer": source}
+    def _authors_answer(self, place: str) -> dict[str, str]:
+        """A hand-in of the function at this place in the author's Task."""
+        return {"answer": f"import {_AUTHORS}\n{self._rule.id} = {_AUTHORS}.TASKS[{self._rule.id!r}].{place}"}
 
     def _styles(self) -> Iterator[Finding]:
         self._try("the reference", self._solved, Options(verdict_only=True))
         failed = False
         for index, style in enumerate(self._task.styles):
             what = f"the right answer {style.__name__}"
-            outcome = self._try(what, self._authors_answer("style", index), Options())
+            outcome = self._try(what, self._authors_answer(f"styles[{index}]"), Options())
             if outcome.score != FULL:
                 failed = True
                 yield Finding(False, f"{what} fails:\n{outcome.feedback()}")
@@ -103,7 +108,7 @@ class RuleVerifier:
         for index, mistake in enumerate(known):
             self._on_progress(f"{self._rule.id}'s mistakes", (index + 1) / len(known))
             what = f"the mistake {mistake.id}"
-            outcome = self._try(what, self._authors_answer("mistake", index), Options())
+            outcome = self._try(what, self._authors_answer(f"mistakes[{index}].function"), Options())
             if _survives(outcome):
                 complaint = "passes the public checks"
             elif outcome.mistake != mistake.id:

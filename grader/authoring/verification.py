@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course, find_assignment
-from grader.authoring.rule_verification import SECRETS, Finding, RuleVerifier
+from grader.authoring.rule_verification import SECRETS, Finding, RuleVerifier, bring_authors_answers
 from grader.formats.manifest import Manifest
 from grader.handin.reading import of_sources
 from grader.judge import Judge
@@ -31,13 +31,13 @@ def verify(
     course: Course, assignment: Assignment, rules_only: bool, on_progress: OnProgress, secrets: int = SECRETS
 ) -> list[Finding]:
     bundle = assemble(course, assignment, SECRET)
-    bundle.preload.append("grader.authoring.course")
     solved = solutions(course, bundle.homes)
-    with Judge(bundle, guard="off") as judge:  # a known mistake is imported from the course's folder
+    rules = [rule for rule in bundle.rules if rule.id in assignment.manifest.tasks and rule.hidden]
+    bring_authors_answers(course, bundle, rules)
+    with Judge(bundle, guard="off") as judge:  # the author's code may read the course's folder
         findings = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
-        for rule in bundle.rules:
-            if rule.id in assignment.manifest.tasks and rule.hidden:
-                findings += RuleVerifier(course, judge, rule, solved, secrets, on_progress).findings()
+        for rule in rules:
+            findings += RuleVerifier(course, judge, rule, secrets, on_progress).findings()
         return findings
 
 
