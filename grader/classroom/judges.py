@@ -23,7 +23,7 @@ from grader.formats.result import Result
 from grader.handin.files import Gathered
 from grader.judge import Judge, Options
 from grader.judge.running import faulted
-from grader.sandbox.launcher import python_command
+from grader.sandbox.processes import python_command
 
 
 class Brief(msgspec.Struct):

@@ -10,8 +10,9 @@ import psutil
 from grader.errors import GraderFault
 from grader.formats import protocol
 from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
-from grader.sandbox.launcher import Launcher, Process
+from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.processes import Process
 from grader.sandbox.watchdog import Budget, Watchdog
 from grader.text import printable
 from grader.values import Observation

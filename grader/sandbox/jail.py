@@ -27,9 +27,9 @@ class Jail:
 
     def __init__(self, readable: Readable) -> None:
         home = Path(sys.prefix, "var", "rlgrade")
-        # A jail stays good until a package comes or goes, which touches the folder that holds it.
+        # A jail stays good until a package or the kit changes. File times say nothing: copying an image rounds them.
         packages = [sorted(set(os.listdir(folder)) - {"__pycache__"}) for folder in readable.python]
-        kit = max(file.stat().st_mtime for file in Path(__file__).parents[1].rglob("*.py"))
+        kit = [hashlib.sha256(file.read_bytes()).digest() for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
         self.root = home / hashlib.sha256(repr((readable, packages, kit)).encode()).hexdigest()[:16]
         self.scratch_root = str(self.root / "scratch")
         mask = os.umask(0o022)

@@ -13,8 +13,8 @@ from typing import Literal
 
 import psutil
 
-from grader.sandbox.launcher import Process, kill_tree
 from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.processes import Process, kill_tree
 
 TICK = 0.1
 PATIENCE = 30  # a machine that gives a worker less than one part in this many of its time is at fault
@@ -43,7 +43,7 @@ class Watchdog(threading.Thread):
         super().__init__(daemon=True)
         self.budget = budget or Budget()
         self.excess: Excess | None = None
-        self._scratch = process.scratch
+        self._scratch = process.scratch.name
         self._process = psutil.Process(process.pid)
         self._memory = self._process.memory_info().rss + MEMORY_BYTES
         self._done = threading.Event()

@@ -12,7 +12,7 @@ from grader.formats.bundle import Bundle, Rule
 from grader.judge import Judge
 from grader.judge.grading import select
 from grader.judge.rules.trial import probe_request
-from grader.sandbox.launcher import environment, python_command
+from grader.sandbox.processes import environment, python_command
 
 
 def debug(handout: Path, bundle: Bundle, tasks: tuple[str, ...], case: int) -> int:

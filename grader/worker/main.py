@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import itertools
 import os
 import signal
 import socket
@@ -18,7 +19,7 @@ import msgspec
 from grader.errors import Refusal
 from grader.formats import protocol
 from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
-from grader.sandbox import audit
+from grader.sandbox import audit, huge_pages
 from grader.worker import probing, serve
 from grader.worker.scaffolding import Scaffolding
 from grader.worker.warming import import_library, prepare
@@ -85,6 +86,7 @@ def warm() -> None:
     confinement, ready = _confine(setup)
     audited = confinement is None and setup.guard != "off"
     workers: set[int] = set()
+    forks = itertools.count(1)
     try:
         protocol.send(replies, ready)
         while True:
@@ -102,6 +104,8 @@ def warm() -> None:
                 for pipe in pipes:
                     os.close(pipe)
                 protocol.send(replies, pid)
+                if next(forks) == huge_pages.WORTH_IT_AFTER:
+                    huge_pages.collapse()
             else:
                 os.close(control.detach())
                 _become_worker(order, pipes, scaffolding, confinement, audited)

@@ -51,7 +51,7 @@ def import_library(name: str) -> bool:
 def _ready_torch(torch: ModuleType) -> None:
     torch.set_flush_denormal(True)
     _defer_compiler(torch)
-    if sys.platform == "linux":  # elsewhere the maths libraries may start threads, which a fork loses
+    if sys.platform == "linux":  # only there are workers forked
         importlib.import_module("grader.worker.tensors").warm_up()
 
 

@@ -14,7 +14,7 @@ from grader.formats import bundle as bundles
 from grader.judge.options import Options
 from grader.judge.rules import evidence
 from grader.judge.running import grade_for_the_record
-from grader.sandbox.launcher import Process
+from grader.sandbox.processes import Process, new_scratch
 from grader.sandbox.watchdog import Watchdog
 from support import TABULAR, grade_path, task, wait_for
 from synthetic import definition, write
@@ -95,7 +95,7 @@ def test_breakpoints_and_closed_streams_cost_nothing(judge):
 def test_time_spent_waiting_for_the_machine_does_not_count(tmp_path):
     child = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     os.kill(child.pid, signal.SIGSTOP)
-    watchdog = Watchdog(Process(child.pid, None, None, str(tmp_path), child.wait))
+    watchdog = Watchdog(Process(child.pid, None, None, new_scratch(tmp_path), child.wait))
     watchdog.allow(0.5)
     time.sleep(1.5)
     assert watchdog.excess is None
