@@ -11,7 +11,7 @@ from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
 _FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
-_FOR_INSTRUCTORS_TO_INSTALL = re.compile(r"(dateparser)\b")
+_FOR_INSTRUCTORS_TO_INSTALL = re.compile(r"(copydetect|flask|latex2mathml|mdit-py-plugins|nh3|waitress|dateparser)\b")
 
 
 def runtime_files(assignment: Assignment, bundle: Bundle) -> dict[str, bytes]:

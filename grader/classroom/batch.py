@@ -14,6 +14,7 @@ from grader.classroom import downloads, grades, history, policy, pools, records,
 from grader.classroom.downloads import Download
 from grader.classroom.history import Grading
 from grader.classroom.judges import Brief
+from grader.classroom.marking import figures, sheets
 from grader.classroom.records import HandIn, Record
 from grader.classroom.settling import Settlement
 from grader.errors import Refusal
@@ -95,6 +96,8 @@ def _prepare(out: Path, bundle: Bundle) -> None:
     if not records.exists(out):  # only the first time, so that staff can share the folder on purpose
         out.chmod(0o700)
     policy.create_missing(out)
+    if bundle.questions:
+        (out / sheets.FOLDER).mkdir(exist_ok=True)
 
 
 def _record(job: Job, bundle: Bundle, download: Download) -> Record:
@@ -130,6 +133,7 @@ def _record(job: Job, bundle: Bundle, download: Download) -> Record:
         rules_only=job.rules_only,
         keep_higher=keep_higher,
         notes=download.notes,
+        questions=figures.keep_models(job.out, bundle.questions),
         handins=handins,
     )
 

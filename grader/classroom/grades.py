@@ -10,6 +10,8 @@ from grader.classroom.identity import Person
 from grader.classroom.policy import Extension, Override
 from grader.classroom.records import HandIn, Record
 from grader.classroom.worksheets import Participant
+from grader.formats.written import Answer
+from grader.text import listed
 
 FILE = "grades.csv"
 _FIRST = [
@@ -42,6 +44,15 @@ class Timing:
 
 
 @dataclass
+class Marked:
+    """What a student is told about a written answer."""
+
+    points: float | None  # None while it waits
+    items: list[tuple[str, float]] = field(default_factory=list)  # of the rubric
+    comments: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Grade:
     person: Person
     handin: HandIn | None  # None for someone who handed nothing in
@@ -56,8 +67,18 @@ class Grade:
     rules_only: bool = False
     newer_raw: float | None = None  # what a regrade gave, if an earlier and higher result was kept
     tasks: dict[str, float | None] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)  # to the written questions
+    automatic: float | None = None  # what the checks gave
+    # With the marks:
+    marked: dict[str, Marked] = field(default_factory=dict)
     raw: float | None = None
     score: float | None = None
+
+    @property
+    def waits_for(self) -> list[str]:
+        """The written answers without whose marks it has no score."""
+        unmarked = [question for question, marked in self.marked.items() if marked.points is None]
+        return unmarked if self.score is None else []
 
 
 def shown(score: float | None) -> str:
@@ -68,6 +89,7 @@ def write(folder: Path, grades: list[Grade], record: Record) -> None:
     rows = [[*_FIRST, *record.points, *_LAST]]
     for grade in grades:
         submitted = grade.timing.submitted
+        waiting = [f"Waits for the marking of {listed(grade.waits_for)}."] if grade.waits_for else []
         cells = {
             "student": grade.person.id,
             "score": shown(grade.score),
@@ -78,7 +100,7 @@ def write(folder: Path, grades: list[Grade], record: Record) -> None:
             "submitted": submitted.isoformat(timespec="seconds") if submitted else "",
             "late_percent": shown(grade.timing.percent),
             "override": grade.override.reason if grade.override else "",
-            "note": " ".join(map(str, grade.attention)),
+            "note": " ".join([*waiting, *map(str, grade.attention)]),
         }
         tasks = [shown(grade.tasks.get(task)) for task in record.points]
         checked = "rules only" if grade.rules_only else "all"

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from grader.classroom import records
+from grader.classroom.marking import figures
 from grader.classroom.records import Attempt, Code, HandIn
 from grader.errors import Refusal
 from grader.formats import storage
@@ -32,6 +33,7 @@ class Grading:
     def save(self, result: Result, rules_only: bool, show: bool) -> None:
         """With `show`, a student who has no result.json yet gets this one at once."""
         result.graded_from = self.digest
+        figures.keep_those_of(self.folder, self.gathered, result)
         code = _code(self.gathered, result)
         attempt = Attempt(work=self.work, graded=_now(), rules_only=rules_only, result=result, code=code)
         storage.write_json(records.attempt_path(self.folder, self.handin, self.digest[:_NAME_LENGTH]), attempt)

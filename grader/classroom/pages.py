@@ -27,9 +27,19 @@ class Excerpt(NamedTuple):
     failing: int | None
 
 
+class Marking(NamedTuple):
+    """How many students' answers to one question are in each state."""
+
+    marked: int
+    waiting: int
+    empty: int
+    mean: float | None  # of the marked ones
+
+
 def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) -> None:
     """Results are read one at a time, so that a large class needs no more memory than a small one."""
-    statuses: dict[str, Counter[str]] = {task: Counter() for task in record.points}
+    written = [question.id for question in record.questions]
+    statuses: dict[str, Counter[str]] = {task: Counter() for task in record.points if task not in written}
     mistakes: dict[tuple[str, str, str], list[Grade]] = defaultdict(list)
     curves: dict[str, list[list[float]]] = defaultdict(list)
     _remove_others(out, grades)
@@ -42,7 +52,8 @@ def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) 
             continue
         storage.write_json(folder / "result.json", attempt.result)
         for task in attempt.result.tasks:
-            statuses.setdefault(task.id, Counter())[task.status] += 1
+            if task.written is None:
+                statuses.setdefault(task.id, Counter())[task.status] += 1
             for check in task.shortfalls():
                 if check.mistake:
                     mistakes[task.id, check.mistake, check.hint].append(grade)
@@ -59,6 +70,7 @@ def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) 
         bins=[(index * record.maximum / BINS, bins[index]) for index in range(BINS)],
         tallest=max(bins.values(), default=1),
         statuses=statuses,
+        marking={question: _marking(question, grades) for question in written},
         mistakes=sorted(mistakes.items(), key=lambda pair: -len(pair[1])),
         curves=_figure(curves),
         notes=notes,
@@ -73,7 +85,15 @@ def for_group(out: Path, record: Record, member: Grade) -> str:
     """The page of a shared hand-in, with nothing that is one member's own: no lateness, extension or override."""
     shared = Grade(Person("", "your group"), member.handin, attempt=member.attempt, tasks=member.tasks)
     shared.raw, shared.score, shared.rules_only = member.raw, member.raw, member.rules_only
+    shared.marked = member.marked
     return _feedback(record, shared, _attempt(out, shared), is_shared=True)
+
+
+def _marking(question: str, grades: list[Grade]) -> Marking:
+    answered = [grade for grade in grades if question in grade.answers and not grade.answers[question].is_empty]
+    given = [points for grade in answered if (points := grade.marked[question].points) is not None]
+    empty = sum(question in grade.answers for grade in grades) - len(answered)
+    return Marking(len(given), len(answered) - len(given), empty, sum(given) / len(given) if given else None)
 
 
 def _attempt(out: Path, grade: Grade) -> Attempt | None:

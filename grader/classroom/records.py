@@ -15,10 +15,11 @@ from grader.classroom.concerns import Concern
 from grader.classroom.identity import Person, folder_of
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.formats.bundle import Late
+from grader.formats.bundle import Late, Written
 from grader.formats.result import Result
 
 FILE = "class.json"
+_PATIENCE = 5  # seconds; an open marking page holds the lock for a moment now and then
 
 
 class Code(Struct):
@@ -62,6 +63,7 @@ class Record(Struct, kw_only=True):
     rules_only: bool
     keep_higher: bool = False
     notes: list[str] = []
+    questions: list[Written] = []  # the written ones
     handins: list[HandIn]
 
     @property
@@ -97,7 +99,7 @@ def student_folder(folder: Path, student: str) -> Path:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Hold this while writing to a graded folder."""
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(folder / ".lock", timeout=_PATIENCE)
     try:
         lock.acquire()
     except Timeout:

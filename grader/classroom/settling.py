@@ -15,12 +15,15 @@ from grader.classroom import concerns, grades, overrides, pages, policy, records
 from grader.classroom.concerns import Concern
 from grader.classroom.enrolment import Enrolment
 from grader.classroom.grades import Cells, Grade, shown
-from grader.classroom.identity import Person, loosely
+from grader.classroom.identity import Person, Roster, loosely
+from grader.classroom.marking import sheets, standings
+from grader.classroom.marking.standings import Standings
 from grader.classroom.policy import Line, Policy
 from grader.classroom.records import Attempt, HandIn, Record
 from grader.classroom.worksheets import Worksheet
 from grader.errors import Refusal
 from grader.formats import lateness, storage
+from grader.text import counted
 
 FILE = "settled.json"
 
@@ -32,6 +35,8 @@ class Memory(Struct, kw_only=True):
     inputs: str = ""  # a digest of the files that it depends on
     scores: dict[str, str] = {}
     overrides_seen: dict[str, overrides.Seen] = {}
+    automatic: dict[str, float | None] = {}  # each student's points before any marks
+    marks_seen: standings.Seen | None = None
 
 
 @dataclass
@@ -39,13 +44,15 @@ class Move:
     person: Person
     before: float | None
     after: float | None
+    is_before_marks: bool = False  # the student has no score yet, so these are the points from the checks
 
     @property
     def is_gain(self) -> bool:
         return self.after is not None and (self.before is None or self.after > self.before)
 
     def __str__(self) -> str:
-        return f"{self.person.label}: {shown(self.before) or 'no grade'} -> {shown(self.after) or 'no grade'}"
+        change = f"{shown(self.before) or 'no grade'} -> {shown(self.after) or 'no grade'}"
+        return f"{self.person.label}: {change}{', before marks' if self.is_before_marks else ''}"
 
 
 @dataclass
@@ -56,6 +63,9 @@ class Settlement:
     has_moodle_groups: bool
     grades: list[Grade]
     notes: list[str]
+    roster: Roster
+    marks_digest: str  # taken before the marks were read, since a marker may save another at any moment
+    marks: Standings | None = None
     moved: list[Move] = field(default_factory=list)  # since the last grades.csv
     overrides_seen: dict[str, overrides.Seen] = field(default_factory=dict)
 
@@ -77,18 +87,24 @@ def plan(folder: Path, record: Record, worksheet: Path | None = None) -> Settlem
     if sheet and not any(grade.participant for grade in students):
         raise Refusal(f"No folder of the download, such as {students[0].person.label!r}, is in {path}.")
     notes = [*record.notes, *enrolment.notes, *timing.fill_in(students, rules, sheet)]
-    return Settlement(record, rules, sheet, enrolment.has_moodle_groups, students, notes)
+    return Settlement(
+        record, rules, sheet, enrolment.has_moodle_groups, students, notes, enrolment.roster, _marks(folder)
+    )
 
 
 def compute(folder: Path, record: Record, worksheet: Path | None = None) -> Settlement:
     """The final grades. It writes nothing."""
     settlement = plan(folder, record, worksheet)
-    seen = _memory(folder).overrides_seen
+    memory = _memory(folder)
+    seen = memory.overrides_seen
     before = _earlier_rows(folder, settlement)
     for grade in settlement.grades:
-        earlier = before.pop(grade.person.id, None)
         if grade.handin:
             _take_result(grade, grade.handin, folder, record)
+    if record.questions:
+        _take_marks(folder, settlement)
+    for grade in settlement.grades:
+        earlier = before.pop(grade.person.id, None)
         if grade.raw is not None:
             grade.score = lateness.after_penalty(grade.raw, grade.timing.percent)
         earlier_raw = grades.number_in(earlier, "raw_score") if earlier else None
@@ -99,6 +115,11 @@ def compute(folder: Path, record: Record, worksheet: Path | None = None) -> Sett
             grade.attention.append(Concern(cause, "Unlock it in the gradebook, and download the worksheet again."))
         if earlier and shown(grades.number_in(earlier, "score")) != shown(grade.score):
             settlement.moved.append(Move(grade.person, grades.number_in(earlier, "score"), grade.score))
+        elif grade.waits_for and memory.automatic.get(grade.person.id, grade.automatic) != grade.automatic:
+            settlement.moved.append(Move(grade.person, memory.automatic[grade.person.id], grade.automatic, True))
+    if waiting := sum(bool(grade.waits_for) for grade in settlement.grades):
+        note = f"No score yet for {counted(waiting, 'student')} whose written answers wait for marks."
+        settlement.notes.insert(0, f"{note} Give them with `grade mark`.")
     if before:
         gone = ", ".join(f"{student} ({row['score'] or 'no grade'})" for student, row in before.items())
         settlement.notes.append(f"In the last run but not in this one, so no longer in {grades.FILE}: {gone}.")
@@ -113,7 +134,10 @@ def write(folder: Path, settlement: Settlement) -> None:
     pages.write_all(folder, settlement.record, settlement.grades, settlement.notes)
     grades.write(folder, settlement.grades, settlement.record)
     scores = {grade.person.id: shown(grade.score) for grade in settlement.grades}
-    memory = Memory(inputs=_inputs(folder), scores=scores, overrides_seen=settlement.overrides_seen)
+    memory = Memory(inputs=_inputs(folder, settlement), scores=scores, overrides_seen=settlement.overrides_seen)
+    if settlement.marks:
+        memory.automatic = {grade.person.id: grade.automatic for grade in settlement.grades}
+        memory.marks_seen = settlement.marks.seen
     storage.write_json(folder / FILE, memory)
 
 
@@ -123,7 +147,7 @@ def refresh(folder: Path, worksheet: Path | None = None) -> Settlement:
         settlement = compute(folder, records.read(folder), worksheet)
         kept = folder / worksheets.FILE
         is_new = worksheet is not None and (not kept.is_file() or kept.read_bytes() != worksheet.read_bytes())
-        if is_new or _memory(folder).inputs != _inputs(folder) or not (folder / grades.FILE).exists():
+        if is_new or _memory(folder).inputs != _inputs(folder, settlement) or not (folder / grades.FILE).exists():
             refuse_edited(folder)
             write(folder, settlement)
         else:
@@ -144,15 +168,26 @@ def refuse_edited(folder: Path) -> None:
             )
 
 
+def marks_seen(folder: Path) -> standings.Seen:
+    return _memory(folder).marks_seen or standings.Seen()
+
+
 def _memory(folder: Path) -> Memory:
     path = folder / FILE
     return storage.parse_json(path.read_bytes(), Memory, path) if path.is_file() else Memory()
 
 
-def _inputs(folder: Path) -> str:
-    paths = [folder / name for name in (records.FILE, worksheets.FILE, *policy.FILES)]
+def _inputs(folder: Path, settlement: Settlement) -> str:
+    return _digest([folder / name for name in (records.FILE, worksheets.FILE, *policy.FILES)]) + settlement.marks_digest
+
+
+def _marks(folder: Path) -> str:
+    return _digest(sheets.files(folder))
+
+
+def _digest(paths: list[Path]) -> str:
     digest = hashlib.sha256()
-    for path in [*paths, *sorted(folder.glob("marks/*"))]:
+    for path in paths:
         if path.is_file():
             digest.update(repr((path.name, path.read_bytes())).encode())
     return digest.hexdigest()
@@ -208,11 +243,23 @@ def _take_result(grade: Grade, handin: HandIn, folder: Path, record: Record) -> 
     grade.rules_only = counted.rules_only
     if not handin.is_missing:
         grade.tasks = {task.id: None if task.status == "skipped" else task.score for task in result.tasks}
-        grade.raw = result.score
+        grade.raw = grade.automatic = result.score
+        grade.answers = {task.id: task.written for task in result.tasks if task.written is not None}
         grade.attention += concerns.about_result(result)
     if grade.participant and grade.participant.is_draft:
         cause = f'It was graded, but Moodle says that it is a draft: "{grade.participant.status}".'
         grade.attention.append(Concern(cause, "If drafts do not count, set a score in overrides.csv."))
+
+
+def _take_marks(folder: Path, settlement: Settlement) -> None:
+    record = settlement.record
+    about = standings.Class(
+        record.questions, settlement.grades, settlement.roster, settlement.has_moodle_groups, marks_seen(folder)
+    )
+    settlement.marks = Standings(folder, about)
+    settlement.marks.seen.had_group_rows |= record.source == "moodle" and settlement.worksheet is None
+    standings.apply(settlement.marks)
+    settlement.notes += settlement.marks.notes
 
 
 def _beats(earlier: Attempt, later: Attempt) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from grader.cli import classroom, instructor, lab, student
+from grader.cli import classroom, instructor, lab, marking, student
 from grader.errors import GraderFault, Refusal
 from grader.text import printable
 
@@ -37,14 +37,16 @@ class Grade(click.Group):
         sys.exit(code)
 
 
-@click.group(cls=Grade, commands=[*student.COMMANDS, *lab.COMMANDS, *instructor.COMMANDS, *classroom.COMMANDS])
+@click.group(
+    cls=Grade, commands=[*student.COMMANDS, *lab.COMMANDS, *instructor.COMMANDS, *classroom.COMMANDS, *marking.COMMANDS]
+)
 @click.version_option(package_name="rlgrade")
 def main() -> None:
     """Test-driven grading for a reinforcement-learning course.
 
     \b
     Students:     check, submit, update, train, play, compare
-    Instructors:  list, generate, verify, new, run, batch, regrade, export, feedback, term
+    Instructors:  list, generate, verify, new, run, batch, mark, regrade, export, feedback, term
     """
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a student's print may hold what this terminal cannot show

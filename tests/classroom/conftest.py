@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import shutil
 from concurrent.futures import Future
 from functools import cache
 
@@ -7,12 +8,14 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
+import essays
 from grader.classroom import pools
 from grader.cli import main
 from grader.formats import bundle as bundles
 from grader.formats.result import Result
 from grader.handin.files import Gathered
-from synthetic import write
+from grader.judge import Judge
+from synthetic import definition, write
 
 
 @pytest.fixture(scope="session")
@@ -76,4 +79,37 @@ def office(generated, judged, tmp_path, monkeypatch):
     monkeypatch.setattr(pools, "local", lambda *_: contextlib.nullcontext(pools.Pool(submit, lambda: 1, list)))
     monkeypatch.chdir(tmp_path)
     office.write({"autograder/bundle.json": (generated("tabular") / "autograder/bundle.json").read_bytes()})
+    return office
+
+
+@pytest.fixture(scope="session")
+def essay_judge(tmp_path_factory):
+    with Judge(bundles.read(essays.shared_release(tmp_path_factory) / "autograder/bundle.json")) as judge:
+        yield judge
+
+
+@pytest.fixture
+def course_of_essays(essay_judge, tmp_path_factory, tmp_path, monkeypatch):
+    """An office with written questions. All three students have the rule; a has two answers, b one and c none."""
+    office = Office(tmp_path)
+
+    def submit(gathered):
+        future = Future()
+        future.set_result(essay_judge.grade(gathered))
+        office.on_result(future.result())
+        return future
+
+    monkeypatch.setattr(pools, "local", lambda *_: contextlib.nullcontext(pools.Pool(submit, lambda: 1, list)))
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(essays.shared_release(tmp_path_factory) / "autograder", tmp_path / "autograder")
+    code = f"from __future__ import annotations\n\n{definition('sarsa_update')}"
+    office.write({f"class/{student}/sarsa.py": code for student in "abc"})
+    office.write(
+        {
+            "class/a/answers/bias.md": r"Since $E[\max_a Q] \geq \max_a E[Q]$.",
+            "class/a/answers/curves.md": "SARSA. ![returns](plot.png)",
+            "class/a/answers/plot.png": essays.png(),
+            "class/b/answers/bias.md": "Noise.",
+        }
+    )
     return office

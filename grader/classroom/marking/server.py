@@ -1,0 +1,142 @@
+"""`grade mark`: the page's routes and its server.
+
+The token is the first part of every address. A cookie would also go to every other server on this machine.
+"""
+
+import contextlib
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import flask
+import msgspec
+import waitress
+from waitress import wasyncore
+
+from grader.classroom.marking import figures, views
+from grader.classroom.marking.desk import Decision, Desk, ItemChange
+from grader.classroom.marking.refreshing import Refresher
+from grader.errors import Refusal
+from grader.formats.written import MEDIA_TYPES
+from grader.reports import plots
+
+T = TypeVar("T")
+
+HOST = "127.0.0.1"
+_PAGE_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+# An SVG that is opened in a tab of its own is a document, and could otherwise run a script.
+_FIGURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+
+
+def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.Flask:
+    app = flask.Flask(__name__, static_folder=None)
+    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
+    app.register_blueprint(_routes(desk, on_change), url_prefix=f"/{token}")
+
+    @app.before_request
+    def require_token() -> tuple[str, int] | None:
+        given = flask.request.path.split("/")[1]
+        if secrets.compare_digest(given.encode(), token.encode()):
+            return None
+        return "Open the whole address that `grade mark` printed. It changes each time.", 403
+
+    @app.after_request
+    def add_headers(response: flask.Response) -> flask.Response:
+        response.headers.setdefault("Content-Security-Policy", _PAGE_POLICY)
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    @app.errorhandler(Refusal)
+    def refuse(refusal: Refusal) -> tuple[dict[str, str], int]:
+        return {"error": str(refusal)}, 409
+
+    @app.errorhandler(OSError)
+    def cannot_write(error: OSError) -> tuple[dict[str, str], int]:
+        return {"error": f"{error.filename}: {error.strerror}. If a spreadsheet has it open, close it."}, 409
+
+    return app
+
+
+def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
+    routes = flask.Blueprint("marking", __name__, static_folder="static", static_url_path="/static")
+    drawing = threading.Lock()  # matplotlib is not safe in threads
+
+    @routes.get("/")
+    def page() -> flask.Response:
+        return routes.send_static_file("page.html")
+
+    @routes.get("/overview")
+    def overview() -> views.View:
+        return views.overview(desk, flask.request.args.get("question"), "names" in flask.request.args)
+
+    @routes.get("/answers/<question>/<key>")
+    def answer(question: str, key: str) -> views.View:
+        return views.answer(desk, question, key, "names" in flask.request.args)
+
+    @routes.put("/answers/<question>/<key>")
+    def save(question: str, key: str) -> views.View:
+        desk.save(question, key, _sent(Decision))
+        on_change()
+        return views.marks(desk, question, key)
+
+    @routes.put("/rubrics/<question>")
+    def change_item(question: str) -> views.View:
+        desk.change_item(question, _sent(ItemChange))
+        on_change()
+        return {}
+
+    @routes.get("/curves/<question>/<key>")
+    def curves(question: str, key: str) -> flask.Response:
+        standings = desk.standings()
+        result = views.attempt_of(desk, standings.members[desk.owner_of(key, question, standings)][0]).result
+        with drawing:
+            drawn = plots.as_svg(plots.reward_curves({task.id: [task.curve] for task in result.tasks if task.curve}))
+        return flask.Response(drawn, mimetype="image/svg+xml", headers={"Content-Security-Policy": _FIGURE_POLICY})
+
+    @routes.get("/figures/<name>")
+    def figure(name: str) -> flask.Response:
+        media_type = MEDIA_TYPES.get(Path(name).suffix) or flask.abort(404)
+        folder = (desk.folder / figures.FOLDER).resolve()
+        response = flask.send_from_directory(folder, name, mimetype=media_type, as_attachment=name.endswith(".pdf"))
+        response.headers["Content-Security-Policy"] = _FIGURE_POLICY
+        return response
+
+    return routes
+
+
+def _sent(kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(flask.request.get_data(), type=kind)
+    except msgspec.DecodeError as error:
+        raise Refusal(f"That could not be saved: {error}.") from None
+
+
+@contextlib.contextmanager
+def serving(folder: Path, marker: str, port: int, tell: Callable[[str], None]) -> Iterator[str]:
+    """Serve the page, and yield its address. On the way out, the grades are brought up to date."""
+    desk = Desk(folder, marker)
+    refresher = Refresher(folder, tell)
+    token = secrets.token_hex(16)
+    sockets: dict[int, Any] = {}
+    try:
+        server: Any = waitress.create_server(
+            application(desk, token, refresher.soon), sockets, host=HOST, port=port, threads=6, asyncore_use_poll=True
+        )
+    except OSError as error:
+        raise Refusal(f"Port {port} cannot be used: {error.strerror}. Leave out --port to get a free one.") from None
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield f"http://{HOST}:{server.effective_port}/{token}/"
+    finally:
+        server.task_dispatcher.shutdown()  # which waits for a mark that is being saved
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
+        thread.join()
+        refresher.finish()
