@@ -2,14 +2,20 @@
 
 A check is a pytest test, and its docstring is the title that the student reads. A task whose only
 failed checks are marked `side_condition` gets half its points; any other failure gives none.
+
+The names that the experiments of an agent task need are offered here too.
 """
 
 import pytest
 
+from grader.judge.agents.finding import Finding
+from grader.judge.agents.habits import blame_optimiser, check_habits
+from grader.judge.agents.trace import Trace
+from grader.judge.agents.trial import Run, Trial
 from grader.judge.rewards.attempts import Training
 from grader.judge.rules.evidence import Evidence
 
-__all__ = ["Evidence", "side_condition"]
+__all__ = ["Evidence", "Finding", "Run", "Trace", "Trial", "blame_optimiser", "check_habits", "side_condition"]
 
 side_condition = pytest.mark.side_condition
 

@@ -3,8 +3,22 @@
 A task's `task.py` needs only the names here.
 """
 
+from grader.authoring.agent_task import AgentTask
 from grader.authoring.cases import array, call, fields, halves, layers, lookup, read, tensor
 from grader.authoring.task import Draw, Task
 from grader.values import Case
 
-__all__ = ["Case", "Draw", "Task", "array", "call", "fields", "halves", "layers", "lookup", "read", "tensor"]
+__all__ = [
+    "AgentTask",
+    "Case",
+    "Draw",
+    "Task",
+    "array",
+    "call",
+    "fields",
+    "halves",
+    "layers",
+    "lookup",
+    "read",
+    "tensor",
+]

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from grader.authoring import worlds
+from grader.authoring import agents, worlds
 from grader.authoring.course import Assignment, Course
 from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
-from grader.formats.bundle import Bundle, Preset, Reward, Written
+from grader.formats.bundle import AnyTask, Bundle, Preset, Reward, Written
 from grader.text import unknown
 from grader.values import Fields
 
@@ -22,18 +22,21 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     """The private bundle, from which `public_part` takes the handout's."""
     manifest = assignment.manifest
     _check_names(course, assignment)
+    whole_agents = agents.of(course, assignment)
+    rule_points = {task: points for task, points in manifest.tasks.items() if task not in whole_agents}
+    trained = [agent for agent in manifest.agents if agent not in whole_agents]
     withheld = course.withheld_by(assignment)
-    names = course.closure([*(course.homes[task] for task in manifest.tasks), *manifest.agents, *manifest.include])
+    names = course.closure([*(course.homes[task] for task in manifest.tasks), *trained, *manifest.include])
     names = sorted({*names, *worlds.modules(course)})
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
     _refuse_clashes(course, assignment, names)
-    users = {task: helpers_of(course, task) & withheld for task in manifest.tasks}
-    users["training"] = {task for agent in manifest.agents for task in needs[agent]}
+    users = {task: helpers_of(course, task) & withheld for task in rule_points}
+    users["training"] = {task for agent in trained for task in needs[agent]}
     for user, needed in users.items():
         _refuse_unnamed(course, assignment, user, sorted(needed - manifest.tasks.keys()))
     brought = sorted(set().union(*users.values()) - manifest.tasks.keys())
-    points = _helpers_first(course, dict.fromkeys(brought, 0) | manifest.tasks)
+    points = _helpers_first(course, dict.fromkeys(brought, 0) | rule_points)
 
     with course.importable():
         recorders = {task: Recorder(course, task) for task in points}
@@ -43,8 +46,11 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
             lent = course.sources(solved=[*rule.builds_on, *course.homes.keys() - withheld]) if rule.builds_on else {}
             rule.helpers = {task: lent[course.homes[task]] for task in rule.builds_on}
         tuning = {task for task in points if recorders[task].task.tunes}
-        rewards = []
+        rewards: list[Reward] = []
         for task, (agent, rung) in manifest.reward_tasks().items():
+            if agent in whole_agents:
+                rewards.append(agents.reward(course, assignment, task, whole_agents[agent], rung))
+                continue
             used = [each for each in points if each in needs[agent]]
             tuned_by = next((each for each in used if each in tuning), None)
             arena = worlds.of_reward(course, assignment, agent, rung)
@@ -62,15 +68,17 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
                 )
             )
     modules |= {rule.probe: source for rule in rules if (source := recorders[rule.id].probe_source)}
+    modules |= agents.probes(course, whole_agents.values())
     uses_torch = any("torch" in course.modules[name].imports for name in names)
     cases = [case for rule in rules for case in rule.public.cases]
     records = {each.name.rpartition(".")[0] for case in cases for each in case.values() if isinstance(each, Fields)}
     if missing := records - modules.keys():
         raise Refusal(f"{assignment.path}: a case uses the module {min(missing)}. Import it in the task's own module.")
     slow = {name for recorder in recorders.values() for name in recorder.preload}
+    slow |= {name for agent in whole_agents.values() for name in agents.preload(course, agent)}
     bundle = Bundle(
         assignment=assignment.name,
-        tasks=[*rules, *rewards],
+        tasks=[*rules, *whole_agents.values(), *rewards],
         modules=modules,
         agents={name: sorted(needs[name]) for name in course.agents if name in needs},
         presets={name: Preset(agents, sorted(needs[name])) for name, agents in course.presets.items() if name in needs},
@@ -119,12 +127,16 @@ def reference_bundle(course: Course) -> Bundle:
 
 def public_part(private: Bundle) -> Bundle:
     rules = [msgspec.structs.replace(rule, hidden=None, helpers={}) for rule in private.rules]
+    whole_agents = [msgspec.structs.replace(agent, hidden=False) for agent in private.whole_agents]
     rewards = [
         msgspec.structs.replace(each, needs=[rule.id for rule in rules if rule.id in private.agents[each.agent]])
+        if each.tuned_by
+        else each
         for each in private.rewards
     ]
     questions = [Written(id=each.id, points=each.points, prompt=each.prompt) for each in private.questions]
-    return msgspec.structs.replace(private, tasks=[*rules, *rewards, *questions], secret="public", solutions={})
+    tasks: list[AnyTask] = [*rules, *whole_agents, *rewards, *questions]
+    return msgspec.structs.replace(private, tasks=tasks, secret="public", solutions={})
 
 
 def solutions(course: Course, tasks: Iterable[str]) -> dict[str, str]:
@@ -164,7 +176,7 @@ def _check_names(course: Course, assignment: Assignment) -> None:
     manifest = assignment.manifest
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),
-        ("agent", manifest.agents, course.agents),
+        ("agent", manifest.agents, [*course.agents, *(task for task in manifest.tasks if task in manifest.agents)]),
         ("module", manifest.include, list(course.modules)),
     ]:
         for name in names:

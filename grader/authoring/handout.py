@@ -37,9 +37,9 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
     return Texts(
         assignment.manifest.title or assignment.name,
         introduction.strip(),
-        {rule.id: lesson(rule.id) for rule in bundle.rules},
+        {task.id: lesson(task.id) for task in bundle.definitions},
         closing.strip(),
-        {name for rule in bundle.rules for name in names_used(course.modules[rule.module].source, rule.id)},
+        {name for task in bundle.definitions for name in names_used(course.modules[task.module].source, task.id)},
     )
 
 

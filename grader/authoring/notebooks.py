@@ -43,16 +43,16 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         new_code_cell(render("authoring/templates/setup_cell.py.jinja", name=bundle.assignment, stamp=stamp).strip()),
         new_code_cell(_imports(bundle, texts.used)),
     ]
-    for rule in bundle.rules:
+    for task in bundle.definitions:
         cells += [
-            new_markdown_cell(f"## `{rule.id}`\n\n{texts.lessons[rule.id]}".strip()),
-            new_code_cell(definition(sources[rule.module], rule.id)),
-            new_code_cell(f'check("{rule.id}")'),
+            new_markdown_cell(f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
+            new_code_cell(definition(sources[task.module], task.id)),
+            new_code_cell(f'check("{task.id}")'),
         ]
     if bundle.rewards:
         cells += [
             new_markdown_cell(
-                "## Training\n\nThis trains with your rules, checks the rewards, and draws the learning curves."
+                "## Training\n\nThis trains with your answers, checks the rewards, and draws the learning curves."
             ),
             new_code_cell("learn()"),
         ]
@@ -87,7 +87,7 @@ def names_used(source: str, name: str) -> set[str]:
 def _imports(bundle: Bundle, used: set[str]) -> str:
     """The libraries that the stubs' files import, and whatever else the tasks name."""
     lines: set[str] = set()
-    for module in {rule.module for rule in bundle.rules}:
+    for module in {task.module for task in bundle.definitions}:
         for name, node in top_level_names(bundle.modules[module]):
             if name not in bundle.points and (name in used or name in bundle.packages):
                 is_import = isinstance(node, ast.Import | ast.ImportFrom)

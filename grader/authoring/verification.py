@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from grader.authoring import agent_verification
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course, find_assignment
 from grader.authoring.rule_verification import SECRETS, Finding, RuleVerifier, bring_authors_answers
@@ -38,6 +39,8 @@ def verify(
         findings = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
         for rule in rules:
             findings += RuleVerifier(course, judge, rule, secrets, on_progress).findings()
+        for agent in bundle.whole_agents:
+            findings += agent_verification.findings(course, judge, agent, solved, on_progress)
         return findings
 
 

@@ -64,6 +64,24 @@ class Reward(Task, tag="reward", kw_only=True):
         return repr((self.agent, self.world, sorted(self.changes.items())))
 
 
+class Agent(Task, tag="agent", kw_only=True):
+    """A function that trains a whole agent on any environment. Experiments on small worlds decide it."""
+
+    module: str
+    probe: str  # the module that calls it in the worker
+    experiments: dict[str, str]  # the source of its checks and their worlds, by module; no worker is sent it
+    settings: dict[str, Any]  # what it is given, unless an experiment or a reward changes them
+    mistakes: dict[str, str]  # the sentence of each
+    tries: int
+    seconds: float  # for one training of an experiment
+    forbid: list[str] = []
+    hidden: bool = False  # whether the experiments run again on worlds drawn from the secret
+
+
+class AgentReward(Reward, tag="agent_reward", kw_only=True):
+    """A return that a whole agent must reach. `agent` is the id of its task."""
+
+
 class RubricItem(Struct, forbid_unknown_fields=True):
     text: str
     points: float
@@ -78,7 +96,7 @@ class Written(Task, tag="written", kw_only=True):
     model_figures: dict[str, bytes] = {}  # by SHA-256
 
 
-AnyTask = Written | Rule | Settings | Reward
+AnyTask = Written | Rule | Settings | Reward | Agent | AgentReward
 
 
 class Preset(Struct):
@@ -131,6 +149,15 @@ class Bundle(Struct, kw_only=True):
         return [task for task in self.tasks if isinstance(task, Rule)]
 
     @property
+    def whole_agents(self) -> list[Agent]:
+        return [task for task in self.tasks if isinstance(task, Agent)]
+
+    @property
+    def definitions(self) -> list[Rule | Agent]:
+        """The tasks whose answer is a function or class of the student's."""
+        return [task for task in self.tasks if isinstance(task, Rule | Agent)]
+
+    @property
     def rewards(self) -> list[Reward]:
         return [task for task in self.tasks if isinstance(task, Reward)]
 
@@ -141,10 +168,13 @@ class Bundle(Struct, kw_only=True):
     @property
     def homes(self) -> dict[str, str]:
         """The module of each function or class that the student writes."""
-        return {rule.id: rule.module for rule in self.rules}
+        return {task.id: task.module for task in self.definitions}
 
     def task(self, task: str) -> AnyTask:
         return next(each for each in self.tasks if each.id == task)
+
+    def agent(self, task: str) -> Agent:
+        return next(agent for agent in self.whole_agents if agent.id == task)
 
     def rule(self, task: str) -> Rule:
         return next(rule for rule in self.rules if rule.id == task)

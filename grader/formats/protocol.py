@@ -5,6 +5,7 @@ from typing import IO, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from grader.formats.episodes import Ask, Reset, Step, TrainAgent
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
 from grader.formats.worlds import Declared
 from grader.values import Array, Case, Observation
@@ -92,7 +93,7 @@ class Act(Struct, tag=True):
     observations: Array
 
 
-Request = Load | Use | Probe | Train | Act
+Request = Load | Use | Probe | Train | Act | TrainAgent | Ask
 
 
 class Printed(Struct, tag=True):
@@ -128,7 +129,7 @@ class Called(Struct, tag=True):
     task: str
 
 
-Reply = Printed | Called | Progress | Reached | LeftOut | Loaded | Observed | Raised
+Reply = Printed | Called | Progress | Reached | LeftOut | Loaded | Reset | Step | Observed | Raised
 
 
 def send(stream: IO[bytes], message: Any) -> None:

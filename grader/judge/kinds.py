@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from grader.formats.bundle import Reward, Rule, Settings, Task, Written
+from grader.formats.bundle import Agent, AgentReward, Reward, Rule, Settings, Task, Written
+from grader.judge.agents.examination import AgentExamination
+from grader.judge.agents.rewards import AgentRewardExamination
 from grader.judge.examination import Examination
 from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rules.examination import RuleExamination
@@ -14,6 +16,8 @@ _KINDS: dict[type[Task], type[Examination[Any]]] = {
     Rule: RuleExamination,
     Settings: SettingsExamination,
     Reward: RewardExamination,
+    Agent: AgentExamination,
+    AgentReward: AgentRewardExamination,
     Written: WrittenExamination,
 }
 

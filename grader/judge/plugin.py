@@ -14,7 +14,7 @@ from grader.judge.sitting import Sitting
 from grader.text import listed
 
 # The names under which a check can ask for its task's evidence.
-FIXTURES = ("answer", "training")
+FIXTURES = ("answer", "training", "trial")
 
 
 def check_files(bundle: Bundle) -> dict[str, str]:
@@ -63,6 +63,10 @@ class Checks:
 
     @pytest.fixture
     def training(self, request: pytest.FixtureRequest) -> object:
+        return self._evidence(request.node)
+
+    @pytest.fixture
+    def trial(self, request: pytest.FixtureRequest) -> object:
         return self._evidence(request.node)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import psutil
 
 from grader.errors import GraderFault
 from grader.formats import protocol
+from grader.formats.episodes import Refused, Reset, Step, Stepped
 from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
@@ -18,7 +20,9 @@ from grader.text import printable
 from grader.values import Observation
 
 OnMessage = Callable[[Reply], None]  # hears what a worker says before it answers
+OnCall = Callable[[Reset | Step], Stepped | Refused]  # answers the calls that an agent makes of its `env`
 
+_CALL_SECONDS = 0.002  # how long a call may wait on a busy machine before the judge gets to it
 _MAX_MESSAGES = 100_000  # for one request
 _MAX_REPLIES = 16 * MAX_REPLY  # bytes in all the answers to one request
 _EXCESSES = {
@@ -52,10 +56,19 @@ class Worker:
         self._watchdog = watchdog
         self._end: Outcome | None = None
         self._room = _MAX_REPLIES
+        self._on_call: OnCall = _refuse
 
     def ask(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Outcome:
         """Once the worker has ended, every request gets that same ending."""
         return self.ask_each(request, 1, seconds, seconds, on_message)[0]
+
+    def ask_as_host(self, request: Request, seconds: float, on_call: OnCall) -> Outcome:
+        """Like `ask`, for a request during which the worker steps a world of the judge's."""
+        self._on_call = on_call
+        try:
+            return self.ask(request, seconds)
+        finally:
+            self._on_call = _refuse
 
     def ask_each(
         self, request: Request, count: int, seconds: float, in_all: float, on_message: OnMessage | None = None
@@ -111,6 +124,9 @@ class Worker:
         room = MAX_REPLY
         for _ in range(_MAX_MESSAGES):
             reply, size = protocol.receive(self._process.replies, Reply, room)
+            # The calls that the world accepts have a limit of their own, the budget of steps.
+            while isinstance(reply, Reset | Step) and self._answer(reply):
+                reply, size = protocol.receive(self._process.replies, Reply, room)
             room -= size
             if isinstance(reply, Observed):
                 self._room -= size
@@ -124,6 +140,14 @@ class Worker:
             elif on_message:
                 on_message(reply)
         raise ValueError("too many messages")
+
+    def _answer(self, call: Reset | Step) -> bool:
+        """Returns whether the world accepted the call."""
+        began = time.perf_counter()
+        answer = self._on_call(call)
+        self._watchdog.excuse(time.perf_counter() - began + _CALL_SECONDS)
+        protocol.send(self._process.requests, answer)
+        return isinstance(answer, Stepped)
 
     def _why_it_ended(self, seconds: float) -> str:
         self._watchdog.stop()
@@ -139,6 +163,10 @@ class Worker:
             return _EXCESSES[excess]
         crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGILL, -signal.SIGFPE}
         return f"Your code {'crashed' if code in crashes else 'ended the program'} instead of returning."
+
+
+def _refuse(call: Reset | Step) -> Refused:
+    return Refused("The training is over, so its environment cannot be used any more.")
 
 
 def progress_to(on_progress: Callable[[float], None]) -> OnMessage:

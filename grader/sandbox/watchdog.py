@@ -48,6 +48,7 @@ class Watchdog(threading.Thread):
         self._memory = self._process.memory_info().rss + MEMORY_BYTES
         self._done = threading.Event()
         self._cpu = sum(self._process.cpu_times()[:2])
+        self._excused = self._slept = 0.0
         self.allow(None)
         self.start()
 
@@ -57,6 +58,10 @@ class Watchdog(threading.Thread):
         if self._clock and self.budget.is_spent and not self.excess:
             self.excess = "budget"
             kill_tree(self._process.pid)
+
+    def excuse(self, seconds: float) -> None:
+        """The worker has had to wait for the judge. So much of its sleep is not its own time."""
+        self._excused += seconds
 
     def seconds_left(self) -> float:
         return self._clock[0] if self._clock else 0
@@ -93,6 +98,8 @@ class Watchdog(threading.Thread):
         if _is_full(self._scratch):
             return "disk"
         if clock := self._clock:
+            if asleep and self._slept < self._excused:
+                asleep, self._slept = False, self._slept + TICK
             clock[0] -= max(used, TICK * asleep)
             clock[1] -= TICK
             self.budget.spend(max(used, TICK * asleep))

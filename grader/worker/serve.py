@@ -1,5 +1,6 @@
 """Answers the judge's requests, one at a time, until the pipe closes."""
 
+import importlib
 import io
 import json
 import sys
@@ -10,6 +11,7 @@ from functools import partial
 from typing import IO, Any
 
 from grader.formats import protocol
+from grader.formats.episodes import Ask, Refused, Reset, Step, Stepped, TrainAgent
 from grader.formats.protocol import (
     Act,
     Called,
@@ -32,13 +34,17 @@ from grader.worker.scaffolding import Scaffolding
 from grader.worker.training import Trainer
 
 PRINTS = 2000  # bytes kept for each request; the rest is dropped, and costs the student nothing
+_ANSWER_TO_A_CALL = Stepped | Refused
 
 
 class Handler:
     """Carries out requests. The first two are always `Load` and `Use`."""
 
-    def __init__(self, scaffolding: Scaffolding, send: Callable[[Reply], None]) -> None:
-        self._scaffolding, self._send = scaffolding, send
+    def __init__(
+        self, scaffolding: Scaffolding, send: Callable[[Reply], None], requests: IO[bytes] | None = None
+    ) -> None:
+        """`requests` is where the judge answers the calls of a whole agent's environment."""
+        self._scaffolding, self._send, self._requests = scaffolding, send, requests
         self._answers: dict[str, Any] = {}
         self._use = Use({}, {}, [])
         self._student_files: set[str] = set()
@@ -50,6 +56,8 @@ class Handler:
             Use: self._take_answers,
             Train: trainer.train,
             Act: trainer.act,
+            TrainAgent: self._train_agent,
+            Ask: self._ask_agent,
         }
 
     def steps(self, request: Request) -> Iterator[Callable[[], Observation]]:
@@ -89,6 +97,22 @@ class Handler:
         for task in request.now:
             self.answer_to(task)
         return {}
+
+    def _train_agent(self, request: TrainAgent) -> Observation:
+        agent = importlib.import_module("grader.worker.agent")  # only now, since other tasks may need no Gymnasium
+        self._learner = agent.Learner(self.answer_to(request.task), request, self._call_judge, self._student_files)
+        report: Observation = self._learner.report
+        return report
+
+    def _ask_agent(self, request: Ask) -> Observation:
+        seen: Observation = self._learner.answer(request)
+        return seen
+
+    def _call_judge(self, call: Reset | Step) -> Stepped | Refused:
+        assert self._requests
+        self._send(call)
+        answer: Stepped | Refused = protocol.receive(self._requests, _ANSWER_TO_A_CALL)[0]
+        return answer
 
     def _take_helper(self, task: str, source: str | None) -> None:
         """Have the judge told when this task is called. Given the reference's source, call that one instead."""
@@ -136,7 +160,7 @@ class Channel(io.RawIOBase):
 
 def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding) -> None:
     channel = Channel(replies)
-    handler = Handler(scaffolding, channel.send)
+    handler = Handler(scaffolding, channel.send, requests)
     sys.stdout = sys.stderr = io.TextIOWrapper(channel, "utf-8", errors="replace", write_through=True)
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
     channel.send(Observed({}))

@@ -1,0 +1,38 @@
+"""The experiment on the target network: on a treadmill, a value sinks only as fast as its target lets it."""
+
+from grader.checks import Finding, Trial, blame_optimiser
+
+from .pace import check_pace
+from .worlds import STILL, Treadmill
+
+
+def examine(trial: Trial) -> None:
+    world = Treadmill(trial.rng)
+    steps = 240 * 5**trial.attempt
+    run = trial.train(
+        world,
+        steps=steps,
+        learn_every=1,
+        learning_rate=1e-2,
+        batch_size=32,
+        gamma=0.999,
+        tau=STILL,
+        epsilon_start=1.0,
+        epsilon_end=1.0,
+    )
+    check_pace(run)
+    value = run.ask(world.codes, shape=world.shape).max()
+    # A network that is copied every 20 steps loses one cost each time. Overshooting may add as much again.
+    lowest = -world.cost * steps / 10
+    if lowest < value < -0.8 * world.cost:
+        return
+    evidence = (
+        f"Your agent took {steps:,} steps in a world of one state, where every step pays {-world.cost}, with "
+        f"gamma 0.999, learn_every 1 and tau {STILL:.6f}. A target network that hardly moves holds Q near "
+        f"{-world.cost}. One that is copied every 20 steps lets it sink to about {lowest / 2:.0f}. "
+        f"Yours reached {value:.1f}."
+    )
+    if not value > lowest:
+        raise Finding(evidence, "no_target_network")
+    blame_optimiser(run, evidence)
+    raise Finding(evidence, "gradient_through_target")

@@ -1,0 +1,186 @@
+"""The experiment on values: train in the maze, and compare what was learned with the truth."""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+
+from grader.checks import Finding, Run, Trial, blame_optimiser, check_habits
+
+from . import exploration, memory
+from .pace import check_pace
+from .suspects import Inquiry, squashed_output
+from .worlds import STILL, Maze, Table
+
+GAMMA = 0.7
+TOLERANCE = 0.25  # right agents come within about 0.05, and the nearest known mistake is off by over 0.5
+STATES = "ABCDEF"
+
+# These names also fit an agent that is right but slow to start, which a longer training will clear.
+_MAY_BE_SLOW = (None, "future_never_arrives", "wrong_gamma", "rewards_scaled", "output_squashed")
+
+
+def examine(trial: Trial) -> None:
+    maze = Maze(trial.rng)
+    run = _train(trial, maze)
+    check_habits(run)
+    check_pace(run)
+    values = run.ask(maze.codes, shape=maze.shape)
+    _check_all_are_drawn(maze, run)
+    _check_coverage(trial, maze, run)
+    if not _are_right(maze, values, GAMMA):
+        raise _explain(trial, maze, run, values)
+    _check_rows(maze, run, values)
+
+
+def _train(trial: Trial, maze: Maze, **changes: float) -> Run:
+    """Every action is random, so that the values do not depend on how well the agent explores."""
+    steps = 1600 * 4**trial.attempt
+    settings = {
+        "steps": steps,
+        "memory": 2 * steps,
+        "learn_every": 4,
+        "learning_rate": 5e-3 / 2**trial.attempt,
+        "gamma": GAMMA,
+        "tau": 0.1,
+        "epsilon_start": 1.0,
+        "epsilon_end": 1.0,
+    }
+    return trial.train(maze, **(settings | changes))
+
+
+def _are_right(maze: Maze, values: Table, gamma: float) -> bool:
+    return bool((np.abs(values - maze.true_values(gamma)) <= TOLERANCE).all())
+
+
+def _check_all_are_drawn(maze: Maze, run: Run) -> None:
+    """An agent that draws only among the other actions shares a state's visits between two, whichever they are."""
+    states, actions = maze.states_of(run.trace.observations), run.trace.actions
+    stretches = [
+        np.sort(np.bincount(taken[start : start + 15], minlength=3))
+        for taken in (actions[states == state] for state in range(len(maze.codes)))
+        for start in range(0, len(taken) - 14, 15)
+    ]
+    shared_by_two = sum(counts[0] == 0 and counts[1] >= 4 for counts in stretches)
+    if shared_by_two > len(stretches) / 2 and len(np.unique(actions)) == 3:
+        evidence = (
+            f"Epsilon was 1 throughout, in a world of three actions. Yet in {shared_by_two} of {len(stretches)} "
+            "stretches of 15 visits to a state, you drew from only two of them."
+        )
+        raise Finding(evidence, "best_action_never_drawn", final=True)
+
+
+def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
+    """No value can be judged if its action was hardly tried. The fault is then one of exploration."""
+    later = slice(len(run.trace) // 4, None)
+    counts = np.zeros(maze.shape)
+    np.add.at(counts, (maze.states_of(run.trace.observations[later]), run.trace.actions[later]), 1)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+    if shares.min() > 0.1:
+        return
+    state, action = np.unravel_index(shares.argmin(), shares.shape)
+    evidence = (
+        f"Epsilon was 1 throughout, so each of {maze.shape[1]} actions should be as likely as the others. In your "
+        f"last {counts[state].sum():.0f} visits to one state, you took action {action} "
+        f"{counts[state, action]:.0f} times."
+    )
+    _consult(exploration.examine, trial, evidence)
+    raise Finding(evidence)
+
+
+def _consult(experiment: Callable[[Trial], None], trial: Trial, evidence: str, only: str | None = None) -> None:
+    """For an agent that has failed here: raise what another experiment finds, if it names a mistake, or `only` one."""
+    try:
+        experiment(trial)
+    except Finding as finding:
+        if finding.mistake and only in (None, finding.mistake):
+            raise Finding(f"{evidence}\n\n{finding.evidence}", finding.mistake) from None
+
+
+def _check_rows(maze: Maze, run: Run, values: Table) -> None:
+    among_fewer = run.ask(maze.codes[:2], shape=(2, maze.shape[1]))
+    if not np.allclose(among_fewer, values[:2], atol=1e-3):
+        evidence = (
+            f"Asked about six states at once, your network gave the first {np.round(values[0], 3).tolist()}. "
+            f"Asked about two of them, it gave that same state {np.round(among_fewer[0], 3).tolist()}."
+        )
+        raise Finding(evidence, "rows_not_independent", final=True)
+
+
+def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
+    evidence = _side_by_side(maze, run, values)
+    if np.abs(values).max() < 1 or not run.optimisers.steps:
+        blame_optimiser(run, evidence)
+    mistake = _culprit(trial, maze, run, values)
+    if not mistake and trial.is_last:
+        return _follow_up(trial, maze, evidence)
+    return Finding(evidence, mistake, final=mistake not in _MAY_BE_SLOW)
+
+
+def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> str | None:
+    if not np.abs(values).max() < 1e4:
+        return None
+    if squashed_output(values):
+        return "output_squashed"
+    culprit = Inquiry(maze, run.trace, GAMMA, values).culprit()
+    if culprit not in (None, "rows_mixed", "future_never_arrives"):
+        return culprit
+    if np.abs(values - maze.column("reward")).max() < 0.7:
+        # The average future here is near 0, so no future and an average one look alike. Not so in a richer maze.
+        richer = Maze(trial.rng, bonus=2.0)
+        again = _train(trial, richer)
+        return Inquiry(richer, again.trace, GAMMA, again.ask(richer.codes, shape=richer.shape)).culprit()
+    is_blind_to_states = np.ptp(values, axis=0).max() < 1.5
+    return "observations_rounded" if is_blind_to_states and _needs_whole_numbers(trial, maze) else culprit
+
+
+def _needs_whole_numbers(trial: Trial, maze: Maze) -> bool:
+    """Whether the agent learns the same maze once its observations are 0 or 1."""
+    whole = copy.deepcopy(maze)
+    whole.codes = np.ceil(maze.codes)
+    return _are_right(whole, _train(trial, whole).ask(whole.codes, shape=whole.shape), GAMMA)
+
+
+def _follow_up(trial: Trial, maze: Maze, evidence: str) -> Finding:
+    """Train again with less to go wrong. If that cures the agent, the fault lies in what was taken away."""
+
+    def error_in_rewards(tau: float) -> Table:
+        run = _train(trial, maze, steps=1600, learning_rate=5e-3, gamma=0.0, tau=tau)
+        return np.abs(run.ask(maze.codes, shape=maze.shape) - maze.column("reward"))
+
+    errors = error_in_rewards(tau=0.1)
+    if errors.min() > 100:
+        return Finding(evidence, "loss_has_no_floor")
+    if errors.mean() > 0.4 and error_in_rewards(tau=STILL).max() < TOLERANCE:
+        return Finding(evidence, "target_update_reversed")
+    _consult(memory.examine, trial, evidence, only="memory_keeps_oldest")
+    if errors.max() < TOLERANCE:
+        return Finding(f"{evidence}\n\nWith gamma 0 it learned every reward. So look at how it values the next state.")
+    _consult(exploration.examine, trial, evidence, only="returns_another_network")
+    return Finding(
+        f"{evidence}\n\nWith gamma 0, where each target is just the reward, it was still off by {errors.max():.2f}. "
+        "So look at what you store, at the loss and at the optimiser, before the rest of the target."
+    )
+
+
+def _side_by_side(maze: Maze, run: Run, values: Table) -> str:
+    """The maze as a table of its moves, with the true value of each beside the learned one."""
+    truth = maze.true_values(GAMMA)
+    lines = [
+        f"Your agent took {len(run.trace):,} steps in this world, with gamma {GAMMA} and epsilon 1.",
+        f"A * marks each value that is off by more than {TOLERANCE}.",
+        "",
+        "state action  reward  next state       true Q   your Q",
+    ]
+    for state, action in np.ndindex(*maze.shape):
+        move = maze.moves[state][action]
+        ending = ", terminated" if move.terminated else ", truncated" if move.truncated else ""
+        name = STATES[state] if action == 0 else ""
+        learned = values[state, action]
+        shown = f"{learned:+.2f}" if abs(learned) < 1000 else f"{learned:+.0e}"
+        mark = "" if abs(learned - truth[state, action]) <= TOLERANCE else " *"
+        lines.append(
+            f"{name:^5} {action:^6}  {move.reward:+6.2f}  {STATES[move.to] + ending:<15} "
+            f"{truth[state, action]:+7.2f} {shown:>8}{mark}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,32 @@
+"""What an author writes about an agent task in its task.py: the known mistakes. The experiments are in checks.py."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# Pieces of the reference's module, each of which occurs once in it, and what to put in their place.
+Edits = dict[str, str]
+
+
+class WrongAgent(NamedTuple):
+    id: str
+    edits: Edits
+
+
+@dataclass
+class AgentTask:
+    tries: int = 2  # how often an experiment is run, on fresh draws, before the agent has failed it
+    seconds: float = 30  # the worker's own time for one training of an experiment
+    needs: Sequence[str] = ()  # earlier tasks that must pass first
+    forbid: Sequence[str] = ()  # libraries, or functions of them, that would do the student's work
+    sentences: dict[str, str] = field(default_factory=dict)  # by mistake
+    wrong_agents: list[WrongAgent] = field(default_factory=list)
+
+    def wrong(self, id: str, message: str, *spellings: Edits) -> None:
+        """Add a mistake that an experiment may name. `grade verify` shows that each spelling gets that name."""
+        self.sentences[id] = message
+        self.spell(id, *spellings)
+
+    def spell(self, id: str, *spellings: Edits) -> None:
+        """Add spellings of a mistake that has its sentence already, such as one that the kit itself names."""
+        self.wrong_agents += [WrongAgent(id, edits) for edits in spellings]

@@ -1,0 +1,1 @@
+"""Agent tasks: the student's function trains on worlds that live in the judge, and is diagnosed by what it learns."""

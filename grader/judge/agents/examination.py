@@ -1,0 +1,126 @@
+"""The examination of an agent task: its experiments, in order, up to the first that the agent fails."""
+
+import contextlib
+import pprint
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+
+from grader.formats import result
+from grader.formats.bundle import Agent, seed_for
+from grader.judge.agents import training
+from grader.judge.agents.finding import GENERAL_MISTAKES, Finding
+from grader.judge.agents.trial import Run, Trial
+from grader.judge.answers import Answer
+from grader.judge.definitions import describe_answers, require_runnable
+from grader.judge.examination import Examination, Shortfall
+from grader.judge.rules import slips
+from grader.judge.rules.explanation import of_failure
+from grader.judge.worker import Outcome, Stopped
+from grader.text import one_line
+
+Experiment = Callable[[Trial], None]
+
+_CHECKS = '''"""The experiments of {task}."""
+
+from grader.judge.agents.experiments import load
+
+SOURCES = {sources}
+
+globals().update(load("{task}", SOURCES))
+'''
+
+
+class AgentExamination(Examination[Agent]):
+    blamed: Answer | None = None
+
+    @classmethod
+    def checks(cls, task: Agent) -> str:
+        return _CHECKS.format(task=task.id, sources=pprint.pformat(task.experiments, width=140))
+
+    @classmethod
+    def has_hidden_inputs(cls, task: Agent) -> bool:
+        return task.hidden
+
+    @classmethod
+    def awaits_hidden_checks(cls, task: Agent) -> bool:
+        return not task.hidden
+
+    def evidence(self, hidden: bool) -> "Diagnosis":
+        return Diagnosis(self, hidden)
+
+    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
+
+    def try_once(self, experiment: Experiment, answer: Answer, seed: int, attempt: int) -> None:
+        """Raises Finding or Stopped."""
+        with contextlib.ExitStack() as workers:
+
+            def train(world: gymnasium.Env[Any, Any], settings: dict[str, Any], world_seed: int) -> Run:
+                worker = workers.enter_context(self.sitting.worker([answer]))
+                return training.train(worker, self.task, world, settings, world_seed, self.task.seconds)
+
+            try:
+                experiment(Trial(train, self.task.settings, seed, attempt, is_last=attempt == self.task.tries - 1))
+            except AssertionError as failure:
+                raise Finding(str(failure)) from None
+
+    def try_in_turn(self, name: str, experiment: Experiment, answer: Answer, secret: str) -> int:
+        """Try until the agent passes, and return how many tries that took. Raises the last Finding, or Stopped."""
+        attempt = 0
+        while True:
+            try:
+                self.try_once(experiment, answer, seed_for(secret, self.task.id, name, attempt), attempt)
+                return attempt + 1
+            except Finding as finding:
+                attempt += 1
+                if finding.final or attempt == self.task.tries:
+                    raise
+
+
+@dataclass
+class Diagnosis:
+    """What an agent task's tests receive from pytest."""
+
+    examination: AgentExamination
+    hidden: bool
+
+    def conduct(self, name: str, experiment: Experiment) -> None:
+        __tracebackhide__ = True
+        examination, task = self.examination, self.examination.task
+        answers = examination.sitting.answers.to(task.id)
+        require_runnable(task.id, answers)
+        if examination.blamed:
+            raise Shortfall("" if self.hidden else "It was not tried, because an earlier check failed.", "skipped")
+        secret = examination.sitting.bundle.secret if self.hidden else "public"
+        for answer in answers:
+            try:
+                examination.try_in_turn(name, experiment, answer, secret)
+            except (Finding, Stopped) as failure:
+                examination.blamed = answer
+                raise shortfall(task, failure, self.hidden) from None
+
+
+def shortfall(task: Agent, failure: Finding | Stopped, hidden: bool = False) -> Shortfall:
+    """On hidden worlds only the name is told, since the evidence and the agent's own words would show the world."""
+    if isinstance(failure, Stopped):
+        outcome, evidence = failure.outcome, of_failure(None, failure.outcome)
+        name: tuple[str, str] | None = slips.of_exception(outcome.raised)
+    else:
+        outcome = Outcome(raised=failure.raised)
+        name = _named(task, failure.mistake)
+        evidence = of_failure(None, outcome) if failure.raised else failure.evidence
+    status: result.Status = "timed_out" if outcome.timed_out else "failed"
+    if hidden:
+        return Shortfall("", status, name)
+    raised = outcome.raised
+    return Shortfall(evidence, status, name, raised and raised.file, raised and raised.line)
+
+
+def _named(task: Agent, mistake: str | None) -> tuple[str, str] | None:
+    sentences = GENERAL_MISTAKES | task.mistakes
+    if mistake is not None and mistake not in sentences:
+        raise LookupError(f"An experiment names {one_line(mistake)}, which is not among the mistakes of {task.id}.")
+    return None if mistake is None else (mistake, sentences[mistake])

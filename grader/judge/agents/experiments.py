@@ -1,0 +1,55 @@
+"""Turns the files of an agent task's folder into pytest tests. They run in the judge, and no worker is sent them."""
+
+import functools
+import importlib
+import linecache
+import sys
+import uuid
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+class _Folder(MetaPathFinder, Loader):
+    """Modules in memory, as a package, so that they can import each other with `from . import`."""
+
+    def __init__(self, task: str, sources: dict[str, str]) -> None:
+        self.package = f"experiments_{uuid.uuid4().hex}"
+        self._task, self._sources = task, sources
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        package, _, module = name.partition(".")
+        if package != self.package or (module and module not in self._sources):
+            return None
+        return ModuleSpec(name, self, is_package=not module)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if name := module.__name__.partition(".")[2]:
+            file, source = f"{self._task}/{name}.py", self._sources[name]
+            linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+            exec(compile(source, file, "exec"), vars(module))
+
+
+def load(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
+    """The tests of `sources["checks"]`, by name."""
+    folder = _Folder(task, sources)
+    sys.meta_path.insert(0, folder)
+    try:
+        checks = importlib.import_module(f"{folder.package}.checks")
+    finally:
+        sys.meta_path.remove(folder)
+    functions = [(name, each) for name, each in vars(checks).items() if name.startswith("test") and callable(each)]
+    return {name: _as_test(name, function) for name, function in functions}
+
+
+def _as_test(name: str, experiment: Callable[..., None]) -> Callable[..., None]:
+    """pytest hands the test a Diagnosis, which hands the experiment a new Trial for each try."""
+
+    @functools.wraps(experiment)
+    def test(trial: Any, **others: Any) -> None:
+        __tracebackhide__ = True
+        trial.conduct(name, functools.partial(experiment, **others))
+
+    return test

@@ -1,0 +1,70 @@
+"""The `env` that a whole agent is given. It holds no world: each call is answered by the judge."""
+
+import operator
+import reprlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.formats.episodes import Box, Discrete, Refused, Reset, Step, Stepped, TrainAgent
+from grader.values import Array
+
+CallJudge = Callable[[Reset | Step], Stepped | Refused]
+Observation = NDArray[np.float32]
+
+_ONE_CALL_AT_A_TIME = threading.Lock()
+
+
+class WorldRefused(RuntimeError):
+    pass
+
+
+class RemoteEnv(gymnasium.Env[Observation, Any]):
+    def __init__(self, request: TrainAgent, call_judge: CallJudge) -> None:
+        self.observation_space = _space(request.observations, request.seed)
+        self.action_space = _space(request.actions, request.seed)
+        self._call_judge = call_judge
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        if seed is not None:
+            seed = operator.index(seed) % 2**63
+        super().reset(seed=seed)
+        return _observation(self._call(Reset(seed))), {}
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        stepped = self._call(Step(_as_numbers(action)))
+        return _observation(stepped), stepped.reward, stepped.terminated, stepped.truncated, {}
+
+    def render(self) -> None:
+        """There is no picture, as in any environment that was made without a render mode."""
+
+    def _call(self, call: Reset | Step) -> Stepped:
+        with _ONE_CALL_AT_A_TIME:
+            answer = self._call_judge(call)
+        if isinstance(answer, Refused):
+            raise WorldRefused(answer.text)
+        return answer
+
+
+def _space(space: Box | Discrete, seed: int) -> gymnasium.Space[Any]:
+    if isinstance(space, Discrete):
+        return gymnasium.spaces.Discrete(space.count, seed=seed)
+    return gymnasium.spaces.Box(space.low.numpy(), space.high.numpy(), dtype=np.float32, seed=seed)
+
+
+def _observation(stepped: Stepped) -> Observation:
+    return np.frombuffer(stepped.observation, dtype=np.float32).copy()
+
+
+def _as_numbers(action: Any) -> Array | str:
+    try:
+        numbers = np.asarray(action.detach() if hasattr(action, "detach") else action)
+    except (TypeError, ValueError, RuntimeError):
+        return reprlib.repr(action)
+    return Array.of(numbers) if numbers.dtype.kind in "biuf" and numbers.size <= 10_000 else reprlib.repr(action)
