@@ -25,8 +25,8 @@ def soft_update(online: nn.Module, target: nn.Module, tau: float) -> None:
         target <- tau * online + (1 - tau) * target        for 0 <= tau <= 1
 
     The two have the same layers, and their parameters may or may not require gradients. `online` is
-    not changed, and the two share no storage afterwards. Buffers, such as BatchNorm's running
-    statistics, are not graded (Lillicrap et al., 2016).
+    not changed, and the two share no storage afterwards. They may have buffers, such as
+    BatchNorm's running statistics; what becomes of those is not graded (Lillicrap et al., 2016).
     """
     # BEGIN SOLUTION
     with torch.no_grad():

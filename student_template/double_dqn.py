@@ -22,7 +22,7 @@ SETTINGS = Settings()
 def double_q_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: float) -> Tensor:
     """Return the Double DQN target of each transition: a tensor of shape [B], carrying no gradient.
 
-        a* = argmax_a Q_online(s', a)
+        a* = argmax_a Q_online(s', a)        among tied actions, any will do
         y  = r                               if the episode terminated
         y  = r + gamma * Q_target(s', a*)    otherwise, also when it was only truncated
 

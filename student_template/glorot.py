@@ -13,7 +13,7 @@ def glorot_init(network: nn.Module) -> None:
     """Initialise, in place, every Linear and Conv2d layer of `network`, at any depth.
 
         bound   = sqrt(6 / (fan_in + fan_out))
-        weights ~ uniform(-bound, +bound), each drawn independently
+        weights ~ uniform(-bound, +bound), each drawn independently, and afresh on every call
         biases  = 0, where the layer has any
 
     A Linear layer's fans are its numbers of inputs and outputs. A Conv2d layer's are its input and

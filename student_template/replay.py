@@ -16,6 +16,7 @@ class ReplayBuffer:
         """Store a copy of each row of `batch`, the first row being the oldest.
 
         The caller may overwrite its tensors afterwards. `batch` has at most `capacity` rows.
+        States may be of any shape and type, which are the same in every push.
         """
         raise NotImplementedError("ReplayBuffer is not written yet.")
 

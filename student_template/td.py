@@ -1,19 +1,20 @@
 """One step of temporal-difference learning: move the predictions toward their targets."""
 
 from torch import Tensor, nn
-from torch.optim import Adam
+from torch.optim import Optimizer
 
 from batch import Batch
 
 
-def td_step(batch: Batch, online: nn.Module, targets: Tensor, optimizer: Adam) -> float:
+def td_step(batch: Batch, online: nn.Module, targets: Tensor, optimizer: Optimizer) -> float:
     """Take one optimiser step on the squared TD error, and return the loss before it, as a Python float.
 
         loss = the mean over the B rows of (Q_online(s, a) - target) ** 2
 
     `online` maps states to [B, A], and only the action taken counts. `targets` is [B], and is a
-    constant even if it carries a gradient. `optimizer` already holds the parameters of `online`; use
-    its `zero_grad()` and `step()`, so that no call's gradient reaches the next. Nothing is clipped,
-    and `batch` and `targets` are not changed.
+    constant even if it carries a gradient. `optimizer` already holds the parameters of `online`, and
+    may be of any kind: training passes Adam, and the checks pass SGD with momentum. Use its
+    `zero_grad()` and `step()`, so that no call's gradient reaches the next. Nothing is clipped, and
+    `batch` and `targets` are not changed.
     """
     raise NotImplementedError("td_step is not written yet.")

@@ -22,7 +22,7 @@ from grader.handin.files import Gathered, Upload
 
 ROOT = Path(__file__).parents[1]
 # The mistakes that leave a task's values right, and so cost half its points.
-HALF = {"carries_gradient", "rewards_overwritten", "mean_detached", "biases_left", "parameter_replaced"}
+HALF = {"carries_gradient", "rewards_overwritten", "mean_detached", "parameter_replaced"}
 
 
 class Sample(NamedTuple):

@@ -1,180 +1,219 @@
-"""Cases and mistakes that the three tabular updates share."""
+"""The strata of the three tabular updates."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from grader.authoring import Task, fields, halves
+from grader.authoring import Case, fields, halves
 from grader.values import Fields
-from tables import Table, Transition
+from tables import Table
 
 
-class Drawn(NamedTuple):
-    tables: Table  # two of them
-    transition: Fields
+@dataclass
+class Drawn:
+    """One transition, and two tables. The first is the one that learns."""
+
+    tables: Table  # [learner or other, state, action]
+    state: int
+    action: int
+    reward: float
+    next_state: int
     next_action: int
+    terminated: bool
+    truncated: bool
     rates: dict[str, float]
 
+    @property
+    def transition(self) -> Fields:
+        names = ("state", "action", "reward", "next_state", "terminated", "truncated")
+        return fields("tables.Transition", **{name: getattr(self, name) for name in names})
 
-def situations(rng: Generator) -> Iterator[Drawn]:
-    for number, (state, following, terminated, truncated) in enumerate(
-        [(1, 2, False, False), (2, 1, True, False), (0, 2, False, True), (2, 0, False, False)]
-        + [(1, 1, False, False), (0, 1, True, True), (1, 0, False, False), (2, 2, False, False)]
-    ):
-        actions = 3 + number % 3
-        tables = halves(rng, 2, 3, actions).copy()
-        if number > 5:
-            tables *= rng.uniform(1, 3, tables.shape)
-        if number == 3:
-            tables[:, following] -= np.ceil(tables[:, following].max()) + 2  # wholly below -1
-        # In s', the two tables' favourites differ from each other and from a', and mostly from a.
-        action = [1, actions - 1, 0][number % 3]
-        favourite = (action + (number != 7)) % actions
-        for which, values in enumerate(tables[:, following]):
-            values[:] = np.roll(values, favourite + which - values.argmax())
-        transition = fields(
-            "tables.Transition",
+    def favour(self, which: int, action: int) -> None:
+        """Turn one table's values in s' so that this action is its best."""
+        values = self.tables[which, self.next_state]
+        values[:] = np.roll(values, action - values.argmax())
+
+
+Change = Callable[[Drawn, Generator], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to draw the cases of one stratum. Each plan departs from the defaults in as few ways as it can."""
+
+    terminated: bool = False
+    truncated: bool = False
+    state_count: int = 3
+    states: Sequence[tuple[int, int]] = ((1, 2), (2, 1))  # s and s'
+    action_counts: Sequence[int] = (4,)
+    alphas: Sequence[float] = (0.15, 0.25, 0.35)
+    gammas: Sequence[float] = (0.6, 0.7, 0.8, 0.9)
+    change: Change | None = None
+
+    def draw(self, rng: Generator) -> Drawn:
+        count = int(rng.choice(self.action_counts))
+        state, next_state = rng.choice(self.states).tolist()
+        # Where there are enough actions, a, a' and each table's best in s' all differ.
+        action = int(rng.integers(1, count))
+        drawn = Drawn(
+            tables=halves(rng, 2, self.state_count, count, largest=max(8, count)).copy(),
             state=state,
             action=action,
             reward=float(halves(rng, 1)[0]),
-            next_state=following,
-            terminated=terminated,
-            truncated=truncated,
+            next_state=next_state,
+            next_action=(action + 3) % count,
+            terminated=self.terminated,
+            truncated=self.truncated,
+            rates={"alpha": float(rng.choice(self.alphas)), "gamma": float(rng.choice(self.gammas))},
         )
-        alpha, gamma = [([0.25, 0.3], [0.9, 0.8]), ([0.15, 0.05], [0.6, 0.7])][number // 2 % 2]
-        rates = {"alpha": float(rng.choice(alpha)), "gamma": float(rng.choice(gamma))}
-        yield Drawn(tables, transition, (favourite + 2) % actions, rates)
+        drawn.favour(0, (action + 1) % count)
+        drawn.favour(1, (action + 2) % count)
+        if self.change:
+            self.change(drawn, rng)
+        return drawn
 
 
-class Step(NamedTuple):
-    """What a formula for the new cell may use."""
+def strata(make_case: Callable[[Drawn], Case], plans: dict[str, Plan]) -> dict[str, Callable[..., Case]]:
+    """A task's strata, given how it turns what was drawn into its arguments."""
 
-    old: float
-    transition: Transition
-    value: Callable[[int], float]  # what the right rule would bootstrap on, in some state
-    alpha: float
-    gamma: float
+    def draw(plan: Plan, rng: Generator) -> Case:
+        return make_case(plan.draw(rng))
 
-    @property
-    def future(self) -> float:
-        return 0.0 if self.transition.terminated else self.value(self.transition.next_state)
-
-    @property
-    def target(self) -> float:
-        return self.transition.reward + self.gamma * self.future
-
-    def toward(self, target: float) -> float:
-        return self.old + self.alpha * (target - self.old)
-
-    def bootstrapping(self, future: float) -> float:
-        return self.toward(self.transition.reward + self.gamma * future)
+    return {name: partial(draw, plan) for name, plan in plans.items()}
 
 
-Formula = Callable[[Step], float]
+def take_the_first(drawn: Drawn, rng: Generator) -> None:
+    drawn.action = 0
 
 
-def right(step: Step) -> float:
-    return step.toward(step.target)
+def take_the_last(drawn: Drawn, rng: Generator) -> None:
+    drawn.action = drawn.tables.shape[-1] - 1
 
 
-def add_update_mistakes(task: Task, spell: Callable[[Formula], Callable[..., Any]]) -> None:
-    """`spell` turns a formula for the new cell into a function with the task's signature."""
-
-    def wrong(id: str, message: str, *formulas: Formula) -> None:
-        task.wrong(id, message, *map(spell, formulas))
-
-    wrong(
-        "no_effect",
-        "The table does not change. Write the new value into the table that you were given.",
-        lambda step: step.old,
-    )
-    wrong(
-        "learning_rate_forgotten",
-        "You jump all the way to the target. Alpha says how much of the way to go.",
-        lambda step: step.target,
-    )
-    wrong(
-        "terminal_ignored",
-        "You add the next state's value even when the episode terminated. What can follow a terminal step?",
-        lambda step: step.bootstrapping(step.value(step.transition.next_state)),
-    )
-    wrong(
-        "terminal_inverted",
-        "Your terminal flag is inverted: you keep the next state's value only when the episode terminated.",
-        lambda step: step.bootstrapping(step.value(step.transition.next_state) - step.future),
-    )
-    wrong(
-        "truncation_as_termination",
-        "You treat truncation as termination. When only the clock ran out, the next state still has a value.",
-        lambda step: step.bootstrapping(0 if step.transition.truncated else step.future),
-    )
-    wrong(
-        "terminal_step_mishandled",
-        "Your update is right except on a terminal step, which should move toward its reward like any other.",
-        lambda step: step.old if step.transition.terminated else right(step),
-        lambda step: step.target if step.transition.terminated else right(step),
-        lambda step: step.toward(0) if step.transition.terminated else right(step),
-    )
-    wrong(
-        "zero_skipped",
-        "Nothing happens when the action or a state is 0. In Python, `if action:` is false for 0.",
-        lambda step: right(step) if step.transition.action else step.old,
-        lambda step: right(step) if step.transition.state else step.old,
-        lambda step: right(step) if step.transition.state and step.transition.action else step.old,
-    )
-    wrong(
-        "old_estimate_not_subtracted",
-        "You add alpha times the target, not times the error. The error is the target minus the old estimate.",
-        lambda step: step.old + step.alpha * step.target,
-    )
-    wrong(
-        "overwritten_by_correction",
-        "You store the correction itself. It should be added to the old estimate.",
-        lambda step: right(step) - step.old,
-    )
-    wrong(
-        "old_estimate_counted_twice",
-        "The old estimate is counted twice. Use either the `+=` form or the (1 - alpha) form, not parts of both.",
-        lambda step: right(step) + step.old,
-        lambda step: right(step) - step.alpha * step.old,
-    )
-    wrong(
-        "swapped_alpha",
-        "You have alpha and 1 - alpha swapped. A small alpha should leave the cell almost as it was.",
-        lambda step: right(step._replace(alpha=1 - step.alpha)),
-    )
-    wrong(
-        "alpha_and_gamma_swapped",
-        "You have alpha and gamma swapped. Gamma discounts the future, and alpha sizes the step.",
-        lambda step: right(step._replace(alpha=step.gamma, gamma=step.alpha)),
-    )
-    wrong(
-        "gamma_omitted",
-        "The next state's value is not discounted. Where does gamma come in?",
-        lambda step: right(step._replace(gamma=1)),
-    )
-    wrong(
-        "error_sign_flipped",
-        "You move away from the target. The error is the target minus the old estimate.",
-        lambda step: right(step._replace(alpha=-step.alpha)),
-    )
-    wrong(
-        "state_for_next_state",
-        "You bootstrap from the state s, where the next state s' belongs.",
-        lambda step: right(step._replace(value=lambda _: step.value(step.transition.state))),
-    )
-    wrong(
-        "max_starts_too_high",
-        "Your next-state value has a floor. When every action is bad, even the best may be far below 0.",
-        lambda step: right(step._replace(value=lambda state: max(0, step.value(state)))),
-        lambda step: right(step._replace(value=lambda state: max(-1, step.value(state)))),
-    )
+def choose(drawn: Drawn, action: int) -> None:
+    """Make this both the next action and the learner's best in s', but not the other table's."""
+    drawn.next_action = action
+    drawn.favour(0, action)
+    drawn.favour(1, (action + 1) % drawn.tables.shape[-1])
 
 
-def apply(
-    formula: Formula, q: Table, transition: Transition, value: Callable[[int], float], alpha: float, gamma: float
-) -> None:
-    cell = transition.state, transition.action
-    q[cell] = formula(Step(q[cell], transition, value, alpha, gamma))
+def choose_the_first(drawn: Drawn, rng: Generator) -> None:
+    choose(drawn, 0)
+
+
+def choose_the_last(drawn: Drawn, rng: Generator) -> None:
+    choose(drawn, drawn.tables.shape[-1] - 1)
+
+
+def choose_the_same(drawn: Drawn, rng: Generator) -> None:
+    choose(drawn, drawn.action)
+
+
+def tie(drawn: Drawn, rng: Generator) -> None:
+    """Both tables tie on the same actions, so every way of breaking the tie gives the same update."""
+    tied = rng.permutation(drawn.tables.shape[-1])[: rng.integers(2, 4)]
+    for values in drawn.tables[:, drawn.next_state]:
+        values[tied] = abs(values).max() + 1
+
+
+def nearly_tie(drawn: Drawn, rng: Generator) -> None:
+    choose_the_last(drawn, rng)
+    drawn.tables[0, drawn.next_state] = 5 + drawn.tables[0, drawn.next_state] / 5000
+
+
+def make_negative(drawn: Drawn, rng: Generator) -> None:
+    drawn.tables -= drawn.tables.max() + 2
+    drawn.reward = -abs(drawn.reward)
+
+
+def make_positive(drawn: Drawn, rng: Generator) -> None:
+    drawn.tables += 2 - drawn.tables.min()
+    drawn.reward = abs(drawn.reward)
+
+
+def scale(drawn: Drawn, factor: float) -> None:
+    drawn.tables *= factor
+    drawn.reward *= factor
+
+
+def make_large(drawn: Drawn, rng: Generator) -> None:
+    make_positive(drawn, rng)
+    scale(drawn, 1e6)
+
+
+def make_very_negative(drawn: Drawn, rng: Generator) -> None:
+    make_negative(drawn, rng)
+    scale(drawn, 1e6)
+
+
+def unround(drawn: Drawn, rng: Generator) -> None:
+    """Add less than half the gap between two values, which keeps their order."""
+    drawn.tables += rng.uniform(-0.2, 0.2, drawn.tables.shape)
+    drawn.reward += rng.uniform(0.1, 0.2)
+
+
+def make_tiny(drawn: Drawn, rng: Generator) -> None:
+    unround(drawn, rng)
+    scale(drawn, 1e-3)
+
+
+def zero_reward(drawn: Drawn, rng: Generator) -> None:
+    drawn.reward = 0.0
+
+
+def zero_tables(drawn: Drawn, rng: Generator) -> None:
+    drawn.tables[:] = 0
+
+
+def zero_cell(drawn: Drawn, rng: Generator) -> None:
+    drawn.tables[:, drawn.state, drawn.action] = 0
+
+
+def zero_best(drawn: Drawn, rng: Generator) -> None:
+    """As when the best action has not been tried yet, and the others have turned out badly."""
+    choose(drawn, drawn.next_action)
+    values = drawn.tables[0, drawn.next_state]
+    values -= values.max()
+
+
+def plans(chosen: str) -> dict[str, Plan]:
+    """`chosen` names the action whose value in s' the rule looks up."""
+    return {
+        "the episode goes on": Plan(),
+        "the episode terminated": Plan(terminated=True),
+        "the episode terminated with a negative reward": Plan(terminated=True, change=make_negative),
+        "the episode terminated with no reward": Plan(terminated=True, change=zero_reward),
+        "the episode terminated in the same state": Plan(terminated=True, states=[(1, 1)]),
+        "the episode was truncated": Plan(truncated=True),
+        "the episode both terminated and was truncated": Plan(terminated=True, truncated=True),
+        "the state is 0": Plan(states=[(0, 1), (0, 2)]),
+        "the next state is 0": Plan(states=[(1, 0), (2, 0)]),
+        "the next state is the state itself": Plan(states=[(1, 1), (2, 2)]),
+        "the cell bootstraps from itself": Plan(states=[(1, 1), (2, 2)], change=choose_the_same),
+        "there are many states": Plan(state_count=70, states=[(69, 66), (65, 69)], action_counts=[2], change=unround),
+        "there are two actions": Plan(action_counts=[2]),
+        "there are as many states as actions": Plan(action_counts=[3]),
+        "the action taken is 0": Plan(change=take_the_first),
+        "the action taken is the last of many": Plan(action_counts=range(5, 10), change=take_the_last),
+        f"{chosen} is 0": Plan(change=choose_the_first),
+        f"{chosen} is the last of many": Plan(action_counts=range(9, 19), change=choose_the_last),
+        f"{chosen} is the action just taken": Plan(change=choose_the_same),
+        f"{chosen} has the value 0": Plan(change=zero_best),
+        "the best next actions are tied": Plan(change=tie),
+        "the next actions are nearly tied": Plan(change=nearly_tie),
+        "every value is negative": Plan(change=make_negative),
+        "the values are large": Plan(change=make_large),
+        "the values are far below 0": Plan(change=make_very_negative),
+        "the values are tiny": Plan(change=make_tiny),
+        "every value is 0": Plan(change=zero_tables),
+        "the cell is 0": Plan(change=zero_cell),
+        "the reward is 0": Plan(change=zero_reward),
+        "alpha is 0": Plan(alphas=[0.0]),
+        "alpha is tiny": Plan(alphas=[0.004, 0.007]),
+        "alpha is 1": Plan(alphas=[1.0]),
+        "gamma is 0": Plan(gammas=[0.0]),
+        "gamma is 1": Plan(gammas=[1.0]),
+    }

@@ -13,8 +13,10 @@ def every_task():
     judges.dismiss(brief.batch)
 
 
-def test_the_samples_cover_every_task_that_has_a_right_answer():
-    assert {sample.task for sample in samples()} == set(course().homes) - {"tuned_settings"}
+def test_the_samples_cover_every_rule_of_their_assignments():
+    folders = {course().task_folders[sample.task].parent for sample in samples()}
+    rules = {task for task, folder in course().task_folders.items() if folder.parent in folders}
+    assert {sample.task for sample in samples()} == rules
 
 
 @pytest.mark.parametrize("sample", samples(), ids=lambda sample: f"{sample.task}-{sample.name}")

@@ -6,7 +6,6 @@ def test_weights(answer: Evidence) -> None:
     answer.matches("weights")
 
 
-@side_condition
 def test_biases(answer: Evidence) -> None:
     """Their biases are 0."""
     answer.matches("biases")
@@ -15,4 +14,4 @@ def test_biases(answer: Evidence) -> None:
 @side_condition
 def test_rest(answer: Evidence) -> None:
     """It keeps the Parameter objects, and leaves other kinds of layer alone."""
-    answer.matches("rest")
+    answer.matches("kept", "untouched")

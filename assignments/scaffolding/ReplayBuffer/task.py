@@ -1,23 +1,85 @@
 import random
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar
 
 import torch
 from numpy.random import Generator
 
 from batch import Batch
 from grader.authoring import Case, Task
+from mistakes import Mistakes
 
 
-def cases(rng: Generator) -> Iterator[Case]:
-    capacity = int(rng.choice([7, 8, 9]))
-    # Part filled; exactly full; and half as much again, with a push across the end of the storage.
-    for pushes in ([1, 3], [2, capacity - 3, 1], [3, capacity - 4, 3, capacity // 2 - 2]):
-        yield {"capacity": capacity, "rows in each push": pushes}
-    yield {"capacity": 5, "rows in each push": [2, 5, 4, 2]}
+# How many rows each push has, given the capacity.
+def part_filled(capacity: int) -> list[int]:
+    return [1, 2]
 
 
-task = Task(cases)
+def exactly_full(capacity: int) -> list[int]:
+    return [2, capacity - 3, 1]
+
+
+def one_too_many(capacity: int) -> list[int]:
+    return [1] * (capacity + 1)
+
+
+def across_the_end(capacity: int) -> list[int]:
+    """Half as much again as fits."""
+    return [3, capacity - 4, 3, capacity // 2 - 2]
+
+
+def whole_capacity(capacity: int) -> list[int]:
+    return [capacity, 2, capacity]
+
+
+def round_and_round(capacity: int) -> list[int]:
+    return [capacity - 1] * 5
+
+
+def one_at_a_time(capacity: int) -> list[int]:
+    return [1, 1, 1]
+
+
+def draw(
+    rng: Generator,
+    pushes: Callable[[int], list[int]] = across_the_end,
+    capacities: Sequence[int] = (8, 9, 10),
+    count: int | None = 4,
+    state_shape: Sequence[int] = (3,),
+    state_type: str = "float32",
+    second_in_use: bool = False,
+) -> Case:
+    """Without a `count`, each sample is as large as the buffer."""
+    capacity = int(rng.choice(capacities))
+    return {
+        "capacity": capacity,
+        "rows in each push": pushes(capacity),
+        "rows in each sample": count or min(capacity, sum(pushes(capacity))),
+        "shape of a state": list(state_shape),
+        "type of a state": state_type,
+        "a second buffer is in use": second_in_use,
+    }
+
+
+task = Task(
+    strata={
+        "the buffer is not yet full": partial(draw, pushes=part_filled, count=1),
+        "the buffer is exactly full": partial(draw, pushes=exactly_full),
+        "single rows are pushed until one must go": partial(draw, pushes=one_too_many),
+        "a push crosses the end of the storage": draw,
+        "a push is as large as the capacity": partial(draw, pushes=whole_capacity),
+        "the buffer fills several times over": partial(draw, pushes=round_and_round),
+        "a sample is as large as the buffer": partial(draw, count=None),
+        "the capacity is 1": partial(draw, pushes=one_at_a_time, capacities=[1], count=1),
+        "the buffer is large": partial(draw, capacities=range(260, 280), count=70),
+        "a state is an image of bytes": partial(draw, state_shape=[1, 2, 2], state_type="uint8"),
+        "a state is one integer": partial(draw, state_shape=[], state_type="int64"),
+        "states are float64": partial(draw, state_type="float64"),
+        "two buffers are in use": partial(draw, second_in_use=True),
+    },
+    draws=1,
+)
 task.equivalents = {
     "zip: drop strict=True": "every batch has the same six fields",
     "strict=True -> strict=False": "every batch has the same six fields",
@@ -47,8 +109,11 @@ class Ring:
     def slots(self, count: int) -> list[int]:
         return random.choices(range(len(self.rows)), k=count)
 
+    def row(self, slot: int) -> Any:
+        return self.rows[slot]
+
     def gather(self, slots: list[int]) -> Batch:
-        return Batch(*map(torch.stack, zip(*(self.rows[slot] for slot in slots), strict=True)))
+        return Batch(*map(torch.stack, zip(*map(self.row, slots), strict=True)))
 
     def sample(self, count: int) -> Batch:
         return self.gather(self.slots(count))
@@ -57,121 +122,223 @@ class Ring:
         return len(self.rows)
 
 
-def wrong(id: str, message: str, *variants: dict[str, Any]) -> None:
-    task.wrong(id, message, *(type(id, (Ring,), methods) for methods in variants))
+# A mistake is a subclass, and its name is its id.
+buffers = Mistakes()
 
 
-def resized(change: int) -> dict[str, Any]:
-    return {"__init__": lambda self, capacity: Ring.__init__(self, capacity + change)}
+@buffers.add
+class empty_slots_sampled(Ring):
+    """Before the buffer is full, you draw rows that were never pushed. Do you draw from the whole capacity?"""
+
+    def slots(self, count: int) -> list[int]:
+        return random.choices(range(self.capacity), k=count)
+
+    def row(self, slot: int) -> Any:
+        return self.rows[slot] if slot < len(self.rows) else tuple(map(torch.zeros_like, self.rows[0]))
 
 
-def _padded(self: Ring, slots: list[int]) -> Batch:
-    full = Ring(self.capacity)
-    full.rows = self.rows + [tuple(map(torch.zeros_like, self.rows[0]))] * (self.capacity - len(self.rows))
-    return full.gather(slots)
+@buffers.add
+class sampled_below_pointer(Ring):
+    """Once the buffer has wrapped round, you draw only from below the write position. The slots above it are full
+    too."""
+
+    def slots(self, count: int) -> list[int]:
+        return random.choices(range(self.pushed % self.capacity), k=count)
 
 
-def _evicting(index: int) -> dict[str, Any]:
-    def store(self: Ring, row: Any) -> None:
+@buffers.add
+class one_slot_short(Ring):
+    """Your buffer holds one transition fewer than its capacity. Does it wrap round one slot early?"""
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__(capacity - 1)
+
+
+@buffers.add_spelling(of=one_slot_short)
+class one_slot_short_but_counted(one_slot_short):
+    def __len__(self) -> int:
+        return min(self.pushed, self.capacity + 1)
+
+
+@buffers.add
+class one_slot_over(Ring):
+    """Your buffer holds one transition more than its capacity."""
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__(capacity + 1)
+
+
+@buffers.add
+class never_evicts(Ring):
+    """Your buffer grows past its capacity. When it is full, the oldest transition should go."""
+
+    def store(self, row: Any) -> None:
         self.rows.append(row)
-        if len(self.rows) > self.capacity:
-            del self.rows[index]
-
-    return {"store": store}
 
 
-def _removing(self: Ring, count: int) -> Batch:
-    batch = Ring.sample(self, count)
-    del self.rows[:count]
-    return batch
+@buffers.add
+class evicts_newest(Ring):
+    """When your buffer is full, a recent transition is lost. It should be the oldest."""
+
+    def store(self, row: Any) -> None:
+        if len(self.rows) < self.capacity:
+            self.rows.append(row)
 
 
-def _shifted(self: Ring, slots: list[int]) -> Batch:
-    following = Ring.gather(self, [(slot + 1) % len(self.rows) for slot in slots])
-    return Ring.gather(self, slots)._replace(next_states=following.states)
+@buffers.add_spelling(of=evicts_newest)
+class replaces_the_last(Ring):
+    def store(self, row: Any) -> None:
+        self.rows[self.capacity - 1 :] = [row]
 
 
-def _sharing(self: Ring, capacity: int) -> None:
-    Ring.__init__(self, capacity)
-    _SHARED.clear()
-    self.rows = _SHARED
+@buffers.add
+class fields_sampled_apart(Ring):
+    """A row of your sample mixes the fields of different transitions. Draw the indices once, for all the fields."""
+
+    def sample(self, count: int) -> Batch:
+        return Batch(*(self.gather(self.slots(count))[field] for field in range(len(Batch._fields))))
 
 
-_SHARED: list[Any] = []
-wrong(
-    "empty_slots_sampled",
-    "You draw from the whole capacity, including slots that nothing has been pushed into.",
-    {"slots": lambda self, count: random.choices(range(self.capacity), k=count), "gather": _padded},
-)
-wrong(
-    "sampled_below_pointer",
-    "Once the buffer has wrapped round, you draw only from below the write position. The slots above it are full too.",
-    {"slots": lambda self, count: random.choices(range(self.pushed % self.capacity), k=count)},
-)
-wrong(
-    "one_slot_short",
-    "Your buffer wraps round one slot early, so it holds one transition too few.",
-    resized(-1),
-    resized(-1) | {"__len__": lambda self: min(self.pushed, self.capacity + 1)},
-)
-wrong("one_slot_over", "Your buffer holds one transition more than its capacity.", resized(1))
-wrong(
-    "evicts_newest",
-    "When your buffer is full, a recent transition goes. It should be the oldest.",
-    _evicting(-1),
-    _evicting(-2),
-)
-wrong(
-    "fields_sampled_apart",
-    "Each field is drawn separately, so a row mixes different transitions. Draw the indices once.",
-    {"sample": lambda self, count: Batch(*(Ring.sample(self, count)[field] for field in range(6)))},
-)
-wrong(
-    "rewards_damaged",
-    "The rewards do not come back as they went in. Are they stored as integers?",
-    {"kept": lambda self, batch: Ring.kept(self, batch._replace(rewards=batch.rewards.long()))},
-)
-wrong(
-    "next_state_from_next_slot",
-    "`next_states` does not come back as it went in. The next slot's state is something else, so store it too.",
-    {"gather": _shifted},
-)
-wrong(
-    "fields_swapped",
-    "Two of the fields come back in each other's places.",
-    {"kept": lambda self, b: Ring.kept(self, b._replace(states=b.next_states, next_states=b.states))},
-    {"kept": lambda self, b: Ring.kept(self, b._replace(terminated=b.truncated, truncated=b.terminated))},
-)
-wrong(
-    "keeps_a_reference",
-    "You keep the caller's own tensors, which it then overwrites. Store a copy.",
-    {"kept": lambda self, batch: batch},
-)
-wrong(
-    "not_random",
-    "Your draws are not independent: you return the same transitions each time, or a run of neighbours.",
-    {"slots": lambda self, count: list(range(count))},
-    {
-        "slots": lambda self, count: [
-            start + step for start in [random.randint(0, len(self) - count)] for step in range(count)
-        ]
-    },
-)
-wrong(
-    "wrong_length",
-    "Your length is the capacity, the write position or the number of pushes. It should be how many are stored now.",
-    {"__len__": lambda self: self.capacity},
-    {"__len__": lambda self: self.pushed % self.capacity},
-    {"__len__": lambda self: self.pushed},
-)
-wrong("sampling_removes", "Sampling removes transitions from your buffer. They should stay.", {"sample": _removing})
-wrong(
-    "storage_shared",
-    "Two of your buffers share their storage. Create it in `__init__`, not in the class or a default argument.",
-    {"__init__": _sharing},
-)
-wrong(
-    "modulo_bias",
-    "Some transitions come up twice as often as others. Draw below the number stored, not below the number pushed.",
-    {"slots": lambda self, count: [random.randrange(self.pushed) % self.capacity for _ in range(count)]},
-)
+@buffers.add
+class rewards_damaged(Ring):
+    """The rewards come back without their fractions. Are they stored as integers?"""
+
+    def kept(self, batch: Batch) -> Batch:
+        return super().kept(batch._replace(rewards=batch.rewards.long()))
+
+
+@buffers.add
+class types_changed(Ring):
+    """Some fields come back in another type than was pushed. Take each field's type from the batch."""
+
+    floats: ClassVar[Sequence[str]] = Batch._fields
+
+    def kept(self, batch: Batch) -> Batch:
+        return super().kept(batch._replace(**{name: getattr(batch, name).float() for name in self.floats}))
+
+
+@buffers.add_spelling(of=types_changed)
+class flags_as_floats(types_changed):
+    floats = ("terminated", "truncated")
+
+
+@buffers.add_spelling(of=types_changed)
+class states_as_floats(types_changed):
+    floats = ("states", "next_states")
+
+
+@buffers.add_spelling(of=types_changed)
+class flags_and_states_as_floats(types_changed):
+    floats = ("states", "next_states", "terminated", "truncated")
+
+
+@buffers.add
+class states_flattened(Ring):
+    """The states come back in another shape than was pushed."""
+
+    def kept(self, batch: Batch) -> Batch:
+        rows = len(batch.actions)
+        flat = batch._replace(states=batch.states.reshape(rows, -1), next_states=batch.next_states.reshape(rows, -1))
+        return super().kept(flat)
+
+
+@buffers.add
+class next_state_from_next_slot(Ring):
+    """Your `next_states` are the states of other transitions. The next slot's state is something else, so store s'
+    too."""
+
+    def gather(self, slots: list[int]) -> Batch:
+        following = super().gather([(slot + 1) % len(self.rows) for slot in slots])
+        return super().gather(slots)._replace(next_states=following.states)
+
+
+@buffers.add
+class fields_swapped(Ring):
+    """Two of the fields come back in each other's places."""
+
+    def kept(self, batch: Batch) -> Batch:
+        return super().kept(batch._replace(states=batch.next_states, next_states=batch.states))
+
+
+@buffers.add_spelling(of=fields_swapped)
+class flags_swapped(Ring):
+    def kept(self, batch: Batch) -> Batch:
+        return super().kept(batch._replace(terminated=batch.truncated, truncated=batch.terminated))
+
+
+@buffers.add
+class keeps_a_reference(Ring):
+    """You keep the caller's own tensors, which it then overwrites. Store a copy."""
+
+    def kept(self, batch: Batch) -> Batch:
+        return batch
+
+
+@buffers.add
+class not_random(Ring):
+    """Your draws are not independent: you return the same transitions each time, or a run of neighbours."""
+
+    def slots(self, count: int) -> list[int]:
+        return list(range(count))
+
+
+@buffers.add_spelling(of=not_random)
+class a_run_that_wraps_round(Ring):
+    def slots(self, count: int) -> list[int]:
+        start = random.randrange(len(self))
+        return [(start + step) % len(self) for step in range(count)]
+
+
+@buffers.add
+class wrong_length(Ring):
+    """Your length is the capacity, the write position or the number of rows pushed. It should be how many are stored
+    now."""
+
+    def __len__(self) -> int:
+        return self.capacity
+
+
+@buffers.add_spelling(of=wrong_length)
+class write_position_as_length(Ring):
+    def __len__(self) -> int:
+        return self.pushed % self.capacity
+
+
+@buffers.add_spelling(of=wrong_length)
+class rows_pushed_as_length(Ring):
+    def __len__(self) -> int:
+        return self.pushed
+
+
+@buffers.add
+class sampling_removes(Ring):
+    """Your buffer is shorter after sampling. The transitions should stay."""
+
+    def sample(self, count: int) -> Batch:
+        batch = super().sample(count)
+        del self.rows[:count]
+        return batch
+
+
+@buffers.add
+class storage_shared(Ring):
+    """A buffer of yours holds transitions that were pushed into another. Create the storage in `__init__`, not in the
+    class or a default argument."""
+
+    shared: ClassVar[list[Any]] = []
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__(capacity)
+        self.rows = self.shared
+
+
+@buffers.add
+class modulo_bias(Ring):
+    """Some transitions come up more often than others. Do you draw below the number pushed? Draw below the number
+    stored."""
+
+    def slots(self, count: int) -> list[int]:
+        return [random.randrange(self.pushed) % self.capacity for _ in range(count)]
+
+
+buffers.add_to(task)

@@ -6,7 +6,12 @@ def test_step(answer: Evidence) -> None:
     answer.matches("step")
 
 
-@side_condition
 def test_loss(answer: Evidence) -> None:
-    """It returns the loss from before the step, as a Python float."""
+    """It returns the loss from before the step."""
     answer.matches("loss")
+
+
+@side_condition
+def test_float(answer: Evidence) -> None:
+    """The loss is a Python float."""
+    answer.matches("kept")
