@@ -2,14 +2,25 @@
 
 import contextlib
 import io
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 
 from benchmarks import peers
 from benchmarks.timing import Workspace
 from grader.classroom import judges
+from grader.formats.result import Task
 from tests import synthetic
 from tests.synthetic import Sample
+
+BLIND = ["blind-answers-1.toml"]
+NAMED = "named"
+TOLD = "told what its failures have in common"
+EVERYWHERE = "told only that it fails in every case, or in every kind of case"
+ONE_CASE = "shown only a failing case"
+_PATTERN = re.compile(r"^It (is wrong|raises) .*(only in|most often|but never|Each wrong number)", re.MULTILINE)
+_ALL_CASES = re.compile(r"^It (is wrong|raises) .*(in all \d+ cases|of every kind)", re.MULTILINE)
 
 
 def _passes_one_assertion(sample: Sample) -> bool:
@@ -26,18 +37,55 @@ def _passes_one_assertion(sample: Sample) -> bool:
     return True
 
 
-def accuracy(workspace: Workspace) -> Iterator[str]:
-    """the answers in tests/data/answers.toml, confined and with hidden checks"""
-    brief = synthetic.brief_of_every_task()
-    graded = {sample: synthetic.grade_sample(brief, sample) for sample in synthetic.samples()}
-    judges.dismiss(brief.batch)
+def _feedback(task: Task) -> str:
+    """The most that a wrong answer is told."""
+    if task.mistake:
+        return NAMED
+    messages = "\n".join(check.message for check in task.checks)
+    if _PATTERN.search(messages):
+        return TOLD
+    return EVERYWHERE if _ALL_CASES.search(messages) else ONE_CASE
+
+
+def _verdicts(graded: dict[Sample, Task]) -> Iterator[str]:
     right = [task for sample, task in graded.items() if sample.is_right]
+    wrong = [task for sample, task in graded.items() if not sample.is_right]
+    yield f"right answers that pass: {sum(task.status == 'passed' for task in right)} of {len(right)}"
+    yield f"wrong answers that fail: {sum(task.status == 'failed' for task in wrong)} of {len(wrong)}"
+    yield f"public and hidden verdicts differ: {sum(map(_verdicts_differ, graded.values()))}"
+
+
+def _verdicts_differ(task: Task) -> bool:
+    failed = {check.hidden for check in task.checks if check.status != "passed"}
+    return len(failed) == 1
+
+
+def _labelled(graded: dict[Sample, Task]) -> Iterator[str]:
     wrong = {sample: task for sample, task in graded.items() if not sample.is_right}
     known = [task.mistake == sample.mistake for sample, task in wrong.items() if sample.mistake]
     unknown = [task.mistake is None for sample, task in wrong.items() if not sample.mistake]
-    yield f"right answers that pass: {sum(task.status == 'passed' for task in right)} of {len(right)}"
-    yield f"wrong answers caught: {sum(task.status == 'failed' for task in wrong.values())} of {len(wrong)}"
     yield f"known mistakes named rightly: {sum(known)} of {len(known)}"
     yield f"unknown mistakes left without a guess: {sum(unknown)} of {len(unknown)}"
     caught = [not _passes_one_assertion(sample) for sample in wrong if sample.task in peers.ASSERTIONS]
     yield f"of deep-q's wrong answers, one assertion for each rule catches {sum(caught)} of {len(caught)}"
+
+
+def _blind(graded: dict[Sample, Task]) -> Iterator[str]:
+    told = Counter(
+        _feedback(task) for sample, task in graded.items() if not sample.is_right and task.status == "failed"
+    )
+    for kind in (NAMED, TOLD, EVERYWHERE, ONE_CASE):
+        yield f"of those that fail, {kind}: {told[kind]}"
+    for sample, task in graded.items():
+        if task.status != ("passed" if sample.is_right else "failed"):
+            yield f"against its label: {sample.task}, {sample.name}"
+
+
+def accuracy(workspace: Workspace) -> Iterator[str]:
+    """the synthetic answers in tests/data, confined and with hidden checks"""
+    brief = synthetic.brief_of_every_task()
+    for file, details in [("answers.toml", _labelled), *((name, _blind) for name in BLIND)]:
+        graded = {sample: synthetic.grade_sample(brief, sample) for sample in synthetic.samples(file)}
+        yield file
+        yield from (f"  {line}" for line in [*_verdicts(graded), *details(graded)])
+    judges.dismiss(brief.batch)

@@ -48,8 +48,8 @@ def course() -> Course:
 
 
 @cache
-def samples() -> list[Sample]:
-    tasks = storage.read_toml(ROOT / "tests/data/answers.toml", dict[str, dict[str, dict[str, str]]])
+def samples(file: str = "answers.toml") -> list[Sample]:
+    tasks = storage.read_toml(ROOT / "tests/data" / file, dict[str, dict[str, dict[str, str]]])
     return [
         Sample(task, name, kind == "right", body)
         for task, kinds in tasks.items()
