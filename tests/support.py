@@ -77,6 +77,7 @@ def local_torch_index(folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return {
         "RLGRADE_TORCH_INDEX": folder.as_uri(),
+        "RLGRADE_PYTHON": sys.executable,
         "PIP_FIND_LINKS": "",
         "PIP_EXTRA_INDEX_URL": folder.as_uri(),
         "PATH": path,

@@ -16,10 +16,10 @@ jobs:
       matrix:
         include:
           - { python: "3.11", command: .ci/run }
-          - { python: "3.10", command: make test } # the oldest that we support, and Gradescope's
+          - { python: "3.10", command: make test } # the oldest that we support
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip

@@ -11,6 +11,7 @@ from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle, Preset, Reward, Written
+from grader.formats.versions import running_python
 from grader.text import unknown
 from grader.values import Fields
 
@@ -89,6 +90,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         seconds=manifest.seconds,
         training_seconds=manifest.training_seconds,
         handin_seconds=manifest.handin_seconds,
+        python=manifest.python or running_python(),
         due=manifest.due,
         late=manifest.late,
         secret=secret,

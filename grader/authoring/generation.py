@@ -8,11 +8,10 @@ from grader.authoring.assembly import assemble, public_part
 from grader.authoring.course import Assignment, Course
 from grader.authoring.handout import handout_files, texts_of
 from grader.authoring.notebooks import notebook
-from grader.authoring.runtime import runtime_files
 from grader.formats import bundle as bundles
 from grader.formats.archives import under, zipped
 from grader.formats.bundle import Bundle
-from grader.platforms import classroom50, gradescope
+from grader.platforms import classroom50, gradescope, runtime
 
 
 def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
@@ -23,13 +22,13 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     private.tasks += written.questions(assignment)
     public = public_part(private)
     texts = texts_of(course, assignment, public)
-    runtime = runtime_files(assignment, public)
-    stamping.stamp(private, stamping.release_id(public, texts, runtime))
+    kit = runtime.files(public)
+    stamping.stamp(private, stamping.release_id(public, texts, kit))
     private.changed_since = stamping.changes_since(earlier and public_part(earlier), public_part(private))
     public = public_part(private)
-    handout = handout_files(course, public, texts, runtime)
+    handout = handout_files(course, public, texts, kit)
     handout |= stamping.listing(handout, public)
-    for_classroom50 = classroom50.files(runtime, bundles.sealed(public))
+    for_classroom50 = classroom50.files(kit, bundles.sealed(public))
 
     published = under("handout", handout) | under("classroom50", for_classroom50)
     leaks.search(course, course.withheld_by(assignment), published, private.secret, private.questions)
@@ -37,7 +36,7 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     bundle_file = bundles.sealed(private)
     autograder = under("classroom50", for_classroom50) | {
         bundles.IN_AUTOGRADER.as_posix(): bundle_file,
-        "gradescope.zip": zipped(gradescope.files(runtime, bundle_file)),
+        "gradescope.zip": zipped(gradescope.files(kit, private)),
         f"{assignment.name}-solved.ipynb": notebook(private, texts, course.sources(solved=course.homes)),
     }
     files = under("handout", handout) | under("autograder", autograder)

@@ -57,7 +57,7 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
     return (
         {name: text.encode() for name, text in files.items()}
         | runtime
-        | github.files()
+        | github.files(bundle)
         | {
             bundles.IN_HANDOUT.as_posix(): msgspec.json.encode(bundle),
             f"{bundle.assignment}.ipynb": notebook(bundle, texts, bundle.modules),

@@ -37,10 +37,10 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         "notebook and hand it in (on Colab: File, Download, Download .ipynb)."
     )
     points = render("authoring/templates/points.md.jinja", bundle=bundle).strip()
-    stamp = releases.stamp(bundle.release)
+    setup = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
     cells = [
         new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
-        new_code_cell(render("authoring/templates/setup_cell.py.jinja", name=bundle.assignment, stamp=stamp).strip()),
+        new_code_cell(setup.strip()),
         new_code_cell(_imports(bundle, texts.used)),
     ]
     for task in bundle.definitions:

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom import downloads, grades, history, policy, pools, records, settling
+from grader.classroom import containers, downloads, grades, history, policy, pools, records, settling
 from grader.classroom.downloads import Download
 from grader.classroom.history import Grading
 from grader.classroom.judges import Brief
@@ -22,7 +22,10 @@ from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result
 from grader.judge.conditions import digest
+from grader.judge.options import processors
 from grader.judge.running import faulted
+
+MOST_JOBS = 16  # by default
 
 
 @dataclass
@@ -32,7 +35,8 @@ class Job:
     out: Path
     rules_only: bool = False
     trusted: bool = False
-    jobs: int = 1
+    container: bool = False
+    jobs: int | None = None  # by default, one for each processor
     scheduler: str | None = None
     source: str | None = None  # the platform, where the download's names leave it unclear
     worksheet: Path | None = None
@@ -76,7 +80,12 @@ def run(job: Job, on_progress: Callable[[float], None], tell: Callable[[str], No
         private = None if job.trusted else [str(each.resolve()) for each in (job.submissions, job.autograder, job.out)]
         brief = Brief(secrets.token_hex(8), bundle_file, job.rules_only, private)
         conditions = digest(bundle_file, job.rules_only, is_confined=not job.trusted)
-        with pools.dask(brief, job.scheduler, tell) if job.scheduler else pools.local(brief, job.jobs) as pool:
+        jobs = job.jobs or min(processors(), MOST_JOBS)
+        if not job.scheduler and job.container:
+            brief.command, brief.private = containers.judge_command(bundle, tell), []
+            conditions += repr(brief.command[1:]).encode()  # which names the image
+            jobs = job.jobs or min(jobs, containers.MOST_JOBS)
+        with pools.dask(brief, job.scheduler, tell) if job.scheduler else pools.local(brief, jobs) as pool:
             graded, faults = _grade_all(job, download, record, pool, conditions, bundle, on_progress)
         download.check_unchanged()
 

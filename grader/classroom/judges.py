@@ -33,6 +33,7 @@ class Brief(msgspec.Struct):
     bundle: bytes
     rules_only: bool
     private: list[str] | None
+    command: list[str] | None = None  # starts a judge in a container, and not on this machine
 
 
 _judges: dict[tuple[str, int], "subprocess.Popen[bytes]"] = {}  # by batch and by the thread that owns it
@@ -43,7 +44,7 @@ def grade(brief: Brief, gathered: Gathered) -> Result:
     key = brief.batch, threading.get_ident()
     is_new = key not in _judges or _judges[key].poll() is not None
     if is_new:
-        command = python_command(__name__, "serve")
+        command = brief.command or python_command(__name__, "serve")
         _judges[key] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
     judge = _judges[key]
     assert judge.stdin and judge.stdout

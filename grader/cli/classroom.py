@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.cli import shared
-from grader.judge.options import processors
 from grader.reports import terminal
 from grader.reports.terminal import say
 from grader.text import counted, one_line
@@ -31,10 +30,10 @@ def _say_lists(lists: dict[str, list[str]]) -> None:
             say("\n".join(f"  {one_line(line, 1000)}" for line in lines))
 
 
-def _grade(job: "Job", jobs: int | None) -> "Report":
+def _grade(job: "Job", jobs: int | None, container: bool) -> "Report":
     from grader.classroom.batch import run
 
-    job.jobs = jobs or min(processors(), 16)
+    job.jobs, job.container = jobs, shared.in_container(container, job.trusted)
     with terminal.progress("Grading", steps=10) as progress:
         report = run(job, partial(progress, "the class"), partial(say, style="yellow", stderr=True))
     grades = report.settlement.grades
@@ -67,6 +66,7 @@ def _finish(report: "Report", job: "Job") -> None:
 )
 @shared.rules_only
 @shared.trusted
+@shared.container
 @_jobs
 @_scheduler
 def batch(
@@ -77,6 +77,7 @@ def batch(
     source: str | None,
     rules_only: bool,
     trusted: bool,
+    container: bool,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -90,7 +91,7 @@ def batch(
     job = Job(
         submissions, autograder, out, rules_only, trusted, scheduler=scheduler, source=source, worksheet=worksheet
     )
-    report = _grade(job, jobs)
+    report = _grade(job, jobs, container)
     _say_lists({"Scores that moved": list(map(str, report.settlement.moved))})
     _finish(report, job)
 
@@ -106,6 +107,7 @@ def batch(
 )
 @click.option("--apply", is_flag=True, help="Change the grades. Without it, only show who would gain and lose.")
 @shared.trusted
+@shared.container
 @_jobs
 @_scheduler
 def regrade(
@@ -115,6 +117,7 @@ def regrade(
     keep_higher: bool | None,
     apply: bool,
     trusted: bool,
+    container: bool,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -126,7 +129,7 @@ def regrade(
 
     job = again(graded, submissions, autograder)
     job.keep_higher, job.preview, job.trusted, job.scheduler = keep_higher, not apply, trusted, scheduler
-    report = _grade(job, jobs)
+    report = _grade(job, jobs, container)
     moved = report.settlement.moved
     kept = [grade for grade in report.settlement.grades if grade.newer_raw is not None]
     _say_lists(

@@ -99,6 +99,7 @@ def new(kind: str, name: str) -> None:
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets result.json.")
 @shared.rules_only
 @shared.trusted
+@shared.container
 @shared.junit
 @shared.min_score
 def run(
@@ -107,6 +108,7 @@ def run(
     out: Path,
     rules_only: bool,
     trusted: bool,
+    container: bool,
     junit: Path | None,
     min_score: float | None,
 ) -> None:
@@ -118,12 +120,16 @@ def run(
 
     (out / "result.json").unlink(missing_ok=True)
     bundle = bundles.read_private(autograder)
-    private = None if trusted else [autograder, submission, out]
-    with terminal.progress("Training") as progress:
-        options = Options(rules_only=rules_only, on_progress=progress)
-        result = grade_for_the_record(
-            bundle, submission, options, private, partial(storage.write_json, out / "result.json")
-        )
+    save = partial(storage.write_json, out / "result.json")
+    if shared.in_container(container, trusted):
+        from grader.classroom import containers
+
+        result = containers.grade_one(bundle, submission, rules_only, save, partial(say, stderr=True))
+    else:
+        private = None if trusted else [autograder, submission, out]
+        with terminal.progress("Training") as progress:
+            options = Options(rules_only=rules_only, on_progress=progress)
+            result = grade_for_the_record(bundle, submission, options, private, save)
     terminal.show(result)
     shared.finish(result, junit, min_score, True)
 

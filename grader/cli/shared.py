@@ -20,7 +20,17 @@ min_score = click.option("--min-score", type=float, help="Exit 0 at this score o
 autograder = click.option(
     "--autograder", type=EXISTING_FOLDER, required=True, help="The private folder from `grade generate`."
 )
+container = click.option(
+    "--container", is_flag=True, help="Grade in Docker or Podman, as is always done on macOS and Windows."
+)
 trusted = click.option("--trusted", is_flag=True, help="Run without confinement. Only for code that you trust.")
+
+
+def in_container(asked: bool, trusted: bool) -> bool:
+    """Only Linux can confine code by itself."""
+    if asked and trusted:
+        raise click.UsageError("Choose one of --container and --trusted.")
+    return asked or (sys.platform != "linux" and not trusted)
 
 
 def finish(result: "Result", junit: Path | None, min_score: float | None, otherwise: bool) -> NoReturn:

@@ -123,6 +123,7 @@ class Bundle(Struct, kw_only=True):
     worlds: dict[str, Declared] = {}  # the course's own; any id in Gymnasium's registry is a world too
     seconds: float = 10
     training_seconds: float = 180
+    python: str = ""  # every autograder has this version or a newer one
     handin_seconds: float | None = None  # see `budget`
     due: datetime | None = None
     late: Late | None = None

@@ -71,6 +71,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     late: Late | None = None
     seconds: Seconds = 10
     training_seconds: Seconds = 180
+    python: Annotated[str, Meta(pattern=r"^3\.[1-9][0-9]\Z")] | None = None
     handin_seconds: Annotated[float, Meta(gt=0, le=86400)] | None = None
 
     def reward_tasks(self) -> dict[str, tuple[str, Rung]]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from grader.formats.bundle import Bundle
 from grader.formats.protocol import Guard, Setup
 from grader.formats.result import Result
+from grader.formats.versions import require_python
 from grader.judge.options import Options, processors
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget
@@ -41,6 +42,7 @@ class Judge:
     @classmethod
     def for_the_record(cls, bundle: Bundle, private: list[Path] | None) -> "Judge":
         """One for other people's code, which it refuses to run unconfined unless `private` is None (--trusted)."""
+        require_python(bundle)
         return cls(bundle, "off" if private is None else "required", private)
 
     def __enter__(self) -> "Judge":

@@ -7,7 +7,9 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.formats.bundle import Bundle
 from grader.formats.result import Result, Task
+from grader.formats.versions import platform_python
 from grader.reports.terminal import LABELS
 from grader.text import printable
 
@@ -15,10 +17,10 @@ MAX_ANNOTATIONS = 10
 MAX_DETAIL = 8000  # characters for each task, which keeps a summary far below GitHub's 1 MiB
 
 
-def files() -> dict[str, bytes]:
-    return {
-        ".github/workflows/checks.yml": (Path(__file__).with_name("templates") / "github_workflow.yml").read_bytes()
-    }
+def files(bundle: Bundle) -> dict[str, bytes]:
+    """The workflow is not a Jinja template, since GitHub's own expressions have the same braces."""
+    workflow = (Path(__file__).with_name("templates") / "github_workflow.yml").read_text(encoding="utf-8")
+    return {".github/workflows/checks.yml": workflow.replace("PYTHON_VERSION", platform_python(bundle)).encode()}
 
 
 def summary(result: Result) -> str:

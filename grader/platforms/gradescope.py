@@ -14,8 +14,10 @@ from grader.formats import bundle as bundles
 from grader.formats import lateness, storage
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result, Task
+from grader.formats.versions import platform_python
 from grader.judge.options import Options
 from grader.judge.running import grade_for_the_record
+from grader.reports.templating import render
 from grader.text import printable
 
 # Gradescope gives 0 and no output after ten minutes, so stop first and say what happened.
@@ -45,11 +47,13 @@ class Metadata(msgspec.Struct):
         return max(own, default=self.assignment.due_date if self.assignment else None)
 
 
-def files(runtime: dict[str, bytes], private_bundle: bytes) -> dict[str, bytes]:
-    scripts = {
-        name: Path(__file__).with_name("templates") / f"gradescope_{name}" for name in ("setup.sh", "run_autograder")
+def files(kit: dict[str, bytes], private: Bundle) -> dict[str, bytes]:
+    setup = render("platforms/templates/gradescope_setup.sh", newest=platform_python(private), oldest=private.python)
+    return kit | {
+        "setup.sh": setup.encode(),
+        "run_autograder": (Path(__file__).with_name("templates") / "gradescope_run_autograder").read_bytes(),
+        "bundle.json": bundles.sealed(private),
     }
-    return runtime | {name: path.read_bytes() for name, path in scripts.items()} | {"bundle.json": private_bundle}
 
 
 def results(result: Result, late_percent: float = 0) -> dict[str, Any]:

@@ -17,14 +17,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         id: python
         with:
-          python-version: "3.12"
-      - uses: actions/cache/restore@v4
+          python-version: "PYTHON_VERSION"
+      - uses: actions/cache/restore@v6
         id: cache
         with:
           path: .venv
@@ -35,7 +35,7 @@ jobs:
           python -m venv .venv
           .venv/bin/python grading/install.py
       # Saved before the checks, because a job that fails saves nothing at its end.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: steps.cache.outputs.cache-hit != 'true'
         with:
           path: .venv

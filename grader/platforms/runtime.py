@@ -1,0 +1,48 @@
+"""The kit as students and platforms install it: the code that they run, and none of the course."""
+
+import importlib.metadata
+import json
+import re
+from pathlib import Path
+
+import grader
+from grader.formats import versions
+from grader.formats.bundle import Bundle
+from grader.reports.templating import render
+
+_FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
+# What the rest of the kit imports. Their versions are those of the kit's own pyproject.toml.
+LIBRARIES = {
+    "beautifulsoup4", "click", "filelock", "gymnasium", "jinja2", "junitparser", "matplotlib", "msgspec", "numpy",
+    "pillow", "psutil", "py-landlock", "pyseccomp", "pytest", "rich", "tomli", "watchfiles",
+}  # fmt: skip
+
+
+def files(bundle: Bundle) -> dict[str, bytes]:
+    """A folder that `pip install .` installs, and whose grading/install.py does so with torch's CPU build."""
+    package = Path(grader.__file__).parent
+    code = {
+        f"grading/grader/{path.relative_to(package).as_posix()}": path.read_bytes()
+        for path in sorted(package.rglob("*"))
+        if path.is_file() and _FOR_INSTRUCTORS.isdisjoint(path.relative_to(package).parts)
+    }
+    project = render(
+        "platforms/templates/pyproject.toml.jinja",
+        version=importlib.metadata.version("rlgrade").partition("+")[0],
+        requirements=[json.dumps(each) for each in _requirements(bundle)],
+    )
+    # Not in pyproject.toml, so that Colab keeps the torch that it has.
+    torch = versions.torch_requirements(importlib.metadata.version("torch")) if "torch" in bundle.packages else []
+    script = render("platforms/templates/install.py.jinja", torch=list(map(json.dumps, torch)))
+    return code | {
+        "pyproject.toml": project.encode(),
+        "requirements.txt": "".join(f"{line}\n" for line in [*torch, "."]).encode(),
+        "grading/install.py": script.encode(),
+    }
+
+
+def _requirements(bundle: Bundle) -> list[str]:
+    known = [each for each in importlib.metadata.requires("rlgrade") or [] if "extra ==" not in each]
+    names = {each: re.split(r"[^\w.-]", each, maxsplit=1)[0] for each in known}
+    kits = [each for each in known if names[each] in {*LIBRARIES, *bundle.packages}]
+    return kits + [package for package in bundle.packages if package not in names.values()]
