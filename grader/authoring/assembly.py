@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from grader.authoring import agents, worlds
+from grader.authoring import agents, supplies, worlds
 from grader.authoring.course import Assignment, Course
 from grader.authoring.reach import helpers_of, rules_used_by, top_level_names
 from grader.authoring.recording import Recorder
@@ -27,7 +27,8 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     rule_points = {task: points for task, points in manifest.tasks.items() if task not in whole_agents}
     trained = [agent for agent in manifest.agents if agent not in whole_agents]
     withheld = course.withheld_by(assignment)
-    names = course.closure([*(course.homes[task] for task in manifest.tasks), *trained, *manifest.include])
+    included = [name for name in manifest.include if name in course.modules]
+    names = course.closure([*(course.homes[task] for task in manifest.tasks), *trained, *included])
     names = sorted({*names, *worlds.modules(course)})
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
@@ -84,7 +85,9 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         agents={name: sorted(needs[name]) for name in course.agents if name in needs},
         presets={name: Preset(agents, sorted(needs[name])) for name, agents in course.presets.items() if name in needs},
         preload=["torch"] * uses_torch + sorted(records | slow | {rule.probe for rule in rules}),
-        packages=["torch"] * uses_torch + _PACKAGES + manifest.packages,
+        packages=["torch"] * uses_torch + _PACKAGES + supplies.import_names(manifest),
+        requirements=list(manifest.packages),
+        data=supplies.data_for(course, assignment, names),
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
         worlds=course.worlds,
         seconds=manifest.seconds,
@@ -176,10 +179,12 @@ def _refuse_clashes(course: Course, assignment: Assignment, modules: list[str]) 
 
 def _check_names(course: Course, assignment: Assignment) -> None:
     manifest = assignment.manifest
+    files = supplies.data_files(course)
+    not_data = [name for name in manifest.include if not supplies.named_by(name, files)]
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),
         ("agent", manifest.agents, [*course.agents, *(task for task in manifest.tasks if task in manifest.agents)]),
-        ("module", manifest.include, list(course.modules)),
+        ("module or data file", not_data, [*course.modules, *files]),
     ]:
         for name in names:
             if kind == "task" and name not in course.homes and (owner := _class_with_method(course, name)):

@@ -31,7 +31,7 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
     def lesson(task: str) -> str:
         if task in assignment.manifest.tasks:
             return course.task_text(task, "lesson.md").strip()
-        return f"Bring your answer forward from `{course.graded[task]}`. It earns nothing here, but training needs it."
+        return f"Bring your answer forward from `{course.graded[task]}`. It earns nothing, but other tasks need it."
 
     introduction, _, closing = course.handout_text(assignment).partition(CLOSING_MARK)
     return Texts(
@@ -56,6 +56,7 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
     }
     return (
         {name: text.encode() for name, text in files.items()}
+        | bundle.data
         | runtime
         | github.files(bundle)
         | {

@@ -90,6 +90,6 @@ def _imports(bundle: Bundle, used: set[str]) -> str:
     for module in {task.module for task in bundle.definitions}:
         for name, node in top_level_names(bundle.modules[module]):
             if name not in bundle.points and (name in used or name in bundle.packages):
-                is_import = isinstance(node, ast.Import | ast.ImportFrom)
+                is_import = isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0)
                 lines.add(ast.unparse(node) if is_import else f"from {module} import {name}")
     return "\n".join(sorted(lines, key=lambda line: (line.startswith("from"), line)))

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import sys
 from pathlib import Path
 
 from grader.authoring.course import MANIFEST, Course, course_around
@@ -36,13 +37,12 @@ def task(name: str) -> Started:
         raise Refusal("A task's name is its function's name, such as expected_sarsa_target.")
     root = _root()
     existing = Course(root)
-    if name in existing.task_folders:
+    if name in existing.task_folders and existing.is_own(existing.task_folders[name]):
         raise Refusal(f"There is already a task named {name}, in {existing.task_folders[name]}.")
     files = {root / "assignments" / "tasks" / name / "task.py": render("authoring/templates/task.py.jinja", name=name)}
-    if name not in existing.homes:
-        if name in existing.modules:
-            raise Refusal(f"The course already has a module named {name}. Choose another name.")
-        files[root / "reference" / f"{name}.py"] = render("authoring/templates/reference.py.jinja", name=name)
+    if name not in existing.homes or not existing.is_own(existing.modules[existing.homes[name]].path):
+        module = f"{name}_task" if name in existing.modules or name in sys.stdlib_module_names else name
+        files[root / "reference" / f"{module}.py"] = render("authoring/templates/reference.py.jinja", name=name)
     return _write(files), f"write the solution and its cases, add `{name} = 10` to a manifest, then grade verify"
 
 

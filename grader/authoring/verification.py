@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from grader.authoring import agent_verification
+from grader.authoring import agent_verification, supplies
 from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course, find_assignment
 from grader.authoring.rule_verification import SECRETS, Finding, RuleVerifier, bring_authors_answers
@@ -37,6 +37,8 @@ def verify(
     bring_authors_answers(course, bundle, rules)
     with Judge(bundle, guard="off") as judge:  # the author's code may read the course's folder
         findings = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
+        findings += [Finding(False, text) for text in supplies.missing_packages(course, bundle)]
+        findings += [Finding(False, f"{path} belongs to no task") for path in course.stray_files()]
         for rule in rules:
             findings += RuleVerifier(course, judge, rule, secrets, on_progress).findings()
         for agent in bundle.whole_agents:

@@ -59,7 +59,8 @@ def generate(assignment: str, out: Path) -> None:
 @click.argument("assignment", required=False)
 @shared.rules_only
 @click.option("--calibrate", type=click.IntRange(2), metavar="N", help="Instead, measure each threshold over N seeds.")
-def verify(assignment: str | None, rules_only: bool, calibrate: int | None) -> None:
+@click.option("--secrets", type=click.IntRange(1), default=10, metavar="N", help="Try the hidden cases of N secrets.")
+def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secrets: int) -> None:
     """Test the checks: the reference gets full marks, stubs get 0, and mistakes and mutants are caught.
 
     With no ASSIGNMENT, it verifies the whole course.
@@ -73,7 +74,7 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None) -> N
             if calibrate:
                 findings = calibration.calibrate(course, each, calibrate, progress)
             else:
-                findings = verification.verify(course, each, rules_only, progress)
+                findings = verification.verify(course, each, rules_only, progress, secrets)
         for finding in findings:
             say(f"  {'ok  ' if finding.ok else 'FAIL'}  {finding.text}", "" if finding.ok else "bold red")
             sound &= finding.ok

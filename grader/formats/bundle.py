@@ -129,6 +129,8 @@ class Bundle(Struct, kw_only=True):
     late: Late | None = None
     secret: str = "public"
     solutions: dict[str, str] = {}  # private, and only where a tuned agent is trained with them
+    requirements: list[str] = []  # the manifest's packages, as pip names them
+    data: dict[str, bytes] = {}  # the data files that the modules read, by their paths in the handout
     release: str = ""  # the id of its handout
     changed_since: dict[str, list[str]] = {}  # for each earlier release, the tasks that have changed since
 

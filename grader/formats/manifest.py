@@ -13,6 +13,7 @@ Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Threshold = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]
+Requirement = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*(\[[\w,-]+\])?( ?[<>=!~]=? ?[\w.*]+,?)*\Z")]
 # The other columns of grades.csv, and files that a question's answer would be confused with.
 _RESERVED = [
     "student", "score", "max_score", "raw_score", "name", "email", "submitted", "late_percent", "override", "note",
@@ -65,8 +66,9 @@ class Manifest(Struct, forbid_unknown_fields=True):
     rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by name; a list is a ladder
     written: dict[str, Question] = {}
     given: list[str] = []
-    include: list[str] = []  # further modules for the handout
-    packages: list[Name] = []  # further packages for the student and the autograder
+    include: list[str] = []  # further modules and data files for the handout
+    # Further packages for the student and the autograder: as pip names them, perhaps each with its import name.
+    packages: list[Requirement] | dict[Requirement, Name] = []
     due: datetime | None = None
     late: Late | None = None
     seconds: Seconds = 10

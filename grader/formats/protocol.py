@@ -26,6 +26,7 @@ class Setup(Struct):
     guard: Guard
     closed: list[str] = []  # the private paths
     worlds: dict[str, Declared] = {}
+    data: dict[str, bytes] = {}  # the course's data files
 
 
 class Ready(Struct):

@@ -35,6 +35,8 @@ def decode(data: bytes) -> tuple[str, str] | None:
     """Return the text of a file that a person saved and its encoding, or None if it is not text."""
     import bs4  # here, because `grade check` seldom needs it and it takes 50 ms
 
+    if not data:  # of which bs4 would complain
+        return "", "utf-8"
     # Latin-1 carries any other code page through unchanged.
     read = bs4.UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
     text = read.unicode_markup or ""

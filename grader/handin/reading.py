@@ -48,6 +48,18 @@ def read(gathered: Gathered, tasks: list[str], live: list[Document] | None = Non
     return HandIn(Work(found, _data(others)), gathered.uploads, problems)
 
 
+def supply(work: Work, data: dict[str, bytes]) -> None:
+    """Put the course's data files where the student's code would find them in the handout. Nobody need hand them in."""
+    for name, content in data.items():
+        file = PurePosixPath(name)
+        work.data[name] = content
+        for document in work.documents:
+            folder = PurePosixPath(document.path).parent
+            if document.mentions(file.stem) or any(map(document.mentions, file.parent.parts)):
+                # The document is either at the top of the handout, or in a package beside the file or above it.
+                work.data |= {str(folder.joinpath(*file.parts[start:])): content for start in range(len(file.parts))}
+
+
 def of_sources(sources: dict[str, str]) -> Gathered:
     """A hand-in of these modules."""
     return Gathered([Upload(f"{name.replace('.', '/')}.py", source.encode()) for name, source in sources.items()])

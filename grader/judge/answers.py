@@ -60,7 +60,8 @@ class Answers:
             indices, data = ([answer.entry], []) if isinstance(loaded, str) else (loaded.documents, loaded.data)
             for document in [self._documents[index] for index in indices if index < len(self._documents)]:
                 digests[document.writer or document.path] = document.sha256
-            digests |= {path: self._handin.digest_of(path) for path in data if path in self._handin.work.data}
+            uploaded = self._handin.work.data.keys() & {upload.path for upload in self._handin.uploads}
+            digests |= {path: self._handin.digest_of(path) for path in data if path in uploaded}
         return [File(path, digest) for path, digest in sorted(digests.items())]
 
     def review(self, tasks: list[str]) -> None:

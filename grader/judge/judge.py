@@ -34,7 +34,7 @@ class Judge:
         """Confined workers cannot read the `private` paths, even where those lie among Python's libraries."""
         self.bundle = bundle
         closed = [str(path.resolve()) for path in private or []]
-        self.setup = Setup(bundle.modules, bundle.homes, bundle.preload, guard, closed, bundle.worlds)
+        self.setup = Setup(bundle.modules, bundle.homes, bundle.preload, guard, closed, bundle.worlds, bundle.data)
         self._launcher = Launcher(self.setup)
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(self._launcher.close)

@@ -27,6 +27,7 @@ class Sitting:
             bundle = msgspec.structs.replace(bundle, seconds=min(bundle.seconds, options.seconds))
         self.bundle, self.options, self.budget = bundle, options, budget
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
+        reading.supply(self.handin.work, bundle.data)
         if options.without_extra_packages:
             self.handin.work.allowed_packages = bundle.packages
         self.written = written.find(gathered.uploads, [question.id for question in bundle.questions])

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -17,8 +18,12 @@ from grader.worker.loader.statements import remember_source
 class Scaffolding(MetaPathFinder, Loader):
     """A stub is defined as a relay, which calls the hand-in's answer, whichever file that is in."""
 
-    def __init__(self, sources: dict[str, str], homes: dict[str, str]) -> None:
-        """`homes` has the module of each task."""
+    def __init__(
+        self, sources: dict[str, str], homes: dict[str, str], preload: list[str], data: dict[str, bytes]
+    ) -> None:
+        """`homes` has the module of each task, and `preload` other modules to import before any student's code."""
+        self._preload, self._data = preload, data
+        self._folder: Path | None = None  # where the modules seem to be, once they are prepared
         self.sources, self.homes = sources, homes
         self.stubs: dict[str, Any] = {}
         self.relays = {task: self._relay(task) for task in homes}
@@ -27,7 +32,15 @@ class Scaffolding(MetaPathFinder, Loader):
         sys.meta_path.insert(0, self)
 
     def prepare(self) -> None:
-        """Import the tasks' modules once, so that no forked worker has to."""
+        """Put the data files in the current folder and import the tasks' modules, unless that has been done."""
+        if self._folder:
+            return
+        self._folder = Path.cwd() / "course"
+        for name, content in self._data.items():
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / name).write_bytes(content)
+        for name in self._preload:
+            importlib.import_module(name)
         for name in sorted(set(self.homes.values())):
             with contextlib.suppress(NotImplementedError):  # a module may call its own stub as it loads
                 names = vars(importlib.import_module(name))
@@ -40,8 +53,9 @@ class Scaffolding(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        module.__file__ = f"{name}.py"
-        file, source = f"the kit's {name}.py", self.sources.get(name, "")
+        path = name.replace(".", "/") + ("/__init__.py" if hasattr(module, "__path__") else ".py")
+        module.__file__ = str(Path(self._folder or "", path))
+        file, source = f"the kit's {path}", self.sources.get(name, "")
         remember_source(file, source)
         exec(compile(source, file, "exec"), vars(module), _Definitions(module, self))
 

@@ -49,6 +49,7 @@ class Handler:
         self._use = Use({}, {}, [])
         self._student_files: set[str] = set()
         self._helpers: set[str] = set()  # the tasks whose calls are being noted
+        scaffolding.prepare()
         scaffolding.answer_to = self.answer_to
         trainer = Trainer(lambda fraction: send(Progress(fraction)))
         self._methods: dict[type, Callable[[Any], Observation]] = {

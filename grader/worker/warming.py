@@ -18,14 +18,17 @@ _COMPILER = "torch._dynamo"
 def prepare(setup: Setup) -> Scaffolding:
     gc.disable()  # collecting during the imports only slows them down
     agents.is_being_graded = True
-    scaffolding = Scaffolding(setup.modules, setup.homes)
+    own = [name for name in setup.preload if name in setup.modules]
+    scaffolding = Scaffolding(setup.modules, setup.homes, own, setup.data)
     if setup.worlds:  # imported only then, because a course without worlds should not pay for Gymnasium
         from grader.worlds import catalogue
 
         catalogue.register(setup.worlds)
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
-        importlib.import_module(name)
-    scaffolding.prepare()
+        if name not in own:
+            importlib.import_module(name)
+    if not setup.data:  # which each worker has to have in its own scratch folder
+        scaffolding.prepare()
     # An unseeded default_rng() then follows the seed as well, so that one answer always gets one score.
     vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
     if "torch" in sys.modules:

@@ -91,6 +91,8 @@ def same_distribution(recorded: Sample, seen: Sample) -> bool:
     """
     if (seen.count, seen.quantiles.shape) != (recorded.count, recorded.quantiles.shape):
         return False
+    if recorded.count < 1 or len(recorded.quantiles.shape) != 1 or not recorded.quantiles.data:
+        return recorded == seen
     ours, theirs = recorded.quantiles.numpy(), np.sort(seen.quantiles.numpy())
     if not np.isfinite(theirs).all():
         return False

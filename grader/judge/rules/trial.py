@@ -128,5 +128,6 @@ class Trial:
             if first.seen and second.seen
             for key in first.wrong
             if not isinstance(first.record.leeways.get(key), Array)  # a tie may be broken at random
+            and first.seen.get(key) != second.seen.get(key)
             and not agree(first.seen.get(key, MISSING), second.seen.get(key, MISSING))
         }
