@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom import containers, downloads, grades, history, policy, pools, records, settling
+from grader.classroom.copying import finding
 from grader.classroom.downloads import Download
 from grader.classroom.history import Grading
 from grader.classroom.judges import Brief
@@ -91,6 +92,7 @@ def run(job: Job, on_progress: Callable[[float], None], tell: Callable[[str], No
 
         settlement = settling.compute(job.out, record, job.worksheet)
         if not job.preview:
+            finding.write(job.out, record, bundle, job.autograder)
             settling.write(job.out, settlement)
     return Report(settlement, graded, faults)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.classroom import records
+from grader.classroom.copying import flags
 from grader.classroom.grades import Grade, shown
 from grader.classroom.identity import Person, folder_of
 from grader.classroom.records import Attempt, Code, Record
@@ -70,6 +71,8 @@ def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) 
         bins=[(index * record.maximum / BINS, bins[index]) for index in range(BINS)],
         tallest=max(bins.values(), default=1),
         statuses=statuses,
+        copying=flags.read(out),
+        holders=_holders(grades),
         marking={question: _marking(question, grades) for question in written},
         mistakes=sorted(mistakes.items(), key=lambda pair: -len(pair[1])),
         curves=_figure(curves),
@@ -87,6 +90,15 @@ def for_group(out: Path, record: Record, member: Grade) -> str:
     shared.raw, shared.score, shared.rules_only = member.raw, member.raw, member.rules_only
     shared.marked = member.marked
     return _feedback(record, shared, _attempt(out, shared), is_shared=True)
+
+
+def _holders(grades: list[Grade]) -> dict[str, list[Grade]]:
+    """The students of each hand-in, by its owner."""
+    holders = defaultdict(list)
+    for grade in grades:
+        if grade.handin:
+            holders[grade.handin.people[0].id].append(grade)
+    return holders
 
 
 def _marking(question: str, grades: list[Grade]) -> Marking:

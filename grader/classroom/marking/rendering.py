@@ -78,6 +78,7 @@ def _formula(latex: str, is_block: bool) -> str:
     latex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", latex)
     # The converter copies the inside of \text{} as it is, so there a < would open a tag.
     latex = re.sub(r"\\text\w*\{[^{}]*\}", lambda text: text[0].replace("<", "&lt;"), latex)
+    latex = re.sub(r"(?<=\w)'(?!['_^])", "\u2032", latex)  # most fonts draw a prime raised already
     try:
         return latex2mathml.converter.convert(latex, display="block" if is_block else "inline")
     except Exception:  # it has an exception of its own for each kind of slip, with no common base

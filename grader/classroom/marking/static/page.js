@@ -11,15 +11,18 @@ let key; // of the hand-in that is shown
 let marks; // of its answer
 let editedItem = "";
 let typingTimer;
+let arePointsTyped = false;
 
 let queue = Promise.resolve();
 let queued = 0;
 let failures = 0;
+let moves = 0;
+const heldKeys = [];
 
 function enqueue(action) {
   const failuresBefore = failures;
   queued += 1;
-  document.body.ariaBusy = "true";
+  showWhetherBusy();
   queue = queue.then(async () => {
     try {
       if (failures === failuresBefore) await action();
@@ -28,11 +31,31 @@ function enqueue(action) {
       drawError(error.message);
     }
     queued -= 1;
-    document.body.ariaBusy = String(queued > 0);
+    showWhetherBusy();
   });
 }
 
 const queuing = (action) => (...values) => enqueue(() => action(...values));
+
+// For an action that changes the answer on the screen, or opens a dialog. Keys are held back until it ends, so that
+// a comment which is typed early cannot land on the student before.
+function moving(action) {
+  return (...values) => {
+    const failuresBefore = failures;
+    moves += 1;
+    enqueue(() => action(...values));
+    queue = queue.then(() => {
+      moves -= 1;
+      if (failures !== failuresBefore) heldKeys.length = 0;
+      while (heldKeys.length && !moves) pressHeld(heldKeys.shift());
+      showWhetherBusy();
+    });
+  };
+}
+
+function showWhetherBusy() {
+  document.body.ariaBusy = String(queued + moves > 0);
+}
 
 async function ask(path, { body, ...query } = {}) {
   if (byId("names").checked) query.names = "";
@@ -75,8 +98,8 @@ async function show(wanted) {
 function takeMarks(newMarks) {
   marks = newMarks;
   Object.assign(overview.answers[position()] ?? {}, { state: marks.state, points: marks.points });
-  drawMarks(overview, marks, queuing(toggleItem), queuing(editItem));
-  drawProgress(overview, key, queuing(openQuestion));
+  drawMarks(overview, marks, queuing(toggleItem), moving(editItem));
+  drawProgress(overview, key, moving(openQuestion));
 }
 
 const position = () => overview.answers.findIndex((answer) => answer.key === key);
@@ -127,7 +150,7 @@ async function nextUnmarked() {
 
 async function openList() {
   await loadOverview();
-  drawList(overview, queuing(openAnswer));
+  drawList(overview, moving(openAnswer));
   byId("list-dialog").showModal();
 }
 
@@ -220,75 +243,98 @@ function toggleSource() {
   byId("source").hidden = !byId("answer").hidden;
 }
 
-// A letter that is typed next must land in the box, so this cannot wait in the queue.
 function startTyping(box) {
   box.focus();
   if (box === byId("points")) box.select();
 }
 
 const BUTTONS = {
-  "next-unmarked": ["n", queuing(nextUnmarked)],
-  next: ["ArrowRight", queuing(() => step(1))],
-  previous: ["ArrowLeft", queuing(() => step(-1))],
+  "next-unmarked": ["n", moving(nextUnmarked)],
+  next: ["ArrowRight", moving(() => step(1))],
+  previous: ["ArrowLeft", moving(() => step(-1))],
   zero: ["0", queuing(() => give(0))],
   full: ["f", queuing(() => give(overview.maximum))],
   clear: ["x", queuing(() => give(null))],
   keep: ["k", queuing(keep)],
   overrule: ["o", queuing(overrule)],
-  "add-item": ["a", queuing(() => editItem(""))],
+  "add-item": ["a", moving(() => editItem(""))],
   "toggle-source": ["t", toggleSource],
-  "open-list": ["l", queuing(openList)],
+  "open-list": ["l", moving(openList)],
   "open-help": ["?", () => byId("help-dialog").showModal()],
 };
 const KEYS = new Map([
   ...Object.values(BUTTONS),
   ...[1, 2, 3, 4, 5, 6, 7, 8, 9].map((number) => [String(number), queuing(() => toggleItem(number - 1))]),
-  ["[", queuing(() => stepQuestion(-1))],
-  ["]", queuing(() => stepQuestion(1))],
+  ["[", moving(() => stepQuestion(-1))],
+  ["]", moving(() => stepQuestion(1))],
   ["c", () => startTyping(byId("comment"))],
   ["p", () => startTyping(byId("points"))],
   ["h", () => byId("names").click()],
 ]);
 
+function typingBox() {
+  return document.activeElement.matches("textarea, input:not([type=checkbox])") ? document.activeElement : null;
+}
+
 function onKey(event) {
-  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !["[", "]"].includes(event.key);
-  if (isShortcut || event.isComposing || document.querySelector("dialog[open]")) return;
-  if (event.target.matches("#comment, #points")) {
-    if (event.key === "Escape" || event.key === "Enter") {
-      event.preventDefault();
-      byId("student").focus();
-    }
-    return;
-  }
-  const action = KEYS.get(event.key.length === 1 ? event.key.toLowerCase() : event.key);
-  if (action) {
+  // Many keyboards need AltGr or Option for the brackets.
+  const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !["[", "]"].includes(event.key));
+  if (isShortcut || event.isComposing) return;
+  if (moves && !/^F\d/.test(event.key)) {
     event.preventDefault();
-    if (!event.repeat) action();
+    if (!event.repeat) heldKeys.push(event.key);
+  } else if (press(event.key, event.repeat)) {
+    event.preventDefault();
   }
+}
+
+// Returns whether the key is one of the page's own.
+function press(name, isRepeat) {
+  if (document.querySelector("dialog[open]")) return false;
+  if (typingBox()?.matches("#comment, #points")) {
+    const endsTyping = name === "Escape" || name === "Enter";
+    if (endsTyping) byId("student").focus();
+    return endsTyping;
+  }
+  const action = KEYS.get(name.length === 1 ? name.toLowerCase() : name);
+  if (action && !isRepeat) action();
+  return action !== undefined;
+}
+
+function pressHeld(name) {
+  const box = typingBox();
+  if (press(name, false) || !box || (name.length > 1 && name !== "Backspace")) return;
+  if (name === "Backspace") box.value = box.value.slice(0, -1);
+  else box.setRangeText(name, box.selectionStart, box.selectionEnd, "end");
+  box.dispatchEvent(new Event("input"));
 }
 
 document.addEventListener("keydown", onKey);
 for (const [id, [, action]] of Object.entries(BUTTONS)) byId(id).onclick = () => action();
 for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
-byId("names").onchange = queuing(() => openQuestion(overview.id, key));
-byId("filter").oninput = () => drawList(overview, queuing(openAnswer));
-byId("points").onchange = (event) => queuing(savePoints)(event.target.value);
-byId("comment").onchange = queuing(saveComment);
+byId("names").onchange = moving(() => openQuestion(overview.id, key));
+byId("filter").oninput = () => drawList(overview, moving(openAnswer));
+byId("points").oninput = () => (arePointsTyped = true);
+byId("points").onblur = () => {
+  if (arePointsTyped) queuing(savePoints)(byId("points").value);
+  arePointsTyped = false;
+};
+byId("comment").onblur = queuing(saveComment);
 byId("comment").oninput = () => {
   clearTimeout(typingTimer);
   typingTimer = setTimeout(queuing(saveComment), TYPING_PAUSE);
 };
-byId("item-remove").onclick = queuing(() => saveItem(true));
+byId("item-remove").onclick = moving(() => saveItem(true));
 byId("item-form").onsubmit = (event) => {
   event.preventDefault();
-  enqueue(() => saveItem(false));
+  moving(saveItem)(false);
 };
 window.addEventListener("beforeunload", (event) => {
-  if (queued > 0 || isCommentUnsaved()) event.preventDefault();
+  if (queued > 0 || arePointsTyped || isCommentUnsaved()) event.preventDefault();
 });
 
-enqueue(async () => {
+moving(async () => {
   const [question, wanted] = location.hash.slice(1).split("/");
   await openQuestion(question || undefined, wanted);
   byId("student").focus();
-});
+})();

@@ -1,0 +1,171 @@
+"""`grade mark`, in a real browser."""
+
+import contextlib
+import shutil
+import urllib.error
+import urllib.request
+
+import pytest
+
+from essays import answered
+from grader.classroom import records, settling
+from grader.classroom.identity import Person
+from grader.classroom.marking.server import serving
+from grader.formats import storage
+from grader.formats.written import Answer
+
+
+class Marker:
+    def __init__(self, page, address):
+        self.page, self.address = page, address
+        self.outside, self.scripts = [], []
+        page.on("request", lambda sent: sent.url.startswith(address) or self.outside.append(sent.url))
+        page.on("dialog", lambda dialog: (self.scripts.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", lambda error: self.scripts.append(str(error)))
+        page.goto(address)
+        self.keys("")
+
+    def keys(self, typed):
+        """All at once, as a quick marker would, without waiting for the page."""
+        self.page.keyboard.type(typed)
+        self.page.wait_for_selector("body[aria-busy=false]")
+
+    def open(self, student):
+        self.page.set_checked("#names", True)
+        self.keys("l")
+        self.page.locator("#list").get_by_text(student, exact=True).click()
+        self.keys("")
+
+    def sees(self, selector):
+        return self.page.inner_text(selector)
+
+
+@pytest.fixture
+def marking(page, tmp_path):
+    @contextlib.contextmanager
+    def as_marker(name):
+        with serving(tmp_path / "graded", name, 0, print) as address, page.context.browser.new_context() as context:
+            marker = Marker(context.new_page(), address)
+            yield marker
+            assert (marker.outside, marker.scripts) == ([], [])
+
+    return as_marker
+
+
+def test_a_class_of_300_by_keyboard(course_of_essays, marking):
+    office, folder = course_of_essays, course_of_essays.path / "graded"
+    office.batch()
+    record = records.read(folder)
+    attempt = records.read_attempt(folder, record.handins[1], record.handins[1].attempts[-1])
+    record.handins = [records.HandIn(people=[Person(f"s{n}", f"Student {n:03}")], attempts=["x"]) for n in range(300)]
+    for number, handin in enumerate(record.handins):
+        attempt.result.tasks[1].written = Answer(f"Answer {number}\n\nBy Student {number:03}")
+        storage.write_json(records.attempt_path(folder, handin, "x"), attempt)
+    settling.write(folder, settling.compute(folder, record))
+
+    def shown_student():
+        return "s" + marker.sees("#answer").split()[1]
+
+    with marking("one") as marker:
+        assert "Student" not in marker.sees("body") and "biased upwards" in marker.sees("#model")
+        assert "def sarsa_update" in marker.sees("#code")
+        first = shown_student()
+        marker.keys("12n1ncFor the third\n2p3,5\nn")
+        assert marker.sees("#progress") == "3 of 300 marked"
+        marker.page.keyboard.press("ArrowLeft")
+        marker.keys("")
+        third = shown_student()
+        marker.page.keyboard.press("ArrowLeft")
+        marker.keys("")
+        second = shown_student()
+        rows = office.rows("graded/marks/one.csv")
+        saved = {student: (row["points"], row["comment"]) for student, row in rows.items()}
+        assert saved == {first: ("6", ""), second: ("4", ""), third: ("3.5", "For the third")}
+
+        marker.keys("p9\n")
+        assert "from 0 to 6" in marker.sees("#error") and marker.page.input_value("#points") == "4"
+    with marking("two") as marker:
+        marker.page.get_by_label("Edit item 2").click()
+        marker.page.fill("#item-points", "1")
+        marker.keys("\n")
+    scores = office.scores()
+    assert [scores.pop(student) for student in (first, second, third)] == ["15", "14", "12.5"]
+    assert set(scores.values()) == {""} and len(scores) == 297
+    assert "Mentions bootstrapping (+1)" in office.page(third) and "For the third" in office.page(third)
+
+
+def test_a_disagreement_and_a_changed_answer(course_of_essays, marking):
+    office = course_of_essays
+    office.write({"graded/marks/one.csv": "Task;Student;Points;Mine\nbias;a;1,5;keep é\n".encode("cp1252")})
+    office.write({"graded/marks/two.csv": "student,task,points,comment\nb,bias,1,Too short\n"})
+    office.batch()
+    with marking("one") as marker:
+        marker.open("b")
+        marker.keys("fc=SUM(1) γ\n")
+        assert marker.sees("#state") == "markers disagree" and "two gave 1\nToo short" in marker.sees("#others")
+        assert settling.refresh(office.path / "graded").grades[1].score is None
+        marker.keys("o")
+        assert marker.sees("#state") == "marked"
+        assert settling.refresh(office.path / "graded").grades[1].score == 16
+        assert "Too short" not in office.page("b") and ">=SUM(1) γ<" in office.page("b")
+        sheet = (office.path / "graded/marks/one.csv").read_text("utf_8_sig")
+        assert "bias;a;1,5;keep é" in sheet and ";'=SUM(1) γ;" in sheet
+
+        office.write({"class/b/answers/bias.md": "Other words."})
+        office.batch()
+        marker.keys("0")
+        assert "changed since it was shown" in marker.sees("#error")
+        marker.page.reload()
+        marker.keys("")
+        assert marker.sees("#state") == "changed since it was marked" and office.scores()["b"] == ""
+        marker.keys("k]aShows the spread")
+        marker.page.fill("#item-points", "-0.5")
+        marker.keys("\n3")
+    assert office.scores() == {"a": "15", "b": "16", "c": "10"}
+
+
+def test_nothing_of_a_students_runs_or_is_fetched(course_of_essays, marking, tmp_path_factory):
+    office = course_of_essays
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(1)"><script>alert(2)</script></svg>'
+    )
+    prose = (
+        r"$\frac{a}{b}$ <s> <script>alert(3)</script> <img src=x onerror=alert(4)> <b onmouseover=alert(5)>bold</b> "
+        r"[link](javascript:alert(6)) $\text{</math><img src=x onerror=alert(7)>}$ "
+        r"$\href{javascript:alert(8)}{x}$ "
+        f'<div id="points" style="position:fixed">x</div> ![](http://localhost/a.png) ![](a.svg) {svg}'
+    )
+    outputs = [{"data": {"text/html": "<script>alert(9)</script>"}}, {"data": {"image/svg+xml": svg + " "}}]
+    cell = {"cell_type": "code", "source": "'</pre><script>alert(10)</script>'", "outputs": outputs}
+    notebook = answered((office.path / "autograder/essay-solved.ipynb").read_text(), "bias", prose, cell)
+    shutil.rmtree(office.path / "class/b")
+    office.write({"class/b/hw.ipynb": notebook, "class/b/a.svg": svg})
+    office.batch()
+    with marking("one") as marker:
+        marker.open("b")
+        page = marker.page
+        assert "<s> <script>alert(3)</script>" in marker.sees("#answer") and page.locator("#answer mfrac").count() == 1
+        assert page.locator("#answer :is(script, svg, [id], [style], [onerror], [onmouseover], [href^=j])").count() == 0
+        page.wait_for_load_state("networkidle")
+        figures = page.eval_on_selector_all("#answer img[src]", "all => all.map(each => [each.src, each.naturalWidth])")
+        assert [width for _, width in figures] == [9, 9]
+        page.goto(figures[0][0])
+
+
+def test_the_page_needs_its_token_and_its_own_host(course_of_essays):
+    course_of_essays.batch()
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def status(address, **headers):
+        try:
+            return direct.open(urllib.request.Request(address, headers=headers)).status
+        except urllib.error.HTTPError as error:
+            return error.code
+
+    with serving(course_of_essays.path / "graded", "one", 0, print) as address:
+        server = address.rsplit("/", 2)[0]
+        assert server.startswith("http://127.0.0.1:") and status(f"{address}overview") == 200
+        assert [status(f"{server}{path}") for path in ("/", "/overview", f"/{'0' * 32}/overview")] == [403] * 3
+        assert status(f"{address}overview", Host="other.invalid") == 400
+        assert status(f"{address}figures/..%2fclass.json") == 404
+    assert "cannot name a marker's file" in course_of_essays.grade("mark graded --marker ../x", code=2)
