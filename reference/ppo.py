@@ -128,7 +128,7 @@ def clipped_objective(log_probs: Tensor, old_log_probs: Tensor, advantages: Tens
 
 
 def train_ppo(env: gymnasium.Env[Any, Any], settings: Settings) -> tuple[Actor, Critic]:
-    """Train PPO on `env`, and return `(actor, critic)`.
+    """Train PPO on `env`, and return `(actor, critic)` (Schulman et al., 2017).
 
     `env` has float32 observations of shape [D] and a `Box` of actions of shape [K]. It is a different world
     in each call, with other `settings`. The actor and the critic are modules or functions of a float32 tensor
@@ -162,8 +162,8 @@ def train_ppo(env: gymnasium.Env[Any, Any], settings: Settings) -> tuple[Actor, 
     The rest is yours: separate networks or a shared one, a standard deviation that depends on the observation
     or not, normalised advantages or not, an entropy bonus of `entropy_weight` or none, the critic's loss and
     its weight, gradient clipping, and any helpers, classes or further files. You may call your four rules or
-    do without them. Two hidden layers of `hidden` units are known to learn fast enough. `seed` is there to make
-    your runs repeatable (Schulman et al., 2017).
+    do without them. The settings suit networks with two hidden layers of about `hidden` units. `seed` is there
+    to make your runs repeatable. Do not use stable-baselines3.
     """
     # BEGIN SOLUTION
     assert isinstance(env.action_space, gymnasium.spaces.Box)
