@@ -283,3 +283,16 @@ def constants_not_detached(log_probs: Tensor, old_log_probs: Tensor, advantages:
 wrong_ratios.add_to(task, lambda ratios: partial(clipped_objective, ratios=ratios))
 wrong_terms.add_to(task, lambda terms: partial(clipped_objective, terms=terms))
 answers.add_to(task)
+
+
+@task.right
+def by_the_advantages_sign(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    ratios = right_ratios(log_probs, old_log_probs.detach())
+    limited = torch.where(advantages > 0, ratios.clamp(max=1 + clip), ratios.clamp(min=1 - clip))
+    return limited @ advantages.detach() / len(advantages)
+
+
+@task.right
+def minus_the_larger_loss(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    ratios, costs = right_ratios(log_probs.double(), old_log_probs.detach().double()), -advantages.detach()
+    return -torch.max(costs * ratios, costs * held(ratios, clip)).mean()

@@ -336,3 +336,18 @@ def taking_arguments(answer: Callable[[Rollout], Tensor]) -> Callable[..., Tenso
 td_errors.add_to(task, lambda errors: taking_arguments(partial(advantages_of, errors=errors)))
 shares.add_to(task, lambda carries: taking_arguments(partial(advantages_of, carries=carries)))
 answers.add_to(task, taking_arguments)
+
+
+@task.right
+def double_precision(*arguments: Any) -> Tensor:
+    rollout = Rollout(*arguments)
+    errors = errors_with(rollout, rewards=rollout.rewards.double(), next_values=rollout.next_values.double())
+    return accumulate(errors, right_carries(rollout)).double()
+
+
+@task.right
+def lambda_return_less_the_value(*arguments: Any) -> Tensor:
+    rollout = Rollout(*arguments)
+    values = rollout.values.detach()
+    carries = right_carries(rollout)
+    return accumulate(errors_with(rollout) + values - carries * shifted(values), carries) - values

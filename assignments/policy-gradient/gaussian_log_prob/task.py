@@ -284,3 +284,14 @@ def product_underflows(terms: Tensor) -> Tensor:
 
 densities.add_to(task, lambda terms: partial(gaussian_log_prob, terms=terms))
 totals.add_to(task, lambda total: partial(gaussian_log_prob, total=total))
+
+
+@task.right
+def torch_distribution(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    return right_total(torch.distributions.Normal(mean, log_std.exp()).log_prob(actions))
+
+
+@task.right
+def through_the_variance(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    variance = (2 * log_std).exp()
+    return -0.5 * ((actions - mean).square() / variance + (2 * math.pi * variance).log()).sum(dim=-1)

@@ -224,3 +224,14 @@ def returns_normalised(rewards: Tensor, terminated: Tensor, truncated: Tensor, g
 endings.add_to(task, lambda ends: partial(returns_to_go, ends=ends))
 steps.add_to(task, lambda step: partial(returns_to_go, step=step))
 answers.add_to(task)
+
+
+@task.right
+def powers_of_gamma(rewards: Tensor, terminated: Tensor, truncated: Tensor, gamma: float) -> Tensor:
+    parts = episodes(rewards, terminated, truncated)
+    return torch.stack([part[t:] @ gamma ** torch.arange(len(part) - t) for part in parts for t in range(len(part))])
+
+
+@task.right
+def python_floats(rewards: Tensor, terminated: Tensor, truncated: Tensor, gamma: float) -> Tensor:
+    return returns_to_go(rewards, terminated, truncated, gamma)

@@ -1,0 +1,140 @@
+"""Proximal policy optimisation (PPO) with a Gaussian policy, for any Gymnasium environment with continuous actions."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+Actor = Callable[[Tensor], tuple[Tensor, Tensor]]
+Critic = Callable[[Tensor], Tensor]
+
+
+@dataclass
+class Settings:
+    steps: int = 8192  # calls of env.step in the whole run
+    rollout: int = 512  # steps that are collected, and then learned from
+    epochs: int = 8  # passes over each rollout
+    batch_size: int = 128  # steps in a minibatch
+    learning_rate: float = 3e-3
+    gamma: float = 0.9
+    lam: float = 0.8
+    clip: float = 0.2
+    entropy_weight: float = 0.01
+    hidden: int = 32  # units in a hidden layer
+    seed: int = 0
+
+
+SETTINGS = Settings()
+
+
+def returns_to_go(rewards: Tensor, terminated: Tensor, truncated: Tensor, gamma: float) -> Tensor:
+    """Return the discounted reward from each step of a rollout to the end of its episode: a tensor of shape [T].
+
+        G[t] = r[t]                       if step t terminated, was truncated, or is the rollout's last
+        G[t] = r[t] + gamma * G[t + 1]    otherwise
+
+    A rollout is T >= 1 steps in the order taken, from one episode or several. `rewards` is float32, the two
+    flags are bool, and each has shape [T]. A step may have both flags. Only the rewards that were seen count:
+    nothing is estimated for an episode that was cut short. 0 <= gamma <= 1. No argument is changed.
+    """
+    raise NotImplementedError("returns_to_go is not written yet.")
+
+
+def gae_advantages(
+    rewards: Tensor,
+    values: Tensor,
+    next_values: Tensor,
+    terminated: Tensor,
+    truncated: Tensor,
+    gamma: float,
+    lam: float,
+) -> Tensor:
+    """Return each step's generalised advantage estimate (GAE): a tensor of shape [T], carrying no gradient.
+
+        delta[t] = r[t] - V(s[t])                       if step t terminated
+        delta[t] = r[t] + gamma * V(s'[t]) - V(s[t])    otherwise, also when it was only truncated
+
+        A[t] = delta[t]                             if step t terminated, was truncated, or is the rollout's last
+        A[t] = delta[t] + gamma * lam * A[t + 1]    otherwise
+
+    Every tensor has shape [T], with T >= 1, and the two flags are bool. A step may have both. `values[t]` is
+    V(s[t]). `next_values[t]` is V(s'[t]), for the observation that step t returned, so it is `values[t + 1]`
+    except where an episode or the rollout ends. Either may carry a gradient. `gamma` and `lam` lie between 0
+    and 1, inclusive. The advantages are not normalised. No argument is changed (Schulman et al., 2016).
+    """
+    raise NotImplementedError("gae_advantages is not written yet.")
+
+
+def gaussian_log_prob(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    """Return the log-density of each row's action under a Gaussian policy: a tensor of shape [B].
+
+        std      = exp(log_std)
+        log_prob = the sum over the K parts of the action of
+                   -((action - mean) / std) ** 2 / 2 - log_std - log(2 * pi) / 2
+
+    `actions` and `mean` have shape [B, K]; B or K may be 1. `log_std` has shape [B, K], or [K] if every row
+    shares it, and lies between -10 and 10. The result must be exact even for an action 100 standard deviations
+    from the mean. The gradient flows into `mean` and `log_std`. `actions` carries none. No argument is changed.
+    """
+    raise NotImplementedError("gaussian_log_prob is not written yet.")
+
+
+def clipped_objective(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """Return PPO's clipped objective, which is to be maximised: a tensor of shape [].
+
+        ratio     = exp(log_prob - old_log_prob)
+        clipped   = the ratio, held between 1 - clip and 1 + clip
+        objective = the mean over the B rows of min(ratio * advantage, clipped * advantage)
+
+    Every tensor has shape [B], and B may be 1. 0 < clip < 1. A log-probability may be as low as -500, but is
+    within 10 of the old one. The advantages are used as they are given. The gradient flows into `log_probs`
+    alone: the other two are constants even if they carry a gradient. No argument is changed
+    (Schulman et al., 2017).
+    """
+    raise NotImplementedError("clipped_objective is not written yet.")
+
+
+def train_ppo(env: gymnasium.Env[Any, Any], settings: Settings) -> tuple[Actor, Critic]:
+    """Train PPO on `env`, and return `(actor, critic)` (Schulman et al., 2017).
+
+    `env` has float32 observations of shape [D] and a `Box` of actions of shape [K]. It is a different world
+    in each call, with other `settings`. The actor and the critic are modules or functions of a float32 tensor
+    of observations [B, D], as `env` gives them. `actor` returns `(mean, std)`: the policy's means [B, K], and
+    its standard deviations [B, K] or [K]. `critic` returns the values V(s), [B] or [B, 1].
+
+    Stepping. Call `env.step` `settings.steps` times in all, which is a whole number of rollouts. More than 10
+    further steps fail the task. Call `env.reset` at the start and whenever an episode has terminated or been
+    truncated, and at no other time: an episode carries on from one rollout into the next. Do not give every
+    reset the same seed.
+
+    Acting. Draw each of an action's K parts independently from the actor's Gaussian, and neither squash nor
+    rescale it. Both the mean and the standard deviation are learned. The mean starts near 0 and can reach any
+    action of the Box. The standard deviation starts between 0.4 and 1.2, and can reach 0.1 and 2. `env` clips
+    an action to its Box. You may clip what you send it too, but learn from the action as it was drawn.
+
+    Learning. After every `rollout` steps, the last ones included, work out the advantages that
+    `gae_advantages` describes, with `gamma`, `lam` and the rewards as `env` gave them. Then make `epochs`
+    passes over that rollout, with no early stop, and never use it again. A pass is one update on the whole
+    rollout, or one on each minibatch of `batch_size` steps. An update does two things:
+
+        the actor   maximises what `clipped_objective` describes, with `clip`, where the ratio compares the
+                    whole action's density now with its density under the policy that drew it
+        the critic  moves V(s) towards the constant advantage + V(s), as they were before the first pass
+                    and before any normalising
+
+    For the critic, the target of lam = 0 or of lam = 1 is right too. Use Adam at `learning_rate`, with the same
+    optimiser or optimisers for the whole run, and let each update use the gradient of its own batch alone. The
+    rate may fall during the run, but the first rollout gets all of it.
+
+    The rest is yours: separate networks or a shared one, a standard deviation that depends on the observation
+    or not, normalised advantages or not, an entropy bonus of `entropy_weight` or none, the critic's loss and
+    its weight, gradient clipping, and any helpers, classes or further files. You may call your four rules or
+    do without them. The settings suit networks with two hidden layers of about `hidden` units. `seed` is there
+    to make your runs repeatable. Do not use stable-baselines3.
+    """
+    raise NotImplementedError("train_ppo is not written yet.")
