@@ -27,6 +27,8 @@ is_being_graded = False  # true in a worker, where running a student's file must
 
 
 class Model(Protocol):
+    """Set `estimates_values = False` on one whose scores are not action values."""
+
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
         """For each observation, a score for every action or, if the actions are continuous, the action itself."""
 

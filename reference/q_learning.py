@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np  # noqa: F401 (an answer may want it)
+
 from grader.agents import Log, main
 from grader.worlds import make
 from tables import Rates, Table, Tables, TableSettings, Transition, choose

@@ -15,6 +15,8 @@ SETTINGS = Settings(steps=3000)
 
 
 class Dice(Network):
+    estimates_values = False
+
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:
         return np.random.random((len(observations), self.actions))
 

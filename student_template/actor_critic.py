@@ -66,6 +66,8 @@ def actor_loss(logits: Tensor, actions: Tensor, advantages: Tensor, entropy_weig
 
 
 class ActorCritic(Network):
+    estimates_values = False  # its scores are logits
+
     def __init__(self, world: str, hidden: int) -> None:
         super().__init__(world)
         self.actor = Perceptron(world, hidden)

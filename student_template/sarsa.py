@@ -1,5 +1,7 @@
 """SARSA: learn the value of the policy you follow, exploration and all."""
 
+import numpy as np  # noqa: F401 (an answer may want it)
+
 from grader.agents import Log, main
 from grader.worlds import make
 from tables import Rates, Table, Tables, TableSettings, Transition, choose

@@ -126,5 +126,5 @@ def reward(course: Course, assignment: Assignment, task_id: str, task: Agent, ru
         world=arena.name,
         threshold=rung.threshold,
         changes=rung.changes,
-        rule=worlds.rule_of(arena),
+        rule=arena.description,
     )

@@ -12,6 +12,8 @@ from grader.authoring.recording import Recorder
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle, Preset, Reward, Written
 from grader.formats.versions import running_python
+from grader.handin.files import Gathered
+from grader.handin.reading import of_sources
 from grader.text import unknown
 from grader.values import Fields
 
@@ -28,13 +30,18 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     trained = [agent for agent in manifest.agents if agent not in whole_agents]
     withheld = course.withheld_by(assignment)
     included = [name for name in manifest.include if name in course.modules]
-    names = course.closure([*(course.homes[task] for task in manifest.tasks), *trained, *included])
-    names = sorted({*names, *worlds.modules(course)})
+    names = course.closure(
+        [*(course.homes[task] for task in manifest.tasks), *trained, *included, *manifest.experiments]
+    )
+    carried = worlds.used_by(course, assignment, names)
+    names = sorted({*names, *worlds.modules(course, carried)})
     modules = {name: source for name, source in course.sources(course.homes.keys() - withheld).items() if name in names}
     needs = {name: rules_used_by(course, name) & withheld for name in {*course.agents, *course.presets} & {*names}}
     _refuse_clashes(course, assignment, names)
     users = {task: helpers_of(course, task) & withheld for task in rule_points}
     users["training"] = {task for agent in trained for task in needs[agent]}
+    experiments = {name: sorted(rules_used_by(course, name) & withheld) for name in manifest.experiments}
+    users |= {name: set(needed) for name, needed in experiments.items()}
     for user, needed in users.items():
         _refuse_unnamed(course, assignment, user, sorted(needed - manifest.tasks.keys()))
     brought = sorted(set().union(*users.values()) - manifest.tasks.keys())
@@ -66,7 +73,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
                     threshold=rung.threshold,
                     tuned_by=tuned_by,
                     changes=rung.changes,
-                    rule=worlds.rule_of(arena),
+                    rule=arena.description,
                 )
             )
     modules |= {rule.probe: source for rule in rules if (source := recorders[rule.id].probe_source)}
@@ -89,7 +96,8 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         requirements=list(manifest.packages),
         data=supplies.data_for(course, assignment, names),
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
-        worlds=course.worlds,
+        experiments=experiments,
+        worlds=carried,
         seconds=manifest.seconds,
         training_seconds=manifest.training_seconds,
         handin_seconds=manifest.handin_seconds,
@@ -126,8 +134,21 @@ def reference_bundle(course: Course) -> Bundle:
         preload=["torch"] if any("torch" in module.imports for module in course.modules.values()) else [],
         packages=[],
         elsewhere={},
+        experiments={name: [] for each in course.assignments.values() for name in each.manifest.experiments},
         worlds=course.worlds,
     )
+
+
+def reference_for(course: Course, names: Iterable[str]) -> tuple[Bundle, Gathered | None]:
+    """What the lab needs to train these with the reference. A task has to come with its assignment."""
+    tasks = set(names) - set(course.agents)
+    for assignment in course.assignments.values():
+        manifest = assignment.manifest
+        if tasks and tasks <= {*manifest.agents, *manifest.reward_tasks()}:
+            bundle = public_part(assemble(course, assignment, "public"))
+            solved = course.sources(solved=course.homes)
+            return bundle, of_sources({home: solved[home] for home in bundle.homes.values()})
+    return reference_bundle(course), None
 
 
 def public_part(private: Bundle) -> Bundle:
@@ -183,6 +204,7 @@ def _check_names(course: Course, assignment: Assignment) -> None:
     not_data = [name for name in manifest.include if not supplies.named_by(name, files)]
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),
+        ("module", manifest.experiments, list(course.modules)),
         ("agent", manifest.agents, [*course.agents, *(task for task in manifest.tasks if task in manifest.agents)]),
         ("module or data file", not_data, [*course.modules, *files]),
     ]:

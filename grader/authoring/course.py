@@ -128,13 +128,24 @@ class Course:
 
     @cached_property
     def assignments(self) -> dict[str, Assignment]:
-        return {each.name: each for each in self._every_assignment}
+        """In the order of teaching, and then those that have no place in it."""
+        found = {each.name: each for each in self._every_assignment}
+        return {name: found[name] for name in [*self.teaches, *found] if name in found}
+
+    @cached_property
+    def teaches(self) -> dict[str, str]:
+        """What each assignment teaches, in order. An instructor's own order takes the place of the shipped one."""
+        return next((each.order for each in reversed(self._declarations) if each.order), {})
 
     @cached_property
     def graded(self) -> dict[str, str]:
-        """Each task that some assignment grades, and that assignment."""
+        """Each task that some assignment grades, and that assignment.
+
+        The shipped one that teaches the scaffolding does not count: it comes before those that hand it out solved.
+        """
+        exempt = shipped_root() / "assignments" / "scaffolding" / MANIFEST
         everything = [*self._loose_assignments(), *self._every_assignment]
-        return {task: each.name for each in everything for task in each.manifest.tasks}
+        return {task: each.name for each in everything if each.path != exempt for task in each.manifest.tasks}
 
     def _loose_assignments(self) -> Iterator[Assignment]:
         for path in sorted({path for folder, pattern in self.loose for path in folder.glob(pattern)}):
@@ -152,7 +163,8 @@ class Course:
     @property
     def unassigned(self) -> list[str]:
         """The tasks that no assignment grades."""
-        return [task for task in self.task_folders if task not in self.graded]
+        assigned = {task for each in self._every_assignment for task in each.manifest.tasks} | self.graded.keys()
+        return [task for task in self.task_folders if task not in assigned]
 
     @cached_property
     def agents(self) -> list[str]:

@@ -7,7 +7,7 @@ from grader.authoring.course import Course
 from grader.authoring.modules import Module
 from grader.worker.loader.names import bound_by, uses_of
 
-_ENTRY_POINTS = ("build", "train", "make_settings")
+_ENTRY_POINTS = ("build", "train", "make_settings", "run")
 
 
 def top_level_names(source: str) -> Iterator[tuple[str, ast.stmt]]:

@@ -6,13 +6,30 @@ from grader import agents
 from grader.authoring.course import Assignment, Course
 from grader.errors import Refusal
 from grader.formats.manifest import Rung
+from grader.formats.worlds import Declared
 from grader.worlds import catalogue
 from grader.worlds.arena import Arena
 
 
-def modules(course: Course) -> list[str]:
-    """The course's modules that its declared worlds are made of."""
-    names = course.closure(world.module for world in course.worlds.values() if world.module in course.modules)
+def used_by(course: Course, assignment: Assignment, included: list[str]) -> dict[str, Declared]:
+    """The declared worlds that go with these modules: those of their agents and rewards, and any that cost no file."""
+    rungs = [rung for _, rung in assignment.manifest.reward_tasks().values()]
+    named = {rung.changes.get("world") for rung in rungs}
+    with course.importable():
+        for agent in set(course.agents) & set(included) if course.worlds else ():
+            with course.blame(course.modules[agent].path):
+                named.add(agents.default_settings(importlib.import_module(agent)).world)
+    present = {*included, *(world.module for name, world in course.worlds.items() if name in named)}
+    return {
+        name: world
+        for name, world in course.worlds.items()
+        if world.module in present or world.module not in course.modules
+    }
+
+
+def modules(course: Course, declared: dict[str, Declared]) -> list[str]:
+    """The course's modules that these worlds are made of."""
+    names = course.closure(filter(None, (each.module for each in declared.values() if each.module in course.modules)))
     for name in names:
         if "torch" in course.modules[name].imports:
             raise Refusal(f"{course.modules[name].path} is part of a world, so it must not import torch.")
@@ -49,7 +66,3 @@ def of_reward(course: Course, assignment: Assignment, agent: str, rung: Rung) ->
     with course.blame(path):
         module.build(settings)  # it may not suit this world
     return found
-
-
-def rule_of(found: Arena) -> str:
-    return f"On `{found.name}` the grader plays {found.episodes:,} episodes. {found.rule}"

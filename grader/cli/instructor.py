@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -23,21 +24,32 @@ def list_command() -> None:
         say(bundle.assignment, "bold")
         for task, points in bundle.points.items():
             say(f"  {task:28} {points:3}")
-        say(f"Agents: {', '.join(bundle.agents)}")
+        agents = [*bundle.agents, *(task.id for task in bundle.whole_agents)]
+        _say_names(Agents=agents, Presets=bundle.presets, Experiments=bundle.experiments, Worlds=bundle.worlds)
         return
     from grader.authoring.course import Course
 
     course = Course()
     for name, assignment in course.assignments.items():
         say(f"{name}: {assignment.manifest.title or name}", "bold")
+        if name in course.teaches:
+            say(f"  {course.teaches[name]}", "dim")
         for task, points in assignment.manifest.tasks.items():
             say(f"  {task:28} {points:3}")
         for task, (_, rung) in assignment.manifest.reward_tasks().items():
             say(f"  {task:28} {rung.points:3}   return of {rung.threshold:+.2f}")
         for task, question in assignment.manifest.written.items():
             say(f"  {task:28} {question.points:3}   written")
-    say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
-    say(f"Agents: {', '.join(course.agents)}\nPresets: {', '.join(course.presets)}")
+    if course.unassigned:
+        say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
+    experiments = {name for each in course.assignments.values() for name in each.manifest.experiments}
+    _say_names(Agents=course.agents, Presets=course.presets, Experiments=sorted(experiments), Worlds=course.worlds)
+
+
+def _say_names(**kinds: Collection[str]) -> None:
+    for kind, names in kinds.items():
+        if names:
+            say(f"{kind}: {', '.join(names)}")
 
 
 @click.command()

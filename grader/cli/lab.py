@@ -1,4 +1,7 @@
-"""train, play and compare. Inside a handout they run the student's answers, and elsewhere the reference."""
+"""train, play, compare and experiment. Inside a handout they run the student's files, and elsewhere the reference.
+
+Each imports the lab when it runs, so that no other command waits for Gymnasium and matplotlib.
+"""
 
 from contextlib import AbstractContextManager
 from functools import partial
@@ -12,67 +15,95 @@ from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.reports import terminal
 from grader.reports.terminal import say
+from grader.text import listed
 
 if TYPE_CHECKING:
     from grader.formats.runs import Run
     from grader.lab.bench import Bench, Plan
 
 
-def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in value for value in values):
-        raise click.BadParameter("write each as NAME=VALUE, such as gamma=0.95")
-    return {
-        name.strip().replace("-", "_"): value.strip() for name, _, value in (each.partition("=") for each in values)
-    }
+def _choices(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    choices: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, _, values = (part.strip() for part in pair.partition("="))
+        if not name or not values:
+            raise click.BadParameter("write each as NAME=VALUE, such as gamma=0.95")
+        choices[name.replace("-", "_")] = list(dict.fromkeys(value.strip() for value in values.split(",")))
+    return choices
 
 
-changes = click.option(
-    "--set", "changes", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="Change a setting."
-)
+def _changes(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    choices = _choices(context, parameter, pairs)
+    if any(len(values) > 1 for values in choices.values()):
+        raise click.BadParameter("give one value, with no comma in it. `grade compare` takes several.")
+    return {name: values[0] for name, values in choices.items()}
+
+
 preset = click.option("--preset", help="Start from a preset's settings and recipe. `grade list` names them.")
 seed = click.option("--seed", type=click.IntRange(0, 2**62), default=0, show_default=True)
 runs_folder = click.option(
-    "--out", type=shared.FOLDER, default="runs", show_default=True, help="Where agents are saved."
+    "--out", type=shared.FOLDER, default="runs", show_default=True, help="Where agents and pictures are saved."
 )
 
 
-def _bench() -> "AbstractContextManager[Bench]":
+def _bench(*agents: str) -> "AbstractContextManager[Bench]":
     from grader.lab.bench import opened
 
     if handout := bundles.handout_around(Path.cwd()):
         return opened(bundles.read_public(handout), handout)
-    from grader.authoring.assembly import reference_bundle
+    from grader.authoring.assembly import reference_for
     from grader.authoring.course import Course
 
-    return opened(reference_bundle(Course()), None)
+    return opened(*reference_for(Course(), agents))
+
+
+def _say_what_was_edited(bench: "Bench", modules: list[str]) -> None:
+    if edited := sorted({path for module in modules for path in bench.files.edited(module)}):
+        say(f"This ran your changes to {listed(edited)}.", "yellow")
+        say("`grade check` and the autograder take only your answers, and train with the handout's own code.", "yellow")
 
 
 def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
-    from grader.lab import comparing
+    from grader.lab import comparing, learned
     from grader.reports import plots
 
-    with terminal.progress("Training", steps=4) as progress:
-        run = bench.train(plan, partial(progress, plan.agent))
     path = out / f"{plan.name}.npz"
-    run.save(path)
-    storage.write(path.with_suffix(".png"), plots.as_png(plots.learning_curves({plan.agent: [run]})))
+    with (
+        terminal.progress("Training", steps=4) as progress,
+        bench.trained(plan, partial(progress, plan.agent)) as agent,
+    ):
+        run = agent.run
+        run.save(path)
+        pictures = {path.with_suffix(".png"): plots.learning_curves({plan.agent: [run]})}
+        if picture := learned.picture(agent.arena, agent.policy, agent.gamma):
+            pictures[out / f"{plan.name}-learned.png"] = picture
+    for file, figure in pictures.items():
+        storage.write(file, plots.as_png(figure))
     figures = comparing.summary([run])
     say(", ".join(f"{name}={value}" for name, value in run.about.settings.items()), "dim")
-    say(f"Last 100 of {len(run.returns):,} training episodes: {figures['training']}")
-    say(f"Unseen episodes: {figures['unseen']} (plain greedy: {figures['greedy']})", "bold")
-    say(f"Saved {path} and {path.with_suffix('.png')}")
+    say(f"Last {min(len(run.returns), 100)} of {len(run.returns):,} training episodes: {figures['training']}")
+    if figures["greedy"] == figures["unseen"]:
+        say(f"Unseen episodes: {figures['unseen']}", "bold")
+    else:
+        say(f"Unseen episodes: {figures['unseen']} (plain greedy: {figures['greedy']})", "bold")
+        say(f"{comparing.GREEDY} {agent.arena.rule}", "dim")
+    say(f"Saved {listed(map(str, [path, *pictures]))}")
+    _say_what_was_edited(bench, [plan.preset or plan.agent])
     return run
 
 
 @click.command()
 @click.argument("agent")
-@changes
+@click.option("--set", "changes", multiple=True, callback=_changes, metavar="NAME=VALUE", help="Change a setting.")
 @preset
 @seed
 @runs_folder
 def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, out: Path) -> None:
-    """Train an agent, and save it with its learning curve. `grade list` names the agents."""
-    with _bench() as bench:
+    """Train an agent, and save it with its learning curve and a picture of what it learned.
+
+    AGENT is one that `grade list` names, a reward task, or a Python file of your own.
+    """
+    with _bench(agent) as bench:
         _train(bench, bench.plan(agent, seed, preset, changes), out)
 
 
@@ -89,44 +120,78 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
     """
     from grader.formats.runs import Run
     from grader.lab import playing
-    from grader.lab.bench import Plan
 
-    with _bench() as bench:
-        if Path(agent).is_file() or agent.endswith(".npz"):
-            run = Run.load(Path(agent))
-        else:
-            name = bench.agent_named(agent)
-            latest = max(out.glob(f"{name}-*.npz"), key=lambda path: path.stat().st_mtime, default=None)
-            run = Run.load(latest) if latest else _train(bench, Plan(name), out)
-        with bench.policy(run) as policy:
+    is_saved = agent.endswith(".npz") or (Path(agent).is_file() and not agent.endswith(".py"))
+    run = Run.load(Path(agent)) if is_saved else None
+    with _bench(run.about.agent if run else agent) as bench:
+        if run is None:
+            plan = bench.plan(agent)
+            run = playing.latest_run(plan, out) or _train(bench, plan, out)
+        with terminal.progress("Training") as progress, bench.policy(run, partial(progress, "it again")) as policy:
             frames = list(bench.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif)))
-    if gif:
-        playing.save_gif(frames, gif)
-        say(f"Saved {gif}")
-    else:
+    if not gif:
         playing.animate(frames)
+        return
+    playing.save_gif(frames, gif)
+    say(f"Saved {gif}")
+    if frames[0].picture is None:
+        say(f"{run.world} drew no picture, so it shows text. Gymnasium's own worlds need `pip install pygame-ce`.")
 
 
 @click.command()
 @click.argument("agents", nargs=-1)
 @click.option("--runs", type=click.IntRange(1, 1000), default=5, show_default=True, help="Seeds for each agent.")
-@changes
+@click.option(
+    "--set",
+    "choices",
+    multiple=True,
+    callback=_choices,
+    metavar="NAME=VALUE[,VALUE...]",
+    help="Change a setting. Several values are compared.",
+)
 @preset
 @runs_folder
-def compare(agents: tuple[str, ...], runs: int, changes: dict[str, str], preset: str | None, out: Path) -> None:
-    """Train agents on several seeds, and draw their curves together. An interrupted comparison resumes."""
+def compare(agents: tuple[str, ...], runs: int, choices: dict[str, list[str]], preset: str | None, out: Path) -> None:
+    """Train agents or settings on several seeds, and draw their curves together. An interrupted comparison resumes."""
     from grader.lab import comparing
-    from grader.lab.bench import Plan
 
-    with _bench() as bench, terminal.progress("Training") as progress:
-        names = dict.fromkeys(map(bench.agent_named, agents)) or comparing.default_agents(bench, preset)
-        plans = [Plan(name, seed, preset, changes) for name in names for seed in range(runs)]
-        found = comparing.compare(bench, plans, out, progress)
-    say(f"  {'':20} {'last 100 training episodes':28} unseen episodes", "dim")
-    for name, each in found.items():
-        figures = comparing.summary(each)
-        say(f"  {name:20} {figures['training']:28} {figures['unseen']}")
+    common = [f"Preset: {preset}."] if preset else []
+    common += [f"{name} = {values[0]}." for name, values in choices.items() if len(values) == 1]
+    with _bench(*agents) as bench:
+        names = list(agents) or comparing.default_agents(bench, preset)
+        lines = comparing.plans_for(bench, names, choices, preset, runs)
+        with terminal.progress("Training") as progress:
+            found = comparing.compare(bench, lines, out, progress)
+        comparing.save_page(bench, found, " ".join(common), out)
+        _say_what_was_edited(bench, [preset or plans[0].agent for plans in lines.values()])
+    width = max(20, *map(len, found))
+    for world in dict.fromkeys(each[0].world for each in found.values()):
+        say(f"  {world:{width}} {'last 100 training episodes':30} unseen episodes", "dim")
+        for label, each in found.items():
+            if each[0].world == world:
+                figures = comparing.summary(each)
+                say(f"  {label:{width}} {figures['training']:30} {figures['unseen']}")
     say(f"Saved {out / 'compare.html'} and {out / 'compare.png'}")
 
 
-COMMANDS = [train, play, compare]
+@click.command()
+@click.argument("name")
+@click.option("--runs", type=click.IntRange(2, 1000), help="How many seeds.  [default: the experiment's own]")
+@runs_folder
+def experiment(name: str, runs: int | None, out: Path) -> None:
+    """Run one of the course's experiments with your answers, and draw it. `grade list` names them."""
+    from grader.lab import experiments
+    from grader.reports import plots
+
+    name = name.lower().replace("-", "_").removesuffix(".py")
+    with _bench() as bench:
+        with terminal.progress("Running", steps=4) as progress:
+            findings = experiments.run(bench, name, runs, partial(progress, name))
+        _say_what_was_edited(bench, [name])
+    storage.write(out / f"{name}.png", plots.as_png(findings.figure()))
+    say(findings.plot.title, "bold")
+    say("\n".join(findings.summary()))
+    say(f"Saved {out / f'{name}.png'}\n\n{findings.plot.question}")
+
+
+COMMANDS = [train, play, compare, experiment]

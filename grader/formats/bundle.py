@@ -120,6 +120,7 @@ class Bundle(Struct, kw_only=True):
     preload: list[str]  # what a worker imports before it meets any student's code
     packages: list[str]  # what the autograder can import, beyond the standard library
     elsewhere: dict[str, str]  # the course's other tasks, and the assignment of each
+    experiments: dict[str, list[str]] = {}  # each that the lab can run, and the rules that it needs
     worlds: dict[str, Declared] = {}  # the course's own; any id in Gymnasium's registry is a world too
     seconds: float = 10
     training_seconds: float = 180

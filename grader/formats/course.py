@@ -16,6 +16,7 @@ class Declaration(Struct, forbid_unknown_fields=True):
     agents: list[str] = []  # modules of reference/ that the lab and reward tasks can train
     presets: dict[str, list[str]] = {}  # modules that train by another recipe, and the agents that each covers
     worlds: dict[str, Declared] = {}  # by name; any id in Gymnasium's registry is a world without being declared
+    order: dict[str, str] = {}  # the assignments in the order of teaching, and what each teaches
 
 
 def read(root: Path) -> Declaration:

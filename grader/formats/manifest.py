@@ -59,7 +59,7 @@ class Question(Struct, forbid_unknown_fields=True):
 
 
 class Manifest(Struct, forbid_unknown_fields=True):
-    tasks: Annotated[dict[str, Any], Meta(min_length=1)]  # checked below, so that the message can name the task
+    tasks: dict[str, Any] = {}  # checked below, so that the message can name the task
     format: int = 1
     name: Name | None = None  # by default its folder's, or its own if it is not called assignment.toml
     title: str | None = None
@@ -68,6 +68,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     given: list[str] = []
     include: list[str] = []  # further modules and data files for the handout
     # Further packages for the student and the autograder: as pip names them, perhaps each with its import name.
+    experiments: list[str] = []  # modules that `grade experiment` runs
     packages: list[Requirement] | dict[Requirement, Name] = []
     due: datetime | None = None
     late: Late | None = None
@@ -93,6 +94,8 @@ class Manifest(Struct, forbid_unknown_fields=True):
         return list(dict.fromkeys(agent for agent, _ in self.reward_tasks().values()))
 
     def __post_init__(self) -> None:
+        if not self.tasks and not self.written:
+            raise ValueError("it needs at least one task under `tasks`, or a written question")
         for task, points in self.tasks.items():
             if type(points) is not int or not 0 <= points <= MAX_POINTS:
                 raise ValueError(

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from grader.formats.episodes import Ask, Reset, Step, TrainAgent
+from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
 from grader.formats.worlds import Declared
 from grader.values import Array, Case, Observation
@@ -94,7 +95,7 @@ class Act(Struct, tag=True):
     observations: Array
 
 
-Request = Load | Use | Probe | Train | Act | TrainAgent | Ask
+Request = Load | Use | Probe | Train | Act | OwnFiles | RunExperiment | TrainAgent | Ask
 
 
 class Printed(Struct, tag=True):

@@ -1,6 +1,7 @@
-"""`grade compare`: several runs of each agent, each saved as it ends, then one page and one picture."""
+"""`grade compare`: several runs of each agent and setting, each saved as it ends, then one page and one picture."""
 
 import contextlib
+import itertools
 from functools import partial
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from grader.lab.bench import Bench, Plan
 from grader.reports import plots
 from grader.reports.templating import render
 
+MOST_LINES = 40
+GREEDY = (
+    "Greedy is the return when the agent always takes its best action. It earns nothing: "
+    "an agent is measured by its world's own rule."
+)
+
 
 def default_agents(bench: Bench, preset: str | None) -> list[str]:
     """Every agent whose rules are written, and that the preset has."""
-    ready = [agent for agent in bench.bundle.agents if not bench.missing(agent)]
+    ready = [agent for agent in bench.agents if not bench.missing(agent)]
     if preset in bench.bundle.presets:
         ready = [agent for agent in ready if agent in bench.bundle.presets[preset].agents]
     if not ready:
@@ -25,31 +32,57 @@ def default_agents(bench: Bench, preset: str | None) -> list[str]:
     return ready
 
 
-def compare(bench: Bench, plans: list[Plan], out: Path, on_progress: OnProgress) -> dict[str, list[Run]]:
-    def run_of(plan: Plan, code: str) -> Run:
+def plans_for(
+    bench: Bench, names: list[str], choices: dict[str, list[str]], preset: str | None, runs: int
+) -> dict[str, list[Plan]]:
+    """The runs of each line, by its label: one line for each agent and each combination of the choices."""
+    combinations = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+    if len(names) * len(combinations) > MOST_LINES:
+        raise Refusal(f"That makes {len(names) * len(combinations):,} lines, and a plot holds at most {MOST_LINES}.")
+    lines = {}
+    for name, changes in itertools.product(names, combinations):
+        plans = [bench.plan(name, seed, preset, changes) for seed in range(runs)]
+        title = plans[0].agent if plans[0].changes == changes else name  # a reward task has settings of its own
+        varied = [f"{setting}={value}" for setting, value in changes.items() if len(choices[setting]) > 1]
+        lines[" ".join([title, *varied])] = plans
+    return lines
+
+
+def compare(bench: Bench, lines: dict[str, list[Plan]], out: Path, on_progress: OnProgress) -> dict[str, list[Run]]:
+    def run_of(label: str, plan: Plan) -> Run:
         path = out / f"{plan.name}.npz"
         with contextlib.suppress(FileNotFoundError, Refusal):
-            if (earlier := Run.load(path)).about.code == code:
+            if (earlier := Run.load(path)).about.code == bench.code(plan):
                 return earlier
-        run = bench.train(plan, partial(on_progress, plan.name))
+        run = bench.train(plan, partial(on_progress, f"{label}, seed {plan.seed}"))
         run.save(path)
         return run
 
-    codes = [bench.code(plan) for plan in plans]
-    runs: dict[str, list[Run]] = {}
     with bench.judge.threads(processors()) as pool:
-        for plan, run in zip(plans, pool.map(run_of, plans, codes), strict=True):
-            runs.setdefault(plan.agent, []).append(run)
-    storage.write(out / "compare.png", plots.as_png(plots.learning_curves(runs)))
+        started = {label: [pool.submit(run_of, label, plan) for plan in plans] for label, plans in lines.items()}
+        return {label: [future.result() for future in futures] for label, futures in started.items()}
+
+
+def save_page(bench: Bench, runs: dict[str, list[Run]], common: str, out: Path) -> None:
+    """`common` says what all the runs share."""
+    figure = plots.learning_curves(runs)
+    storage.write(out / "compare.png", plots.as_png(figure))
     rows = [
-        {"name": name, "colour": plots.colour(index), **summary(each)}
-        for index, (name, each) in enumerate(runs.items())
+        {"label": label, "colour": colour, "index": index, "world": runs[label][0].world, **summary(runs[label])}
+        for index, (label, colour) in enumerate(zip(runs, plots.colours(len(runs)), strict=True))
     ]
-    figure = plots.as_svg(plots.learning_curves(runs, legend=False))
-    storage.write(
-        out / "compare.html", render("lab/compare.html", rows=rows, figure=figure, plan=plans[0], window=WINDOW)
+    worlds = dict.fromkeys(each[0].world for each in runs.values())
+    rules = {world: bench.arena(world).description.replace("`", "") for world in worlds}
+    page = render(
+        "lab/compare.html",
+        rows=rows,
+        rules=rules,
+        figure=plots.as_svg(figure),
+        common=common,
+        window=WINDOW,
+        greedy=GREEDY,
     )
-    return runs
+    storage.write(out / "compare.html", page)
 
 
 def summary(runs: list[Run]) -> dict[str, str]:

@@ -10,6 +10,8 @@ from rich.live import Live
 from rich.text import Text
 
 from grader.formats import storage
+from grader.formats.runs import Run
+from grader.lab.bench import Plan
 from grader.worlds.arena import Frame
 
 SECONDS_PER_STEP = 0.2
@@ -17,6 +19,13 @@ LONGEST_EPISODE = 20.0  # seconds; one of more steps is shown faster
 PAUSE = 0.8  # seconds, after an episode
 _FASTEST_GIF = 0.02  # seconds for a frame: browsers slow down anything quicker
 _CAPTION = 28  # pixels
+
+
+def latest_run(plan: Plan, folder: Path) -> Run | None:
+    """The agent's latest or, if the plan has settings of its own, the latest with those."""
+    name = plan.name.rpartition("-")[0]
+    latest = max(folder.glob(f"{name}-*.npz"), key=lambda path: path.stat().st_mtime, default=None)
+    return Run.load(latest) if latest else None
 
 
 def _caption(frame: Frame) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -27,32 +28,41 @@ _PALETTE = [
 ]
 
 
-def colour(index: int) -> str:
-    return _PALETTE[index % len(_PALETTE)]
+def colours(count: int) -> list[str]:
+    """As many different colours as are asked for."""
+    if count <= len(_PALETTE):
+        return _PALETTE[:count]
+    more = matplotlib.colormaps["turbo"](np.linspace(0.03, 0.97, count - len(_PALETTE) + 2)[1:-1])
+    return _PALETTE + [to_hex(each) for each in more]
 
 
-def _band(axes: Axes, index: int, name: str, x: NDArray[Any], runs: NDArray[Any]) -> None:
-    shown = np.unique(np.linspace(0, len(x) - 1, _POINTS).astype(int))
-    x, runs = x[shown], runs[:, shown]
-    axes.fill_between(x, runs.min(0), runs.max(0), color=colour(index), alpha=0.16, linewidth=0, gid=f"band-{index}")
-    axes.plot(x, runs.mean(0), color=colour(index), linewidth=1.6, label=name, gid=f"line-{index}")
+def tidy(axes: Axes) -> None:
     axes.grid(True, alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def learning_curves(runs: Mapping[str, Sequence[Run]], legend: bool = True) -> Figure:
-    """One panel for each world. An agent's line ends with its shortest run."""
+def _band(axes: Axes, index: int, colour: str, name: str, x: NDArray[Any], runs: NDArray[Any]) -> None:
+    shown = np.unique(np.linspace(0, len(x) - 1, _POINTS).astype(int))
+    x, runs = x[shown], runs[:, shown]
+    dashes = "-" if index < len(_PALETTE) else "--"  # beyond the palette, colours are hard to tell apart
+    axes.fill_between(x, runs.min(0), runs.max(0), color=colour, alpha=0.16, linewidth=0, gid=f"band-{index}")
+    axes.plot(x, runs.mean(0), dashes, color=colour, linewidth=1.6, label=name, gid=f"line-{index}")
+    tidy(axes)
+
+
+def learning_curves(runs: Mapping[str, Sequence[Run]]) -> Figure:
+    """One panel for each world. A line ends with its shortest run."""
     worlds = list(dict.fromkeys(each[0].world for each in runs.values()))
-    figure = Figure((9, 4.6 * len(worlds)), dpi=110, layout="constrained")
+    figure = Figure((9.5, 4.2 * len(worlds)), dpi=110, layout="constrained")
     panels = dict(zip(worlds, figure.subplots(len(worlds), squeeze=False)[:, 0], strict=True))
-    for index, (name, each) in enumerate(runs.items()):
+    for index, ((name, each), colour) in enumerate(zip(runs.items(), colours(len(runs)), strict=True)):
         if length := min(len(run.returns) for run in each):
             averages = np.array([run.moving_average[:length] for run in each])
             start = WINDOW - 1 if length > 2 * WINDOW else 0
-            _band(panels[each[0].world], index, name, np.arange(start, length) + 1, averages[:, start:])
+            _band(panels[each[0].world], index, colour, name, np.arange(start, length) + 1, averages[:, start:])
     for world, axes in panels.items():
         axes.set(title=world, xlabel="training episode", ylabel=f"return, mean of the last {WINDOW} episodes")
-        if legend and axes.lines:
+        if axes.lines:
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure
 
@@ -61,9 +71,9 @@ def reward_curves(curves: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
     """From the `curve` of reward tasks, of one result or of a whole class."""
     figure = Figure((9, 4), dpi=100, layout="constrained")
     axes = figure.subplots()
-    for index, (name, each) in enumerate(curves.items()):
+    for index, ((name, each), colour) in enumerate(zip(curves.items(), colours(len(curves)), strict=True)):
         runs = np.array(each)
-        _band(axes, index, name, np.linspace(0, 100, runs.shape[1]), runs)
+        _band(axes, index, colour, name, np.linspace(0, 100, runs.shape[1]), runs)
     axes.set(xlabel="share of the training episodes (%)", ylabel="return, while still exploring")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from grader.formats import protocol
 from grader.formats.episodes import Ask, Refused, Reset, Step, Stepped, TrainAgent
+from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.protocol import (
     Act,
     Called,
@@ -27,11 +28,11 @@ from grader.formats.protocol import (
     Use,
 )
 from grader.values import Observation
-from grader.worker import lending, probing, tracebacks
+from grader.worker import lending, own_files, probing, tracebacks
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.scaffolding import Scaffolding
-from grader.worker.training import Trainer
+from grader.worker.training import Trainer, run_experiment
 
 PRINTS = 2000  # bytes kept for each request; the rest is dropped, and costs the student nothing
 _ANSWER_TO_A_CALL = Stepped | Refused
@@ -57,6 +58,8 @@ class Handler:
             Use: self._take_answers,
             Train: trainer.train,
             Act: trainer.act,
+            OwnFiles: lambda request: own_files.use(request, scaffolding, self._student_files),
+            RunExperiment: run_experiment,
             TrainAgent: self._train_agent,
             Ask: self._ask_agent,
         }

@@ -2,12 +2,15 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Env = gymnasium.Env[Any, Any]
 
@@ -20,6 +23,13 @@ _AT_ONCE = 100  # episodes that are played side by side, so that the policy is a
 class Returns(NamedTuple):
     mean: float  # under the world's own rule
     greedy: float  # when the agent always takes its best action
+
+
+class Step(NamedTuple):
+    episode: int
+    output: NDArray[Any]  # of the policy
+    reward: float
+    terminated: bool
 
 
 class Frame(NamedTuple):
@@ -49,6 +59,11 @@ class Arena:
             self._render_modes = env.metadata.get("render_modes", [])
 
     @property
+    def description(self) -> str:
+        """For the handout."""
+        return f"On `{self.name}` the grader plays {self.episodes:,} episodes. {self.rule}"
+
+    @property
     def output_shape(self) -> tuple[int, ...]:
         """The shape of what a policy gives for one observation."""
         space = self.action_space
@@ -68,9 +83,7 @@ class Arena:
 
     def mean_return(self, policy: Policy, seed: int, greedy: bool = False) -> float:
         """The same seed gives the same episodes."""
-        seeds = _episode_seeds(seed, self.episodes)
-        groups = [seeds[start : start + _AT_ONCE] for start in range(0, len(seeds), _AT_ONCE)]
-        return float(np.concatenate([self._returns(policy, group, greedy) for group in groups]).mean())
+        return sum(step.reward for step in self.steps(policy, self.episodes, seed, greedy)) / self.episodes
 
     def measure(self, policy: Policy, seed: int) -> Returns:
         mean = self.mean_return(policy, seed)
@@ -94,20 +107,28 @@ class Arena:
     def batch(self, observations: Sequence[Any]) -> NDArray[Any]:
         return np.array(observations, dtype=self.observation_space.dtype)
 
-    def _returns(self, policy: Policy, seeds: list[int], greedy: bool) -> NDArray[np.float64]:
-        returns = np.zeros(len(seeds))
+    def steps(self, policy: Policy, episodes: int, seed: int, greedy: bool = False) -> Iterator[Step]:
+        """Every step of these episodes, which are played side by side."""
+        numbered = list(enumerate(_episode_seeds(seed, episodes)))
+        for start in range(0, episodes, _AT_ONCE):
+            yield from self._side_by_side(policy, dict(numbered[start : start + _AT_ONCE]), greedy)
+
+    def draw_policy(self, axes: "Axes", policy: Policy) -> bool:
+        """Draw a map of the policy, if this world has one, and say whether it has."""
+        return False
+
+    def _side_by_side(self, policy: Policy, seeds: dict[int, int], greedy: bool) -> Iterator[Step]:
         with contextlib.ExitStack() as stack:
-            envs = [stack.enter_context(self.make()) for _ in seeds]
-            playing = {index: env.reset(seed=seeds[index])[0] for index, env in enumerate(envs)}
+            envs = {episode: stack.enter_context(self.make()) for episode in seeds}
+            playing = {episode: env.reset(seed=seeds[episode])[0] for episode, env in envs.items()}
             while playing:
                 outputs = policy(self.batch(list(playing.values())))
-                for index, output in zip(list(playing), outputs, strict=True):
-                    action = self.best_action(output) if greedy else self.choose(envs[index], output)
-                    playing[index], reward, terminated, truncated, _ = envs[index].step(action)
-                    returns[index] += float(reward)
+                for episode, output in zip(list(playing), outputs, strict=True):
+                    action = self.best_action(output) if greedy else self.choose(envs[episode], output)
+                    playing[episode], reward, terminated, truncated, _ = envs[episode].step(action)
+                    yield Step(episode, output, float(reward), bool(terminated))
                     if terminated or truncated:
-                        del playing[index]
-        return returns
+                        del playing[episode]
 
     def _draws_pictures(self) -> bool:
         if "rgb_array" not in self._render_modes:

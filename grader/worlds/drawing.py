@@ -1,11 +1,15 @@
 """Pictures of a grid's first copy, with the agent's field of view lit."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.worlds.base import World
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Colour = tuple[int, int, int]
 
@@ -16,6 +20,7 @@ _LOOKS: dict[str, tuple[str, Colour]] = {
     "pit": ("X", (185, 28, 28)),
 }
 _LIT, _DARK, _LINE = (253, 251, 243), (184, 190, 201), (139, 147, 161)
+_ARROWS = "→↓←↑"
 _CELL = 36  # pixels
 _OFFSETS = np.abs(np.arange(_CELL) - _CELL / 2)
 _DISC = np.hypot(_OFFSETS[:, None], _OFFSETS) <= 11.5
@@ -55,3 +60,22 @@ def as_picture(world: World) -> NDArray[np.uint8]:
         if thing:
             square[_DISC if thing == "ball" else _SQUARE] = _LOOKS[thing][1]
     return picture
+
+
+def draw_scores(axes: "Axes", world: World, scores: NDArray[Any]) -> None:
+    """Each cell's best move, on the colour of its score. `scores` has a row for each cell."""
+    things, best = world.things(0), scores.max(axis=1).astype(float)
+    is_blank = np.ptp(scores, axis=1) == 0  # as in a row of a table that was never updated
+    best[is_blank] = np.nan
+    best[list(things)] = np.nan
+    image = axes.imshow(best.reshape(world.size, world.size), cmap="YlGnBu", alpha=0.6)
+    for cell in range(world.size**2):
+        row, column = divmod(cell, world.size)
+        if cell in things:
+            colour = "#{:02x}{:02x}{:02x}".format(*_LOOKS[things[cell]][1])
+            axes.text(column, row, things[cell], ha="center", va="center", color=colour, weight="bold")
+        elif not is_blank[cell]:
+            label = f"{_ARROWS[scores[cell].argmax()]}\n{best[cell]:+.2f}"
+            axes.text(column, row, label, ha="center", va="center", fontsize=9)
+    axes.figure.colorbar(image, ax=axes, shrink=0.8)
+    axes.set(title="The best move on each cell, and its score", xticks=[], yticks=[])

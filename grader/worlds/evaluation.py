@@ -6,6 +6,7 @@ trained. So on a cell where it has stood n times since its last positive reward,
 """
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 from grader.worlds import drawing
 from grader.worlds.arena import Arena, Env, Frame, Policy
 from grader.worlds.base import MOVES, World
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 EPISODES = 1000
 
@@ -71,6 +75,15 @@ class GridArena(Arena):
             for returns in play(world, policy):
                 yield frame(episode, float(returns[0]))
             world.reset(np.array([0]))
+
+    def draw_policy(self, axes: "Axes", policy: Policy) -> bool:
+        world = self._copies(1, seed=0)
+        observations = []
+        for cell in range(world.size**2):
+            world.cells[0] = cell
+            observations.append(world.observe()[0])
+        drawing.draw_scores(axes, world, policy(np.array(observations)))
+        return True
 
     def _copies(self, count: int, seed: int) -> World:
         world = self.grid(count, seed)

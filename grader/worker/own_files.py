@@ -1,0 +1,59 @@
+"""Lets the lab run the student's own files, loop and network included, where grading uses the course's."""
+
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from grader.formats.lab import OwnFiles
+from grader.values import Observation
+from grader.worker.loader.statements import remember_source
+from grader.worker.scaffolding import Scaffolding
+
+
+def use(request: OwnFiles, scaffolding: Scaffolding, student_files: set[str]) -> Observation:
+    answers = {task: scaffolding.answer_to(task) for task in request.answered_elsewhere}
+    for name in [*scaffolding.sources, *request.sources]:
+        sys.modules.pop(name, None)
+    sys.meta_path.insert(0, _Importer(request.sources, scaffolding, answers))
+    student_files.update(map(_file_of, request.sources))
+    return {}
+
+
+def _file_of(module: str) -> str:
+    return f"{module.replace('.', '/')}.py"
+
+
+class _Importer(MetaPathFinder, Loader):
+    """A student's module is run on top of the course's, so that whatever they deleted is still there."""
+
+    def __init__(self, own: dict[str, str], scaffolding: Scaffolding, answers: dict[str, Any]) -> None:
+        self._own, self._scaffolding, self._answers = own, scaffolding, answers
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        is_package = any(other.startswith(f"{name}.") for other in self._own)
+        return ModuleSpec(name, self, is_package=is_package) if is_package or name in self._own else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name in self._scaffolding.sources:
+            self._scaffolding.exec_module(module)
+        module.__file__, source = _file_of(name), self._own.get(name, "")
+        answers = {task: each for task, each in self._answers.items() if self._scaffolding.homes[task] == name}
+        remember_source(module.__file__, source)
+        exec(compile(source, module.__file__, "exec"), vars(module), _Definitions(module, answers))
+
+
+class _Definitions(dict[str, Any]):
+    """Passes each definition on to the module, except that a stub gives way to its answer."""
+
+    def __init__(self, module: ModuleType, answers: dict[str, Any]) -> None:
+        self._module, self._answers = module, answers
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self._module, name, self._answers.get(name, value))
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self._module, name)
