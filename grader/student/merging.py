@@ -66,7 +66,7 @@ def cell_of(cell: NotebookCell) -> Cell:
 
 
 def versions(cell: Cell, cells: list[Cell]) -> list[int]:
-    """Where `cells` has this cell, changed or not. A definition is known by its name, and may have been copied."""
+    """Where `cells` has this cell, changed or not. A definition or a question is known by its name."""
     same_kind = {index: other.text for index, other in enumerate(cells) if other.kind == cell.kind}
     if cell.kind == "code" and (defined := re.search(r"(?m)^(?:def|class) (\w+)", cell.text)):
         return [index for index, text in same_kind.items() if re.search(rf"(?m)^(def|class) {defined[1]}\b", text)]
@@ -88,7 +88,7 @@ def versions(cell: Cell, cells: list[Cell]) -> list[int]:
 def merge_cells(old: list[Cell], new: list[Cell], own: list[NotebookCell]) -> list[str]:
     """Change `own` in place, and return what was left out. The student's other cells and all outputs stay."""
     left_out = []
-    place = 0  # where a cell that the release adds would go
+    added: list[NotebookCell] = []  # they go just before the next known cell, so that none cuts an answer in two
     unpaired = list(old)
     for cell in new:
         earlier = [unpaired.pop(index) for index in versions(cell, unpaired)[:1]]
@@ -98,22 +98,11 @@ def merge_cells(old: list[Cell], new: list[Cell], own: list[NotebookCell]) -> li
             own[index]["source"] = merged.text.splitlines(keepends=True)
             left_out += merged.left_out
         if found:
-            place = found[-1] + 1
+            own[found[0] : found[0]], added = added, []
         elif earlier != [cell]:  # if it is unchanged, the student deleted it on purpose
-            place = _past_written_answer(own, place) if written.question_in(cell.text) else place
-            own.insert(place, _new_cell(cell))
-            place += 1
-    own[:] = [cell for cell in own if cell_of(cell) not in unpaired]
+            added.append(_new_cell(cell))
+    own[:] = [cell for cell in own + added if cell_of(cell) not in unpaired]
     return left_out
-
-
-def _past_written_answer(own: list[NotebookCell], place: int) -> int:
-    """An answer runs on to the next question, so a new question must not come in the middle of one."""
-    texts = [cell_of(cell).text for cell in own]
-    if not any(map(written.question_in, texts[:place])):
-        return place
-    ends = (at for at in range(place, len(own)) if written.question_in(texts[at]) or written.END in texts[at])
-    return next(ends, len(own))
 
 
 def _new_cell(cell: Cell) -> NotebookCell:
