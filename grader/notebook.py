@@ -85,6 +85,7 @@ def learn() -> None:
     from grader.reports.plots import as_png, reward_curves  # here, because matplotlib is slow to import
 
     with _messages_not_tracebacks():
-        result = _grade_and_show(Options(on_progress=terminal.logged_progress("Training", stderr=False)))
+        progress = terminal.logged_progress("Training", stderr=False)
+        result = _grade_and_show(Options(on_progress=progress, trains_to_the_end=True))
         if curves := {task.id: [task.curve] for task in result.tasks if task.curve}:
             display(Image(as_png(reward_curves(curves))))

@@ -13,7 +13,7 @@ from grader.authoring.verification import SECRET, Finding
 from grader.errors import Refusal
 from grader.formats.bundle import AgentReward, Reward
 from grader.handin.reading import of_sources
-from grader.judge import Judge, kinds
+from grader.judge import Judge, Options, kinds
 from grader.judge.examination import Shortfall
 from grader.judge.options import OnProgress, processors
 from grader.judge.rewards.attempts import ATTEMPTS
@@ -47,7 +47,10 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
 def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: int) -> Iterator[Measurement]:
     """The seeds are dealt out among the right answers."""
     for first, (style, sources) in enumerate(list(answers.items())[:seeds]):
-        with judge.sit(of_sources(sources)) as sitting, judge.threads(processors()) as pool:
+        with (
+            judge.sit(of_sources(sources), Options(trains_to_the_end=True)) as sitting,
+            judge.threads(processors()) as pool,
+        ):
             examination = kinds.examination(sitting, reward.id)
             assert isinstance(examination, RewardExamination)
             try:

@@ -89,13 +89,20 @@ class Train(Struct, tag=True):
     settings: dict[str, Any]
     preset: str | None = None
     weights: dict[str, Array] | None = None
+    until: float = 1  # the share of the training after which it pauses
+
+
+class Resume(Struct, tag=True):
+    """Go on with a paused training."""
+
+    until: float
 
 
 class Act(Struct, tag=True):
     observations: Array
 
 
-Request = Load | Use | Probe | Train | Act | OwnFiles | RunExperiment | TrainAgent | Ask
+Request = Load | Use | Probe | Train | Resume | Act | OwnFiles | RunExperiment | TrainAgent | Ask
 
 
 class Printed(Struct, tag=True):

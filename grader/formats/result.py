@@ -40,6 +40,7 @@ class Task(Struct):
     greedy_return: float | None = None
     threshold: float | None = None
     attempts: int = 0
+    trained: float = 1  # the share of the training that was run before the threshold was reached
     curve: list[float] = []  # the mean return of each fiftieth of the training episodes
     written: Answer | None = None  # only for a written question
 
@@ -61,7 +62,8 @@ class Task(Struct):
         if self.mean_return is None:
             return ""
         greedy = "" if self.greedy_return in (None, self.mean_return) else f"; greedy {self.greedy_return:+.2f}"
-        return f"return {self.mean_return:+.2f} (needs {self.threshold:+.2f}{greedy})"
+        early = f" after {self.trained:.0%} of the training" if self.trained < 1 else ""
+        return f"return {self.mean_return:+.2f}{early} (needs {self.threshold:+.2f}{greedy})"
 
     @property
     def remark(self) -> str:

@@ -55,6 +55,7 @@ class Worker:
         self._process = process
         self._watchdog = watchdog
         self._end: Outcome | None = None
+        self.seconds_used = 0.0  # of its own time, over all requests
         self._room = _MAX_REPLIES
         self._on_call: OnCall = _refuse
 
@@ -82,11 +83,12 @@ class Worker:
             allowed = min(seconds, left)
             self._watchdog.allow(allowed)
             outcome = self._next(None if outcomes else request, seconds, on_message)
-            if self._watchdog.excess == "time" and allowed < seconds:
+            if self._watchdog.excess == "time" and allowed < seconds and count > 1:
                 outcome.ended = f"Your code had taken {in_all:g} s over {len(outcomes)} cases, and was stopped."
             left -= allowed - self._watchdog.seconds_left()
             outcomes.append(outcome)
         self._watchdog.allow(None)
+        self.seconds_used += in_all - left
         return outcomes
 
     def _next(self, request: Request | None, seconds: float, on_message: OnMessage | None) -> Outcome:
@@ -110,9 +112,14 @@ class Worker:
             self._end = outcome
         return outcome
 
-    def require(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Observation:
-        """Like `ask`, but anything other than an observation raises Stopped."""
-        outcome = self.ask(request, seconds, on_message)
+    def require(
+        self, request: Request, seconds: float, on_message: OnMessage | None = None, spent: float = 0
+    ) -> Observation:
+        """Like `ask`, but anything other than an observation raises Stopped.
+
+        If the request goes on with earlier work, `spent` is how many of the seconds that has used.
+        """
+        (outcome,) = self.ask_each(request, 1, seconds, seconds - spent, on_message)
         if outcome.observation is None:
             raise Stopped(outcome)
         return outcome.observation

@@ -24,6 +24,7 @@ from grader.formats.protocol import (
     Raised,
     Reply,
     Request,
+    Resume,
     Train,
     Use,
 )
@@ -57,6 +58,7 @@ class Handler:
             Load: self._load,
             Use: self._take_answers,
             Train: trainer.train,
+            Resume: trainer.resume,
             Act: trainer.act,
             OwnFiles: lambda request: own_files.use(request, scaffolding, self._student_files),
             RunExperiment: run_experiment,

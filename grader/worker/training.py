@@ -10,9 +10,10 @@ import numpy as np
 from grader import agents
 from grader.experiments import Plot
 from grader.formats.lab import RunExperiment
-from grader.formats.protocol import Act, Train
+from grader.formats.protocol import Act, Resume, Train
 from grader.text import unknown
 from grader.values import Array, Observation
+from grader.worker.pausing import OnProgress, Pausable
 
 
 class Trainer:
@@ -29,16 +30,38 @@ class Trainer:
             raise ValueError(unknown(f"agent in the {request.preset} preset", request.agent, module.PRESET))
         base = module.PRESET[request.agent] if request.preset else agents.default_settings(module)
         settings = agents.changed(base, request.settings)
-        log = agents.Log(self._on_progress)
-        if request.weights is None:
-            self._model = agents.trained(module, settings, log)
-        else:
-            self._model = module.build(settings)
+        self._settings, self._log = settings, agents.Log()
+        agents.seed_everything(settings.seed)
+        self._model: agents.Model = module.build(settings)
+        if request.weights is not None:
             self._model.restore({name: array.numpy() for name, array in request.weights.items()})
+            return self._everything()
+
+        def work(may_pause: OnProgress) -> None:
+            def on_progress(fraction: float) -> None:
+                self._on_progress(fraction)
+                may_pause(fraction)
+
+            self._log = agents.Log(on_progress)
+            module.train(self._model, settings, self._log)
+
+        self._training = Pausable(work)
+        return self.resume(Resume(request.until))
+
+    def resume(self, request: Resume) -> Observation:
+        done = self._training.run_until(request.until)
+        if done < 1:
+            return {"returns": self._returns(), "paused": "yes"}
+        return self._everything()
+
+    def _returns(self) -> Array:
+        return Array.of(np.array(self._log.returns, dtype=np.float32))
+
+    def _everything(self) -> Observation:
         return {
-            "settings": msgspec.json.encode(dataclasses.asdict(settings)).decode(),
+            "settings": msgspec.json.encode(dataclasses.asdict(self._settings)).decode(),
             "scores": "values" if getattr(self._model, "estimates_values", True) else "preferences",
-            "returns": Array.of(np.array(log.returns, dtype=np.float32)),
+            "returns": self._returns(),
             **{f"weights:{name}": Array.of(array) for name, array in self._model.weights().items()},
         }
 

@@ -40,6 +40,15 @@ def test_training_really_uses_the_students_rule(judge):
     assert (result.tasks[0].status, reward.status, reward.attempts) == ("passed", "failed", 3)
 
 
+def test_a_training_stops_at_its_threshold_and_one_that_never_gets_there_runs_to_the_end(generated, handout):
+    bundle = bundles.read(generated("tabular") / "autograder/bundle.json")
+    bundle.task("reward_q_learning").threshold = 0.5
+    result = grade_path(bundle, handout("tabular", "all"), Options(("reward_sarsa", "reward_q_learning")))
+    reached, missed = task(result, "reward_sarsa"), task(result, "reward_q_learning")
+    assert (reached.status, missed.status, missed.trained) == ("passed", "failed", 1)
+    assert reached.trained < 1 and "of the training" in reached.measured
+
+
 def test_a_miss_is_retried_on_fresh_seeds(generated, handout, monkeypatch):
     seeds, returns = [], iter([-1.0, -2.0, 0.1])
 

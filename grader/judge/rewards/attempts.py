@@ -27,6 +27,7 @@ class Agent:
         self._lock = threading.Lock()
         self._stopped: Stopped | None = None
         self.measurements: list[Measurement] = []
+        self.enough: float | None = None  # the return at which a training may stop early
 
     def attempt(self, reward: Reward, number: int) -> Measurement:
         # The worker learns the training seed, which says nothing about the episodes that it is measured on.
@@ -35,7 +36,9 @@ class Agent:
         on_progress = partial(self._on_progress, reward.agent)
         arena = catalogue.arena(self._bundle, reward.world)
         with self._new_worker() as worker:
-            return measure(worker, train, arena, evaluation_seed, self._bundle.training_seconds, on_progress)
+            return measure(
+                worker, train, arena, evaluation_seed, self._bundle.training_seconds, on_progress, self.enough
+            )
 
     def attempts(self, reward: Reward) -> list[Measurement]:
         """The measurements up to the first that reaches the threshold. Raises Stopped."""

@@ -42,6 +42,7 @@ class RewardExamination(Examination[Reward]):
         outcome.threshold = self.task.threshold
         if best := self._training.best:
             outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
+            outcome.trained = best.trained
             outcome.attempts = len(self._training.measurements)
             if self.task.tuned_by:  # the first training, because a retry would favour a miss
                 whole.leaderboard["Mean return"] = min(agent.measurements[0].mean_return for agent in self.agents)
@@ -60,7 +61,10 @@ class RewardExamination(Examination[Reward]):
         sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
         if not tuned_by:
             new_worker = partial(sitting.worker, sitting.runnable(self.task.needs))
-            return [Agent(bundle, new_worker, sitting.options.on_progress)]
+            agent = Agent(bundle, new_worker, sitting.options.on_progress)
+            if not sitting.options.trains_to_the_end:
+                agent.enough = max(each.threshold for each in bundle.rewards if each.training == self.task.training)
+            return [agent]
         # The autograder has the reference's rules, so there none of the student's code runs beside the
         # training, and nothing can stretch the budget.
         rules = [task for task in bundle.agents[self.task.agent] if task != tuned_by]

@@ -1,20 +1,24 @@
 """Trains an agent in a worker, then plays it in the judge's own world."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from grader.formats.protocol import Act, Train
+from grader.formats.bundle import seed_for
+from grader.formats.protocol import Act, Resume, Train
 from grader.judge.worker import Outcome, Stopped, Worker, progress_to
 from grader.values import Array
 from grader.worlds.arena import Arena, Policy
 
 CURVE_POINTS = 50
 ACTING_SECONDS = 3  # for one step of all the episodes
+LOOKS = [percent / 100 for percent in range(15, 100, 5)]  # the shares of a training at which it may be stopped
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Measurement:
     mean_return: float
     greedy_return: float
     curve: list[float]
+    trained: float = 1  # the share of the training that was run
 
 
 def policy_of(worker: Worker, arena: Arena, seconds: float) -> Policy:
@@ -55,11 +60,31 @@ def measure(
     evaluation_seed: int,
     seconds: float,
     on_progress: Callable[[float], None],
+    enough: float | None = None,
 ) -> Measurement:
-    """Raises Stopped."""
-    returns = worker.require(train, seconds, progress_to(on_progress)).get("returns")
+    """Train to the end or, given `enough`, until the agent reaches that return. Raises Stopped.
+
+    To stop early it must do so twice, on different episodes: in a quick look, then in the full measurement.
+    """
     policy = policy_of(worker, arena, ACTING_SECONDS)
-    return Measurement(*evaluate(policy, arena, evaluation_seed), curve_of(returns))
+    quick = copy.copy(arena)
+    quick.episodes = max(arena.episodes // 10, min(arena.episodes, 10))
+    request: Train | Resume = train
+    spent = 0.0
+    for until in [1.0] if enough is None else [*LOOKS, 1.0]:
+        request = msgspec.structs.replace(request, until=until)
+        before = worker.seconds_used
+        seen = worker.require(request, seconds, progress_to(on_progress), spent)
+        spent += worker.seconds_used - before
+        if enough is None or "paused" not in seen:
+            break
+        if quick.mean_return(policy, seed_for("look", evaluation_seed, until)) >= enough:
+            measurement = Measurement(*evaluate(policy, arena, evaluation_seed), curve_of(seen.get("returns")), until)
+            if measurement.mean_return >= enough:
+                on_progress(1)
+                return measurement
+        request = Resume(until)
+    return Measurement(*evaluate(policy, arena, evaluation_seed), curve_of(seen.get("returns")))
 
 
 def curve_of(returns: object) -> list[float]:
