@@ -7,6 +7,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 FOLDER = "answers"
+MAX_CHARACTERS = 100_000  # of one answer, without the figures that are pasted into it
 CELL_KEY = "rlgrade_answer"  # in the metadata of an answer's cell
 END = "<!-- End of the written answers. -->"
 MEDIA_TYPES = {
@@ -19,12 +20,15 @@ MEDIA_TYPES = {
     ".pdf": "application/pdf",
 }
 
-_DIVIDER = re.compile(r"<!--\s*Write your answer to (?P<id>\S+) below this line\. \((?P<checksum>\w{8})\)\s*-->")
-_PLACEHOLDER = re.compile(r"[*_]?Write your answer to `?[\w.-]+`? here\.[*_]?")
+_DIVIDER = re.compile(
+    r"<!--\s*Write\s+your\s+answer\s+to\s+(?P<id>[\w-]+)\s+below\s+this\s+line\.\s+\((?P<checksum>\w{8})\)\s*-->"
+)
+_PLACEHOLDER = re.compile(r"[*_]?Write\syour\sanswer\sto\s`?[\w\\-]+`?\shere\.[*_]?")
+_PASTED = re.compile(r"(data:image/[\w+]{1,20};base64,[\w+/=]*)")
 # Looser than Markdown, which allows no space in a file's name. Code comes first, so that nothing in it is a link.
 _REFERENCE = re.compile(
     r"```.*?```|`[^`\n]+`"
-    r"|(?P<bang>!?)\[(?P<label>[^\[\]]{0,500})\]\((?P<target>(?:[^()\n]|\([^()\n]{0,200}\))+)\)"
+    r"|(?P<bang>!?)\[(?P<label>[^\[\]]{0,500})\]\((?P<target>[^()\n]+(?:\([^()\n]{0,200}\)[^()\n]*){0,5})\)"
     r"|<img\b[^<>]{0,500}?\bsrc\s*=\s*(?P<source>\"[^\"]*\"|'[^']*'|[^\s<>]+)[^<>]{0,500}>"
     r"|^\[(?P<name>[^\[\]\n]{1,100})\]:[ \t]*(?P<defined>\S[^\n]*)",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
@@ -86,6 +90,22 @@ def own_words(text: str) -> str:
         text = text[divider.end() :]
     text = _PLACEHOLDER.sub("", _DIVIDER.sub("", text)).replace(END, "")
     return text.strip("\n").rstrip() if text.strip(" \t\n\xa0\u200b\ufeff\x1a") else ""
+
+
+def length(text: str) -> int:
+    return len(_PASTED.sub("", text))
+
+
+def shortened(text: str) -> str:
+    """Cut a little past the limit, so that no answer is slow to search and a long one is still seen to be long."""
+    kept, room = [], MAX_CHARACTERS + 1000
+    for index, part in enumerate(_PASTED.split(text, maxsplit=1000)):
+        is_pasted = index % 2
+        kept.append(part if is_pasted else part[:room])
+        room -= 0 if is_pasted else len(part)
+        if room <= 0:
+            break
+    return "".join(kept)
 
 
 def _checksum(text: str) -> str:

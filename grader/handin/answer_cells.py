@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 
 import msgspec
 
@@ -20,10 +21,11 @@ class _Output(msgspec.Struct):
     data: dict[str, msgspec.Raw] = {}
 
 
-def answers_in(upload: Upload) -> dict[str, str]:
+def answers_in(upload: Upload, questions: list[str]) -> dict[str, str]:
     """Each question's cells as Markdown, with their images as data URLs. Raises Refusal if the notebook is damaged."""
     parts: dict[str, list[str]] = {}
-    question = None
+    lengths: Counter[str] = Counter()
+    question = ""
     with refusing_damage(upload):
         cells = [(cell, cell.text) for cell in notebook_cells(upload)]
     headed = {written.question_in(source) for _, source in cells}
@@ -33,11 +35,11 @@ def answers_in(upload: Upload) -> dict[str, str]:
             tag = _tag(cell.metadata)
             question = written.question_in(source) or (tag if tag not in headed else None) or question
             if written.END in source:
-                question = None
-        if question and cell.cell_type == "code":
-            parts.setdefault(question, []).extend(_code(source, cell.outputs))
-        elif question:
-            parts.setdefault(question, []).append(_prose(source, cell.attachments))
+                question = ""
+        if question in questions and lengths[question] <= written.MAX_CHARACTERS:
+            texts = _code(source, cell.outputs) if cell.cell_type == "code" else [_prose(source, cell.attachments)]
+            parts.setdefault(question, []).extend(texts)
+            lengths[question] += sum(map(written.length, texts))
     return {question: "\n\n".join(filter(None, texts)) for question, texts in parts.items()}
 
 
@@ -57,9 +59,11 @@ def _prose(source: str, attachments: msgspec.Raw) -> str:
 
     def as_url(target: str, is_image: bool) -> str | None:
         name = target.removeprefix("attachment:")
-        return _image(pasted.get(name) or pasted.get(name.replace("%20", " ")) or {})
+        return _image(
+            pasted.pop(name, None) or pasted.pop(name.replace("%20", " "), {})
+        )  # each once, to bound the size
 
-    return written.with_figures(written.own_words(source), as_url)
+    return written.with_figures(written.shortened(written.own_words(source)), as_url)
 
 
 def _code(source: str, outputs: msgspec.Raw) -> list[str]:

@@ -5,19 +5,21 @@ import hashlib
 import posixpath
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from grader.errors import Refusal
 from grader.formats import storage, written
-from grader.formats.written import MEDIA_TYPES, Answer, Figure
+from grader.formats.written import MAX_CHARACTERS, MEDIA_TYPES, Answer, Figure
 from grader.handin import answer_cells, documents
 from grader.handin.files import MAX_DATA_BYTES, MAX_DATA_FILE_BYTES, Upload
 from grader.text import listed, one_line, printable
 
-MAX_CHARACTERS = 100_000
 MAX_FIGURES = 50
+MAX_FILES = 10  # that answer one question
 NO_ANSWER = "No answer to"  # how the problem about a document that was not read begins
 _MAX_NOTES = 5  # about the figures of one answer
 _TEXT = (".md", ".markdown", ".txt")
@@ -62,7 +64,7 @@ def _texts_in(upload: Upload, found: dict[str, Found]) -> dict[str, str]:
     """What this file says in answer to each question that it has a place for."""
     if documents.is_notebook(upload):
         try:
-            return {question: text for question, text in answer_cells.answers_in(upload).items() if question in found}
+            return answer_cells.answers_in(upload, list(found))
         except Refusal:  # reading its code has reported it
             return {}
     suffix = _suffix(upload.path)
@@ -95,7 +97,10 @@ class _Reading:
     """Puts one question's answer together."""
 
     def __init__(self, question: str, uploads: list[Upload], found: Found) -> None:
-        self._question, self._uploads, self._found = question, uploads, found
+        self._question, self._found = question, found
+        self._by_name: dict[str, list[Upload]] = defaultdict(list)
+        for upload in uploads:
+            self._by_name[_comparable(posixpath.basename(upload.path))].append(upload)
         self._figures: dict[str, Figure] = {}  # by SHA-256
 
     def take(self, drafts: list[tuple[Upload, str]]) -> None:
@@ -105,12 +110,16 @@ class _Reading:
         found.place = next((upload.path for upload, _ in current or drafts), None)
         texts: dict[str, str] = {}
         places = []
-        for upload, draft in current:
+        if len(current) > MAX_FILES:
+            found.problems.append(
+                f"Over {MAX_FILES} files answer {self._question}, and the rest were not read. Keep one."
+            )
+        for upload, draft in current[:MAX_FILES]:
             is_figure = _suffix(upload.path) in MEDIA_TYPES
             if is_figure and upload in found.files:  # the text shows it already
                 continue
             found.files.append(upload)
-            text = self._with_figures(draft, upload)
+            text = self._with_figures(written.shortened(draft), upload)
             if " ".join(text.split()) not in texts and not is_figure:
                 places.append(upload.path)
             texts.setdefault(" ".join(text.split()), text)
@@ -127,6 +136,7 @@ class _Reading:
     def _with_figures(self, text: str, home: Upload) -> str:
         """The text, with each figure that was found under its name in the answer's list."""
 
+        @cache
         def rename(target: str, is_image: bool) -> str | None:
             if inline := _DATA_URL.fullmatch(target):
                 return self._add_inline(inline["type"], inline["content"]) or "unreadable-figure"
@@ -146,7 +156,7 @@ class _Reading:
             return None
 
     def _add_file(self, target: str, home: Upload) -> str | None:
-        upload = _locate(target, home, self._uploads)
+        upload = _locate(target, home, self._by_name)
         if upload is None:
             self._warn(f"shows {target[:100]}, which is not in the hand-in. Put that file beside the answer.")
         elif _suffix(upload.path) not in MEDIA_TYPES:
@@ -174,12 +184,11 @@ class _Reading:
             self._found.warnings.append(warning)
 
 
-def _locate(target: str, home: Upload, uploads: list[Upload]) -> Upload | None:
-    """The file at that path from the answer. Failing that, the nearest of that name, if only one is nearest."""
+def _locate(target: str, home: Upload, by_name: dict[str, list[Upload]]) -> Upload | None:
+    """The file at that path from the answer. Failing that, the one file of that name, if there is just one."""
     path = _comparable(unquote(target).replace("\\", "/"))
     folder = posixpath.dirname(_comparable(home.path))
-    name = posixpath.basename(path)
-    namesakes = [each for each in uploads if _comparable(each.path).rpartition("/")[2] == name]
+    namesakes = by_name.get(posixpath.basename(path), [])
     for start in (folder, posixpath.dirname(folder)):
         for upload in namesakes:
             if _comparable(upload.path) == posixpath.normpath(posixpath.join(start, path)):

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.formats import storage, written
+from grader.formats import release, storage, written
 from grader.formats.archives import zipped
 from grader.formats.bundle import Bundle
 from grader.handin.files import PACK_COMMENT, Upload, gather
@@ -35,8 +35,10 @@ def pack(judge: Judge, handout: Path, out: Path) -> tuple[list[str], list[str]]:
 
 def left_out(bundle: Bundle, handout: Path, packed: list[str]) -> str:
     """The student's own files that are not among `packed`, as a list to show. Empty if there are none."""
+    listing = handout / release.IN_HANDOUT
+    texts = storage.parse_json(listing.read_bytes(), release.Release, listing).texts if listing.is_file() else {}
     uploads = [upload for upload in gather(handout).uploads if not upload.superseded and upload.path not in packed]
-    paths = [upload.path for upload in uploads if not _is_as_handed_out(upload, bundle)]
+    paths = [upload.path for upload in uploads if not _is_as_handed_out(upload, bundle, texts)]
     # A folder of training runs would crowd out a report.
     names = sorted(
         {"runs/" if path.startswith("runs/") else path for path in paths}, key=lambda path: ("/" in path, path)
@@ -45,13 +47,13 @@ def left_out(bundle: Bundle, handout: Path, packed: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _is_as_handed_out(upload: Upload, bundle: Bundle) -> bool:
+def _is_as_handed_out(upload: Upload, bundle: Bundle, texts: dict[str, str]) -> bool:
     if upload.path == f"{bundle.assignment}.ipynb":
         return not _HAS_RUN.search(upload.data)
-    if upload.path in _OF_EVERY_HANDOUT or upload.path in [written.path_of(each.id) for each in bundle.questions]:
-        return True
-    module = bundle.modules.get(upload.path.removesuffix(".py"))
-    return module is not None and upload.data.split() == module.encode().split()
+    if upload.path in [written.path_of(question.id) for question in bundle.questions]:
+        return True  # it is empty, or it would be in the pack
+    given = texts.get(upload.path) or bundle.modules.get(upload.path.removesuffix(".py"))
+    return upload.data.split() == given.encode().split() if given else upload.path in _OF_EVERY_HANDOUT
 
 
 def _is_a_pack(path: Path) -> bool:

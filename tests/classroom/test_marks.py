@@ -1,6 +1,10 @@
 """Marks from a spreadsheet, on their way to grades.csv, the feedback page and the gradebook."""
 
+import shutil
+
 import pytest
+
+from essays import png
 
 HEADER = "student,task,points,comment\n"
 CANVAS = (
@@ -93,3 +97,35 @@ def test_a_row_that_cannot_be_used_is_named(course_of_essays, row, complaint):
     mark(course_of_essays, "one", row)
     said = course_of_essays.batch(code=2)
     assert "one.csv, line 2" in said and complaint in said
+
+
+def test_files_that_were_uploaded_one_by_one_to_canvas(course_of_essays):
+    office = course_of_essays
+    shutil.rmtree(office.path / "class")
+    files = {"501_curves.md": "Old.", "502_curves-1.md": "New. ![](../runs/plot.png)", "503_plot.png": png()}
+    office.write({f"class/studenta_11_{name}": content for name, content in files.items()})
+    office.batch("--source canvas")
+    assert "New." in office.page("11") and "Old." not in office.page("11")
+    assert [path.read_bytes() for path in (office.path / "graded/figures").iterdir()].count(png()) == 1
+
+
+def test_a_mark_stays_with_its_moodle_group_when_the_worksheet_renumbers_the_rows(course_of_essays):
+    """Group 1 holds participant 2, and group 2 holds participant 1."""
+    office = course_of_essays
+    shutil.rmtree(office.path / "class")
+    office.write({f"class/{team}_assignsubmission_file/bias.md": team for team in ("Red_1", "Blue_2")})
+    office.batch()
+    mark(office, "one", "1,bias,6,\n2,bias,1,\n")
+    office.batch()
+    header = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Grade can be changed,Last modified (submission)"
+    rows = [
+        f"Participant {n},Student {n},Submitted for grading,{team},,20,Yes,-" for n, team in [(1, "Blue"), (2, "Red")]
+    ]
+    office.write({"sheet.csv": "\n".join([header, *rows])})
+    office.batch("--worksheet sheet.csv")
+    assert office.scores() == {"1": "1", "2": "6"}
+    mark(office, "one", "1,bias,5,\n")
+    assert "1 may be a group or a participant" in office.batch(code=2)
+    mark(office, "one", "Red,bias,5,\nParticipant 1,bias,2,\n")
+    office.batch()
+    assert office.scores() == {"1": "2", "2": "5"}

@@ -74,7 +74,7 @@ def test_a_faulty_question_is_refused(tmp_path, manifest, files, complaint):
 
 def test_the_answer_is_whatever_the_student_added_to_the_file(out):
     stub = (out / "handout/answers/bias.md").read_text()
-    for untouched in [stub, stub.replace("\n", "\r\n").encode("utf_16"), stub.replace(" over", "\nover"), " \n"]:
+    for untouched in [stub, stub.replace("\n", "\r\n").encode("utf_16"), stub.replace(" ", "\xa0\n"), " \n"]:
         assert texts_in({"answers/bias.md": untouched})["bias"] == ""
     for path in ["answers/bias.md", "bias.md", "hw/Answers/Bias.MD", "bias-1.md", "bias.md.txt", "renamed.md"]:
         assert texts_in({path: f"{stub}Noise – é".encode("cp1252")}) == {"bias": "Noise – é", "curves": ""}
@@ -117,6 +117,13 @@ def test_an_answer_changes_version_with_its_figure_and_not_with_its_line_endings
     assert version("A\n![](a.png)", png()) != version("A\n![](a.png)", png("red"))
 
 
+def test_an_answer_past_the_limit_is_cut_and_a_pasted_figure_does_not_count():
+    pasted = f"![](data:image/png;base64,{'A' * 400_000})"
+    assert found_in({"bias.md": pasted})["bias"].problems == []
+    found = found_in({"bias.md": pasted + "word " * 400_000})["bias"]
+    assert "over 100,000 characters" in found.problems[0] and len(found.answer.figures) == 1
+
+
 def test_a_report_in_place_of_the_answers_needs_a_person():
     assert "report.pdf, it was not read" in found_in({"report.pdf": b"%PDF"})["bias"].problems[0]
     assert found_in({"answers/bias.pdf": b"%PDF"})["bias"].answer.figures[0].media_type == "application/pdf"
@@ -124,10 +131,11 @@ def test_a_report_in_place_of_the_answers_needs_a_person():
 
 def test_submit_packs_the_answers_and_names_what_it_leaves(work):
     write(work, {"answers/curves.md": "![](a.png) ![](lost.png)", "answers/a.png": png(), "b.png": png()})
+    write(work, {"README.md": (work / "README.md").read_text() + "My answer."})
     done = CliRunner().invoke(main, ["submit", str(work)])
     assert done.exit_code == 0, done.output
     assert zipfile.ZipFile(work / "submission.zip").namelist() == ["answers/a.png", "answers/curves.md", "sarsa.py"]
-    assert "left out of the pack, because no answer uses them: b.png." in done.output
+    assert "left out of the pack, because no answer uses them: README.md, b.png." in done.output
     assert "curves shows lost.png, which is not in the hand-in" in done.output
     assert "10/16" in done.output and "4 more points" in done.output and "empty, and so earn 0: bias." in done.output
 

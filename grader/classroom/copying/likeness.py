@@ -81,10 +81,10 @@ def matches(texts: dict[str, str], given: list[str], measure: Measure) -> Iterat
     """`texts` are by name. Nothing in the `given` texts, such as starter code, counts."""
     reduced = {name: measure.reduce(text) for name, text in texts.items()}
     by_text: dict[str, _Print] = {}
-    for name, each in reduced.items():
-        if each.text not in by_text:
-            by_text[each.text] = _Print([], each, utils.hashed_kgrams(each.text, measure.run).tolist())
-        by_text[each.text].names.append(name)
+    for name, short in reduced.items():
+        if short.text not in by_text:
+            by_text[short.text] = _Print([], short, utils.hashed_kgrams(short.text, measure.run).tolist())
+        by_text[short.text].names.append(name)
     prints = list(by_text.values())
     starter = {each for text in given for each in utils.hashed_kgrams(measure.reduce(text).text, measure.run).tolist()}
     own = [set(each.hashes) - starter for each in prints]

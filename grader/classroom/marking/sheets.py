@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,9 +82,7 @@ def read(path: Path, rubrics: dict[str, Rubric]) -> list[Mark]:
     if not path.stat().st_size:
         return []
     table = tables.read_named(path, *_REQUIRED)
-    columns = {name: table.column(name) for name in _COLUMNS}
-    if columns["comment"] is None:
-        columns["comment"] = table.column("comments")
+    columns = {name: _column(table, name) for name in _COLUMNS}
     marks = []
     for row in table.body:
         cells = {name: tables.from_text(row[at]) for name, at in columns.items()}
@@ -93,6 +92,11 @@ def read(path: Path, rubrics: dict[str, Rubric]) -> list[Mark]:
             except ValueError as error:
                 raise table.refusal(row, error) from None
     return marks
+
+
+def _column(table: Table, name: str) -> int | None:
+    headings = [name, "comments", "feedback"] if name == "comment" else [name]
+    return next((at for heading in headings if (at := table.column(heading)) is not None), None)
 
 
 def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubric]) -> Mark:
@@ -115,15 +119,15 @@ def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubri
 
 def _question(typed: str, questions: list[str]) -> str:
     for question in questions:
-        if typed == question or tables.plain(typed) == tables.plain(question):
+        if tables.plain(unicodedata.normalize("NFKC", typed)) == tables.plain(question):
             return question
     raise ValueError(unknown("written question", typed, questions))
 
 
 def _points(text: str, task: str, maximum: int) -> float:
-    earned, slash, out_of = text.partition("/")
-    points = tables.number(earned)
-    if not 0 <= points <= maximum or (slash and tables.number(out_of) != maximum):
+    fraction = re.fullmatch(r"([\d.,]+) ?/ ?(\d+)", text)
+    points = tables.number(fraction[1] if fraction else text)
+    if not 0 <= points <= maximum or (fraction and int(fraction[2]) != maximum):
         raise ValueError(f"{task} is marked from 0 to {maximum}, so {text!r} cannot be its points.")
     return round(points, 2)
 
@@ -147,7 +151,7 @@ def update(path: Path, marks: list[Mark], drop: list[int]) -> None:
         if not mark.line:
             table.rows.append(row)
         for name, cell in _cells(mark).items():
-            table.fill(row, table.column(name) or 0, tables.as_text(cell))
+            table.fill(row, _column(table, name) or 0, tables.as_text(cell))
     text = "".join(row.raw.rstrip("\r\n") + "\r\n" for row in table.rows if row.line not in drop)
     # Excel reads UTF-8 only after a byte-order mark.
     storage.write(path, text.encode("utf_8" if text.isascii() else "utf_8_sig"))
@@ -159,10 +163,8 @@ def _with_our_columns(path: Path) -> Table:
     else:
         header = Row(1, [], "\r\n")
         table = Table(path, [header], header, ",", "utf-8", has_mark=False)
-    if table.column("comment") is None and (at := table.column("comments")) is not None:
-        table.fill(table.header, at, "comment")
     for name in _COLUMNS:
-        if table.column(name) is None:
+        if _column(table, name) is None:
             table.fill(table.header, len(table.header.cells), name)
     return table
 
