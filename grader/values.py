@@ -124,6 +124,7 @@ class Lookup(Struct, tag=True, frozen=True):
     table: Array
     state_dims: int = 1
     shown: dict[str, tuple[int, int]] = {}  # a label, and the range of rows that it stands for
+    blank: float = 0.0  # its output for a state of zeros, which in a real network is seldom 0
 
 
 class Layers(Struct, tag=True, frozen=True):

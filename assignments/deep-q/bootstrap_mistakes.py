@@ -1,10 +1,11 @@
 """The mistakes that any rule of the form r + gamma * value(s') allows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from batch import Batch
 from grader.authoring import Task
@@ -137,6 +138,15 @@ def state_for_next_state_and_terminal_inverted(batch: Batch, gamma: float, value
 
 
 @formulas.add
+def terminal_state_zeroed(batch: Batch, gamma: float, value: Value) -> Tensor:
+    """Where the episode terminated, you add the network's value of a state of zeros, which is not 0. Mask the value,
+    not the state."""
+    next_states = batch.next_states.clone()
+    next_states[batch.terminated] = 0
+    return batch.rewards + gamma * value(next_states)
+
+
+@formulas.add
 def gamma_omitted(batch: Batch, gamma: float, value: Value) -> Tensor:
     """The next state's value is not discounted. Where does gamma come in?"""
     return right(batch, 1, value)
@@ -249,6 +259,13 @@ def averaged_over_batch(result: Tensor) -> Tensor:
     return result.detach().mean()
 
 
+def _calling_eval(answer: Callable[..., Any], which: slice, *arguments: Any) -> Any:
+    networks = [argument for argument in arguments if isinstance(argument, nn.Module)]
+    for network in networks[which]:
+        network.eval()
+    return answer(*arguments)
+
+
 def add_bootstrap_mistakes(task: Task, complete: Complete) -> None:
     def with_mask(mask: Callable[[Batch], Tensor | int]) -> Callable[..., Any]:
         def formula(batch: Batch, gamma: float, value: Value) -> Tensor:
@@ -257,6 +274,14 @@ def add_bootstrap_mistakes(task: Task, complete: Complete) -> None:
         return complete(formula)
 
     masks.add_to(task, with_mask)
+    task.wrong(
+        "left_in_eval_mode",
+        "You leave a network in eval mode, which would switch off its dropout for the rest of the training. To "
+        "stop gradients, use `torch.no_grad()`.",
+        partial(_calling_eval, complete(right), slice(0, 1)),
+        partial(_calling_eval, complete(right), slice(-1, None)),
+        partial(_calling_eval, complete(right), slice(None)),
+    )
     formulas.add_to(task, complete)
 
 

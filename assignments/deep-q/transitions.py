@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -49,12 +50,16 @@ class Drawn:
     def network(self, which: int, *shown: str) -> Lookup:
         """The ONLINE or the TARGET network. A failed check shows its values in "s'", or in the states named."""
         now, following = self.tables[which]
-        return lookup(self.state_dims, shown or ("s'",), **{"s": now, "s'": following})
+        return self._with_bias(lookup(self.state_dims, shown or ("s'",), **{"s": now, "s'": following}))
 
     def critic(self) -> Lookup:
         """A network with one output, V."""
         now, following = self.tables[ONLINE, ..., :1]
-        return lookup(self.state_dims, **{"s": now, "s'": following})
+        return self._with_bias(lookup(self.state_dims, **{"s": now, "s'": following}))
+
+    def _with_bias(self, network: Lookup) -> Lookup:
+        """So that an answer cannot drop a terminal state's value by setting the state itself to 0."""
+        return msgspec.structs.replace(network, blank=1.5) if TERMINATED in self.flags else network
 
     def favour(self, which: int, best: NDArray[np.int64]) -> None:
         """Turn each row of a network's values in s' so that the given action is its best."""
@@ -186,7 +191,10 @@ def tie(drawn: Drawn, rng: Generator) -> None:
 
 
 def nearly_tie(drawn: Drawn, rng: Generator) -> None:
-    drawn.tables[ONLINE, NEXT] = 5 + drawn.tables[ONLINE, NEXT] / 5000
+    """Rounding, or noise that is added to break ties, then changes which action is best."""
+    ranks = drawn.tables[ONLINE, NEXT].argsort().argsort()
+    drawn.tables[ONLINE, NEXT, 0::2] = 90 + 5e-4 * ranks[0::2]
+    drawn.tables[ONLINE, NEXT, 1::2] = 2.5e-7 * ranks[1::2]
 
 
 def equal_networks(drawn: Drawn, rng: Generator) -> None:

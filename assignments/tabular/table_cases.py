@@ -119,9 +119,31 @@ def tie(drawn: Drawn, rng: Generator) -> None:
         values[tied] = abs(values).max() + 1
 
 
+def crowd(drawn: Drawn, lowest: float, gap: float) -> None:
+    """Move the learner's values in s' close together, in the same order."""
+    values = drawn.tables[0, drawn.next_state]
+    values[:] = lowest + gap * values.argsort().argsort()
+
+
 def nearly_tie(drawn: Drawn, rng: Generator) -> None:
     choose_the_last(drawn, rng)
-    drawn.tables[0, drawn.next_state] = 5 + drawn.tables[0, drawn.next_state] / 5000
+    crowd(drawn, 90, 5e-4)
+
+
+def nearly_tie_at_zero(drawn: Drawn, rng: Generator) -> None:
+    """Noise that is added to break ties then changes which action is best."""
+    crowd(drawn, 0, 1e-9)
+
+
+def just_ahead(drawn: Drawn, rng: Generator) -> None:
+    """The cell is the best in its row, but not if it is shrunk before the row is read."""
+    choose_the_same(drawn, rng)
+    crowd(drawn, 6, 0.25)
+
+
+def just_behind(drawn: Drawn, rng: Generator) -> None:
+    """The cell is not the best in its row, but would be if it were shrunk before the row is read."""
+    crowd(drawn, -8, 0.25)
 
 
 def make_negative(drawn: Drawn, rng: Generator) -> None:
@@ -160,6 +182,12 @@ def make_tiny(drawn: Drawn, rng: Generator) -> None:
     scale(drawn, 1e-3)
 
 
+def nearly_converge(drawn: Drawn, rng: Generator) -> None:
+    """The error is just large enough for a check to see whether it was acted on."""
+    scale(drawn, 1e-7)
+    drawn.reward = float(rng.choice([-4e-5, 4e-5]))
+
+
 def zero_reward(drawn: Drawn, rng: Generator) -> None:
     drawn.reward = 0.0
 
@@ -192,7 +220,8 @@ def plans(chosen: str) -> dict[str, Plan]:
         "the state is 0": Plan(states=[(0, 1), (0, 2)]),
         "the next state is 0": Plan(states=[(1, 0), (2, 0)]),
         "the next state is the state itself": Plan(states=[(1, 1), (2, 2)]),
-        "the cell bootstraps from itself": Plan(states=[(1, 1), (2, 2)], change=choose_the_same),
+        "the cell bootstraps from itself": Plan(states=[(1, 1), (2, 2)], change=just_ahead),
+        "the next state is the state itself, with negative values": Plan(states=[(1, 1), (2, 2)], change=just_behind),
         "there are many states": Plan(state_count=70, states=[(69, 66), (65, 69)], action_counts=[2], change=unround),
         "there are two actions": Plan(action_counts=[2]),
         "there are as many states as actions": Plan(action_counts=[3]),
@@ -204,10 +233,12 @@ def plans(chosen: str) -> dict[str, Plan]:
         f"{chosen} has the value 0": Plan(change=zero_best),
         "the best next actions are tied": Plan(change=tie),
         "the next actions are nearly tied": Plan(change=nearly_tie),
+        "the next actions are nearly tied at 0": Plan(action_counts=[16], change=nearly_tie_at_zero),
         "every value is negative": Plan(change=make_negative),
         "the values are large": Plan(change=make_large),
         "the values are far below 0": Plan(change=make_very_negative),
         "the values are tiny": Plan(change=make_tiny),
+        "the error is tiny": Plan(alphas=[0.8, 0.9], change=nearly_converge),
         "every value is 0": Plan(change=zero_tables),
         "the cell is 0": Plan(change=zero_cell),
         "the reward is 0": Plan(change=zero_reward),

@@ -7,13 +7,14 @@ code, and at generation beside the reference and each known mistake.
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from grader.values import Calls, Case, Contents, Held, Observation, contents
+from grader.values import Calls, Case, Contents, Held, Layers, Lookup, Observation, contents
 from grader.worker.arguments import build, leaves, steps_of
 from grader.worker.plain import is_tensor, plain
 
 __all__ = ["Call", "is_tensor", "plain", "probe"]
 
 CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gradient"
+MODE, TRAINING = "untouched: the mode of ", "training, as it was given"
 
 
 class Call:
@@ -44,6 +45,9 @@ class Call:
         seen: Observation = {f"afterwards: {path}": plain(leaf) for path, leaf in changed.items()}
         switched = [path for path, leaf in others.items() if _learns(leaf) != (path in self.learnable)]
         seen["untouched"] = Held({path: _contents(leaf) for path, leaf in others.items()}, switched)
+        for name, argument in self.arguments.items():
+            if isinstance(self.case[name], Lookup | Layers) and name not in changes:
+                seen[MODE + name] = TRAINING if argument.training else "left in eval mode"
         if (own := _storage(changed.values())) and (rest := _storage(others.values())):
             seen["afterwards: storage"] = "shared with another argument" if own & rest else "its own"
         return seen

@@ -14,15 +14,17 @@ _QUARTERS = np.array([quarter / 4 for quarter in range(-16, 17) if quarter], dty
 
 
 class LookupNetwork(nn.Module):
-    """A real linear map, so it serves any part of a batch, a single state or none."""
+    """A real affine map, so it serves any part of a batch, a single state or none."""
 
     def __init__(self, lookup: Lookup) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.from_numpy(lookup.table.numpy().copy()))
-        self.state_dims = lookup.state_dims
+        self.state_dims, self.blank = lookup.state_dims, lookup.blank
 
     def forward(self, states: Tensor) -> Tensor:
-        return states.flatten(-self.state_dims) @ self.table
+        states = states.flatten(-self.state_dims)
+        outputs = states @ self.table
+        return outputs + self.blank * (1 - states.sum(dim=-1, keepdim=True)) if self.blank else outputs
 
 
 def build(argument: Data | Lookup | Layers) -> Any:

@@ -8,7 +8,7 @@ from batch import Batch
 from bootstrap_mistakes import Formula, add_target_mistakes, at, bootstrap
 from grader.authoring import Case, Task
 from mistakes import Mistakes
-from transitions import ONLINE, TARGET, TARGETS, TWO_NETWORKS, Drawn, Plan, action_plans, nearly_tie, strata
+from transitions import ONLINE, ORDINARY, TARGET, TARGETS, TWO_NETWORKS, Drawn, Plan, action_plans, nearly_tie, strata
 
 
 def case(drawn: Drawn, rng: Generator) -> Case:
@@ -17,7 +17,7 @@ def case(drawn: Drawn, rng: Generator) -> Case:
 
 
 PLANS = TARGETS | TWO_NETWORKS | action_plans("the best next action")
-PLANS["the online network's values are nearly tied"] = Plan(change=nearly_tie)
+PLANS["the online network's values are nearly tied"] = Plan([ORDINARY] * 24, change=nearly_tie)
 task = Task(strata=strata(case, PLANS), draws=2)
 
 

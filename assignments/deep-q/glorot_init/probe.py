@@ -13,32 +13,30 @@ from numpy.typing import NDArray
 from torch import nn
 
 from grader.values import Case, Observation, Sample
+from grader.worker.arguments import build
 from grader.worker.probe import plain
 
 BEFORE = 0.5  # in every parameter, so that one which was skipped shows
 
 
 def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> Observation:
-    network = build(case)
+    network = network_of(case)
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Linear | nn.Conv2d)]
     names = [repr(layer) for layer in layers]
     parameters = {name: (each, each.requires_grad) for name, each in network.named_parameters()}
     forms = [(layer.weight.shape, layer.weight.dtype) for layer in layers]
 
-    function(network)
+    weights = defaultdict(list)  # by the layer's description: what each such layer held after each call
+    for _ in range(build(case.get("calls", 1))):
+        function(network)
+        for name, layer in zip(names, layers, strict=True):
+            weights[name].append(layer.weight.numpy(force=True).flatten())
 
     seen: Observation = {}
     same_forms = forms == [(layer.weight.shape, layer.weight.dtype) for layer in layers]
     seen["weights: shapes and types"] = "as they were" if same_forms else "changed"
-    weights = defaultdict(list)
-    for name, layer in zip(names, layers, strict=True):
-        weights[name].append(layer.weight.numpy(force=True).ravel())
     for name, drawn in weights.items():
-        seen[f"weights: {name}"] = Sample.of(np.concatenate(drawn))
-        if len(drawn) > 1:
-            seen["weights: from layer to layer"] = "the same" if np.array_equal(drawn[0], drawn[1]) else "they vary"
-    if case.get("calls") == 2:
-        seen |= independence(function, build(case), next(iter(weights.values()))[0])
+        seen |= distribution(name, drawn, "call" if len(layers) == 1 else "layer")
 
     if biases := [layer.bias.detach().ravel() for layer in layers if layer.bias is not None]:
         seen["biases: the furthest from 0"] = plain(torch.cat(biases).abs().max().item())
@@ -55,20 +53,24 @@ def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> O
     return seen
 
 
-def build(case: Case) -> nn.Module:
+def network_of(case: Case) -> nn.Module:
     network: nn.Module = eval(str(case["network"]), dict(vars(nn)))
     for each in network.parameters():
         each.data.fill_(BEFORE)
     return network
 
 
-def independence(function: Callable[..., Any], layer: Any, first: NDArray[Any]) -> Observation:
-    """Compare a layer's weights with each other, and with those from a second call on a layer like it."""
-    function(layer)
-    second = layer.weight.numpy(force=True).ravel()
-    repeated = len(np.unique(first)) < 0.9 * len(first)
-    return {
-        "weights: differences between neighbours": Sample.of(first[::2] - first[1::2]),
-        "weights: within the layer": "many are equal" if repeated else "nearly all differ",
-        "weights: from call to call": "the same" if np.array_equal(first, second) else "they vary",
-    }
+def distribution(name: str, drawn: list[NDArray[Any]], each: str) -> Observation:
+    """`drawn` has the weights from each call, or of each layer, that fit one description."""
+    seen: Observation = {}
+    if len(drawn) > 1:
+        is_repeated = np.array_equal(drawn[0], drawn[1])
+        seen[f"weights: from {each} to {each}"] = "the same" if is_repeated else "they vary"
+        if is_repeated:
+            return seen
+    weights = np.concatenate(drawn)
+    seen[f"weights: {name}"] = Sample.of(weights)
+    if each == "call" and len(drawn) > 1:
+        seen["weights: differences between neighbours"] = Sample.of(weights[::2] - weights[1::2])
+        seen["weights: repeats"] = "many are equal" if len(np.unique(weights)) < 0.9 * len(weights) else "few or none"
+    return seen

@@ -17,7 +17,13 @@ def about(rng: Generator, size: int) -> int:
 
 # Most layers are far from square, so that the two fans can be told apart, and have thousands of weights.
 def one_linear_layer(rng: Generator) -> Case:
-    return {"network": f"Linear({about(rng, 40)}, {about(rng, 300)})", "calls": 2}
+    return {"network": f"Linear({about(rng, 40)}, {about(rng, 200)})", "calls": 2}
+
+
+def tiny_layer(rng: Generator) -> Case:
+    """Its bound is over 1. It takes many calls to draw enough weights."""
+    inputs, outputs = rng.permutation([1, 2])
+    return {"network": f"Linear({inputs}, {outputs})", "calls": 200}
 
 
 def one_convolution(rng: Generator) -> Case:
@@ -55,6 +61,7 @@ def frozen_layer(rng: Generator) -> Case:
 task = Task(
     strata={
         "the network is one Linear layer": one_linear_layer,
+        "a layer has only two weights": tiny_layer,
         "the network is one Conv2d layer": one_convolution,
         "a kernel is not square": oblong_kernel,
         "the layers have no bias": no_biases,
@@ -288,6 +295,12 @@ def reseeded(network: nn.Module) -> None:
     initialise(network)
 
 
+@fills.add_spelling(of=reseeded)
+def seeded_for_each_layer(weight: Tensor, fan_in: int, fan_out: int) -> None:
+    torch.default_generator.manual_seed(0)
+    right_fill(weight, fan_in, fan_out)
+
+
 @answers.add_raising("leaf Variable")
 def autograd_on(network: nn.Module) -> None:
     """You change a parameter in place while autograd is recording. This is not a step of learning: switch it off."""
@@ -313,6 +326,14 @@ def parameter_replaced(network: nn.Module) -> None:
     for layer in network.modules():
         if isinstance(layer, Layer):
             layer.weight = nn.Parameter(layer.weight.detach())
+
+
+@answers.add_spelling(of=parameter_replaced)
+def only_biases_replaced(network: nn.Module) -> None:
+    initialise(network)
+    for layer in network.modules():
+        if isinstance(layer, Layer) and layer.bias is not None:
+            layer.bias = nn.Parameter(layer.bias.detach())
 
 
 @answers.add

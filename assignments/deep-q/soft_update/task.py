@@ -77,7 +77,7 @@ def tau_ignored(online: Tensor, target: Tensor, tau: float, constant: float) -> 
 
 @blends.add
 def hard_copy(online: Tensor, target: Tensor, tau: float) -> Tensor:
-    """You copy the online network outright, whatever tau is. That is a hard update."""
+    """You copy the online network outright, even when tau is small. That is a hard update."""
     return online.clone()
 
 

@@ -26,6 +26,13 @@ def many(rng: Generator) -> Case:
     return draw(rng) | {"priorities": tensor(rng.lognormal(0, 1.5, 1100))}
 
 
+def mostly_tiny(rng: Generator) -> Case:
+    """A least chance for each, too small to see in one, then adds up to a share that the others lack."""
+    priorities = np.full(1100, 1e-9)
+    priorities[:3] = rng.choice([2, 3, 4, 8], 3, replace=False)
+    return draw(rng, alphas=[0.9, 0.95]) | {"priorities": tensor(priorities)}
+
+
 task = Task(
     strata={
         "alpha is 0": partial(draw, alphas=[0.0]),
@@ -39,6 +46,7 @@ task = Task(
         "all priorities are equal": partial(repeating, pattern=[0, 0, 0]),
         "the priorities are large": partial(draw, factors=[1e6]),
         "the priorities are tiny": partial(draw, factors=[1e-7], alphas=[0.9, 0.95]),
+        "nearly all of many priorities are tiny": mostly_tiny,
         "the priorities are far apart": partial(draw, factors=[1e4, 1e-4, 1, 1e2]),
     },
     draws=3,

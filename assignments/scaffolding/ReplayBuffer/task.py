@@ -46,7 +46,7 @@ def draw(
     pushes: Callable[[int], list[int]] = across_the_end,
     capacities: Sequence[int] = (8, 9, 10),
     count: int | None = 4,
-    state_shape: Sequence[int] = (3,),
+    state_shape: Sequence[int] | None = None,
     state_type: str = "float32",
     second_in_use: bool = False,
 ) -> Case:
@@ -56,7 +56,7 @@ def draw(
         "capacity": capacity,
         "rows in each push": pushes(capacity),
         "rows in each sample": count or min(capacity, sum(pushes(capacity))),
-        "shape of a state": list(state_shape),
+        "shape of a state": [int(rng.integers(2, 6))] if state_shape is None else list(state_shape),
         "type of a state": state_type,
         "a second buffer is in use": second_in_use,
     }

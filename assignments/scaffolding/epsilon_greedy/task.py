@@ -18,11 +18,14 @@ def draw(
     scale: float = 1,
     shift: float = 0,
     tied: bool = False,
+    gap: float | None = None,
     copies: int = 10,
     calls: int = 600,
 ) -> Case:
     """There is a row for each action in `best`. With no exploring, a tenth of the calls is enough."""
     q_values = np.sort(halves(rng, len(best), actions, largest=max(8, actions)))
+    if gap:
+        q_values = gap * (np.arange(actions) + rng.integers(10, size=(len(best), 1)))
     if tied:
         q_values[:, -2] = q_values[:, -1]
     rows = np.array([np.roll(row, action + 1) for row, action in zip(q_values, best, strict=True)])
@@ -41,7 +44,8 @@ task = Task(
         "epsilon is 0 and every value is negative": partial(draw, shift=-10),
         "epsilon is 0 and the values are far below 0": partial(draw, shift=-10, scale=1e6),
         "epsilon is 0 and the values are large": partial(draw, shift=10, scale=1e6),
-        "epsilon is 0 and the values are close": partial(draw, shift=2500, scale=2e-3),
+        "epsilon is 0 and the values are close": partial(draw, shift=90, gap=5e-4),
+        "epsilon is 0 and the values are tiny": partial(draw, gap=2.5e-7),
         "epsilon is 0 and the best actions are tied": partial(draw, actions=5, best=(2, 0, -1), tied=True),
         "epsilon is small": partial(draw, epsilons=[0.03, 0.04], actions=4),
         "epsilon is under a half": partial(draw, epsilons=[0.33, 0.35], actions=5),

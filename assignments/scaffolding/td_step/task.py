@@ -45,6 +45,7 @@ task = Task(
         "the targets carry a gradient": partial(draw, carry_gradient=True),
         "the errors are large": partial(draw, change=make_large, errors=[3e6, -2e6]),
         "the errors are tiny": partial(draw, errors=[0.01, -0.004]),
+        "the errors are all but 0": partial(draw, errors=[6e-4, -5e-4]),
         "some errors are 0": partial(draw, errors=[2, 0, -3]),
         "every error is 0": partial(draw, errors=[0]),
     },

@@ -105,7 +105,8 @@ def coin_inverted(update_first: bool) -> bool:
 
 @coins.add_spelling(of=coin_ignored)
 def own_coin(update_first: bool) -> bool:
-    """Your answer changes from call to call. Are you tossing a coin of your own? `update_first` is the coin."""
+    """Your answer changes from call to call. It should draw nothing: `update_first` is the coin, and the learner's
+    best action is its argmax."""
     return random.random() < 0.5
 
 
