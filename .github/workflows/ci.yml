@@ -17,6 +17,7 @@ jobs:
         include:
           - { python: "3.11", command: .ci/run }
           - { python: "3.10", command: make test } # the oldest that we support
+          - { python: "3.14", command: make test } # the platforms'
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7

@@ -27,7 +27,7 @@ def describe(error: BaseException, student_files: Container[str]) -> Raised:
         raised.file, raised.line = frame.f_code.co_filename, line
         first = max(frame.f_code.co_firstlineno, line - LINES)
         raised.code = printable("\n".join(_source(frame, each) for each in range(first, line + 1))[-2000:])
-        named = frame.f_locals.keys() & set(re.findall(r"\w+", _source(frame, line)))
+        named = set(frame.f_locals) & set(re.findall(r"\w+", _source(frame, line)))
         kinds = {type(frame.f_locals[name]) for name in named}
         raised.types = sorted(printable(f"{kind.__module__}.{kind.__name__}", 100) for kind in kinds)
     return raised
