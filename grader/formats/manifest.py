@@ -51,6 +51,10 @@ class Question(Struct, forbid_unknown_fields=True):
     def check(self, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
             raise ValueError(f"{name!r} cannot be a written question's id. Use up to 60 letters, digits, - and _")
+        # In "$\frac{a}{b}$" or "$\theta$", TOML turns the backslash and its letter into a control character.
+        for text in [self.prompt, self.answer, *dict(self.items())]:
+            if re.search(r"[\b\f\r]|\S *\t[a-z]|\nabla", text):
+                raise ValueError(f"a backslash in {name} was read as an escape. Put its text between single quotes")
         if len(dict(self.items())) < len(self.items()):
             raise ValueError(f"two items in the rubric of {name} have the same text")
         for text, points in self.items():

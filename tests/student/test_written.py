@@ -64,6 +64,7 @@ def test_only_the_autograder_has_the_model_answer_and_rubric(out):
         (MANIFEST.replace("written.bias", "written.score"), {}, "has the name of another task, or of a column"),
         (MANIFEST.replace("written.bias", 'written."../x"'), {}, "cannot be a written question's id"),
         (MANIFEST.replace("-3", "-5"), {}, "curves is out of 4"),
+        (MANIFEST.replace("\\\\max", "\\theta"), {}, "backslash in bias was read as an escape"),
     ],
 )
 def test_a_faulty_question_is_refused(tmp_path, manifest, files, complaint):

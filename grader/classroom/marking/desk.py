@@ -19,6 +19,8 @@ from grader.errors import Refusal
 from grader.formats.bundle import Written
 from grader.text import one_line
 
+Contents = dict[Path, bytes]
+
 
 class Decision(Struct, forbid_unknown_fields=True):
     """A mark as the page sends it. With no items, points or comment, it takes the marker's mark back."""
@@ -45,24 +47,31 @@ class Desk:
             raise Refusal(f"{records.read(folder).assignment} has no written questions, so there is nothing to mark.")
         self.sheet = sheets.path_for(folder, marker)
         self._lock = threading.Lock()
-        self._inputs: list[bytes] = []
         self._settlement: Settlement
+        self._settled_from: Contents | None = None
+        self._standings: Standings
+        self._marked_from: Contents | None = None
         self.settlement()
 
     def settlement(self) -> Settlement:
         """The class and its results, which are read again only after a batch or a change of policy."""
         paths = [self.folder / name for name in (records.FILE, worksheets.FILE, *policy.FILES)]
         with self._lock:
-            inputs = [path.read_bytes() for path in paths if path.is_file()]
-            if inputs != self._inputs:
+            if (contents := _contents(paths)) != self._settled_from:
                 self._settlement = settling.compute(self.folder, records.read(self.folder))
-                self._inputs = inputs
+                self._settled_from, self._marked_from = contents, None
             return self._settlement
 
     def standings(self) -> Standings:
-        marks = self.settlement().marks
-        assert marks
-        return Standings(self.folder, dataclasses.replace(marks.about, seen=settling.marks_seen(self.folder)))
+        """The marks, which are read again whenever a file of them has changed."""
+        self.settlement()
+        with self._lock:
+            contents = _contents([*sheets.files(self.folder), self.folder / settling.FILE])
+            if contents != self._marked_from:
+                assert self._settlement.marks
+                about = dataclasses.replace(self._settlement.marks.about, seen=settling.marks_seen(self.folder))
+                self._standings, self._marked_from = Standings(self.folder, about), contents
+            return self._standings
 
     def question(self, name: str) -> Written:
         for question in self.settlement().record.questions:
@@ -136,6 +145,10 @@ class Desk:
         if sheet and grade.participant and self._settlement.has_moodle_groups:
             return grade.participant.row[sheet.book.identity]
         return grade.person.id
+
+
+def _contents(paths: list[Path]) -> Contents:
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 def _worth(decision: Decision, rubric: Rubric) -> tuple[float | None, Ticks]:
