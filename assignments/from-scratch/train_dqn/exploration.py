@@ -1,6 +1,7 @@
 """The experiment on exploration: once the best action is plain, every other action taken shows a random draw."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grader.checks import Finding, Trial
 
@@ -72,12 +73,17 @@ class Conduct:
         counts = np.zeros(self.world.shape)
         late = self.progress > 0.5
         np.add.at(counts, (self.states[late], self.actions[late]), 1)
-        others = np.where(self.world.rewards < 0, counts, np.nan)
-        most, least = np.nanmax(others, axis=1), np.nanmin(others, axis=1)
-        if (counts.max(axis=1) > 0.98 * counts.sum(axis=1)).all():
+        favourites = counts.argmax(axis=1)
+        drawn = np.where(np.arange(counts.shape[1]) == favourites[:, None], 0, counts)
+        if (drawn.sum(axis=1) < 0.02 * counts.sum(axis=1)).all():
             raise Finding(self._tally(counts), "stops_exploring")
-        if self.knows_best and (most > 3 * least + 25).any():
-            raise Finding(self._tally(counts), self._why_uneven(counts, others))
+        is_tried_somewhere = drawn.sum(axis=0) > 0
+        is_always_favourite = np.bincount(favourites, minlength=counts.shape[1]) == len(counts)
+        if drawn.sum() > 100 and not (is_tried_somewhere | is_always_favourite).all():
+            raise Finding(self._tally(counts), "some_actions_never_drawn")
+        others = np.where(self.world.rewards < 0, counts, np.nan)
+        if self.knows_best and (np.nanmax(others, axis=1) > 3 * np.nanmin(others, axis=1) + 25).any():
+            raise Finding(self._tally(counts), self._why_uneven(favourites))
 
     def _tally(self, counts: Table) -> str:
         lines = [
@@ -91,12 +97,9 @@ class Conduct:
             lines.append(f"state {name} {''.join(cells)}".rstrip())
         return "\n".join(lines)
 
-    def _why_uneven(self, counts: Table, others: Table) -> str | None:
-        favourites = counts.argmax(axis=1)
+    def _why_uneven(self, favourites: NDArray[np.int64]) -> str | None:
         if (favourites == self.world.rewards.argmin(axis=1)).all():
             return "takes_worst_action"
-        if (np.nansum(others, axis=0) == 0).any():
-            return "some_actions_never_drawn" if (favourites == self.world.best).all() else None
         return "acts_on_other_values" if self.epsilon(0.5, 1) > 0.5 else None
 
     def check_schedule(self) -> None:

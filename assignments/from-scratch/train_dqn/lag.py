@@ -8,7 +8,7 @@ from .worlds import STILL, Treadmill
 
 def examine(trial: Trial) -> None:
     world = Treadmill(trial.rng)
-    steps = 240 * 5**trial.attempt
+    steps = 240 * 6**trial.attempt
     run = trial.train(
         world,
         steps=steps,
@@ -20,7 +20,7 @@ def examine(trial: Trial) -> None:
         epsilon_start=1.0,
         epsilon_end=1.0,
     )
-    check_pace(run)
+    check_pace(run, share=0.3)  # a warm-up may fill much of so short a run
     value = run.ask(world.codes, shape=world.shape).max()
     # A network that is copied every 20 steps loses one cost each time. Overshooting may add as much again.
     lowest = -world.cost * steps / 10

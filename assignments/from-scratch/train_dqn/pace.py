@@ -3,10 +3,10 @@
 from grader.checks import Finding, Run
 
 
-def check_pace(run: Run) -> None:
-    """An agent that updates without torch's optimisers shows no count, and is judged by its values alone."""
+def check_pace(run: Run, share: float) -> None:
+    """At least this share of the updates must be made. An agent that uses no torch optimiser shows no count."""
     updates, due = run.optimisers.steps, len(run.trace) // run.settings["learn_every"]
-    if 0 < updates < 0.6 * due:
+    if 0 < updates < share * due:
         evidence = (
             f"In {len(run.trace):,} steps with learn_every {run.settings['learn_every']}, about {due:,} updates "
             f"were due. Your optimiser made {updates:,}."

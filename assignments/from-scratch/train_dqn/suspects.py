@@ -182,7 +182,8 @@ class Inquiry:
 
     def _episode_starts(self) -> Column:
         """For each step, the first step of its episode."""
-        return np.flatnonzero(self.trace.first)[self.trace.first.cumsum() - 1]
+        starts: Column = np.flatnonzero(self.trace.first)[self.trace.first.cumsum() - 1]
+        return starts
 
 
 def _slope(inputs: Column, outputs: Column) -> float:

@@ -387,7 +387,7 @@ task.wrong(
     "some_actions_never_drawn",
     "Your random choice leaves out an action. Can it give every number from 0 to A - 1, in a world of any size?",
     {"rng.randrange(action_count)": "rng.randrange(action_count - 1)"},
-    {"rng.randrange(action_count)": "rng.randrange(2)"},
+    {"rng.randrange(action_count)": "rng.randrange(min(3, action_count))"},
 )
 task.wrong(
     "best_action_never_drawn",

@@ -24,7 +24,7 @@ def examine(trial: Trial) -> None:
     maze = Maze(trial.rng)
     run = _train(trial, maze)
     check_habits(run)
-    check_pace(run)
+    check_pace(run, share=0.6)
     values = run.ask(maze.codes, shape=maze.shape)
     _check_all_are_drawn(maze, run)
     _check_coverage(trial, maze, run)
@@ -42,7 +42,7 @@ def _train(trial: Trial, maze: Maze, **changes: float) -> Run:
         "learn_every": 4,
         "learning_rate": 5e-3 / 2**trial.attempt,
         "gamma": GAMMA,
-        "tau": 0.1,
+        "tau": 0.05 / 2**trial.attempt,  # copies that come much faster make Adam overshoot and ring
         "epsilon_start": 1.0,
         "epsilon_end": 1.0,
     }
@@ -84,6 +84,9 @@ def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
         f"last {counts[state].sum():.0f} visits to one state, you took action {action} "
         f"{counts[state, action]:.0f} times."
     )
+    overall = counts.sum(axis=0)
+    if overall.min() == 0 and (np.delete(shares, overall.argmin(), axis=1) > 0.3).all():
+        raise Finding(evidence, "some_actions_never_drawn", final=True)
     _consult(exploration.examine, trial, evidence)
     raise Finding(evidence)
 
@@ -146,7 +149,8 @@ def _follow_up(trial: Trial, maze: Maze, evidence: str) -> Finding:
 
     def error_in_rewards(tau: float) -> Table:
         run = _train(trial, maze, steps=1600, learning_rate=5e-3, gamma=0.0, tau=tau)
-        return np.abs(run.ask(maze.codes, shape=maze.shape) - maze.column("reward"))
+        errors: Table = np.abs(run.ask(maze.codes, shape=maze.shape) - maze.column("reward"))
+        return errors
 
     errors = error_in_rewards(tau=0.1)
     if errors.min() > 100:

@@ -20,7 +20,7 @@ class Move(NamedTuple):
     truncated: bool = False
 
 
-class SmallWorld(gymnasium.Env[Observation, int]):
+class SmallWorld(gymnasium.Env[Observation, Any]):
     """A world of a few states, in any of which an episode may start. `codes` has the observation of each."""
 
     def __init__(self, codes: NDArray[Any], action_count: int) -> None:

@@ -115,8 +115,8 @@ def shortfall(task: Agent, failure: Finding | Stopped, hidden: bool = False) -> 
     status: result.Status = "timed_out" if outcome.timed_out else "failed"
     if hidden:
         return Shortfall("", status, name)
-    raised = outcome.raised
-    return Shortfall(evidence, status, name, raised and raised.file, raised and raised.line)
+    file, line = (outcome.raised.file, outcome.raised.line) if outcome.raised else (None, None)
+    return Shortfall(evidence, status, name, file, line)
 
 
 def _named(task: Agent, mistake: str | None) -> tuple[str, str] | None:
