@@ -1,6 +1,9 @@
 """The plain data that cases are made of and that probes return. Nothing else reaches the judge."""
 
+import importlib
 import math
+from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack
@@ -13,6 +16,12 @@ Kind = Literal["tensor", "array", "number", "list", "any"]
 QUANTILES = 512
 _NAMES = {"|b1": "bool", "|u1": "uint8", "<i4": "int32", "<i8": "int64", "<f4": "float32", "<f8": "float64"}
 _BYTES = {name: int(code[-1]) for code, name in _NAMES.items()}
+
+
+@cache
+def _numpy() -> Any:
+    """Imported on first use, so that a command can start its workers before it pays for NumPy."""
+    return importlib.import_module("numpy")
 
 
 class Array(Struct, tag=True, frozen=True):
@@ -32,17 +41,14 @@ class Array(Struct, tag=True, frozen=True):
 
     @classmethod
     def of(cls, values: Any, kind: Kind = "array") -> "Array":
-        import numpy as np  # here, so that a command can start its workers before it pays for NumPy
-
+        np = _numpy()
         array = np.asarray(values)
         if array.dtype.str not in _NAMES:
             array = array.astype("<i4" if array.dtype.kind in "iu" else "<f8")
         return cls(kind, _NAMES[array.dtype.str], array.shape, array.tobytes())  # type: ignore[arg-type]
 
     def numpy(self) -> "NDArray[Any]":
-        import numpy as np
-
-        return np.frombuffer(self.data, dtype=self.dtype).reshape(self.shape)
+        return _numpy().ndarray(self.shape, self.dtype, self.data)  # type: ignore[no-any-return]
 
 
 class Sample(Struct, tag=True, frozen=True):
@@ -53,8 +59,7 @@ class Sample(Struct, tag=True, frozen=True):
 
     @classmethod
     def of(cls, draws: Any) -> "Sample":
-        import numpy as np
-
+        np = _numpy()
         ordered = np.sort(np.asarray(draws, dtype=np.float32).ravel())
         ranks = np.linspace(0, len(ordered) - 1, min(QUANTILES, len(ordered))).round().astype(int)
         return cls(len(ordered), Array.of(ordered[ranks]))
@@ -172,3 +177,26 @@ class Calls(Struct, tag=True, frozen=True):
 Argument = bool | int | float | str | None | list[Any] | Data | Lookup | Layers | Fields | Container | Calls
 # The arguments of one call, in the order of the signature.
 Case = dict[str, Argument]
+
+
+def arrays_in(path: str, argument: Argument) -> Iterator[tuple[str, Array]]:
+    """The tensors and arrays whose numbers a case holds, by the paths under which a probe reports them."""
+    if isinstance(argument, Data):
+        yield path, argument.array
+    elif isinstance(argument, Lookup):
+        yield f"{path}.table", argument.table
+    elif isinstance(argument, Fields):
+        for name, field in argument.fields.items():
+            yield from arrays_in(f"{path}.{name}", field)
+    elif isinstance(argument, Container) and argument.has_tensors:
+        for place, item in zip(places_in(argument), argument.items, strict=True):
+            yield from arrays_in(f"{path}[{place!r}]", item)
+
+
+def places_in(container: Container) -> list[Any]:
+    """The key or the index of each of its items."""
+
+    def key(argument: Argument) -> Any:
+        return tuple(map(key, argument.items)) if isinstance(argument, Container) else argument
+
+    return [key(each) for each in container.keys] or list(range(len(container.items)))

@@ -25,7 +25,7 @@ from grader.authoring.traits import traits_of
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
 from grader.formats.records import Leeway, Record, Suite, pack
-from grader.judge.rules.comparison import CHANGED, given, settle
+from grader.judge.rules.comparison import CHANGED, settle
 from grader.text import listed, unknown
 from grader.values import Array, Calls, Case, Held, Observation, Parts, Sample, Value, aspect
 from grader.worker import probe as standard
@@ -244,7 +244,7 @@ def _before(case: Case, seen: Observation) -> dict[str, Value]:
     held = seen.get("untouched")
     watched = {key.partition(": ")[2] for key in seen if aspect(key) == "afterwards"}
     watched.update(held.contents if isinstance(held, Held) else [])
-    unknown_paths = watched - given(Record(case, {})).keys()
+    unknown_paths = watched - Record(case, {}).given.keys()
     if not unknown_paths:
         return {}
     call = standard.Call(case)

@@ -1,5 +1,6 @@
 """What the judge and a worker say to each other: typed MessagePack, each message after its length."""
 
+from functools import cache
 from typing import IO, Annotated, Any, Literal
 
 import msgspec
@@ -147,6 +148,11 @@ def send(stream: IO[bytes], message: Any) -> None:
     stream.flush()
 
 
+@cache
+def decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind)
+
+
 def receive(stream: IO[bytes], kind: Any, limit: int = 2**32) -> tuple[Any, int]:
     """Return the next message and its size. Raise EOFError at the end, and ValueError on nonsense."""
     header = stream.read(4)
@@ -157,6 +163,6 @@ def receive(stream: IO[bytes], kind: Any, limit: int = 2**32) -> tuple[Any, int]
     if len(header) < 4 or len(body) < size:
         raise EOFError
     try:
-        return msgspec.msgpack.decode(body, type=kind), size
+        return decoder(kind).decode(body), size
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError("the message is malformed") from error

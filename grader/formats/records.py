@@ -10,14 +10,14 @@ from typing import Any
 from msgspec import DecodeError, Struct, msgpack
 
 from grader.errors import GraderFault
-from grader.values import SIDE_CONDITIONS, Array, Case, Observation, Sample, Value, aspect
+from grader.values import SIDE_CONDITIONS, Array, Case, Held, Observation, Sample, Value, arrays_in, aspect, contents
 
 # How far a value may be from the recorded one: by this much more than rounding, or, where it is a choice,
 # anywhere that this array of bools allows along its last axis.
 Leeway = float | Array
 
 
-class Record(Struct, omit_defaults=True):
+class Record(Struct, omit_defaults=True, dict=True):
     """One case, and what a right answer does with it."""
 
     case: Case
@@ -25,6 +25,16 @@ class Record(Struct, omit_defaults=True):
     leeways: dict[str, Leeway] = {}  # by key of `expected`
     before: dict[str, Value] = {}  # the numbers of networks and containers, by path, as the probe would see them
     rows: int = 0  # of the result, if it has one for each row of a batch
+
+    @cached_property
+    def given(self) -> dict[str, Value]:
+        """What the arguments held before the call, by path."""
+        return dict(pair for name, argument in self.case.items() for pair in arrays_in(name, argument)) | self.before
+
+    @cached_property
+    def untouched(self) -> Held:
+        """The same, as a probe reports it."""
+        return Held({path: contents(value) for path, value in self.given.items()})
 
 
 class Trait(Struct):

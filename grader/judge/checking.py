@@ -70,6 +70,7 @@ class CheckRunner(Checks):
         session.perform_collect()
         for item in session.items:
             self._items[task_of(item)].append(item)
+        self._plain = set(filter(_is_plain, session.items))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> int:
@@ -107,9 +108,21 @@ class CheckRunner(Checks):
 
     def _run(self, sitting: Sitting, item: pytest.Item) -> Ran:
         self.sitting = sitting
-        self._error = GraderFault("The check was skipped.")  # until it is seen to have run
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        if item in self._plain:
+            self._error = self._call(item)
+        else:
+            self._error = GraderFault("The check was skipped.")  # until it is seen to have run
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         return Ran(_as_check(item, self._error), is_side_condition(item))
+
+    def _call(self, item: pytest.Item) -> BaseException | None:
+        """What pytest would do with a plain check, without the millisecond that its hooks take."""
+        assert isinstance(item, pytest.Function)
+        try:
+            item.function(answer=self._evidence(item))
+        except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
+            return error
+        return None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -122,6 +135,17 @@ class CheckRunner(Checks):
             self._error = call.excinfo.value if call.excinfo else None
         outcome: Any = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, call.when)  # type: ignore[arg-type]
+
+
+def _is_plain(item: pytest.Item) -> bool:
+    """Whether it is an ordinary function of `answer` alone, with no other fixture or mark for pytest to honour."""
+    return (
+        isinstance(item, pytest.Function)
+        and item.cls is None
+        and set(item.fixturenames) - {"request"} == set(inspect.signature(item.function).parameters) == {"answer"}
+        and {mark.name for mark in item.iter_markers()} <= {"side_condition"}
+        and not item.function.__code__.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
+    )
 
 
 def _title(item: pytest.Item) -> str:

@@ -25,6 +25,8 @@ OnCall = Callable[[Reset | Step], Stepped | Refused]  # answers the calls that a
 _CALL_SECONDS = 0.002  # how long a call may wait on a busy machine before the judge gets to it
 _MAX_MESSAGES = 100_000  # for one request
 _MAX_REPLIES = 16 * MAX_REPLY  # bytes in all the answers to one request
+# Waking up for each of many quick answers costs more than the answers do, so they are left to gather in the pipe.
+_AT_A_TIME, _PAUSE = 16, 0.002
 _EXCESSES = {
     "memory": f"Your code used more than {MEMORY_BYTES >> 20} MB of memory, and was stopped.",
     "threads": f"Your code started more than {THREADS} threads, and was stopped.",
@@ -80,6 +82,8 @@ class Worker:
         outcomes: list[Outcome] = []
         left, self._room = in_all, _MAX_REPLIES
         while len(outcomes) < count and not self._end:
+            if len(outcomes) % _AT_A_TIME == 1 and count - len(outcomes) >= _AT_A_TIME:
+                time.sleep(_PAUSE)
             allowed = min(seconds, left)
             self._watchdog.allow(allowed)
             outcome = self._next(None if outcomes else request, seconds, on_message)

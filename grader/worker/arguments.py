@@ -2,13 +2,14 @@
 
 import copy
 import importlib
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
-from grader.values import Argument, Calls, Container, Data, Fields, Layers, Lookup
+from grader.values import Argument, Calls, Container, Data, Fields, Layers, Lookup, places_in
 
 _SEQUENCES = {"list": list, "tuple": tuple, "set": set}
 
@@ -21,14 +22,15 @@ def _tensors() -> ModuleType:
 
 def build(argument: Argument) -> Any:
     """Return a fresh object for one argument of a case."""
-    if isinstance(argument, Data) and argument.array.kind != "tensor":
-        return argument.array.numpy().copy()
-    if isinstance(argument, (Data, Lookup, Layers)):
-        return _tensors().build(argument)
+    if isinstance(argument, Data):
+        numbers = argument.array.numpy().copy()
+        return _tensors().tensor(numbers, argument.grad) if argument.array.kind == "tensor" else numbers
+    if isinstance(argument, (Lookup, Layers)):
+        return _tensors().network(argument)
     if isinstance(argument, Fields):
         module, _, name = argument.name.rpartition(".")
         fields = {key: build(field) for key, field in argument.fields.items()}
-        return getattr(importlib.import_module(module), name)(**fields)
+        return getattr(sys.modules.get(module) or importlib.import_module(module), name)(**fields)
     if isinstance(argument, Container):
         return contain(argument, build)
     return copy.deepcopy(argument) if isinstance(argument, list) else argument
@@ -51,15 +53,17 @@ def leaves(name: str, argument: Argument, built: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if isinstance(argument, Fields):
         for key, field in argument.fields.items():
-            found |= leaves(f"{name}.{key}", field, getattr(built, key))
+            if isinstance(field, Data):  # by far the most usual, so it is spared a call
+                found[f"{name}.{key}"] = getattr(built, key)
+            else:
+                found |= leaves(f"{name}.{key}", field, getattr(built, key))
     elif isinstance(argument, Layers):
         found.update(built.named_parameters(name))
         if argument.buffers:
             found.update(built.named_buffers(name))
     elif isinstance(argument, Container) and argument.has_tensors:
         now = built if isinstance(built, dict) else dict(enumerate(built))
-        places = map(build, argument.keys) if argument.keys else range(len(argument.items))
-        for place, item in zip(places, argument.items, strict=True):
+        for place, item in zip(places_in(argument), argument.items, strict=True):
             if place in now:
                 found |= leaves(f"{name}[{place!r}]", item, now[place])
     elif isinstance(argument, (Container, list)):

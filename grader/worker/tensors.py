@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from grader.values import Data, Layers, Lookup
+from grader.values import Array, Layers, Lookup
 
 # Easy to work with by hand, and never zero, so that a tensor which was skipped shows.
 _QUARTERS = np.array([quarter / 4 for quarter in range(-16, 17) if quarter], dtype=np.float32)
@@ -27,19 +28,20 @@ class LookupNetwork(nn.Module):
         return outputs + self.blank * (1 - states.sum(dim=-1, keepdim=True)) if self.blank else outputs
 
 
-def build(argument: Data | Lookup | Layers) -> Any:
-    if isinstance(argument, Data):
-        tensor = torch.from_numpy(argument.array.numpy().copy())
-        return tensor.requires_grad_() if argument.grad else tensor
+def tensor(numbers: NDArray[Any], grad: bool) -> Tensor:
+    return torch.from_numpy(numbers).requires_grad_() if grad else torch.from_numpy(numbers)
+
+
+def network(argument: Lookup | Layers) -> nn.Module:
     if isinstance(argument, Lookup):
         return LookupNetwork(argument)
-    network = _stack(argument, {})
-    tensors = [each.detach().numpy() for each in (*network.parameters(), *network.buffers())]
+    stack = _stack(argument, {})
+    tensors = [each.detach().numpy() for each in (*stack.parameters(), *stack.buffers())]
     sizes = [each.size for each in tensors]
     drawn = _QUARTERS[np.random.default_rng(argument.seed).integers(len(_QUARTERS), size=sum(sizes), dtype=np.uint8)]
     for each, end in zip(tensors, itertools.accumulate(sizes), strict=True):
         each[...] = argument.scale * drawn[end - each.size : end].reshape(each.shape)
-    return network if argument.grad else network.requires_grad_(False)
+    return stack if argument.grad else stack.requires_grad_(False)
 
 
 def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
@@ -49,10 +51,10 @@ def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
         _stack(layer, shared) if isinstance(layer, Layers) else getattr(nn, layer[0])(*layer[1:])
         for layer in layers.layers
     ]
-    network: nn.Module = modules[0] if layers.bare else nn.Sequential(*modules)
+    stack: nn.Module = modules[0] if layers.bare else nn.Sequential(*modules)
     if layers.shared:
-        shared[layers.shared] = network
-    return network
+        shared[layers.shared] = stack
+    return stack
 
 
 def gradients(results: list[Tensor], inputs: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -71,3 +73,8 @@ def warm_up() -> None:
     layer = nn.Linear(3, 3)
     gradients([layer(torch.ones(3, 3)).relu().mean(dim=0)], dict(layer.named_parameters()))
     layer.load_state_dict(layer.state_dict())
+    network(Layers([["Conv2d", 1, 1, 1], ["LayerNorm", 1], ["Linear", 1, 1]]))
+    with torch.no_grad():
+        values = network(Lookup(Array.of(np.eye(2, dtype=np.float32))))(torch.ones(2, 2))
+        best = values.gather(1, values.argmax(dim=1, keepdim=True)).squeeze(1) + values.max(dim=1).values
+        torch.where(~(best > 0), 0.5 * best.float(), 1 - values.amax(dim=1)).lerp_(best, 0.5).numpy(force=True)

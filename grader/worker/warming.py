@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from grader import agents
+from grader.formats import protocol
 from grader.formats.protocol import Setup
 from grader.worker.scaffolding import Scaffolding
 
@@ -33,6 +34,7 @@ def prepare(setup: Setup) -> Scaffolding:
     vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
     if "torch" in sys.modules:
         _ready_torch(sys.modules["torch"])
+    protocol.decoder(protocol.Request)
     gc.freeze()
     gc.enable()
     return scaffolding

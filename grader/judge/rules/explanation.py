@@ -9,7 +9,7 @@ import numpy as np
 from grader.formats.records import Leeway
 from grader.judge.rules import display
 from grader.judge.rules.agreement import agree, close, entries, paired, same_kind
-from grader.judge.rules.comparison import Compared, given
+from grader.judge.rules.comparison import Compared
 from grader.judge.worker import Outcome
 from grader.text import one_line, printable
 from grader.values import Array, Held, Observation, Parts, Value, aspect, contents
@@ -21,7 +21,7 @@ CANDIDATES = 8  # of the failed cases with the fewest numbers, the one that is s
 def smallest(failed: list[Compared]) -> Compared:
     def bytes_given(case: Compared) -> int:
         calls = steps_of(case.record.case)
-        return sum(len(contents(value)[1]) for value in given(case.record).values()) + len(calls.steps if calls else [])
+        return sum(len(data) for _, data in case.record.untouched.contents.values()) + len(calls.steps if calls else [])
 
     def length(case: Compared) -> int:
         return len(display.by_name(display.inputs(case.record.case)) + _steps(case))
@@ -138,7 +138,7 @@ def _lines(case: Compared, key: str) -> dict[str, str]:
 
 def _change(case: Compared, path: str) -> dict[str, str]:
     """An argument that should have been left alone, before and after."""
-    held, before = (case.seen or {}).get("untouched"), given(case.record).get(path)
+    held, before = (case.seen or {}).get("untouched"), case.record.given.get(path)
     if not (isinstance(held, Held) and path in held.contents and isinstance(before, Array)):
         return {}
     shape, data = held.contents[path]

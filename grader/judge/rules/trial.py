@@ -91,19 +91,19 @@ class Trial:
         done = self._done.setdefault(id(suite), [])
         yield from list(done)
         while len(done) < len(suite.records) and not (done and done[-1].outcome.ended):
-            size = {0: 2, 2: suite.first_round}.get(len(done))  # small rounds first, for a check that stops early
-            ran = self._run(suite, self._order(suite)[len(done) :][:size])
+            suspect = self._suspect_stratum(suite)
+            order = sorted(range(len(suite.records)), key=lambda number: number % suite.first_round != suspect)
+            may_stop_early = self.is_for_verdict or suspect is not None  # then small rounds come first
+            size = {0: 2, 2: suite.first_round}.get(len(done)) if may_stop_early else None
+            ran = self._run(suite, order[len(done) :][:size])
             done += ran
             yield from ran
 
-    def _order(self, suite: Suite) -> list[int]:
+    def _suspect_stratum(self, suite: Suite) -> int | None:
         """Hidden cases begin with the stratum that went wrong most in public."""
-        numbers = list(range(len(suite.records)))
         public = [] if suite is self.rule.public else self._done.get(id(self.rule.public), [])
         failures = Counter(case.number % suite.first_round for case in public if case.wrong or case.seen is None)
-        for stratum, _ in failures.most_common(1):
-            numbers.sort(key=lambda number: number % suite.first_round != stratum)
-        return numbers
+        return failures.most_common(1)[0][0] if failures else None
 
     def _run(self, suite: Suite, numbers: list[int], purpose: object = "") -> list[Compared]:
         assert self._worker
