@@ -1,6 +1,6 @@
-"""What a student calls inside the notebook: `check` and `learn`.
+"""What a student calls inside the notebook: `check`, `learn` and `experiment`.
 
-Both judge the cells that have run in this kernel, in a worker, so a stuck answer cannot freeze the kernel.
+They judge the cells that have run in this kernel, in a worker, so a stuck answer cannot freeze the kernel.
 What gets handed in is the saved files, so they also say where those would earn something else.
 """
 
@@ -8,7 +8,7 @@ import atexit
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -89,3 +89,17 @@ def learn() -> None:
         result = _grade_and_show(Options(on_progress=progress, trains_to_the_end=True))
         if curves := {task.id: [task.curve] for task in result.tasks if task.curve}:
             display(Image(as_png(reward_curves(curves))))
+
+
+def experiment(name: str, runs: int | None = None) -> None:
+    """Run one of the course's experiments with your answers, and draw it. `runs` is the number of seeds."""
+    from grader.lab import bench, experiments  # here, because matplotlib is slow to import
+    from grader.reports.plots import as_png
+
+    with _messages_not_tracebacks():
+        kernel = _kernel()
+        with kernel.sit(_shell().history_manager.input_hist_raw[1:]) as sitting:
+            progress = partial(terminal.logged_progress("Running", stderr=False), name)
+            findings = experiments.run(bench.Bench(kernel.judge, sitting), name, runs, progress)
+        display(Image(as_png(findings.figure())))
+        terminal.say("\n".join([*findings.summary(), "", findings.plot.question]))

@@ -1,50 +1,48 @@
 """Q-learning believes its own luck, and double Q-learning does not.
 
-This is van Hasselt's experiment (2010). Run this file to see both estimates of the start's value.
+From the door of a casino, one step leads inside. There the agent plays one of ten games, and the episode
+ends. Every game loses 0.1 on average, with noise of standard deviation 1. So the door is worth -0.1.
 """
-
-import dataclasses
-from collections.abc import Callable
 
 import numpy as np
 
-import double_q_learning
-import q_learning
-from grader.agents import Log, seed_everything
-from tables import Tables, TableSettings
+from double_q_learning import double_q_update
+from grader.experiments import Lines, Plot, main
+from q_learning import q_learning_update
+from tables import Transition
 
-NOISY = TableSettings(world="noisy", steps=10_000, gamma=0.95, by_counts=True)
-# Four steps that give -1 on average, then +5.
-TRUE_VALUE = 5 * NOISY.gamma**4 - sum(NOISY.gamma**step for step in range(4))
+DOOR, INSIDE = 0, 1
+GAMES, TRUE_VALUE = 10, -0.1
+ALPHA, GAMMA = 0.1, 1.0
+EPISODES, EVERY = 1000, 25
+
+PLOT = Plot(
+    title="What is it worth to enter a casino in which every game loses?",
+    question="Each game's estimate is right on average. Why is Q-learning's estimate of the door too high, and why "
+    "does more experience not cure it? What would a smaller alpha change?",
+    x=list(range(EVERY, EPISODES + 1, EVERY)),
+    x_label="episodes",
+    y_label="estimated value of the door",
+    seeds=60,
+    marks={"true value": TRUE_VALUE},
+)
 
 
-def show(
-    single: Callable[..., None] = q_learning.q_learning_update,
-    double: Callable[..., None] = double_q_learning.double_q_update,
-    runs: int = 15,
-) -> None:
-    """Train with each update on several seeds, and print the highest value in the start's row."""
-
-    def estimate(count: int, seed: int) -> float:
-        settings = dataclasses.replace(NOISY, seed=seed)
-        tables = Tables(settings, count)
-        seed_everything(seed)
-        if count == 1:
-            q_learning.train(tables, settings, Log(), single)
-        else:
-            double_q_learning.train(tables, settings, Log(), double)
-        return float(tables.scores(np.array([0])).max())
-
-    print(f"The start's value after {NOISY.steps:,} steps, as the mean of {runs} runs:")
-    print(f"  true value         {TRUE_VALUE:+6.2f}")
-    for name, count in [("Q-learning", 1), ("double Q-learning", 2)]:
-        try:
-            found = [estimate(count, seed) for seed in range(runs)]
-        except NotImplementedError as stub:
-            print(f"  {stub}")
-        else:
-            print(f"  {name:18} {np.mean(found):+6.2f}   (standard error {np.std(found) / runs**0.5:.2f})")
+def run(seed: int) -> Lines:
+    rng = np.random.default_rng(seed)
+    single, first, second = np.zeros((3, 2, GAMES))
+    plain, double = [], []
+    for episode in range(1, EPISODES + 1):
+        enter = Transition(DOOR, 0, 0.0, INSIDE, terminated=False, truncated=False)
+        play = Transition(INSIDE, int(rng.integers(GAMES)), rng.normal(TRUE_VALUE), INSIDE, True, False)
+        for transition in (enter, play):
+            q_learning_update(single, transition, ALPHA, GAMMA)
+            double_q_update(first, second, transition, bool(rng.random() < 0.5), ALPHA, GAMMA)
+        if episode % EVERY == 0:
+            plain.append(single[DOOR, 0])
+            double.append((first[DOOR, 0] + second[DOOR, 0]) / 2)
+    return {"Q-learning": plain, "double Q-learning": double}
 
 
 if __name__ == "__main__":
-    show()
+    main(__name__)

@@ -31,7 +31,7 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
     def lesson(task: str) -> str:
         if task in assignment.manifest.tasks:
             return course.task_text(task, "lesson.md").strip()
-        return f"Bring your answer forward from `{course.graded[task]}`. It earns nothing, but other tasks need it."
+        return f"`grade bring` copies your answer from `{course.graded[task]}`. It earns nothing, but is needed here."
 
     introduction, _, closing = course.handout_text(assignment).partition(CLOSING_MARK)
     return Texts(

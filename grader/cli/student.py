@@ -142,4 +142,31 @@ def update(new_handout: Path, folder: Path) -> None:
     terminal.say(f"\nNext: {install}grade check")
 
 
-COMMANDS = [check, submit, update]
+@click.command()
+@click.argument("earlier", nargs=-1, type=shared.EXISTING)
+def bring(earlier: tuple[Path, ...]) -> None:
+    """Copy your answers from earlier assignments over their stubs in this handout, and check them.
+
+    EARLIER are their folders, zips, notebooks or scripts: by default, the handouts beside this one.
+    Close this handout's notebook first, or Jupyter may save the old one over it.
+    """
+    from grader.student import bringing
+
+    handout = bundles.find_handout(Path.cwd())
+    bundle = bundles.read_public(handout)
+    with Judge(bundle) as judge:
+        brought = bringing.bring(judge, handout, earlier or bringing.handouts_beside(handout))
+        for task, (source, file) in brought.places.items():
+            terminal.say(f"{task}: from {source} into {file}")
+        result = judge.grade(handout, Options(tuple(brought.places), rules_only=True)) if brought.places else None
+    if result:
+        passing = sum(task.status == "passed" for task in result.tasks)
+        terminal.show(result, headline=f"{passing} of {len(result.tasks)} pass here.")
+    elif not brought.missing:
+        terminal.say("There is nothing to bring: this handout lacks no answer from an earlier assignment.")
+    for task in brought.missing:
+        terminal.say(f"No answer to {task} was found. Name your {bundle.elsewhere[task]} folder or notebook.", "yellow")
+    sys.exit(1 if brought.missing or (result and not result.passed) else 0)
+
+
+COMMANDS = [check, submit, update, bring]

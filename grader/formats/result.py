@@ -111,6 +111,7 @@ class Result(Struct, kw_only=True):
     problems: list[str] = []  # what may have cost points, and needs a person
     warnings: list[str] = []
     hidden_points: int = 0  # the points that hidden checks, not run here, will decide
+    deferred_points: int = 0  # those of trainings that wait here for rules which the autograder has of its own
     leaderboard: dict[str, float] = {}
     release: str = ""  # of the assignment that graded it
     handout_release: str = ""  # the one that the hand-in began from, if its files say
@@ -129,6 +130,8 @@ class Result(Struct, kw_only=True):
     def headline(self) -> str:
         if self.score is None:
             return "No grade: the grader failed or did not finish. This is not the student's fault."
+        if self.deferred_points:
+            return self._headline_with_deferred_points()
         scope = " on the public checks" if self.hidden_points else ""
         text = f"{self.score}/{self.max_score - self.unmarked_points}{scope}."
         if self.unmarked_points:
@@ -140,6 +143,14 @@ class Result(Struct, kw_only=True):
         if self.hidden_points:
             text += f" Hidden checks remain: they repeat these on other inputs, for {self.hidden_points} points."
         return text
+
+    def _headline_with_deferred_points(self) -> str:
+        decided = self.max_score - self.unmarked_points - self.deferred_points
+        return (
+            f"{f'{self.score}/{decided} so far' if decided else 'No score here'}. The autograder decides "
+            f"{counted(self.deferred_points, 'point')} by training your settings with its own rules. To train here "
+            "too, your earlier answers must pass: `grade bring` copies them into this handout."
+        )
 
 
 def total(tasks: list[Task]) -> int | None:

@@ -13,6 +13,7 @@ from grader.handin.written import NO_ANSWER
 from grader.judge import Judge, Options
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
+from grader.judge.sitting import Sitting
 from grader.text import listed
 
 # The cells that have run are numbered as Jupyter shows them beside each cell.
@@ -35,6 +36,12 @@ class Kernel:
     def __init__(self, judge: Judge, handout: Path, is_saved_here: bool) -> None:
         self.judge, self._handout, self._is_saved_here = judge, handout, is_saved_here
         self._slow_statements: dict[str, Omission] = {}
+
+    def sit(self, history: list[str]) -> Sitting:
+        """The cells that have run and the saved scripts, for the lab."""
+        live = documents.from_cells(LIVE, history, standing=Standing.LIVE)
+        options = Options(live=live, slow_statements=self._slow_statements)
+        return self.judge.sit(_without_notebooks(gather(self._handout)), options)
 
     def grade(self, history: list[str], options: Options) -> Verdict:
         """`history` is the source of each cell that has run, in order."""

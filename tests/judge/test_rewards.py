@@ -97,16 +97,22 @@ def test_every_right_style_runs_in_every_training_loop_that_uses_it():
                     assert outcome.observation, (sample.task, sample.name, train.agent, outcome)
 
 
-GOOD = {"learn_every": 1, "learning_rate": 0.004, "batch_size": 128, "gamma": 0.85, "tau": 0.25, "memory": 8000}
+GOOD = {"learn_every": 1, "learning_rate": 0.01, "batch_size": 64, "gamma": 0.98, "tau": 0.3, "memory": 8000}
 
 
 def tuned(judge, body):
     return judge({"a.py": definition("tuned_settings", body)}, "tuning", rules_only=False)
 
 
-def test_tuning_needs_only_the_settings_and_feeds_the_leaderboard(judge):
-    result = tuned(judge, f"return {GOOD | {'initialisation': 'glorot'}}")
-    assert result.score >= 75 and result.leaderboard["Mean return"] > -2
+def test_tuning_needs_only_the_settings_and_ranks_the_mean_of_three_trainings(generated, monkeypatch):
+    returns = iter([1.25, 0.2, 0.05])
+    monkeypatch.setattr(rewards.Agent, "attempt", lambda *_: Measurement(next(returns), 0, []))
+    work = of_sources({"a": definition("tuned_settings")})
+    with Judge(bundles.read_private(generated("tuning") / "autograder")) as judge:
+        result = judge.grade(work)
+    assert (result.score, result.leaderboard, result.deferred_points) == (100, {"Mean return": 0.5}, 0)
+    with Judge(bundles.read_public(generated("tuning") / "handout")) as judge:
+        assert judge.grade(work).headline.startswith("No score here. The autograder decides 100 points")
 
 
 @pytest.mark.parametrize("extra", [{"steps": 10**6}, {"batch_size": 10**5}, {"learn_every": 0}, {"gamma": "high"}])

@@ -7,7 +7,7 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.handin.files import gather
 from grader.judge import Judge
-from grader.lab import comparing, learned
+from grader.lab import comparing, experiments, learned
 from grader.lab.bench import Bench
 from grader.reports import plots
 from grader.worlds import catalogue
@@ -93,3 +93,13 @@ def test_real_returns_are_discounted_and_leave_out_what_the_clock_cut_short(warm
     assert len(pairs) == 10 * learned.EPISODES and pairs[:3] == pytest.approx(np.array([[7, 1], [7, 0.4], [7, 0.1]]))
     stuck = learned.estimates_and_returns(arena, lambda cells: np.ones((len(cells), 4)), gamma=0.5)
     assert stuck[:, 1] == pytest.approx(-0.2, abs=0.005) and len(stuck) == 195 * learned.EPISODES
+
+
+def test_an_experiment_runs_the_students_rule(warm, tmp_path):
+    timid = definition("q_learning_update").replace(".max()", ".min()")
+    with warm.sit(gather(write(tmp_path, {"a.py": timid + definition("double_q_update")}))) as sitting:
+        bench = Bench(warm, sitting)
+        plain, double = experiments.run(bench, "overestimation", 8, lambda fraction: None).lines.values()
+        with pytest.raises(Refusal, match="cliff needs sarsa_update"):
+            experiments.run(bench, "cliff", 2, lambda fraction: None)
+    assert plain.low[-1] < plain.mean[-1] < plain.high[-1] < double.mean[-1]

@@ -2,7 +2,6 @@
 
 import copy
 import importlib
-import re
 
 import gymnasium
 import numpy as np
@@ -20,7 +19,7 @@ from synthetic import course
 @pytest.fixture(scope="module")
 def rule():
     with course().importable():
-        homes = course().homes | {"Batch": "batch", "Transition": "tables", "show": "overestimation"}
+        homes = course().homes | {"Batch": "batch", "Transition": "tables"}
         yield lambda name: getattr(importlib.import_module(homes[name]), name)
 
 
@@ -116,9 +115,3 @@ def test_glorot_against_torch(rule, layer):
     torch.manual_seed(0)
     rule("glorot_init")(layer)
     torch.testing.assert_close(layer.weight.detach(), theirs)
-
-
-def test_q_learning_overestimates_and_double_q_learning_does_not(rule, capsys):
-    rule("show")(runs=6)
-    true, single, double = map(float, re.findall(r"[-+]\d+\.\d\d", capsys.readouterr().out))
-    assert true == 0.36 and single > 3 and double < true

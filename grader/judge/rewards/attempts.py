@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from statistics import fmean
 
 from grader.formats.bundle import Bundle, Reward
 from grader.formats.protocol import Train
@@ -43,18 +44,28 @@ class Agent:
     def attempts(self, reward: Reward) -> list[Measurement]:
         """The measurements up to the first that reaches the threshold. Raises Stopped."""
         with self._lock:
-            for number in range(ATTEMPTS):
-                if number == len(self.measurements):
-                    try:
-                        if self._stopped:
-                            raise self._stopped
-                        self.measurements.append(self.attempt(reward, number))
-                    except Stopped as stopped:
-                        self._stopped = stopped
-                        raise
-                if self.measurements[number].mean_return >= reward.threshold:
+            if reward.tuned_by:  # the leaderboard takes the mean of them all
+                self._train_up_to(reward, ATTEMPTS)
+            for count in range(1, ATTEMPTS + 1):
+                self._train_up_to(reward, count)
+                if self.measurements[count - 1].mean_return >= reward.threshold:
                     break
-            return self.measurements[: number + 1]
+            return self.measurements[:count]
+
+    @property
+    def mean_return(self) -> float:
+        """Over all its trainings."""
+        return round(fmean(each.mean_return for each in self.measurements), 3)
+
+    def _train_up_to(self, reward: Reward, count: int) -> None:
+        while len(self.measurements) < count:
+            if self._stopped:
+                raise self._stopped
+            try:
+                self.measurements.append(self.attempt(reward, len(self.measurements)))
+            except Stopped as stopped:
+                self._stopped = stopped
+                raise
 
 
 class Training:

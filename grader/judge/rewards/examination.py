@@ -44,8 +44,11 @@ class RewardExamination(Examination[Reward]):
             outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
             outcome.trained = best.trained
             outcome.attempts = len(self._training.measurements)
-            if self.task.tuned_by:  # the first training, because a retry would favour a miss
-                whole.leaderboard["Mean return"] = min(agent.measurements[0].mean_return for agent in self.agents)
+            if self.task.tuned_by:
+                whole.leaderboard["Mean return"] = min(agent.mean_return for agent in self.agents)
+        waits_for = self.sitting.waiting_for(self.task.id) if outcome.status == "blocked" else []
+        if self.task.tuned_by and waits_for and self.task.tuned_by not in waits_for:
+            whole.deferred_points += self.task.points
 
     def _attempts(self) -> list[Measurement]:
         __tracebackhide__ = True
