@@ -30,6 +30,11 @@ RIGHT_PROGRAMS = {
     ),
     "a long loop that it needs": script("ONE = 0\nfor i in range(400_000):\n    ONE = max(ONE, i % 2)"),
     "a long loop at one remove": script("T = [0]\nfor i in range(300_000):\n    T[0] = i % 2\nONE = T[0]"),
+    "a long loop through another name": script("T = [0]\nU = T\nfor i in range(300_000): U[0] = 1\nONE = T[0]"),
+    "a long set-up of a class": script(
+        "class C:\n    one = 0\n    @classmethod\n    def fill(cls):\n        for i in range(300_000): cls.one = 1\n"
+        "C.fill()\nONE = C.one"
+    ),
     "a short sleep that it needs": script("import time\ndef one():\n    time.sleep(1)\n    return 1\nONE = one()"),
     "a method added by a decorator": script(ATTACH.format(2, 1)),
     "chosen by a flag": {
@@ -148,6 +153,13 @@ def test_what_an_answer_does_not_need_is_not_blamed(judge):
         judge({"a.py": f"{ENDLESS}x = train()\noops\n{definition('q_learning_update', 'return 1')}"}),
         "q_learning_update",
     )
+    assert graded.mistake == "no_effect" and "was not run" not in graded.feedback()
+
+
+def test_a_left_out_trial_of_the_answer_does_not_hide_its_mistake(judge):
+    logging = definition("q_learning_update", "LOG.append(1)")
+    trial = "while True: q_learning_update(1, 2, 3, 4)"
+    graded = task(judge({"a.py": f"LOG = []\n{logging}{trial}"}), "q_learning_update")
     assert graded.mistake == "no_effect" and "was not run" not in graded.feedback()
 
 

@@ -120,8 +120,7 @@ class _Visitor(ast.NodeVisitor):
         if isinstance(node.func, ast.Attribute):
             self._add(self.uses.handles, _root(node.func))
         for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
-            if isinstance(argument, ast.Name):
-                self._add(self.uses.handles, argument.id)
+            self._add(self.uses.handles, _root(argument))
         self.generic_visit(node)
 
     def visit_Import(self, node: ast.Import) -> None:

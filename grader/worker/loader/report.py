@@ -56,7 +56,7 @@ class Report:
         if bound.effort == Effort.BROKEN:
             binding.error = self._why_not_run(statement)
         names, needed = self._dependencies(task, statement)
-        lacking = self._lacking(task, names, statement)
+        lacking = self._lacking(task, names, needed)
         for each, shared in list(lacking.items())[:_MOST_SHOWN]:
             depends = f"{task} depends on {listed(sorted(shared)[:_MOST_SHOWN])}"
             binding.lacks.append(f"{depends}, and this statement was not run:\n{self._why_not_run(each)}")
@@ -99,16 +99,17 @@ class Report:
                 needed += more
         return names, needed
 
-    def _lacking(self, task: str, names: set[str], definition: Statement) -> dict[Statement, set[str]]:
+    def _lacking(self, task: str, names: set[str], needed: list[Statement]) -> dict[Statement, set[str]]:
         """The statements that were not run, each with those of these names that it would have set or changed."""
         lacking = {}
+        definition = needed[0]
         for statement in self._program.statements:
             if statement is definition:
                 continue
             if isinstance(statement.node, Broken):
                 shared = {name for name in statement.binds & names if not self._values(name)}
             elif statement in self._not_run:
-                shared = self._effects(statement) & names
+                shared = self._effects(statement, needed) & names
                 if not self._not_run[statement].is_slow:
                     shared -= {task}  # a test that reuses the answer's name
             else:
@@ -117,28 +118,47 @@ class Report:
                 lacking[statement] = shared
         return lacking
 
-    def _effects(self, statement: Statement) -> set[str]:
+    def _effects(self, statement: Statement, needed: list[Statement]) -> set[str]:
         """The names that it may set or change, itself or through the student's functions that it calls."""
-        effects = {name for each in statement.walk() for name in each.binds}
-        if "*" in effects:
+        own = {name for each in statement.walk() for name in each.binds}
+        if "*" in own:
             return set()
+        called = self._called_by(statement)
+        if needed[0] in called:
+            # It tries the answer out. What it logs or counts on the way is no part of setting the answer up.
+            written = {name for each in called if each not in needed for name in each.uses.writes}
+            return own | {name for name in written if all(value is None for value in self._values(name))}
+        changed = {name for each in called for name in each.uses.writes}
+        changed |= {name for each in called for name in each.uses.handles if self._is_changeable(name)}
+        return own | changed | self._other_names_for(changed)
+
+    def _called_by(self, statement: Statement) -> list[Statement]:
+        """The statement, and the definitions that it names at any remove."""
         called, seen = [statement], {statement}
         for each in called:  # it grows
-            effects |= each.uses.writes | set(filter(self._is_changeable, each.uses.handles))
             for name in each.uses.reads | {attribute for _, attribute in each.uses.attributes}:
                 definitions = {other for other in self._sources.get(name, []) if isinstance(other.node, Definition)}
                 called += definitions - seen
                 seen |= definitions
-        return effects
+        return called
+
+    def _other_names_for(self, names: set[str]) -> set[str]:
+        held = {id(value) for name in filter(self._is_changeable, names) for value in self._values(name)}
+        return {name for each in self._program.namespaces for name, value in each.items() if id(value) in held}
 
     def _values(self, name: str) -> list[object]:
         return [namespace[name] for namespace in self._program.namespaces if name in namespace]
 
+    @cached_property
+    def _own_classes(self) -> set[str]:
+        return {each.node.name for each in self._program.statements if isinstance(each.node, ast.ClassDef)}
+
     def _is_changeable(self, name: str) -> bool:
         return any(
-            not isinstance(value, ModuleType | FunctionType | type)
+            not isinstance(value, ModuleType | FunctionType)
             and (hasattr(type(value), "__setitem__") or hasattr(value, "__dict__") or isinstance(value, set))
             for value in self._values(name)
+            if not isinstance(value, type) or name in self._own_classes
         )
 
     def _is_own_module(self, name: str) -> bool:
