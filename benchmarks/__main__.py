@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, checking, classes, training
+from benchmarks import accuracy, checking, classes, marking, training
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "batch": classes.batch,
     "trained": classes.trained_class,
     "scale": classes.scale,
+    "marking": marking.marking,
     "training": training.to_threshold,
     "accuracy": accuracy.accuracy,
 }

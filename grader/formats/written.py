@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -46,7 +47,7 @@ class Figure(Struct, frozen=True):
         return f"{self.sha256}.{self.name.rpartition('.')[2]}"
 
 
-class Answer(Struct):
+class Answer(Struct, dict=True):
     """Markdown, without the question that the handout put above it."""
 
     text: str = ""
@@ -56,7 +57,7 @@ class Answer(Struct):
     def is_empty(self) -> bool:
         return not self.text
 
-    @property
+    @cached_property
     def version(self) -> str:
         """Changes when the words or figures do. It starts with a letter, so no spreadsheet takes it for a number."""
         content = repr((self.text.split(), [figure.sha256 for figure in self.figures]))

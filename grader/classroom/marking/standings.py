@@ -40,7 +40,7 @@ class Standing:
     def counting(self) -> list[Mark]:
         given = [mark for mark in self.current if mark.points is not None]
         overruled = {signature for mark in given for signature in mark.overrules}
-        return [mark for mark in given if mark.signature not in overruled]
+        return [mark for mark in given if not overruled or mark.signature not in overruled]
 
     @property
     def state(self) -> State:
