@@ -3,7 +3,10 @@
 import dataclasses
 import importlib
 import inspect
-from collections.abc import Iterable
+import re
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -35,12 +38,13 @@ def of(course: Course, assignment: Assignment) -> dict[str, Agent]:
     manifest, found = assignment.manifest, dict[str, Agent]()
     with course.importable():
         declared = {name: agent_task(course, name) for name in manifest.tasks}
-        rules = {name for name in manifest.tasks if declared[name] is None}
-        for name, task in declared.items():
-            if task and (missing := set(task.needs) - rules - found.keys()):
-                raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
-            if task:
-                found[name] = _agent(course, name, task, manifest.tasks[name])
+    rules = {name for name in manifest.tasks if declared[name] is None}
+    for name, task in declared.items():
+        if task is None:
+            continue
+        if missing := set(task.needs) - rules - found.keys():
+            raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
+        found[name] = _agent(course, name, task, manifest.tasks[name])
     if untrainable := rules.intersection(manifest.agents) - set(course.agents):
         raise Refusal(f"{assignment.path}: a reward names {min(untrainable)} as its agent, but that task is a rule.")
     return found
@@ -75,16 +79,34 @@ def _experiments(course: Course, name: str) -> dict[str, str]:
     sources = {path.stem: storage.read_text(path) for path in files if path.stem not in _NOT_FOR_THE_JUDGE}
     if "checks" not in sources:
         raise Refusal(f"{folder} has no checks.py. An agent task is decided by the experiments in it.")
-    with course.blame(folder / "checks.py"):
-        tests = experiments.load(name, sources)
+    tests = _load_as_the_judge_will(folder, sources)
     if not tests or any("trial" not in inspect.signature(test).parameters for test in tests.values()):
         raise Refusal(f"{folder / 'checks.py'} must have tests, each of the form `def test_something(trial):`.")
     return sources
 
 
+def _load_as_the_judge_will(folder: Path, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
+    """The course cannot be imported here, since a student's judge does not have it."""
+    alone = (
+        "These files run in the judge, with neither torch nor reference/. They import each other with `from . import`."
+    )
+    for module, source in sources.items():
+        if re.search(r"(?m)^\s*(import|from) torch\b", source):
+            raise Refusal(f"{folder / module}.py imports torch. {alone}")
+    try:
+        return experiments.load(folder.name, sources)
+    except Exception as error:
+        own = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(f"{folder.name}/")
+        ]
+        where = f"{folder.parent / own[-1].filename}, line {own[-1].lineno}" if own else folder
+        advice = f". {alone}" if isinstance(error, ImportError) else ""
+        raise Refusal(f"{where}: {type(error).__name__}: {error}{advice}") from None
+
+
 def _settings(course: Course, name: str) -> dict[str, Any]:
     path = course.modules[course.homes[name]].path
-    with course.blame(path):
+    with course.importable(), course.blame(path):
         defaults = getattr(importlib.import_module(course.homes[name]), "SETTINGS", None)
         is_usable = dataclasses.is_dataclass(defaults) and hasattr(defaults, "steps") and hasattr(defaults, "seed")
         if not is_usable or isinstance(defaults, type):

@@ -42,7 +42,10 @@ def verify(
         for rule in rules:
             findings += RuleVerifier(course, judge, rule, secrets, on_progress).findings()
         for agent in bundle.whole_agents:
-            findings += agent_verification.findings(course, judge, agent, solved, on_progress)
+            if rules_only:
+                findings.append(Finding(True, f"{agent.id}: its styles and mistakes are left out by --rules-only"))
+            else:
+                findings += agent_verification.findings(course, judge, agent, solved, on_progress)
         return findings
 
 

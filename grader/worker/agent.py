@@ -22,6 +22,9 @@ from grader.worker.forbidding import Ban
 
 Question = Callable[[NDArray[np.float32]], Mapping[str, Any]]
 
+# This module is imported before any student's code, so what a student imports does not change what they are given.
+_ASSIGNMENT_USES_TORCH = "torch" in sys.modules
+
 
 def probe(function: Any, env: RemoteEnv, settings: Any) -> Question:
     """Train, and return a function from observations to what is to be seen of the trained agent."""
@@ -30,12 +33,12 @@ def probe(function: Any, env: RemoteEnv, settings: Any) -> Question:
 
 
 def call(learned: Any, observations: NDArray[np.float32]) -> Any:
-    """What a returned module or function gives for these observations, as a tensor if torch is in use."""
+    """What a returned module or function gives for these observations: a tensor, if the assignment uses torch."""
     if not callable(learned):
         return f"{_kind(learned)}, which cannot be called"
-    torch = sys.modules.get("torch")
-    if torch is None:
+    if not _ASSIGNMENT_USES_TORCH:
         return learned(observations.copy())
+    torch = sys.modules["torch"]
     if isinstance(learned, torch.nn.Module):
         learned.eval()
     with torch.no_grad():

@@ -34,5 +34,6 @@ def examine(trial: Trial) -> None:
     )
     if not value > lowest:
         raise Finding(evidence, "no_target_network")
-    blame_optimiser(run, evidence)
+    if abs(value) < 0.2 * world.cost:
+        blame_optimiser(run, evidence)
     raise Finding(evidence, "gradient_through_target")

@@ -32,7 +32,8 @@ def examine(trial: Trial) -> None:
         )
 
     if not early < -0.7:
-        blame_optimiser(run, evidence(world.early, -1))
+        if max(abs(early), abs(late)) < 0.4:
+            blame_optimiser(run, evidence(world.early, -1))
         if abs(early - 1) < 0.15 and abs(late - 1) < 0.15:
             raise Finding(evidence(world.early, -1), "memory_keeps_oldest")
         raise Finding(evidence(world.early, -1), "memory_not_limited" if early < 0.85 and late > 0.5 else None)

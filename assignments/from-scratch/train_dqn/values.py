@@ -112,9 +112,11 @@ def _check_rows(maze: Maze, run: Run, values: Table) -> None:
 
 def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
     evidence = _side_by_side(maze, run, values)
-    if np.abs(values).max() < 1 or not run.optimisers.steps:
+    if run.optimisers.steps:
         blame_optimiser(run, evidence)
     mistake = _culprit(trial, maze, run, values)
+    if not mistake and np.abs(values).max() < 1:  # as small as a new network's, so it has learned nothing
+        blame_optimiser(run, evidence)
     if not mistake and trial.is_last:
         return _follow_up(trial, maze, evidence)
     return Finding(evidence, mistake, final=mistake not in _MAY_BE_SLOW)

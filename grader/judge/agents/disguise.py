@@ -19,10 +19,13 @@ class Disguised(gymnasium.Wrapper[Any, Any, Any, Any]):
         flat = spaces.flatten_space(world.observation_space)
         assert isinstance(flat, spaces.Box)
         self._order = _derangement(rng, flat.low.size)
-        self._signs = rng.choice([-1, 1], flat.low.size).astype(np.float32)
-        # One bound for every number, or the bounds would tell which is which.
-        bound = float(np.abs(np.concatenate([flat.low, flat.high]).astype(np.float64)).max())
-        self.observation_space = spaces.Box(-bound, bound, flat.shape, np.float32)
+        # One pair of bounds for every number, or the bounds would tell which is which.
+        low, high = float(flat.low.min()), float(flat.high.max())
+        self._signs = np.ones(flat.low.size, dtype=np.float32)
+        if isinstance(world.observation_space, spaces.Box):  # what is one-hot stays so, for agents with tables
+            self._signs[rng.random(flat.low.size) < 0.5] = -1
+            low, high = min(low, -high), max(high, -low)
+        self.observation_space = spaces.Box(low, high, flat.shape, np.float32)
         if isinstance(world.action_space, spaces.Discrete):
             self._meanings = rng.permutation(int(world.action_space.n))
             self.action_space = spaces.Discrete(len(self._meanings))

@@ -45,7 +45,10 @@ def _check_optimiser(run: Run) -> None:
 
 
 def blame_optimiser(run: Run, evidence: str) -> None:
-    """For an agent that has learned nothing: say so if its optimiser never did anything."""
+    """For an agent that has learned nothing: say so if its optimiser never did anything.
+
+    One that did learn, and shows no step here, has only updated its weights without torch's optimisers.
+    """
     seen = run.optimisers
     if seen.steps == 0:
         raise Finding(f"{evidence}\n\nNo torch optimiser took a step in this training.", "never_updates")
