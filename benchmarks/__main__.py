@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, checking, classes, marking, training
+from benchmarks import accuracy, agents, checking, classes, marking, training
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
@@ -18,6 +18,8 @@ BENCHMARKS = {
     "scale": classes.scale,
     "marking": marking.marking,
     "training": training.to_threshold,
+    "diagnosis": agents.cost,
+    "fairness": agents.fairness,
     "accuracy": accuracy.accuracy,
 }
 

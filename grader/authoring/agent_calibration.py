@@ -104,7 +104,7 @@ def count_misses(
             if not sitting.runnable([task.id]):
                 raise Refusal(f"The style {style} has no {task.id} that can run.")
             misses[style] = Misses([])
-            own_seeds = range(number * seeds, (number + 1) * seeds)
+            own_seeds = [seed_for(style, each) for each in range(seeds)]
             for diagnosis in pool.map(partial(diagnose, AgentExamination(sitting, task)), own_seeds):
                 misses[style].diagnoses.append(diagnosis)
                 on_progress(f"{task.id}'s diagnosis", (number + misses[style].seeds / seeds) / len(styles))

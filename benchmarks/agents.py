@@ -1,0 +1,52 @@
+"""The diagnosis of a whole DQN: what it costs, and whether it is fair to right agents."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.timing import Workspace, timed, weighed
+from grader.authoring.agent_calibration import count_misses
+from grader.authoring.agent_verification import right_styles
+from grader.authoring.assembly import assemble, solutions
+from grader.judge import Judge
+from grader.judge.options import no_progress
+from tests import synthetic
+
+SEEDS = 10
+
+
+def cost(workspace: Workspace) -> Iterator[str]:
+    """from-scratch with the reference's DQN, each in a new process (medians of 5)"""
+    folder = workspace.folder / "from-scratch"
+    timed(workspace.folder, "grade", "generate", "from-scratch", "--out", folder)
+    shutil.copy(synthetic.ROOT / "reference" / "dqn_from_scratch.py", folder / "handout")
+    run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result"]
+    commands = {
+        "import torch": (folder, sys.executable, "-c", "import torch"),
+        "the diagnosis, in grade check": (folder / "handout", "grade", "check", "--task", "train_dqn"),
+        "the diagnosis, public and hidden, in grade run": (folder, *run, "--rules-only", "--min-score", "70"),
+    }
+    rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(5)]
+    times = {name: median(each[name] for each in rounds) for name in commands}
+    for name, seconds in times.items():
+        yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
+    peaks = weighed(folder, "taskset", "-c", "0", *run, "--min-score", "100", every=0.2)
+    yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
+
+
+def fairness(workspace: Workspace) -> Iterator[str]:
+    """right DQNs in each style, and stable-baselines3's with its ban lifted, in every try of every experiment"""
+    course = synthetic.course()
+    bundle = assemble(course, course.assignments["from-scratch"], "benchmark")
+    task = bundle.agent("train_dqn")
+    task.forbid = []
+    bundle.preload.append("stable_baselines3")
+    solved = solutions(course, [task.id])
+    outside = {"answer": Path(__file__).with_name("stable_baselines_dqn.py").read_text(encoding="utf-8")}
+    styles = {"the reference": solved, "stable-baselines3": outside} | right_styles(course, task, solved)
+    with Judge(bundle) as judge:
+        for style, sources in styles.items():
+            misses = count_misses(judge, task, {style: sources}, SEEDS, no_progress)[style]
+            yield "; ".join([f"{style}: {misses.failed} of {SEEDS} diagnoses fail", *misses.lines()])
