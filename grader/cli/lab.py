@@ -128,7 +128,8 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
             plan = bench.plan(agent)
             run = playing.latest_run(plan, out) or _train(bench, plan, out)
         with terminal.progress("Training") as progress, bench.policy(run, partial(progress, "it again")) as policy:
-            frames = list(bench.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif)))
+            watched = bench.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif))
+            frames = playing.thinned(watched) if gif else list(watched)
     if not gif:
         playing.animate(frames)
         return

@@ -1,9 +1,13 @@
 """`grade play`: episodes in the terminal, or as a GIF."""
 
 import io
+import itertools
 import time
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from rich.console import Console
 from rich.live import Live
@@ -17,7 +21,7 @@ from grader.worlds.arena import Frame
 SECONDS_PER_STEP = 0.2
 LONGEST_EPISODE = 20.0  # seconds; one of more steps is shown faster
 PAUSE = 0.8  # seconds, after an episode
-_FASTEST_GIF = 0.02  # seconds for a frame: browsers slow down anything quicker
+_MOST_FRAMES, _WIDEST = 150, 400  # of one episode in a GIF, and in pixels, so that it fits in memory
 _CAPTION = 28  # pixels
 
 
@@ -37,9 +41,25 @@ def _as_text(frame: Frame) -> Text:
 
 
 def _durations(frames: list[Frame]) -> list[float]:
-    lengths = {frame.episode: frame.step for frame in frames}
-    pace = min(SECONDS_PER_STEP, LONGEST_EPISODE / max(lengths.values()))
-    return [PAUSE if frame.step == lengths[frame.episode] else pace for frame in frames]
+    last_steps = {frame.episode: frame.step for frame in frames}
+    pace = min(SECONDS_PER_STEP, LONGEST_EPISODE / max(Counter(frame.episode for frame in frames).values()))
+    return [PAUSE if frame.step == last_steps[frame.episode] else pace for frame in frames]
+
+
+def thinned(frames: Iterable[Frame]) -> list[Frame]:
+    """For a GIF: large pictures are shrunk, and a long episode keeps evenly spaced frames."""
+    kept = []
+    for _, episode in itertools.groupby(map(_shrunk, frames), key=lambda frame: frame.episode):
+        whole = list(episode)
+        kept += [whole[index] for index in np.unique(np.linspace(0, len(whole) - 1, _MOST_FRAMES).round().astype(int))]
+    return kept
+
+
+def _shrunk(frame: Frame) -> Frame:
+    if frame.picture is None or frame.picture.shape[1] <= _WIDEST:
+        return frame
+    factor = frame.picture.shape[1] // _WIDEST + 1
+    return frame._replace(picture=np.asarray(Image.fromarray(frame.picture).reduce(factor)))
 
 
 def animate(frames: list[Frame]) -> None:
@@ -79,7 +99,7 @@ def save_gif(frames: list[Frame], path: Path) -> None:
     widths, heights = zip(*map(_size, frames), strict=True)
     size = max(*widths, 260), max(heights)
     images = (_as_image(frame, size) for frame in frames)
-    durations = [round(1000 * max(seconds, _FASTEST_GIF)) for seconds in _durations(frames)]
+    durations = [round(1000 * seconds) for seconds in _durations(frames)]
     buffer = io.BytesIO()
     next(images).save(buffer, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
     storage.write(path, buffer.getvalue())
