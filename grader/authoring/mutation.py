@@ -26,20 +26,26 @@ class Mutant(NamedTuple):
     change: str  # the key of a task's `equivalents`
     source: str
     line: int  # in the reference
+    changed: str  # that line as it now reads
 
 
 def mutants(module: Module, task: str) -> Iterator[Mutant]:
     tree = ast.parse(module.source)
     owner = next(node for node in tree.body if getattr(node, "name", None) == task)
     parameters = [argument.arg for argument in owner.args.args] if isinstance(owner, ast.FunctionDef) else []
-    seen = {ast.unparse(tree)}
+    original = ast.unparse(tree)
+    seen = {original}
     for statement in markers.solution_statements(tree, module.blocks, task):
         for node in _walk(statement):
             for replacement in _replacements(node, parameters):
                 source = ast.unparse(ast.fix_missing_locations(copy.deepcopy(tree, {id(node): replacement})))
                 if source not in seen:
                     seen.add(source)
-                    yield Mutant(_describe(node, replacement), source, getattr(node, "lineno", statement.lineno))
+                    pairs = zip(source.split("\n"), original.split("\n"), strict=False)
+                    changed = next((new.strip() for new, old in pairs if new != old), "")
+                    yield Mutant(
+                        _describe(node, replacement), source, getattr(node, "lineno", statement.lineno), changed
+                    )
 
 
 def _walk(node: ast.AST) -> Iterator[ast.AST]:

@@ -25,6 +25,7 @@ from grader.authoring.traits import traits_of
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
 from grader.formats.records import Leeway, Record, Suite, pack
+from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import CHANGED, settle
 from grader.text import listed, unknown
 from grader.values import Array, Calls, Case, Held, Observation, Parts, Sample, Value, aspect
@@ -32,6 +33,7 @@ from grader.worker import probe as standard
 from grader.worker.arguments import steps_of
 from grader.worker.forbidding import module_to_preload
 
+STEADY_CASES = 24  # that are run a second time
 _STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
 # How an annotation says that it wants a tensor or an array, and the builder that makes one of a list.
 _ANNOTATED = {r"(<class ')?(torch\.)?Tensor\b": tensor, r"(<class ')?[\w.]*(ndarray|NDArray)\b(?!.*\| list)": array}
@@ -59,6 +61,8 @@ class Recorder:
 
     def rule(self, points: int, secret: str) -> Rule:
         public = self.suite(None)
+        if not self.course.task_text(self.name, "checks.py"):
+            self._require_steady(public)
         kind = Settings if self.task.tunes else Rule
         return kind(
             id=self.name,
@@ -212,6 +216,18 @@ class Recorder:
                     raise Refusal(
                         f"{self.file}: {self.name} returns {part}, which cannot be compared. Give it a probe.py."
                     )
+
+    def _require_steady(self, suite: Suite) -> None:
+        """The standard checks would fail a reference that draws at random, and every right answer with it."""
+        with self.course.blame(self.file), _quietly():
+            for seed, record in enumerate(suite.records[:STEADY_CASES]):
+                seen = self.observe(self.reference, record, seed)
+                for key, right in record.expected.items():
+                    if not agree(right, seen.get(key), record.leeways.get(key, 0)):
+                        raise Refusal(
+                            f"{self.file}: {self.name} gives different answers to one input. If it breaks ties at "
+                            "random, set `any_of`. If it draws at random, give it a probe.py that returns a Sample."
+                        )
 
     def _standard_checks(self, suite: Suite) -> str:
         strange = [each for each in suite.aspects if each not in _STANDARD_ASPECTS]

@@ -128,7 +128,7 @@ class RuleVerifier:
         survivors = []
         for index, mutant in enumerate(made):
             self._on_progress(f"{self._rule.id}'s mutants", (index + 1) / len(made))
-            place = f"{module.path.name}, line {mutant.line}"
+            place = f"{module.path.name}, line {mutant.line}: {mutant.changed}"
             sources = self._solved | {self._rule.module: mutant.source}
             if _survives(self._try(f"the mutant {mutant.change} ({place})", sources, options)):
                 survivors.append((mutant.change, place))
@@ -137,7 +137,7 @@ class RuleVerifier:
             if change in excuses:
                 yield Finding(True, f"equivalent: {change} ({excuses[change]})")
             else:
-                yield Finding(False, f"a mutant survives: {change}   ({place})")
+                yield Finding(False, f"a mutant survives: {change}\n          {place}")
         if stale := excuses.keys() - {change for change, _ in survivors}:
             yield Finding(False, f"listed as equivalent, but not a survivor: {listed(sorted(stale))}")
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, new_class
 from typing import Any
 
 from grader.worker.loader.statements import remember_source
@@ -73,6 +73,20 @@ class Scaffolding(MetaPathFinder, Loader):
 
         return relay
 
+    def class_relay(self, task: str) -> type:
+        """For a task that is a class. It can be subclassed, and the subclass then builds on the hand-in's answer."""
+
+        def new(cls: type, *arguments: Any, **options: Any) -> Any:
+            answer = self.answer_to(task)
+            if answer is None or (isinstance(answer, type) and issubclass(answer, relay)):
+                answer = self.stubs[task]
+            if cls is relay:
+                return answer(*arguments, **options)
+            return object.__new__(cls if issubclass(cls, answer) else new_class(cls.__name__, (cls, answer)))
+
+        relay = type(task, (), {"__new__": new})
+        return relay
+
 
 class _Definitions(dict[str, Any]):
     """The namespace in which a module of the course runs. It passes each definition on to the module."""
@@ -83,6 +97,8 @@ class _Definitions(dict[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         if self._scaffolding.homes.get(name) == self._module.__name__:
             self._scaffolding.stubs[name] = value
+            if isinstance(value, type):
+                self._scaffolding.relays[name] = self._scaffolding.class_relay(name)
             value = functools.update_wrapper(self._scaffolding.relays[name], value, updated=())
         setattr(self._module, name, value)
 

@@ -88,6 +88,11 @@ class Average:
         # BEGIN SOLUTION
         return self.value
         # END SOLUTION
+
+
+class FromZero(Average):
+    def __init__(self):
+        super().__init__(0)
 '''
 HEADER = """
 from collections import defaultdict
@@ -204,6 +209,12 @@ def graded(judge, name, source, *others):
         ("update", "def update(q, s, a, y):\n q['unseen']\n e = y - q[s][a]\n q[s][a] += e / 4\n return np.float32(e)"),
         ("prize", "def prize(arm): return np.loadtxt(Path(__file__).parent / 'prizes.txt')[arm]"),
         ("prize", "from lab.homework import PRIZES\ndef prize(arm): return PRIZES[arm]"),
+        (
+            "Average",
+            "from lab.homework import FromZero\nclass Average:\n def __init__(s, start): s.start, s.all = start, []\n"
+            " def add(s, x): s.all.append(x)\n def estimate(s): return np.mean(s.all or s.start + FromZero().start)\n"
+            " count = property(lambda s: len(s.all))",
+        ),
         ("a_pair", "def a_pair(numbers, total): return [numbers.index(0), numbers.index(5)]"),
         ("solve", "np.linalg.solve([[1]], [1])\ndef solve(m, v): return np.linalg.inv(m) @ v"),
         (

@@ -55,10 +55,10 @@ def _of_cases(suite: Suite, failed: list[Compared], verb: str) -> str:
     strata = [group for group in groups if group.is_stratum]
     strata.sort(key=lambda group: -(group.members & failures).bit_count() / group.members.bit_count())
     spared = [f"where {group.words}" for group in strata if not group.members & failures]
-    if not strata or (2 * len(failed) > total and not spared):
-        return f"{count}, of every kind." if strata else f"{count}."
+    if len(strata) < 2:
+        return f"{count}."
     if 2 * len(failed) > total:
-        return f"{count}, but never {listed(spared[:3]).replace(' and where ', ' or where ')}."
+        return f"{count}, but never {', nor '.join(spared[:3])}." if spared else f"{count}, of every kind."
     worst = [
         f"where {group.words} ({(group.members & failures).bit_count()} of {group.members.bit_count()})"
         for group in strata[:3]
