@@ -14,7 +14,7 @@ from grader.formats.result import Task
 from tests import synthetic
 from tests.synthetic import Sample
 
-BLIND = ["blind-answers-1.toml"]
+BLIND = ["blind-answers-1.toml", "blind-answers-2.toml"]
 NAMED = "named"
 TOLD = "told what its failures have in common"
 EVERYWHERE = "told only that it fails in every case, or in every kind of case"
@@ -41,10 +41,10 @@ def _feedback(task: Task) -> str:
     """The most that a wrong answer is told."""
     if task.mistake:
         return NAMED
-    messages = "\n".join(check.message for check in task.checks)
-    if _PATTERN.search(messages):
+    feedback = task.feedback()
+    if _PATTERN.search(feedback):
         return TOLD
-    return EVERYWHERE if _ALL_CASES.search(messages) else ONE_CASE
+    return EVERYWHERE if _ALL_CASES.search(feedback) else ONE_CASE
 
 
 def _verdicts(graded: dict[Sample, Task]) -> Iterator[str]:

@@ -121,6 +121,7 @@ class Data(Struct, tag=True, frozen=True):
     array: Array
     grad: bool = False
     shown: bool = True
+    reused: bool = False  # the standard probe first calls the answer on this same tensor, holding other values
 
 
 class Lookup(Struct, tag=True, frozen=True):
@@ -130,6 +131,7 @@ class Lookup(Struct, tag=True, frozen=True):
     state_dims: int = 1
     shown: dict[str, tuple[int, int]] = {}  # a label, and the range of rows that it stands for
     blank: float = 0.0  # its output for a state of zeros, which in a real network is seldom 0
+    reused: bool = False  # as for Data
 
 
 class Layers(Struct, tag=True, frozen=True):
@@ -142,6 +144,7 @@ class Layers(Struct, tag=True, frozen=True):
     bare: bool = False  # it is its one layer, with no Sequential around it
     scale: float = 1.0  # of its numbers, which otherwise are quarters from -4 to 4
     shared: str = ""  # parts of one network that have the same name here are one object
+    reused: bool = False  # as for Data
 
 
 class Fields(Struct, tag=True, frozen=True):

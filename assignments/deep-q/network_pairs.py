@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from numpy.random import Generator
 
 from grader.authoring import Case, halves, layers, lookup
@@ -13,6 +14,8 @@ TWO_LAYERS = [("Linear", 2, 2), ("ReLU",), ("Linear", 2, 2)]
 NESTED = [layers(("ReLU",), layers(layers(("Linear", 2, 1)))), ("Linear", 1, 2)]
 NO_BIAS = [("Linear", 2, 2, False)]
 OTHER_KINDS = [("Conv2d", 1, 2, 2), ("LayerNorm", 2), ("Embedding", 2, 2)]
+OWN_AND_NESTED = [("MultiheadAttention", 1, 1)]  # it has parameters of its own, and a Linear layer inside
+ONLY_BUFFERS = [("BatchNorm1d", 2, 1e-5, 0.1, False)]
 WITH_BUFFERS = [layers(("BatchNorm1d", 2)), ("Linear", 2, 1)]
 
 
@@ -31,3 +34,9 @@ def tables(rng: Generator, size: float = 1, gap: float = 1) -> Case:
     online[0] = abs(online[0]) * [1, -1]
     target = online + gap * halves(rng, 2, 2)
     return {"online": lookup(table=online), "target": lookup(table=target)}
+
+
+def reused(rng: Generator, buffers: bool = False) -> Case:
+    """The answer has met these two objects before, when they held other values."""
+    pair: dict[str, Any] = stacks(rng, WITH_BUFFERS, buffers=buffers)
+    return {name: msgspec.structs.replace(network, reused=True) for name, network in pair.items()}

@@ -17,6 +17,7 @@ ORDINARY, TERMINATED, TRUNCATED, BOTH = (False, False), (True, False), (False, T
 MIXED = (ORDINARY, TRUNCATED, TERMINATED, ORDINARY, BOTH)
 ONLINE, TARGET = 0, 1
 NOW, NEXT = 0, 1
+BLANK, BLANK_VALUE = -1, 1.5  # a state of zeros, and what a network makes of it
 
 
 @dataclass
@@ -24,19 +25,20 @@ class Drawn:
     """The numbers of one batch and of two networks. Each state is one-hot, so its values are a row of a table."""
 
     flags: Sequence[Flags]
-    states: NDArray[np.int64]  # [NOW or NEXT, row]: the number of each state
+    states: NDArray[np.int64]  # [NOW or NEXT, row]: the number of each state, or BLANK
     actions: NDArray[np.int64]
     rewards: NDArray[np.float64]
     next_actions: NDArray[np.int64]
     tables: NDArray[np.float64]  # [ONLINE or TARGET, NOW or NEXT, row, action]
     gamma: float
     state_dims: int
+    reused: bool = False  # whether the answer has met the networks before
 
     @property
     def batch(self) -> Fields:
         rows = len(self.flags)
         shape = {1: (2 * rows,), 2: (2, rows), 3: (1, 2, rows)}[self.state_dims]
-        states = np.eye(2 * rows)[self.states].reshape(2, rows, *shape)
+        states = np.eye(2 * rows + 1, 2 * rows)[self.states].reshape(2, rows, *shape)
         return fields(
             "batch.Batch",
             states=tensor(states[NOW], shown=False),
@@ -50,16 +52,17 @@ class Drawn:
     def network(self, which: int, *shown: str) -> Lookup:
         """The ONLINE or the TARGET network. A failed check shows its values in "s'", or in the states named."""
         now, following = self.tables[which]
-        return self._with_bias(lookup(self.state_dims, shown or ("s'",), **{"s": now, "s'": following}))
+        return self._lifelike(lookup(self.state_dims, shown or ("s'",), **{"s": now, "s'": following}))
 
     def critic(self) -> Lookup:
         """A network with one output, V."""
         now, following = self.tables[ONLINE, ..., :1]
-        return self._with_bias(lookup(self.state_dims, **{"s": now, "s'": following}))
+        return self._lifelike(lookup(self.state_dims, **{"s": now, "s'": following}))
 
-    def _with_bias(self, network: Lookup) -> Lookup:
-        """So that an answer cannot drop a terminal state's value by setting the state itself to 0."""
-        return msgspec.structs.replace(network, blank=1.5) if TERMINATED in self.flags else network
+    def _lifelike(self, network: Lookup) -> Lookup:
+        """Where it matters a state of zeros has a value, so that zeroing a terminal state does not pass as a mask."""
+        has_bias = TERMINATED in self.flags or BLANK in self.states
+        return msgspec.structs.replace(network, blank=BLANK_VALUE if has_bias else 0.0, reused=self.reused)
 
     def favour(self, which: int, best: NDArray[np.int64]) -> None:
         """Turn each row of a network's values in s' so that the given action is its best."""
@@ -79,7 +82,7 @@ class Plan:
     """How to draw the batches of one stratum. Each plan departs from the defaults in as few ways as it can."""
 
     flags: Sequence[Flags] = (ORDINARY,) * 3
-    action_counts: Sequence[int] = (4,)
+    action_counts: Sequence[int] = range(3, 10)
     gammas: Sequence[float] = (0.6, 0.7, 0.8, 0.9)
     state_dims: int = 1
     change: Change | None = None
@@ -140,7 +143,7 @@ def make_large(drawn: Drawn, rng: Generator) -> None:
 
 def make_tiny(drawn: Drawn, rng: Generator) -> None:
     unround(drawn, rng)
-    drawn.scale(1e-3)
+    drawn.scale(1e-4)
 
 
 def zero_rewards(drawn: Drawn, rng: Generator) -> None:
@@ -154,6 +157,15 @@ def zero_values(drawn: Drawn, rng: Generator) -> None:
 def loop_back(drawn: Drawn, rng: Generator) -> None:
     drawn.states[NEXT] = drawn.states[NOW]
     drawn.tables[:, NOW] = drawn.tables[:, NEXT]
+
+
+def blank_a_state(drawn: Drawn, rng: Generator) -> None:
+    drawn.states[NEXT, 1] = BLANK
+    drawn.tables[:, NEXT, 1] = BLANK_VALUE
+
+
+def reuse(drawn: Drawn, rng: Generator) -> None:
+    drawn.reused = True
 
 
 def repeat_a_row(drawn: Drawn, rng: Generator) -> None:
@@ -197,6 +209,12 @@ def nearly_tie(drawn: Drawn, rng: Generator) -> None:
     drawn.tables[ONLINE, NEXT, 1::2] = 2.5e-7 * ranks[1::2]
 
 
+def untrained_online(drawn: Drawn, rng: Generator) -> None:
+    """Every action is then tied for best, so the target network must value them all alike."""
+    drawn.tables[ONLINE] = 0
+    drawn.tables[TARGET] = drawn.tables[TARGET, ..., :1]
+
+
 def equal_networks(drawn: Drawn, rng: Generator) -> None:
     drawn.tables[TARGET] = drawn.tables[ONLINE]
 
@@ -219,7 +237,8 @@ ENDINGS = {
 }
 SHAPES = {
     "there is one row": Plan([ORDINARY]),
-    "there are many rows": Plan(MIXED * 14, gammas=[0.95, 0.99], change=unround),
+    "there are two rows": Plan([ORDINARY] * 2),
+    "there are many rows": Plan(MIXED * 14, [3], gammas=[0.95, 0.99], change=unround),
     "a state has two axes": Plan(state_dims=2),
     "a state has three axes": Plan(state_dims=3),
     "a row appears twice": Plan(change=repeat_a_row),
@@ -234,6 +253,8 @@ BOOTSTRAPS = {
     "every reward is 0": Plan(MIXED, change=zero_rewards),
     "every value is 0": Plan(change=zero_values),
     "the next state is the state itself": Plan(change=loop_back),
+    "a next state is all zeros": Plan(change=blank_a_state),
+    "the same network was passed before, with other weights": Plan(change=reuse),
     "gamma is 0": Plan(gammas=[0.0]),
     "gamma is small": Plan(gammas=[0.1, 0.2, 0.3]),
     "gamma is 1": Plan(MIXED, gammas=[1.0]),
@@ -242,6 +263,7 @@ BOOTSTRAPS = {
 TARGETS = ENDINGS | SHAPES | SIZES | BOOTSTRAPS
 TWO_NETWORKS = {
     "the best actions are tied": Plan(change=tie),
+    "the online network's values are all 0": Plan(change=untrained_online),
     "the two networks are equal": Plan(change=equal_networks),
     "the two networks are far apart": Plan(change=opposite_networks),
 }
@@ -250,7 +272,7 @@ TWO_NETWORKS = {
 def action_plans(action: str) -> dict[str, Plan]:
     """For a network with a value for each action. `action` names the one that the rule looks up."""
     return {
-        "there are as many rows as actions": Plan([ORDINARY, ORDINARY, TERMINATED, TRUNCATED]),
+        "there are as many rows as actions": Plan([ORDINARY, ORDINARY, TERMINATED, TRUNCATED], [4]),
         "there are two actions": Plan(action_counts=[2]),
         "there are many actions": Plan([ORDINARY] * 19, action_counts=[17, 18]),
         f"{action} is always 0": Plan(change=choose_the_first),
@@ -262,6 +284,6 @@ def action_plans(action: str) -> dict[str, Plan]:
 def transitions(rng: Generator) -> Iterator[Drawn]:
     """Four batches for a first task of your own: three to work by hand, and a larger one."""
     yield Plan([ORDINARY, ORDINARY, TERMINATED, TRUNCATED], [3]).draw(rng)
-    yield Plan([TRUNCATED, ORDINARY, ORDINARY, BOTH], gammas=[0.3, 0.6], state_dims=2, change=make_negative).draw(rng)
+    yield Plan([TRUNCATED, ORDINARY, ORDINARY, BOTH], [4], [0.3, 0.6], state_dims=2, change=make_negative).draw(rng)
     yield Plan([ORDINARY], [5], gammas=[0.4, 0.75]).draw(rng)
     yield Plan(MIXED * 5, [6], gammas=[0.95, 0.99], state_dims=3, change=unround).draw(rng)

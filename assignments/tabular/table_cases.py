@@ -48,7 +48,7 @@ class Plan:
     truncated: bool = False
     state_count: int = 3
     states: Sequence[tuple[int, int]] = ((1, 2), (2, 1))  # s and s'
-    action_counts: Sequence[int] = (4,)
+    action_counts: Sequence[int] = range(3, 10)
     alphas: Sequence[float] = (0.15, 0.25, 0.35)
     gammas: Sequence[float] = (0.6, 0.7, 0.8, 0.9)
     change: Change | None = None
@@ -143,7 +143,7 @@ def just_ahead(drawn: Drawn, rng: Generator) -> None:
 
 def just_behind(drawn: Drawn, rng: Generator) -> None:
     """The cell is not the best in its row, but would be if it were shrunk before the row is read."""
-    crowd(drawn, -8, 0.25)
+    crowd(drawn, -8, 0.1)
 
 
 def make_negative(drawn: Drawn, rng: Generator) -> None:
@@ -200,6 +200,12 @@ def zero_cell(drawn: Drawn, rng: Generator) -> None:
     drawn.tables[:, drawn.state, drawn.action] = 0
 
 
+def zero_row(drawn: Drawn, rng: Generator) -> None:
+    """Every action is then tied for best, so the other table must value them all alike."""
+    drawn.tables[0, drawn.next_state] = 0
+    drawn.tables[1, drawn.next_state] = drawn.tables[1, drawn.next_state, 0]
+
+
 def zero_best(drawn: Drawn, rng: Generator) -> None:
     """As when the best action has not been tried yet, and the others have turned out badly."""
     choose(drawn, drawn.next_action)
@@ -240,6 +246,7 @@ def plans(chosen: str) -> dict[str, Plan]:
         "the values are tiny": Plan(change=make_tiny),
         "the error is tiny": Plan(alphas=[0.8, 0.9], change=nearly_converge),
         "every value is 0": Plan(change=zero_tables),
+        "the next state's values are all 0": Plan(change=zero_row),
         "the cell is 0": Plan(change=zero_cell),
         "the reward is 0": Plan(change=zero_reward),
         "alpha is 0": Plan(alphas=[0.0]),

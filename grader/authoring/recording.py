@@ -170,8 +170,9 @@ class Recorder:
     def _graded(self, case: Case, seen: Observation) -> Observation:
         """Without what no answer is held to, such as what a function that works in place returns."""
         seen = {key: value for key, value in seen.items() if not isinstance(value, Held)}
-        for key in [key for key in seen if key.startswith(standard.MODE) and seen[key] != standard.TRAINING]:
-            del seen[key]  # the reference itself calls eval(), so an answer may or may not
+        for key in [key for key in seen if key.startswith((standard.MODE, standard.GRAD))]:
+            if seen[key] != standard.AS_GIVEN:
+                del seen[key]  # the reference itself calls eval() or backward(), so an answer may or may not
         if self.task.returns:
             if f"result: {self.task.returns[0]}" not in seen:
                 raise Refusal(f"{self.file}: {self.name} does not return ({', '.join(self.task.returns)}).")

@@ -10,11 +10,14 @@ from typing import Any
 from grader.values import Calls, Case, Contents, Held, Layers, Lookup, Observation, contents
 from grader.worker.arguments import build, leaves, steps_of
 from grader.worker.plain import is_tensor, plain
+from grader.worker.reuse import call_with_other_values, reused_arguments
 
 __all__ = ["Call", "is_tensor", "plain", "probe"]
 
 CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gradient"
-MODE, TRAINING = "untouched: the mode of ", "training, as it was given"
+# What a call can leave behind in an argument besides its numbers, and the words for leaving nothing.
+MODE, GRAD = "untouched: the mode of ", "untouched: the .grad of each argument"
+AS_GIVEN = "as it was given"
 
 
 class Call:
@@ -47,7 +50,9 @@ class Call:
         seen["untouched"] = Held({path: _contents(leaf) for path, leaf in others.items()}, switched)
         for name, argument in self.arguments.items():
             if isinstance(self.case[name], Lookup | Layers) and name not in changes:
-                seen[MODE + name] = TRAINING if argument.training else "left in eval mode"
+                seen[MODE + name] = AS_GIVEN if argument.training else "left in eval mode"
+        if learnable := [leaf for path, leaf in self.learnable.items() if path in others]:
+            seen[GRAD] = AS_GIVEN if all(leaf.grad is None for leaf in learnable) else "filled, as by backward()"
         if (own := _storage(changed.values())) and (rest := _storage(others.values())):
             seen["afterwards: storage"] = "shared with another argument" if own & rest else "its own"
         return seen
@@ -71,6 +76,8 @@ def _storage(found: Iterable[Any]) -> set[int]:
 def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> Observation:
     """Call the function once. See its result and gradients, and what became of its arguments."""
     call = Call(case)
+    if reused := reused_arguments(case):
+        call_with_other_values(function, case, {name: call.arguments[name] for name in reused})
     result = call.of(function)
     if calls := steps_of(case):
         return _use(result, calls) | call.afterwards(changes)

@@ -43,7 +43,7 @@ def unlikeliest(logits: Numbers) -> Numbers:
 def draw(
     rng: Generator,
     rows: int = 3,
-    action_counts: Sequence[int] = (4,),
+    action_counts: Sequence[int] = range(3, 10),
     taken: Callable[[Numbers], Numbers] = in_turn,
     spread: float = 1,
     shift: Any = 0,
@@ -64,7 +64,7 @@ def draw(
 
 
 # Where the terms are large, the advantages share a sign. Otherwise they could cancel and leave only rounding error.
-FAR_APART = 95 * (2 * np.eye(3, 4) - 1)
+far_apart = partial(draw, action_counts=[4], shift=95 * (2 * np.eye(3, 4) - 1))
 task = Task(
     strata={
         "the advantages have both signs": draw,
@@ -77,6 +77,7 @@ task = Task(
         "the advantages are tiny": partial(draw, factors=[1e-3], weights=[1e-3]),
         "the advantages carry no gradient": partial(draw, advantage_grad=False),
         "there is one row": partial(draw, rows=1),
+        "there are two rows": partial(draw, rows=2),
         "there are many rows": partial(draw, rows=70, action_counts=[6], spread=0.87),
         "there are as many rows as actions": partial(draw, action_counts=[3]),
         "there are two actions": partial(draw, action_counts=[2]),
@@ -86,8 +87,8 @@ task = Task(
         "the action taken is the likeliest": partial(draw, taken=likeliest),
         "a row's logits are all equal": partial(draw, spread=0, shift=[[0], [1.5], [-2]]),
         "the logits are far from 0": partial(draw, shift=[[100], [-110], [0]], factors=[1], taken=unlikeliest),
-        "the action taken is all but impossible": partial(draw, shift=FAR_APART, taken=unlikeliest, factors=[1]),
-        "the action taken is all but certain": partial(draw, shift=FAR_APART, taken=likeliest, factors=[0.125]),
+        "the action taken is all but impossible": partial(far_apart, taken=unlikeliest, factors=[1]),
+        "the action taken is all but certain": partial(far_apart, taken=likeliest, factors=[0.125]),
         "the entropy's weight is 0": partial(draw, weights=[0.0]),
         "the entropy's weight is over 1": partial(draw, weights=[1.5, 2.5]),
     },

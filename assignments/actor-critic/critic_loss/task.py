@@ -71,6 +71,15 @@ def both_values_as_columns(batch: Batch, critic: nn.Module, gamma: float) -> Ten
 
 
 @answers.add
+def backward_called(batch: Batch, critic: nn.Module, gamma: float) -> Tensor:
+    """You leave a gradient stored in the critic, which would be counted twice. Return the loss, and the caller will
+    go backward."""
+    loss = critic_loss(batch, critic, gamma)
+    loss.backward(retain_graph=True)
+    return loss
+
+
+@answers.add
 def not_averaged(batch: Batch, critic: nn.Module, gamma: float) -> Tensor:
     """You return a loss for each row. Reduce them to one number."""
     return critic_loss(batch, critic, gamma, loss=partial(mse_loss, reduction="none"))

@@ -17,7 +17,7 @@ def case(drawn: Drawn, rng: Generator) -> Case:
 
 
 PLANS = TARGETS | TWO_NETWORKS | action_plans("the best next action")
-PLANS["the online network's values are nearly tied"] = Plan([ORDINARY] * 24, change=nearly_tie)
+PLANS["the online network's values are nearly tied"] = Plan([ORDINARY] * 16, [8], change=nearly_tie)
 task = Task(strata=strata(case, PLANS), draws=2)
 
 

@@ -13,7 +13,7 @@ from mistakes import Mistakes
 def draw(
     rng: Generator,
     rows: int = 3,
-    action_counts: Sequence[int] = (4,),
+    action_counts: Sequence[int] = range(3, 10),
     scale: float = 1,
     shift: float = 0,
     noise: float = 0,
@@ -39,24 +39,31 @@ def zero_advantages(rng: Generator) -> Case:
     return draw(rng) | {"advantage": tensor(advantage, grad=True)}
 
 
+def centred_advantages(rng: Generator) -> Case:
+    advantage = halves(rng, 3, 4)
+    return draw(rng) | {"advantage": tensor(advantage - advantage.mean(axis=1, keepdims=True), grad=True)}
+
+
 def zero_values(rng: Generator) -> Case:
     return draw(rng) | {"value": tensor(np.zeros((3, 1)), grad=True)}
 
 
 task = Task(
     strata={
-        "there are four actions": draw,
+        "nothing is unusual": draw,
         "there are as many rows as actions": partial(draw, action_counts=[3]),
         "there is one row": partial(draw, rows=1, action_counts=[5]),
-        "there are many rows": partial(draw, rows=70, action_counts=[6], noise=0.2),
+        "there are two rows": partial(draw, rows=2),
+        "there are many rows": partial(draw, rows=70, action_counts=[3], noise=0.2),
         "there are two actions": partial(draw, action_counts=[2]),
         "there are many actions": partial(draw, action_counts=range(9, 19)),
         "every number is negative": partial(draw, shift=-10),
         "every number is positive": partial(draw, shift=10),
         "the numbers are large": partial(draw, scale=1e6),
-        "the numbers are tiny": partial(draw, scale=1e-3, noise=0.2),
+        "the numbers are tiny": partial(draw, scale=1e-4, noise=0.2),
         "some advantages are tied": tied_advantages,
         "some advantages are 0": zero_advantages,
+        "every row is centred already": centred_advantages,
         "every state's value is 0": zero_values,
         # As when the agent acts. A change in place then raises no error.
         "nothing requires a gradient": partial(draw, grad=False),
@@ -260,6 +267,13 @@ def advantage_detached(value: Tensor, advantage: Tensor) -> Tensor:
 def advantage_overwritten(value: Tensor, advantage: Tensor) -> Tensor:
     """You change `advantage` in place, and it is the caller's tensor. Build a new one."""
     advantage -= mean(advantage)
+    return value + advantage
+
+
+@answers.add_raising("leaf Variable")
+def value_overwritten(value: Tensor, advantage: Tensor) -> Tensor:
+    """You change `value` in place, and it is the caller's tensor. Build a new one."""
+    value -= mean(advantage)
     return value + advantage
 
 

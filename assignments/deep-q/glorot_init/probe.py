@@ -72,5 +72,6 @@ def distribution(name: str, drawn: list[NDArray[Any]], each: str) -> Observation
     seen[f"weights: {name}"] = Sample.of(weights)
     if each == "call" and len(drawn) > 1:
         seen["weights: differences between neighbours"] = Sample.of(weights[::2] - weights[1::2])
-        seen["weights: repeats"] = "many are equal" if len(np.unique(weights)) < 0.9 * len(weights) else "few or none"
+    repeats = np.mean(np.diff(np.sort(weights[:1000])) == 0)
+    seen[f"weights: equal ones in {name}"] = "many" if repeats > 0.1 else "few or none"
     return seen

@@ -290,7 +290,7 @@ def biases_not_zero(network: nn.Module, constant: float) -> None:
 
 @answers.add
 def reseeded(network: nn.Module) -> None:
-    """Every call gives the same weights. Do not seed a generator inside the function."""
+    """A second call leaves the same weights as the first. Do you seed a generator inside the function?"""
     torch.default_generator.manual_seed(0)
     initialise(network)
 

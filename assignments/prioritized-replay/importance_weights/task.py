@@ -136,7 +136,7 @@ def beta_ignored(probabilities: Tensor, drawn: Tensor, beta: float, constant: fl
 
 @answers.add
 def drawn_ignored(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """You return a weight for everything in the memory. Only the drawn transitions need one."""
+    """In the case shown, you return a weight for everything in the memory. Only the drawn transitions need one."""
     return scaled(raw(probabilities, beta))
 
 

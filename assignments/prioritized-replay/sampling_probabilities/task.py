@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import msgspec
 import numpy as np
 from numpy.random import Generator
 from torch import Tensor
@@ -33,6 +34,12 @@ def mostly_tiny(rng: Generator) -> Case:
     return draw(rng, alphas=[0.9, 0.95]) | {"priorities": tensor(priorities)}
 
 
+def reused(rng: Generator) -> Case:
+    """As in training, where one tensor holds the priorities and changes between calls."""
+    priorities = tensor(rng.choice([0.25, 0.5, 2, 3, 4, 8], 3, replace=False))
+    return draw(rng) | {"priorities": msgspec.structs.replace(priorities, reused=True)}
+
+
 task = Task(
     strata={
         "alpha is 0": partial(draw, alphas=[0.0]),
@@ -45,8 +52,9 @@ task = Task(
         "some priorities are equal": partial(repeating, pattern=[0, 1, 0, 0]),
         "all priorities are equal": partial(repeating, pattern=[0, 0, 0]),
         "the priorities are large": partial(draw, factors=[1e6]),
-        "the priorities are tiny": partial(draw, factors=[1e-7], alphas=[0.9, 0.95]),
+        "the priorities are tiny": partial(draw, factors=[1e-8], alphas=[0.95, 0.98]),
         "nearly all of many priorities are tiny": mostly_tiny,
+        "the same tensor was passed before, with other priorities": reused,
         "the priorities are far apart": partial(draw, factors=[1e4, 1e-4, 1, 1e2]),
     },
     draws=3,

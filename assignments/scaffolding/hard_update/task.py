@@ -5,7 +5,18 @@ from torch import nn
 
 from grader.authoring import Task
 from mistakes import Mistakes
-from network_pairs import NESTED, NO_BIAS, OTHER_KINDS, TWO_LAYERS, WITH_BUFFERS, stacks, tables
+from network_pairs import (
+    NESTED,
+    NO_BIAS,
+    ONLY_BUFFERS,
+    OTHER_KINDS,
+    OWN_AND_NESTED,
+    TWO_LAYERS,
+    WITH_BUFFERS,
+    reused,
+    stacks,
+    tables,
+)
 
 draw = partial(stacks, buffers=True)
 task = Task(
@@ -15,6 +26,9 @@ task = Task(
         "layers are nested": partial(draw, stack=NESTED),
         "a layer has no bias": partial(draw, stack=NO_BIAS),
         "the layers are not Linear": partial(draw, stack=OTHER_KINDS),
+        "a layer has both parameters and a layer inside": partial(draw, stack=OWN_AND_NESTED),
+        "the same networks were passed before": partial(reused, buffers=True),
+        "only the buffers differ": partial(draw, stack=ONLY_BUFFERS),
         "a layer has buffers": partial(draw, stack=WITH_BUFFERS),
         "the target requires no gradient": partial(draw, frozen=["target"]),
         "the online network requires no gradient": partial(draw, frozen=["online"]),

@@ -25,6 +25,8 @@ def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> O
             future = online(batch.next_states).amax(dim=1)
             passed = targets + (future - future.detach())
         loss = function(batch, online, passed, optimizer)
+        if carry_gradient:
+            seen["untouched: the gradient that the targets carry"] = "unchanged" if passed.requires_grad else "changed"
         seen[f"loss: from the {number} call"] = plain(loss)
         seen["kept: the type of the loss"] = "a Python float" if isinstance(loss, float) else "not a Python float"
         seen[f"step: change in Q(s) and Q(s') after the {number} call"] = plain(online.table - start)
