@@ -47,8 +47,8 @@ class Conduct:
         expected = np.interp(middles, [0, SHARE], [START, END])
         seen = [min(1.0, self.epsilon(start, end)) for start, end in zip(edges, edges[1:], strict=False)]
         lines = [
-            f"Your agent took {len(self.actions):,} steps in a world where one of five actions is clearly the best.",
-            f"Epsilon was to fall from {START} to {END} over the first {SHARE:.0%} of them. How often you took another",
+            f"Your agent took {len(self.actions):,} steps in a world where one of five actions is clearly the best. "
+            f"Epsilon was to fall from {START} to {END} over the first {SHARE:.0%} of them. How often you took another "
             "action shows what your epsilon was, give or take 0.1.",
             "",
             "tenth of the run " + "".join(f"{tenth:>5}" for tenth in range(1, 11)),
@@ -87,7 +87,7 @@ class Conduct:
 
     def _tally(self, counts: Table) -> str:
         lines = [
-            "In a world of four states and five actions, this is how often you took each action in the second half of",
+            "In a world of four states and five actions, this is how often you took each action in the second half of "
             f"the run, when epsilon was to be {END}. A * marks the action that your network values most.",
             "",
             "action  " + "".join(f"{action:>5} " for action in range(counts.shape[1])),

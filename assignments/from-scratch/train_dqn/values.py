@@ -81,8 +81,8 @@ def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
     state, action = np.unravel_index(shares.argmin(), shares.shape)
     evidence = (
         f"Epsilon was 1 throughout, so each of {maze.shape[1]} actions should be as likely as the others. In your "
-        f"last {counts[state].sum():.0f} visits to one state, you took action {action} "
-        f"{counts[state, action]:.0f} times."
+        f"last {counts[state].sum():.0f} visits to one state, action {action} made up "
+        f"{shares[state, action]:.0%} of your choices."
     )
     overall = counts.sum(axis=0)
     if overall.min() == 0 and (np.delete(shares, overall.argmin(), axis=1) > 0.3).all():

@@ -2,6 +2,7 @@
 
 import contextlib
 import pprint
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ from grader.judge.worker import Outcome, Stopped
 from grader.text import one_line
 
 Experiment = Callable[[Trial], None]
+
+_WIDTH = 94  # of evidence, so that with its indent it is as wide as a mistake's sentence
 
 _CHECKS = '''"""The experiments of {task}."""
 
@@ -111,12 +114,17 @@ def shortfall(task: Agent, failure: Finding | Stopped, hidden: bool = False) -> 
     else:
         outcome = Outcome(raised=failure.raised)
         name = _named(task, failure.mistake)
-        evidence = of_failure(None, outcome) if failure.raised else failure.evidence
+        evidence = of_failure(None, outcome) if failure.raised else _wrapped(failure.evidence)
     status: result.Status = "timed_out" if outcome.timed_out else "failed"
     if hidden:
         return Shortfall("", status, name)
     file, line = (outcome.raised.file, outcome.raised.line) if outcome.raised else (None, None)
     return Shortfall(evidence, status, name, file, line)
+
+
+def _wrapped(evidence: str) -> str:
+    """Long lines are folded. Short ones, such as the rows of a table, stay as they are."""
+    return "\n".join(textwrap.fill(line, _WIDTH) if len(line) > _WIDTH else line for line in evidence.split("\n"))
 
 
 def _named(task: Agent, mistake: str | None) -> tuple[str, str] | None:
