@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 from numpy.random import Generator
 
 from grader.authoring import Case, halves, layers, lookup
@@ -19,11 +18,17 @@ ONLY_BUFFERS = [("BatchNorm1d", 2, 1e-5, 0.1, False)]
 WITH_BUFFERS = [layers(("BatchNorm1d", 2)), ("Linear", 2, 1)]
 
 
-def stacks(rng: Generator, stack: Sequence[Any] = ONE_LAYER, frozen: Sequence[str] = (), buffers: bool = False) -> Case:
+def stacks(
+    rng: Generator,
+    stack: Sequence[Any] = ONE_LAYER,
+    frozen: Sequence[str] = (),
+    buffers: bool = False,
+    reused: bool = False,
+) -> Case:
     """`frozen` names the networks that require no gradient, and `buffers` says whether buffers are graded."""
     seeds = rng.choice(10**6, 2, replace=False).tolist()
     return {
-        name: layers(*stack, seed=seed, grad=name not in frozen, buffers=buffers)
+        name: layers(*stack, seed=seed, grad=name not in frozen, buffers=buffers, reused=reused)
         for name, seed in zip(["online", "target"], seeds, strict=True)
     }
 
@@ -34,9 +39,3 @@ def tables(rng: Generator, size: float = 1, gap: float = 1) -> Case:
     online[0] = abs(online[0]) * [1, -1]
     target = online + gap * halves(rng, 2, 2)
     return {"online": lookup(table=online), "target": lookup(table=target)}
-
-
-def reused(rng: Generator, buffers: bool = False) -> Case:
-    """The answer has met these two objects before, when they held other values."""
-    pair: dict[str, Any] = stacks(rng, WITH_BUFFERS, buffers=buffers)
-    return {name: msgspec.structs.replace(network, reused=True) for name, network in pair.items()}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import msgspec
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -51,18 +50,16 @@ class Drawn:
 
     def network(self, which: int, *shown: str) -> Lookup:
         """The ONLINE or the TARGET network. A failed check shows its values in "s'", or in the states named."""
-        now, following = self.tables[which]
-        return self._lifelike(lookup(self.state_dims, shown or ("s'",), **{"s": now, "s'": following}))
+        return self._lookup(self.tables[which], shown or ("s'",))
 
     def critic(self) -> Lookup:
         """A network with one output, V."""
-        now, following = self.tables[ONLINE, ..., :1]
-        return self._lifelike(lookup(self.state_dims, **{"s": now, "s'": following}))
+        return self._lookup(self.tables[ONLINE, ..., :1], ("s", "s'"))
 
-    def _lifelike(self, network: Lookup) -> Lookup:
-        """Where it matters a state of zeros has a value, so that zeroing a terminal state does not pass as a mask."""
-        has_bias = TERMINATED in self.flags or BLANK in self.states
-        return msgspec.structs.replace(network, blank=BLANK_VALUE if has_bias else 0.0, reused=self.reused)
+    def _lookup(self, table: NDArray[np.float64], shown: tuple[str, ...]) -> Lookup:
+        # Where it matters a state of zeros has a value, so that zeroing a terminal state does not pass as a mask.
+        blank = BLANK_VALUE if TERMINATED in self.flags or BLANK in self.states else 0.0
+        return lookup(self.state_dims, shown, blank, self.reused, **{"s": table[NOW], "s'": table[NEXT]})
 
     def favour(self, which: int, best: NDArray[np.int64]) -> None:
         """Turn each row of a network's values in s' so that the given action is its best."""

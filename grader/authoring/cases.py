@@ -15,11 +15,11 @@ _SCALARS = (bool, int, float, str, type(None))
 _READY = (Data, Lookup, Layers, Fields, Container, Calls)
 
 
-def tensor(values: ArrayLike, grad: bool = False, shown: bool = True) -> Data:
+def tensor(values: ArrayLike, grad: bool = False, shown: bool = True, reused: bool = False) -> Data:
     """A float32, int64 or bool tensor. If it is not `shown`, a failed check leaves it out."""
     numbers = np.asarray(values)
     dtype = {"f": np.float32, "b": np.bool_}.get(numbers.dtype.kind, np.int64)
-    return Data(Array.of(numbers.astype(dtype), "tensor"), grad, shown)
+    return Data(Array.of(numbers.astype(dtype), "tensor"), grad, shown, reused)
 
 
 def array(values: ArrayLike) -> Data:
@@ -31,13 +31,19 @@ def fields(name: str, /, **values: Any) -> Fields:
     return Fields(name, {key: as_argument(value) for key, value in values.items()})
 
 
-def lookup(state_dims: int = 1, shown: tuple[str, ...] | None = None, **outputs: ArrayLike) -> Lookup:
+def lookup(
+    state_dims: int = 1,
+    shown: tuple[str, ...] | None = None,
+    blank: float = 0.0,
+    reused: bool = False,
+    **outputs: ArrayLike,
+) -> Lookup:
     """A network that gives these rows of outputs, one block after another, for the one-hot states."""
     blocks = [np.asarray(block, dtype=np.float32) for block in outputs.values()]
     ends = np.cumsum([len(block) for block in blocks]).tolist()
     ranges = {label: (end - len(block), end) for label, block, end in zip(outputs, blocks, ends, strict=True)}
     labelled = {label: rows for label, rows in ranges.items() if shown is None or label in shown}
-    return Lookup(Array.of(np.concatenate(blocks)), state_dims, labelled)
+    return Lookup(Array.of(np.concatenate(blocks)), state_dims, labelled, blank, reused)
 
 
 def layers(
@@ -48,12 +54,13 @@ def layers(
     bare: bool = False,
     scale: float = 1.0,
     shared: str = "",
+    reused: bool = False,
 ) -> Layers:
     """A Sequential of `("Linear", 3, 2)`, `("ReLU",)` and the like, or of other `layers(...)`."""
     if bare and len(stack) != 1:
         raise ValueError("a bare network is exactly one layer")
     described = [layer if isinstance(layer, Layers) else list(layer) for layer in stack]
-    return Layers(described, seed, grad, buffers, bare, scale, shared)
+    return Layers(described, seed, grad, buffers, bare, scale, shared, reused)
 
 
 def call(method: str, *arguments: Any) -> Step:

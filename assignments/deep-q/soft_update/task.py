@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from grader.authoring import Case, Task
 from mistakes import Mistakes
-from network_pairs import NESTED, NO_BIAS, OTHER_KINDS, OWN_AND_NESTED, TWO_LAYERS, WITH_BUFFERS, reused, stacks, tables
+from network_pairs import NESTED, NO_BIAS, OTHER_KINDS, OWN_AND_NESTED, TWO_LAYERS, WITH_BUFFERS, stacks, tables
 
 
 def draw(
@@ -30,7 +30,7 @@ task = Task(
         "a layer has no bias": partial(draw, stack=NO_BIAS),
         "the layers are not Linear": partial(draw, stack=OTHER_KINDS),
         "a layer has both parameters and a layer inside": partial(draw, stack=OWN_AND_NESTED),
-        "the same networks were passed before": partial(draw, pair=reused),
+        "the same networks were passed before": partial(draw, stack=WITH_BUFFERS, reused=True),
         "a layer has buffers": partial(draw, stack=WITH_BUFFERS),
         "the parameters are large": partial(draw, pair=tables, size=1e5, gap=1e4),
         "the two networks are close": partial(draw, pair=tables, taus=[0.6, 0.7], size=1e-3, gap=1e-4),

@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import msgspec
 import numpy as np
 from numpy.random import Generator
 from torch import Tensor
@@ -36,8 +35,8 @@ def mostly_tiny(rng: Generator) -> Case:
 
 def reused(rng: Generator) -> Case:
     """As in training, where one tensor holds the priorities and changes between calls."""
-    priorities = tensor(rng.choice([0.25, 0.5, 2, 3, 4, 8], 3, replace=False))
-    return draw(rng) | {"priorities": msgspec.structs.replace(priorities, reused=True)}
+    priorities = rng.choice([0.25, 0.5, 2, 3, 4, 8], 3, replace=False)
+    return draw(rng) | {"priorities": tensor(priorities, reused=True)}
 
 
 task = Task(

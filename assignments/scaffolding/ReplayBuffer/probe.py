@@ -126,6 +126,8 @@ def fate(name: str, got: Tensor, right: Batch, every: Batch) -> str:
     for explanation, values in explanations.items():
         if same_values(got, values):
             return explanation
+    if expected.dtype == torch.bool:  # any flag is that of some other transition
+        return "not the flags that were pushed"
     for source in (name, "states"):
         if np.isin(got.double().numpy(), getattr(every, source).double().numpy()).all():
             return f"the `{source}` of other transitions"
@@ -152,8 +154,8 @@ def draws(calls: NDArray[Any], stored: range) -> Observation:
     if count == 1 and len(stored) <= 4:
         thrice = (calls[2:] == calls[1:-1]) & (calls[2:] == calls[:-2])
         seen["draws: one transition three times running"] = "sometimes" if thrice.any() else "never"
-    seen["draws: transitions that should be stored, but never come"] = listed(set(stored) - found)
-    seen["draws: transitions that come, but should not be stored"] = listed(found - set(stored))
+    seen["draws: rows (counted from 1 as pushed) that should be stored, but never come"] = listed(set(stored) - found)
+    seen["draws: rows (counted from 1 as pushed) that come, but should not be stored"] = listed(found - set(stored))
     seen["draws: how often each comes"] = Sample.of(calls)
     return seen
 

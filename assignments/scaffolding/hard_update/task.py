@@ -13,7 +13,6 @@ from network_pairs import (
     OWN_AND_NESTED,
     TWO_LAYERS,
     WITH_BUFFERS,
-    reused,
     stacks,
     tables,
 )
@@ -27,7 +26,7 @@ task = Task(
         "a layer has no bias": partial(draw, stack=NO_BIAS),
         "the layers are not Linear": partial(draw, stack=OTHER_KINDS),
         "a layer has both parameters and a layer inside": partial(draw, stack=OWN_AND_NESTED),
-        "the same networks were passed before": partial(reused, buffers=True),
+        "the same networks were passed before": partial(draw, stack=WITH_BUFFERS, reused=True),
         "only the buffers differ": partial(draw, stack=ONLY_BUFFERS),
         "a layer has buffers": partial(draw, stack=WITH_BUFFERS),
         "the target requires no gradient": partial(draw, frozen=["target"]),
