@@ -59,9 +59,8 @@ def _prose(source: str, attachments: msgspec.Raw) -> str:
 
     def as_url(target: str, is_image: bool) -> str | None:
         name = target.removeprefix("attachment:")
-        return _image(
-            pasted.pop(name, None) or pasted.pop(name.replace("%20", " "), {})
-        )  # each once, to bound the size
+        name = name if name in pasted else name.replace("%20", " ")
+        return _image(pasted.pop(name, {}))  # each only once, so that a small cell cannot become a huge one
 
     return written.with_figures(written.shortened(written.own_words(source)), as_url)
 

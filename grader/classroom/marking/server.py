@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import flask
 import msgspec
-import waitress
 from waitress import wasyncore
+from waitress.server import create_server
 
 from grader.classroom.marking import figures, views
 from grader.classroom.marking.desk import Decision, Desk, ItemChange
@@ -126,7 +126,7 @@ def serving(folder: Path, marker: str, port: int, tell: Callable[[str], None]) -
     token = secrets.token_hex(16)
     sockets: dict[int, Any] = {}
     try:
-        server: Any = waitress.create_server(
+        server: Any = create_server(
             application(desk, token, refresher.soon), sockets, host=HOST, port=port, threads=6, asyncore_use_poll=True
         )
     except OSError as error:
