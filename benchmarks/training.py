@@ -18,7 +18,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from benchmarks.timing import Workspace
 from grader import agents
 from grader.worlds import BallFind3
-from grader.worlds.evaluation import EPISODES, Policy, mean_return
+from grader.worlds.arena import Policy
+from grader.worlds.evaluation import EPISODES, mean_return
 from tests import synthetic
 
 GOAL, SEEDS, LOOKS = 1.5, 10, 50

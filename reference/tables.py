@@ -42,8 +42,10 @@ class Tables:
     def __init__(self, settings: TableSettings, count: int = 1) -> None:
         env = make(settings.world)
         states, actions = env.observation_space, env.action_space
-        if not isinstance(states, Discrete) or not isinstance(actions, Discrete):
-            raise ValueError(f"A table needs numbered states and actions, which {settings.world} does not have.")
+        if not isinstance(states, Discrete) or not isinstance(actions, Discrete) or states.start or actions.start:
+            raise ValueError(
+                f"A table needs numbered states and actions, from 0, which {settings.world} does not have."
+            )
         self.q: Table = np.zeros((count, states.n, actions.n))
 
     def scores(self, observations: NDArray[Any]) -> NDArray[Any]:

@@ -20,7 +20,7 @@ ACTIONS = 4
 
 class Kind(NamedTuple):
     chance: float  # that an episode is of this kind
-    count: int  # how many errands there are of this kind
+    number: int  # how many errands there are of this kind
     walk: int  # steps between the right action and its prize
     prize: float
     otherwise: float  # what any other action gives
@@ -28,11 +28,11 @@ class Kind(NamedTuple):
 
 
 KINDS = [
-    Kind(chance=0.5, count=16, walk=0, prize=1.0, otherwise=-2.0),
-    Kind(chance=0.125, count=2, walk=3, prize=2.0, otherwise=0.5),
-    Kind(chance=0.125, count=2, walk=9, prize=2.0, otherwise=0.5),
-    Kind(chance=0.125, count=2, walk=30, prize=2.0, otherwise=0.5),
-    Kind(chance=0.125, count=8, walk=0, prize=0.3, otherwise=0.0, noise=0.7),
+    Kind(chance=0.5, number=16, walk=0, prize=1.0, otherwise=-2.0),
+    Kind(chance=0.125, number=2, walk=3, prize=2.0, otherwise=0.5),
+    Kind(chance=0.125, number=2, walk=9, prize=2.0, otherwise=0.5),
+    Kind(chance=0.125, number=2, walk=30, prize=2.0, otherwise=0.5),
+    Kind(chance=0.125, number=8, walk=0, prize=0.3, otherwise=0.0, noise=0.7),
 ]
 
 
@@ -46,14 +46,14 @@ def _lay_out() -> list[Errand]:
     errands: list[Errand] = []
     start = 0
     for kind in KINDS:
-        for _ in range(kind.count):
+        for _ in range(kind.number):
             errands.append(Errand(kind, start, right_action=len(errands) % ACTIONS))
             start += 1 + kind.walk
     return errands
 
 
 ERRANDS = _lay_out()
-CHANCES = np.array([errand.kind.chance / errand.kind.count for errand in ERRANDS])
+CHANCES = np.array([errand.kind.chance / errand.kind.number for errand in ERRANDS])
 PLACES = sum(1 + errand.kind.walk for errand in ERRANDS)
 
 
@@ -73,7 +73,7 @@ class ExactArena(Arena):
         return float(CHANCES @ returns)
 
 
-class Errands(gymnasium.Env[int, int]):
+class Errands(gymnasium.Env[Any, Any]):
     arena = ExactArena
 
     def __init__(self) -> None:

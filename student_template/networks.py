@@ -18,8 +18,8 @@ class Network(nn.Module):
     def __init__(self, world: str) -> None:
         super().__init__()
         env = make(world)
-        if not isinstance(env.action_space, Discrete):
-            raise ValueError(f"This agent chooses among a few actions, but those of {world} are continuous.")
+        if not isinstance(env.action_space, Discrete) or env.action_space.start:
+            raise ValueError(f"This agent needs actions numbered from 0, but those of {world} are {env.action_space}.")
         self.actions = int(env.action_space.n)
         self.space = env.observation_space
         self.sees_balls = self.space == BallFind3.observation_space()

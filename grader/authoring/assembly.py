@@ -94,7 +94,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         preload=["torch"] * uses_torch + sorted(records | slow | {rule.probe for rule in rules}),
         packages=["torch"] * uses_torch + _PACKAGES + supplies.import_names(manifest),
         requirements=list(manifest.packages),
-        data=supplies.data_for(course, assignment, names),
+        data=supplies.data_for(course, manifest.include, names),
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
         experiments=experiments,
         worlds=carried,
@@ -136,6 +136,7 @@ def reference_bundle(course: Course) -> Bundle:
         elsewhere={},
         experiments={name: [] for each in course.assignments.values() for name in each.manifest.experiments},
         worlds=course.worlds,
+        data=supplies.data_for(course, [], list(course.modules)),
     )
 
 

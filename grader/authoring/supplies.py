@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.authoring.course import Assignment, Course
+from grader.authoring.course import Course
 from grader.authoring.modules import data_in
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle
@@ -25,12 +25,12 @@ def named_by(included: str, files: dict[str, Path]) -> list[str]:
     return [name for name in files if f"{name}/".startswith(included.rstrip("/") + "/")]
 
 
-def data_for(course: Course, assignment: Assignment, modules: list[str]) -> dict[str, bytes]:
+def data_for(course: Course, include: list[str], modules: list[str]) -> dict[str, bytes]:
     """The files that these modules mention, and those that the manifest includes. Others may be private."""
     files = data_files(course)
     text = "\n".join(course.modules[name].source for name in modules)
     names = {name for name, path in files.items() if path.suffix and _mentions(text, path.name)}
-    names.update(name for included in assignment.manifest.include for name in named_by(included, files))
+    names.update(name for included in include for name in named_by(included, files))
     if sum(files[name].stat().st_size for name in names) > MAX_DATA_BYTES:
         largest = max((files[name] for name in names), key=lambda path: path.stat().st_size)
         raise Refusal(f"A handout may hold {MAX_DATA_BYTES >> 20} MB of data files. The largest of these is {largest}.")

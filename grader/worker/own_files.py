@@ -40,10 +40,11 @@ class _Importer(MetaPathFinder, Loader):
         name = module.__name__
         if name in self._scaffolding.sources:
             self._scaffolding.exec_module(module)
-        module.__file__, source = _file_of(name), self._own.get(name, "")
+        file, source = _file_of(name), self._own.get(name, "")
+        vars(module).setdefault("__file__", file)  # the course's data files lie beside the course's own
         answers = {task: each for task, each in self._answers.items() if self._scaffolding.homes[task] == name}
-        remember_source(module.__file__, source)
-        exec(compile(source, module.__file__, "exec"), vars(module), _Definitions(module, answers))
+        remember_source(file, source)
+        exec(compile(source, file, "exec"), vars(module), _Definitions(module, answers))
 
 
 class _Definitions(dict[str, Any]):

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType, new_class
 from typing import Any
 
+from grader.formats.worlds import Declared
 from grader.worker.loader.statements import remember_source
 
 
@@ -19,10 +20,15 @@ class Scaffolding(MetaPathFinder, Loader):
     """A stub is defined as a relay, which calls the hand-in's answer, whichever file that is in."""
 
     def __init__(
-        self, sources: dict[str, str], homes: dict[str, str], preload: list[str], data: dict[str, bytes]
+        self,
+        sources: dict[str, str],
+        homes: dict[str, str],
+        preload: list[str],
+        data: dict[str, bytes],
+        worlds: dict[str, Declared],
     ) -> None:
         """`homes` has the module of each task, and `preload` other modules to import before any student's code."""
-        self._preload, self._data = preload, data
+        self._preload, self._data, self._worlds = preload, data, worlds
         self._folder: Path | None = None  # where the modules seem to be, once they are prepared
         self.sources, self.homes = sources, homes
         self.stubs: dict[str, Any] = {}
@@ -39,6 +45,10 @@ class Scaffolding(MetaPathFinder, Loader):
         for name, content in self._data.items():
             (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / name).write_bytes(content)
+        if self._worlds:  # imported only then, because a course without worlds should not pay for Gymnasium
+            from grader.worlds import catalogue
+
+            catalogue.register(self._worlds)
         for name in self._preload:
             importlib.import_module(name)
         for name in sorted(set(self.homes.values())):

@@ -20,11 +20,7 @@ def prepare(setup: Setup) -> Scaffolding:
     gc.disable()  # collecting during the imports only slows them down
     agents.is_being_graded = True
     own = [name for name in setup.preload if name in setup.modules]
-    scaffolding = Scaffolding(setup.modules, setup.homes, own, setup.data)
-    if setup.worlds:  # imported only then, because a course without worlds should not pay for Gymnasium
-        from grader.worlds import catalogue
-
-        catalogue.register(setup.worlds)
+    scaffolding = Scaffolding(setup.modules, setup.homes, own, setup.data, setup.worlds)
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
         if name not in own:
             importlib.import_module(name)

@@ -32,7 +32,7 @@ _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete
 
 def arena(bundle: bundles.Bundle, name: str) -> Arena:
     """The world of this name, made from the bundle's own source. Raises Refusal."""
-    return find_arena(name, bundle.worlds, Modules(bundle.modules).load)
+    return find_arena(name, bundle.worlds, Modules(bundle.modules, bundle.data).load)
 
 
 def arena_here(name: str) -> Arena:

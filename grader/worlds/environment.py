@@ -18,6 +18,7 @@ Info = dict[str, Any]
 class GridEnv(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 5}
     arena = GridArena
+    world: World  # from the first reset on
 
     def __init__(self, grid: type[World], render_mode: str | None = None) -> None:
         self.grid, self.render_mode = grid, render_mode

@@ -1,5 +1,7 @@
 """Any Gymnasium environment is a world: by id, or from a module of the course."""
 
+import re
+
 import gymnasium
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from grader.judge import Judge
 from grader.lab import playing
 from grader.lab.bench import opened
 from grader.worlds import catalogue, make_many
-from synthetic import write
+from synthetic import ROOT, write
 
 DIAL = '''
 from dataclasses import dataclass
@@ -114,6 +116,28 @@ def test_a_courses_own_continuous_world_travels_in_the_bundle(tmp_path):
         result = judge.grade(of_sources({"mine": "def better(first, second): return first > second"}))
     assert [task.score for task in result.tasks] == [1, 2, 4, 0]
     assert "greedy" not in result.tasks[1].measured and "grade train reward_hasty" in result.tasks[3].checks[0].message
+
+
+def test_a_world_may_be_a_package_with_a_data_file(tmp_path):
+    limits = "from pathlib import Path\nSTEPS = int((Path(__file__).parent / 'steps.txt').read_text())"
+    files = {
+        "course.toml": COURSE["course.toml"].replace("dial:Dial", "toys.dial:Dial"),
+        "reference/toys/__init__.py": "",
+        "reference/toys/dial.py": DIAL.replace("from limits", "from .limits"),
+        "reference/toys/limits.py": limits,
+        "reference/toys/steps.txt": "2",
+    }
+    with Judge(assembled(tmp_path, files)) as judge:
+        result = judge.grade(of_sources({"mine": "def better(first, second): return first > second"}))
+    assert [task.score for task in result.tasks] == [1, 2, 4, 0]
+
+
+def test_the_engine_names_no_grid_and_no_assignment():
+    words = re.compile(
+        r"ballfind|\bpits\b|four (moves|actions)|\barticle\b|tuned_(dqn|settings)|soft_dqn", re.IGNORECASE
+    )
+    files = [path for path in (ROOT / "grader").rglob("*") if path.suffix in (".py", ".jinja")]
+    assert [path for path in files if path.parent.name != "worlds" and words.search(path.read_text())] == []
 
 
 def test_the_lab_trains_and_shows_a_world_that_cannot_draw_itself(tmp_path):
