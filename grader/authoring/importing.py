@@ -4,9 +4,18 @@ import importlib.util
 import sys
 from collections.abc import Sequence
 from importlib.abc import MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+
+from grader.formats import storage
+
+
+class _SavedText(SourceFileLoader):
+    """Reads a file in whichever encoding it was saved, as the handout's copy is read, and writes no bytecode."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(storage.read_text(Path(self.path)), self.path, "exec", dont_inherit=True)
 
 
 class CourseImports(MetaPathFinder):
@@ -63,5 +72,5 @@ class CourseImports(MetaPathFinder):
         if file or is_package or name.partition(".")[0] in self._found:
             self._found.add(name)
         if file:
-            return importlib.util.spec_from_file_location(name, file)
+            return importlib.util.spec_from_file_location(name, file, loader=_SavedText(name, str(file)))
         return ModuleSpec(name, None, is_package=True) if is_package else None

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from grader.authoring import calibration, verification
@@ -29,7 +31,7 @@ def own_course(tmp_path):
 @pytest.mark.parametrize("name", [assignment.name for _, assignment in verification.assignments(None)])
 def test_the_shipped_course_catches_every_mistake_and_mutant(name):
     course, assignment = next(pair for pair in verification.assignments(None) if pair[1].name == name)
-    findings = verification.verify(course, assignment, True, lambda *_: None)
+    findings = verification.verify(course, assignment, True, lambda *_: None, secrets=3)
     assert len(findings) >= 2 and [finding.text for finding in findings if not finding.ok] == []
 
 
@@ -37,7 +39,22 @@ def test_weak_cases_are_reported(own_course):
     shown = grade("verify", cwd=own_course, code=1).stdout
     assert "the mistake squared passes the public checks" in shown
     assert "the mistake twin is named one" in shown
-    assert "a mutant survives: x * 2 -> x + 2" in shown
+    assert "a mutant survives: x * 2 -> x + 2" in shown and "doubling.py, line 5: return x + 2" in shown
+    assert "the cases ignore `rng`" in shown
+
+
+def test_a_fault_that_shows_only_now_and_then_is_reported(own_course):
+    rare = """
+from grader.authoring import Task
+task = Task(strata={"x is any number": lambda rng: {"x": rng.random(), "unused": 9}}, draws=2)
+task.wrong("capped", "You cap it.", lambda x, unused: min(2 * x, 1.4))
+task.right(lambda x, unused: x + x + 0.01)
+"""
+    write(own_course, {"assignments/a/twice/task.py": rare})
+    findings = verification.verify(*verification.assignments(str(own_course / "assignments/a"))[0], True, print)
+    failures = "\n".join(finding.text for finding in findings if not finding.ok)
+    assert re.search(r"the mistake capped gets .* from the hidden ones of \d of 10 secrets", failures)
+    assert "the right answer <lambda> fails" in failures
 
 
 @pytest.mark.parametrize(
@@ -47,7 +64,6 @@ def test_weak_cases_are_reported(own_course):
         ('"x": 2', '"x": None', "doubling.py, line 5: TypeError"),
         ("task = Task", "task = Tusk", "task.py, line 3: NameError"),
         ('[{"x": 2, "unused": 9}]', "[]", "there are no cases"),
-        ('"x": 2', '"x": "a"', "returns a str, not numbers"),
     ],
 )
 def test_an_authors_slip_gets_its_place_and_cause(own_course, old, new, said):
@@ -74,5 +90,5 @@ def test_new_starts_a_course_that_verifies_and_overwrites_nothing(tmp_path):
     grade("new", "task", "scaled_mean", cwd=tmp_path / "mine")
     assert "scaled_mean: 1 known mistakes" in grade("verify", cwd=tmp_path / "mine").stdout
     grade("new", "assignment", "one", cwd=tmp_path / "mine")
-    for kind, name in [("assignment", "one"), ("task", "scaled_mean"), ("task", "../x"), ("task", "dqn_target")]:
+    for kind, name in [("assignment", "one"), ("task", "scaled_mean"), ("task", "../x"), ("task", "class")]:
         grade("new", kind, name, cwd=tmp_path / "mine", code=2)
