@@ -45,7 +45,7 @@ task = Task(
         "there is one row and one part": partial(draw, rows=1, parts=[1]),
         "there are as many rows as parts": partial(draw, parts=[3]),
         "there are as many rows as parts and a shared log_std": partial(draw, parts=[3], shared=True),
-        "the action has many parts": partial(draw, rows=2, parts=range(17, 24), log_stds=[3, 4]),
+        "the action has many parts": partial(draw, rows=2, parts=range(28, 34), log_stds=[3, 4]),
         "there are many rows": partial(draw, rows=70, shared=True),
         "log_std is 0": partial(draw, log_stds=[0.0]),
         "the standard deviation is tiny": partial(draw, log_stds=[-10, -9], means=0),

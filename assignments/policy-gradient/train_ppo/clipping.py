@@ -1,0 +1,94 @@
+"""The experiments on the clipped objective: one rollout, many passes over it, and how far the policy has moved."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from grader.checks import Finding, Run, Trial
+
+from .acting import check_passes
+from .policy import in_words, policy_of, train
+from .worlds import Lever
+
+# The rollout shows the old policy's share of good actions, with a standard error of 0.011.
+ROLLOUT = 2048
+
+
+@dataclass
+class Pull:
+    """One training at the lever, and the chance of a good action before and after it."""
+
+    lever: Lever
+    run: Run
+    before: float
+    after: float
+
+    @property
+    def gain(self) -> float:
+        return self.after - self.before
+
+    def describe(self) -> str:
+        lever = self.lever
+        side = "above" if lever.direction[0] > 0 else "below"
+        good = f"An action {side} 0" if lever.parts == 1 else f"Of all actions of {lever.parts} parts, half"
+        luck = f", give or take {lever.luck:g}" if lever.luck else ""
+        return (
+            f"Your agent trained in a world of one state, on {in_words(self.run, 'epochs', 'clip')}.\n"
+            f"{good} earned {lever.PAY:g} and any other {-lever.PAY:g}{luck}.\n\n"
+            f"good actions in the rollout:       {self.before:4.0%}\n"
+            f"their chance after the updates:    {self.after:4.0%}"
+        )
+
+    def beyond(self, limit: float) -> str:
+        return f"{self.describe()}\na right PPO stops short of:        {self.before + limit:4.0%}"
+
+
+def pull(trial: Trial, lever: Lever, clip: float, learning_rate: float = 3e-3) -> Pull:
+    """A later try takes more and smaller steps, for an agent that overshoots the objective's peak."""
+    care = 3**trial.attempt
+    run = train(trial, lever, 1, ROLLOUT, epochs=50 * care, clip=clip, learning_rate=learning_rate / care)
+    check_passes(run)
+    mean, std = policy_of(run, lever)
+    lead = float(mean[0] @ lever.direction) / (float(np.linalg.norm(std)) + 1e-12)
+    return Pull(lever, run, float(lever.is_good(run.trace.actions).mean()), NormalDist().cdf(lead))
+
+
+def examine_limit(trial: Trial) -> None:
+    """At the tight clip, right agents gain about 0.025, one with a fixed clip of 0.2 gains 0.11, and no clip 0.35.
+
+    At the wide one right agents gain about 0.06, and one that takes no minimum 0.25.
+    """
+    tight_limit, wide_limit = 0.07, 0.14
+    tight = pull(trial, Lever(trial.rng, parts=1, luck=6.5), clip=0.04)
+    if tight.gain < -tight_limit:
+        raise Finding(tight.describe(), "objective_minimised")
+    if tight.gain > 0.22:
+        raise Finding(tight.beyond(tight_limit), "update_not_limited")
+    wide = pull(trial, Lever(trial.rng, parts=1, luck=14), clip=0.2)
+    if wide.gain > wide_limit:
+        heeds_the_clip = wide.gain > tight.gain + 0.07
+        raise Finding(wide.beyond(wide_limit), "minimum_missing" if heeds_the_clip else "update_not_limited")
+    if tight.gain > tight_limit:
+        raise Finding(tight.beyond(tight_limit), "clip_ignored" if tight.gain < 0.16 else None)
+
+
+def examine_parts(trial: Trial) -> None:
+    """Right agents gain about 0.045. A ratio for each part gains 0.16, and the parts' mean log-density 0.35."""
+    limit = 0.1
+    many = pull(trial, Lever(trial.rng, parts=32, luck=15), clip=0.2, learning_rate=2e-3)
+    if many.gain > limit:
+        evidence = f"{many.beyond(limit)}\n\nWith actions of one part, your agent did stop in time."
+        raise Finding(evidence, "parts_not_summed")
+
+
+def examine_bounds(trial: Trial) -> None:
+    """Right agents gain about 0.08. One that learns from the clipped actions gains 0.3."""
+    limit = 0.16
+    narrow = pull(trial, Lever(trial.rng, parts=1, luck=10, bound=0.05), clip=0.2, learning_rate=1e-2)
+    if abs(narrow.gain) > limit:
+        evidence = (
+            f"{narrow.beyond(limit)}\n\nThe Box ran from -0.05 to 0.05, so nearly every action lay outside it. "
+            "In a wide Box, your agent did stop in time."
+        )
+        raise Finding(evidence, "learns_from_clipped_actions")

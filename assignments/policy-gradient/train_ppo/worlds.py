@@ -1,0 +1,256 @@
+"""The diagnostic worlds: small enough that what a right PPO must do in them is known."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Observation = NDArray[np.float32]
+Action = NDArray[np.float32]
+
+
+class Move(NamedTuple):
+    reward: float
+    to: int  # the state that the next observation shows, even if the episode is over
+    terminated: bool = False
+    truncated: bool = False
+
+
+class SmallWorld(gymnasium.Env[Observation, Action]):
+    """A world of a few states. `codes` has the observation of each: one-hot, in a shuffled order."""
+
+    def __init__(self, rng: Generator, states: int, parts: int, bound: float = 1.0) -> None:
+        self.codes: Observation = rng.permutation(np.eye(states, dtype=np.float32))
+        self.parts, self.bound = parts, bound
+        self.observation_space = gymnasium.spaces.Box(0, 1, shape=(states,), dtype=np.float32)
+        self.action_space = gymnasium.spaces.Box(-bound, bound, shape=(parts,), dtype=np.float32)
+        self.state = 0
+        self.clock = 0  # steps since the world was made
+
+    def start(self) -> int:
+        return int(self.np_random.integers(len(self.codes)))
+
+    def move(self, action: Action) -> Move:
+        raise NotImplementedError
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.state = self.start()
+        return self.codes[self.state], {}
+
+    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        move = self.move(action)
+        self.state, self.clock = move.to, self.clock + 1
+        return self.codes[self.state], move.reward, move.terminated, move.truncated, {}
+
+    def states_of(self, observations: Observation) -> NDArray[np.int64]:
+        states: NDArray[np.int64] = (observations @ self.codes.T).argmax(axis=1)
+        return states
+
+
+class Meadow(SmallWorld):
+    """One state, in which nothing that the agent does matters. Episodes end in both ways, but never with a rollout."""
+
+    def __init__(self, rng: Generator) -> None:
+        super().__init__(rng, states=1, parts=2, bound=3.0)
+
+    def move(self, action: Action) -> Move:
+        reward = float(self.np_random.normal())
+        return Move(reward, 0, terminated=self.clock % 16 == 4, truncated=self.clock % 16 == 10)
+
+
+class Lever(SmallWorld):
+    """One state and one step. An action is good if it lies on one side of a plane through 0, and otherwise bad.
+
+    A good action earns 5 and a bad one -5. On each side, `luck` is added to and taken from the reward in turn.
+    With luck above 5, every action is sometimes an advantage and sometimes not. The clipped objective then has
+    a sharp peak where the ratios reach the clip, and a right PPO stops there, however it is tuned.
+    """
+
+    PAY = 5.0
+
+    def __init__(self, rng: Generator, parts: int, luck: float, bound: float = 3.0) -> None:
+        super().__init__(rng, states=1, parts=parts, bound=bound)
+        self.direction = rng.choice([-1.0, 1.0], size=parts)
+        self.luck = luck
+        self._next_luck = {True: luck, False: -luck}
+
+    def is_good(self, actions: NDArray[Any]) -> NDArray[np.bool_]:
+        return np.asarray(actions @ self.direction > 0)
+
+    def move(self, action: Action) -> Move:
+        is_good = bool(self.is_good(action))
+        self._next_luck[is_good] *= -1
+        return Move((self.PAY if is_good else -self.PAY) + self._next_luck[is_good], 0, terminated=True)
+
+
+class Targets(SmallWorld):
+    """Four states of one step, each with its own best action. The reward is how much nearer to it than usual one is.
+
+    So every value is near 0, and a critic does not disturb an actor with which it shares layers. Some luck in the
+    reward keeps the policy from becoming so narrow that it is unsteady. Each state is shown `stay` times running,
+    so that it has its own stretch of a rollout.
+    """
+
+    def __init__(self, rng: Generator, stay: int) -> None:
+        super().__init__(rng, states=4, parts=2, bound=4.0)
+        corners = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
+        self.targets = (corners * rng.uniform(1.7, 1.9, size=corners.shape)).round(2)
+        self.stay = stay
+        self._usual = np.abs(self.targets).sum(axis=1)
+
+    def start(self) -> int:
+        return self.clock // self.stay % len(self.codes)
+
+    def move(self, action: Action) -> Move:
+        distance = float(np.abs(action - self.targets[self.state]).sum())
+        gain = float(self._usual[self.state]) - distance
+        self._usual[self.state] -= 0.1 * gain
+        return Move(gain + self.np_random.normal(scale=0.4), self.state, terminated=True)
+
+
+class Wages(SmallWorld):
+    """Four states of one step, each with a wage that no action changes. Straying from 0 costs a very little.
+
+    A baseline takes the wage out of the advantages. Without one, the wage drowns the cost and the policy wanders.
+    """
+
+    COST = 0.1
+
+    def __init__(self, rng: Generator, wage: float) -> None:
+        super().__init__(rng, states=4, parts=3, bound=6.0)
+        self.wages = wage * np.array([1, -1, 1, -1])
+
+    def start(self) -> int:
+        return self.clock % len(self.codes)
+
+    def move(self, action: Action) -> Move:
+        return Move(float(self.wages[self.state] - self.COST * np.abs(action).sum()), self.state, terminated=True)
+
+
+class Outskirts(SmallWorld):
+    """One state and one step. The further an action is from 0, the more it earns, so a wider policy does better."""
+
+    def __init__(self, rng: Generator) -> None:
+        super().__init__(rng, states=1, parts=2, bound=3.0)
+
+    def move(self, action: Action) -> Move:
+        return Move(2 * float(np.abs(action).sum()) - 2.5, 0, terminated=True)
+
+
+class Bullseye(SmallWorld):
+    """One state and one step. The nearer an action is to 0, the more it earns, so a narrower policy does better.
+
+    From step `calm` on, the rewards are pure luck, which leaves a right PPO's policy about where it is. That
+    comes sooner for an agent whose actions are already close together, since a very narrow policy is unsteady.
+    """
+
+    NARROW_ENOUGH = 0.3
+
+    def __init__(self, rng: Generator, calm: int) -> None:
+        super().__init__(rng, states=1, parts=1, bound=3.0)
+        self.calm = calm
+        self._recent: deque[float] = deque(maxlen=64)
+
+    def move(self, action: Action) -> Move:
+        if self.clock >= self.calm:
+            return Move(3.0 * (-1) ** self.clock, 0, terminated=True)
+        self._recent.append(float(action[0]))
+        if self.clock % 64 == 63 and np.std(self._recent) < self.NARROW_ENOUGH:
+            self.calm = self.clock
+        return Move(1 - 2 * abs(float(action[0])), 0, terminated=True)
+
+
+A, B, C, D, E, F, G, H = range(8)
+
+
+class Tour(SmallWorld):
+    """Eight states, visited in turn whatever the agent does, so that their values are known exactly.
+
+    An episode that ends shows a state that is worth much, and the next episode starts in one that is worth
+    something else. A rollout of 8 steps ends in the same state every time: the one before `first`. E's reward
+    has the other sign until step `change`. `bonus` is added to every reward.
+    """
+
+    def __init__(self, rng: Generator, first: int, change: int = 0, bonus: float = 0.0) -> None:
+        super().__init__(rng, states=8, parts=1)
+        moves = [
+            Move(1.0, B),
+            Move(2.3, A, terminated=True),
+            Move(-0.7, D),
+            Move(-0.6, A, truncated=True),
+            Move(-1.5, F),
+            Move(-1.8, B, terminated=True),
+            Move(2.6, E, terminated=True),
+            Move(-0.5, A),
+        ]
+        extras = bonus + rng.uniform(-0.15, 0.15, size=len(moves))
+        self.moves = [move._replace(reward=round(move.reward + extras[state], 2)) for state, move in enumerate(moves)]
+        self.first, self.change = first, change
+
+    def start(self) -> int:
+        return (self.first + self.clock) % len(self.moves)
+
+    def move(self, action: Action) -> Move:
+        move = self.moves[self.state]
+        return move._replace(reward=-move.reward) if self.state == E and self.clock < self.change else move
+
+    def column(self, field: str) -> NDArray[Any]:
+        """One field of every move, by state."""
+        return np.array([getattr(move, field) for move in self.moves])
+
+    def true_values(self, gamma: float) -> NDArray[np.float64]:
+        rewards, following, terminated = self.column("reward"), self.column("to"), self.column("terminated")
+        values = np.zeros(len(self.moves))
+        for _ in self.moves:
+            values = rewards + gamma * values[following] * ~terminated
+        return values
+
+
+class Deal(NamedTuple):
+    """An action earns `now` times itself at once, and `later` times itself `delay` steps on."""
+
+    now: float
+    later: float
+    delay: int = 1
+    terminated: bool = False  # the episode ends with the first step, so that `later` is paid in the next one
+    truncated: bool = False
+
+
+class Deals(SmallWorld):
+    """Each deal is offered in turn, in two states: in the second of them the action counts with the other sign.
+
+    All the steps after an offer show one and the same waiting state. So the critic cannot see what is coming,
+    and the late reward reaches the action only through the sum in GAE.
+    """
+
+    def __init__(self, rng: Generator, deals: Sequence[Deal]) -> None:
+        self.deals, self.waiting = deals, 2 * len(deals)
+        super().__init__(rng, states=self.waiting + 1, parts=1)
+        self._offers = rng.permutation(self.waiting)
+        self._offers_made = 0
+        self._coming: list[float] = []  # the rewards of the waiting steps
+
+    def start(self) -> int:
+        return self.waiting if self._coming else int(self._offers[self._offers_made % self.waiting])
+
+    def move(self, action: Action) -> Move:
+        if self._coming:
+            reward = self._coming.pop(0)
+            return Move(reward, self.waiting, terminated=not self._coming)
+        deal = self.deals[self.state // 2]
+        stake = float(action[0]) * (-1) ** self.state
+        self._offers_made += 1
+        self._coming = [0.0] * (deal.delay - 1) + [deal.later * stake]
+        return Move(deal.now * stake, self.waiting, deal.terminated, deal.truncated)
+
+    def stakes(self, means: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For each deal, the mean action within the bounds, averaged over its two states."""
+        offered = means[: self.waiting, 0].clip(-1, 1)
+        return (offered[0::2] - offered[1::2]) / 2
