@@ -61,7 +61,7 @@ def _check_learning_rate(trial: Trial, run: Run, policy: Policy) -> None:
 
 def _check_start(actions: Numbers, policy: Policy) -> None:
     std, spread = policy.std[0], actions.std(axis=0)
-    if ((0.3 < std) & (std < 1.6)).all():
+    if ((std > 0.3) & (std < 1.6)).all():
         return
     evidence = f"Before any learning, your actor gave std = {_listed(std)}. Its actions varied by {_listed(spread)}."
     if np.allclose(np.log(spread + 1e-9), std, atol=0.15):

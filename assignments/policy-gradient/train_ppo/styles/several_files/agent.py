@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import torch
-from networks import Actor, Head, Normaliser
 
+from networks import Actor, Head, Normaliser
 from ppo import clipped_objective, gae_advantages, gaussian_log_prob
 
 
