@@ -55,7 +55,8 @@ def policy_improvement(P: Model, values: Values, gamma: float) -> Policy:
         for action, outcomes in actions.items():
             for probability, next_state, reward, terminated in outcomes:
                 q[state, action] += probability * (reward if terminated else reward + gamma * values[next_state])
-    return q.argmax(axis=1)
+    policy: Policy = q.argmax(axis=1)
+    return policy
     # END SOLUTION
 
 

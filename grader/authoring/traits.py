@@ -63,18 +63,18 @@ def _read_off(record: Record) -> Found:
     inputs = display.inputs(record.case)
     arrays = {name: value for name, value in inputs.items() if isinstance(value, np.ndarray) and value.size}
     singles = {name: value for name, value in inputs.items() if isinstance(value, bool | int | float)}
-    for name, value in singles.items():
-        yield from ((words, bool(truth)) for words, truth in _of_numbers(name, np.asarray(value)))
+    for name, single in singles.items():
+        yield from ((words, bool(truth)) for words, truth in _of_numbers(name, np.asarray(single)))
     whole = {name: value for name, value in singles.items() if type(value) is int}
     for (one, first), (other, second) in itertools.combinations(whole.items(), 2):
         yield f"{one} equals {other}", first == second
         yield f"{one} differs from {other}", first != second
-    for name, value in arrays.items():
-        if value.ndim in (1, 2):
-            for words, truths in _of_numbers(name, value) if value.ndim == 1 else _of_table(name, value):
+    for name, array in arrays.items():
+        if array.ndim in (1, 2):
+            for words, truths in _of_numbers(name, array) if array.ndim == 1 else _of_table(name, array):
                 yield from _of_rows(words, truths, record.rows)
-        if value.ndim == 2:
-            yield from _of_width(name, *value.shape)
+        if array.ndim == 2:
+            yield from _of_width(name, *array.shape)
     lengths = {len(value) for value in arrays.values() if value.ndim}
     if len(lengths) == 1:
         yield "there is one row", lengths == {1}

@@ -41,8 +41,10 @@ class Ban:
 
     def __exit__(self, *_: object) -> None:
         sys.meta_path.remove(self)
-        while self._swapped:
-            function, function.__code__ = self._swapped.popitem()
+        for function, code in self._swapped.items():
+            function.__code__ = code
+        self._swapped.clear()
+        self._built_in.clear()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:

@@ -82,6 +82,12 @@ def close(recorded: NDArray[Any], seen: NDArray[Any], leeway: Leeway = 0.0) -> N
     return np.asarray(near | (seen == recorded) | (np.isnan(seen) & np.isnan(recorded)))
 
 
+def differing_rows(recorded: Array, seen: Array, leeway: Leeway) -> NDArray[np.bool_]:
+    """Of two arrays of one shape, which are not empty."""
+    agrees = close(recorded.numpy(), seen.numpy(), leeway)
+    return np.asarray(~agrees.reshape(recorded.shape[0], -1).all(axis=1))
+
+
 def same_distribution(recorded: Sample, seen: Sample) -> bool:
     """Two tests that hold for any distribution.
 

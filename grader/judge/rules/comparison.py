@@ -1,5 +1,6 @@
 """Sets what the probe saw in one case beside the record of that case."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader.formats.records import Record, Suite
@@ -31,7 +32,7 @@ def compare(suite: Suite, number: int, outcome: Outcome) -> Compared:
     return Compared(number, record, outcome, seen, wrong)
 
 
-def settle(observation: Observation, record: Record, returns: list[str], watched: bool) -> Observation:
+def settle(observation: Observation, record: Record, returns: Sequence[str], watched: bool) -> Observation:
     """Add what the judge works out for itself: the result's parts, and which arguments were left untouched."""
     seen = dict(observation)
     if returns and "result" in seen:

@@ -33,7 +33,7 @@ _KINDS = {
     "list": "a list or tuple",
     "any": "an array or list",
 }
-_BRACKETS = {"list": "[]", "tuple": "()", "set": "{}"}
+_BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}")}
 
 
 def inputs(case: Case) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.formats.records import Leeway
 from grader.judge.rules import display
-from grader.judge.rules.agreement import agree, close, entries, paired, same_kind
+from grader.judge.rules.agreement import agree, close, differing_rows, entries, paired, same_kind
 from grader.judge.rules.comparison import Compared
 from grader.judge.worker import Outcome
 from grader.text import one_line, printable
@@ -99,7 +99,7 @@ def _result_by_rows(case: Compared) -> str:
     columns = _columns(inputs | {" expected": right.numpy(), " yours": seen.numpy()})
     if len(columns) < 3:
         return ""
-    differs = ~close(right.numpy(), seen.numpy(), leeway).reshape(right.shape[0], -1).all(axis=1)
+    differs = differing_rows(right, seen, leeway)
     return _beneath(display.table({name.strip(): each for name, each in columns.items()}, differs), inputs, columns)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.formats.records import Suite
-from grader.judge.rules.agreement import close
+from grader.judge.rules.agreement import close, differing_rows
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
 from grader.text import listed
@@ -87,8 +87,8 @@ def _wrong_rows(case: Compared, aspects: tuple[str, ...]) -> list[int]:
         return []
     if not (isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape):
         return []
-    agrees = close(right.numpy(), seen.numpy(), case.record.leeways.get("result", 0))
-    return [row for row, is_right in enumerate(agrees.reshape(case.record.rows, -1).all(axis=1)) if not is_right]
+    differs = differing_rows(right, seen, case.record.leeways.get("result", 0))
+    return [row for row, is_wrong in enumerate(differs) if is_wrong]
 
 
 def _narrowest(groups: list[Group], failures: int, total: int) -> Group | None:

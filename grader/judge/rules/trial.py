@@ -122,12 +122,16 @@ class Trial:
         if not wrong or self.rule.public.is_random or cases[-1].outcome.ended:
             return set()
         again = self._run(self.rule.public, [case.number for case in wrong], "again")
-        return {
-            key
-            for first, second in zip(wrong, again, strict=False)
-            if first.seen and second.seen
-            for key in first.wrong
-            if not isinstance(first.record.leeways.get(key), Array)  # a tie may be broken at random
-            and first.seen.get(key) != second.seen.get(key)
-            and not agree(first.seen.get(key, MISSING), second.seen.get(key, MISSING))
-        }
+        return {key for first, second in zip(wrong, again, strict=False) for key in _differing(first, second)}
+
+
+def _differing(first: Compared, second: Compared) -> Iterator[str]:
+    """The wrong values of one run of a case that another run does not repeat."""
+    if first.seen is None or second.seen is None:
+        return
+    for key in first.wrong:
+        one, other = first.seen.get(key, MISSING), second.seen.get(key, MISSING)
+        leeway = first.record.leeways.get(key, 0)
+        is_a_choice = isinstance(leeway, Array)  # a tie may be broken at random
+        if not is_a_choice and one != other and not agree(one, other, leeway):
+            yield key
