@@ -22,7 +22,7 @@ from dueling_dqn import combined
 from glorot import glorot_init
 from grader.agents import Log
 from grader.worlds import make_many
-from networks import Network
+from networks import FUSED, Network
 from replay import ReplayBuffer
 from soft_dqn import soft_update
 from td import td_step
@@ -99,7 +99,7 @@ def choose(network: Network, states: Tensor, epsilon: float) -> Tensor:
 def train(online: Network, recipe: Recipe, log: Log) -> None:
     env = make_many(recipe.world, 1)
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), recipe.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(online.parameters(), recipe.learning_rate, fused=FUSED)
     memory = ReplayBuffer(recipe.memory)
     target_rule = double_q_target if recipe.rule == "double" else dqn_target
     step = 0

@@ -14,6 +14,7 @@ from batch import Batch, constant
 from double_dqn import double_q_target
 from dqn import dqn_target, hard_update
 from grader.experiments import Lines, Plot, main
+from networks import FUSED
 from td import td_step
 
 ROOMS, ACTIONS, GAMMA = torch.eye(5), 10, 0.9
@@ -40,7 +41,7 @@ def wander() -> Batch:
 def estimates(rule: Callable[[Batch, nn.Module, nn.Module, float], Tensor]) -> list[float]:
     online = nn.Sequential(nn.Linear(len(ROOMS), 32), nn.ReLU(), nn.Linear(32, ACTIONS))
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), 0.02, fused=True)
+    optimizer = torch.optim.Adam(online.parameters(), 0.02, fused=FUSED)
     found = []
     for update in range(1, UPDATES + 1):
         batch = wander()

@@ -8,7 +8,7 @@ from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import Network, Perceptron
+from networks import FUSED, Network, Perceptron
 from settings import Settings
 from td import td_step
 
@@ -37,7 +37,7 @@ def build(settings: Settings) -> Network:
 
 def train(online: Network, settings: Settings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
-    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)
     actions = explore(online, states, 0, settings)

@@ -12,7 +12,7 @@ from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import Network, Perceptron
+from networks import FUSED, Network, Perceptron
 from settings import Settings
 from soft_dqn import soft_update
 
@@ -112,7 +112,7 @@ def build(settings: PrioritizedSettings) -> Network:
 def train(online: Network, settings: PrioritizedSettings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
     memory = PrioritizedMemory(max(1, settings.memory // settings.worlds), settings.worlds)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from batch import Batch, as_batch, constant
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import Network, Perceptron
+from networks import FUSED, Network, Perceptron
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def build(settings: ActorCriticSettings) -> ActorCritic:
 
 def train(network: ActorCritic, settings: ActorCriticSettings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
-    optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=FUSED)
     observations, _ = env.reset(seed=settings.seed)
     states = network.encode(observations)
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from batch import Batch
 from dueling_dqn import combined
 from grader.experiments import Lines, Plot, main
+from networks import FUSED
 from td import td_step
 
 STATES, ACTIONS, HIDDEN = torch.eye(20), 50, 32
@@ -32,7 +33,7 @@ class Dueling(nn.Module):
 
 
 def errors(network: nn.Module, true_q: Tensor) -> list[float]:
-    optimizer = torch.optim.Adam(network.parameters(), 0.01, fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), 0.01, fused=FUSED)
     always = torch.ones(BATCH_SIZE, dtype=torch.bool)
     found = []
     for update in range(1, UPDATES + 1):

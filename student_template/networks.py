@@ -11,6 +11,9 @@ from torch import Tensor, nn
 from grader.worlds import BallFind3, make
 from grader.worlds.ballfind3 import BALL, OUTSIDE
 
+# Whether Adam can take its step in one call, which is faster. An Intel Mac's torch is too old for that.
+FUSED = torch.__version__ >= "2.4"
+
 
 class Network(nn.Module):
     """A module that maps a world's states to one score for each action, and that can be played and saved."""

@@ -11,7 +11,7 @@ from exploration import explore
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import Network, Perceptron
+from networks import FUSED, Network, Perceptron
 from replay import ReplayBuffer
 from settings import Settings
 from td import td_step
@@ -38,7 +38,7 @@ def build(settings: Settings) -> Network:
 def train(online: Network, settings: Settings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
     memory = ReplayBuffer(settings.capacity)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)

@@ -23,7 +23,6 @@ _PASSED_ON = (
 _FIXED = {
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
     "CUDA_VISIBLE_DEVICES": "",
-    "KMP_AFFINITY": "disabled",  # the OpenMP of conda's torch crashes when it may not choose its processors
     "MPLBACKEND": "agg",
     "PYTHONBREAKPOINT": "0",
     "PYTHONHASHSEED": "0",

@@ -47,6 +47,8 @@ def _rules() -> seccomp.SyscallFilter:
         add(ALLOW, name)
     add(ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
     add(ERRNO(errno.ENOSYS), "clone3")  # its flags cannot be read, and the C library falls back on clone
+    # It does nothing, and reports success: the OpenMP of conda's torch crashes if it is refused.
+    add(ERRNO(0), "sched_setaffinity")
     add(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # reading its own limits
     # Shared and stack-like memory would not count toward the limit.
     add(ALLOW, "mmap", Arg(3, MASKED_EQ, mmap.MAP_SHARED | _MAP_GROWSDOWN, 0))
