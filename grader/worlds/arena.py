@@ -1,6 +1,7 @@
 """A world as the judge and the lab use it: where a trained agent is measured and watched."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -133,6 +134,8 @@ class Arena:
     def _draws_pictures(self) -> bool:
         if "rgb_array" not in self._render_modes:
             return False
+        for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # pygame is to need no screen and no sound
+            os.environ.setdefault(driver, "dummy")
         try:
             with self.make(render_mode="rgb_array") as env:
                 env.reset(seed=0)
