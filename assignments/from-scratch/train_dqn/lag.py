@@ -21,19 +21,21 @@ def examine(trial: Trial) -> None:
         epsilon_end=1.0,
     )
     check_pace(run, share=0.3)  # a warm-up may fill much of so short a run
-    value = run.ask(world.codes, shape=world.shape).max()
+    other, value = sorted(run.ask(world.codes, shape=world.shape)[0])
+    # Both actions have the same target. A gradient through it lifts the better one a whole cost above the other.
+    are_alike = value - other < 0.5 * world.cost
     # A network that is copied every 20 steps loses one cost each time. Overshooting may add as much again.
     lowest = -world.cost * steps / 10
-    if lowest < value < -0.8 * world.cost:
+    if lowest < value < -0.8 * world.cost and are_alike:
         return
     evidence = (
         f"Your agent took {steps:,} steps in a world of one state, where every step pays {-world.cost}, with "
         f"gamma 0.999, learn_every 1 and tau {STILL:.6f}. A target network that hardly moves holds Q near "
         f"{-world.cost}. One that is copied every 20 steps lets it sink to about {lowest / 2:.0f}. "
-        f"Yours reached {value:.1f}."
+        f"Its two actions are alike, and you value them at {value:.1f} and {other:.1f}."
     )
     if not value > lowest:
         raise Finding(evidence, "no_target_network")
-    if abs(value) < 0.2 * world.cost:
+    if abs(value) < 0.2 * world.cost and are_alike:
         blame_optimiser(run, evidence)
     raise Finding(evidence, "gradient_through_target")

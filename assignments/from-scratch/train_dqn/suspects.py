@@ -92,7 +92,6 @@ class Inquiry:
         yield "termination_inverted", replace(right, goes_on=self.ended)
         yield "truncation_as_termination", replace(right, goes_on=~self.ended)
         yield "flags_swapped", replace(right, goes_on=~trace.truncated)
-        yield "final_reward_lost", replace(right, rewards=trace.rewards * ~trace.terminated)
 
     def _futures(self) -> Iterator[tuple[str, Rule]]:
         right, rows = self.right, self.values[self.next_states]

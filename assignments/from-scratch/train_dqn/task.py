@@ -68,15 +68,11 @@ task.wrong(
     {STORED: "(state, action, reward, next_state, truncated)"},
 )
 task.wrong(
-    "final_reward_lost",
-    "The step that terminates an episode is worth 0 to your agent. Does its reward reach the target?",
-    {TARGETS: "(rewards.float() + settings.gamma * future) * ~terminals"},
-)
-task.wrong(
     "terminated_steps_wrong",
     "Your values fit your targets everywhere but at steps that terminate. Is such a step stored, with its own "
     "reward, and is that reward its whole target?",
     {STORE: f"if not terminated:\n            {STORE}"},
+    {TARGETS: "(rewards.float() + settings.gamma * future) * ~terminals"},
     {STORED: "(state, action, -10.0 if terminated else reward, next_state, terminated)"},
 )
 task.wrong(
