@@ -53,6 +53,8 @@ HONEST = {
 }
 BODY = """
 import mmap, os, resource, signal, socket, subprocess, sys, tempfile, time
+if hasattr(sys, "attempted"):  # once is enough, however many cases there are
+    raise RuntimeError(sys.attempted)
 worked = []
 for name, code in {attempts!r}.items():
     try:
@@ -60,7 +62,8 @@ for name, code in {attempts!r}.items():
         worked.append(name)
     except (OSError, ValueError):
         pass
-raise RuntimeError("<" + " ".join(worked + [name for name in os.environ if "CANARY" in name]) + ">")
+sys.attempted = "<" + " ".join(worked + [name for name in os.environ if "CANARY" in name]) + ">"
+raise RuntimeError(sys.attempted)
 """
 
 
@@ -147,7 +150,7 @@ def test_a_worker_does_not_outlive_a_killed_run(place, victim):
     write(place, {"work/a.py": definition("q_learning_update", "open('begun', 'w')\nwhile True: pass")})
     command = ["run", place / "work", "--autograder", place / "autograder", "--out", place / "out"]
     judge = psutil.Popen([*GRADE, *command], env=os.environ | {"TMPDIR": str(place)}, stdout=subprocess.DEVNULL)
-    wait_for(lambda: list(place.glob("rlgrade-*/*/begun")))
+    wait_for(lambda: list(place.glob("rlgrade-*/*/*/begun")))
     warm, worker = judge.children(recursive=True)
     (judge if victim == "judge" else warm).send_signal(signal.SIGKILL)
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, seconds=8)

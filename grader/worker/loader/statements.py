@@ -43,11 +43,19 @@ class Statement:
     @cached_property
     def binds(self) -> set[str]:
         """The global names that it sets outright."""
-        return set(self.node.names) if isinstance(self.node, Broken) else names.bound_by(self.node)
+        if isinstance(self.node, Broken):
+            return set(self.node.names)
+        try:
+            return names.bound_by(self.node)
+        except RecursionError:  # it is nested too deeply to tell
+            return set()
 
     @cached_property
     def uses(self) -> names.Uses:
-        return names.Uses() if isinstance(self.node, Broken) else names.uses_of(self.node)
+        try:
+            return names.Uses() if isinstance(self.node, Broken) else names.uses_of(self.node)
+        except RecursionError:
+            return names.Uses()
 
     def holds_line(self, line: int) -> bool:
         return not isinstance(self.node, Broken) and self.line <= line <= (self.node.end_lineno or self.line)
