@@ -61,7 +61,8 @@ def test_a_marked_solution_reaches_a_handout_only_if_it_is_given(tmp_path, given
 
 
 def test_training_may_not_depend_on_a_solution_that_nobody_names(tmp_path):
-    agent = (ROOT / "reference/sarsa.py").read_text() + OWN + "\n\nmake_settings = unnamed\n"
+    train = "\n\ndef train(*arguments):\n    unnamed(1)\n"
+    agent = (ROOT / "reference/sarsa.py").read_text() + OWN + train
     write(tmp_path, {"reference/sarsa.py": agent})
     manifest = "[tasks]\nsarsa_update = 1\n[rewards]\nsarsa = {points = 1, threshold = 0}"
     with pytest.raises(Refusal, match=r'add given = \["unnamed"\]'):
