@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
 from grader.formats.protocol import Load, Reply
+from grader.judge.memory import Memory
 from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget
@@ -24,8 +25,6 @@ _MOST_SPARES, _SPARE_BYTES = 8, 80 * 2**20
 _WORTH_WARMING = ("torch", "gymnasium", "matplotlib.pyplot", "IPython.display", "pandas", "scipy.stats", "seaborn")
 _IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from)[ \t].*", re.MULTILINE)
 _TOO_MANY = "So many of its top-level statements failed or ran too long that the grader gave up. Take them out."
-
-SlowStatements = dict[str, Omission]  # by key
 
 
 @dataclass
@@ -46,10 +45,9 @@ class _Run:
 
 
 class Loading:
-    def __init__(self, launcher: Launcher, work: Work, seconds: float, slow: SlowStatements, budget: Budget) -> None:
-        """`slow` may come from an earlier save of the same hand-in, and is added to."""
+    def __init__(self, launcher: Launcher, work: Work, seconds: float, memory: Memory, budget: Budget) -> None:
         self._launcher, self._work, self._seconds = launcher, work, seconds
-        self._slow, self._budget = slow, budget
+        self._memory, self._slow, self._budget = memory, memory.slow_statements, budget
         self._generous: set[str] = set()
         self._raising: dict[int | None, dict[str, Omission]] = defaultdict(dict)  # for each program
         self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
@@ -76,10 +74,14 @@ class Loading:
 
     def survey(self, entry: int) -> Loaded:
         """Run a program to see what it defines. Raises Stopped."""
+        if remembered := self._memory.survey_of(self._work, entry):
+            return remembered
         with contextlib.ExitStack() as stack:
             worker, loaded = self._load(entry, stack, report=True)
             if loaded is None:
                 raise Stopped(Outcome(ended="Your code wrote on the grader's own channel, and was stopped."))
+            if not self._raising[entry] and not self._generous:  # otherwise its plan has to be found again
+                self._memory.keep_survey(self._work, entry, loaded)
             if len(self._spares) < _MOST_SPARES and worker.memory_growth() < _SPARE_BYTES:
                 self._spares[entry] = worker, stack.pop_all()  # it is as good as a fresh one
             return loaded

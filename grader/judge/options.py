@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from grader.formats.programs import Document, Omission
+from grader.formats.programs import Document
 from grader.formats.result import Result
+from grader.judge.memory import Memory
 
 OnProgress = Callable[[str, float], None]
 
@@ -26,8 +27,7 @@ class Options:
     trains_to_the_end: bool = False  # otherwise a training stops once the agent has reached its threshold
     without_extra_packages: bool = False  # treat what only this machine has installed as missing
     live: list[Document] | None = None  # what has run in a notebook's kernel, which stands above every file
-    # To remember which top-level statements are too slow from one save to the next, pass the same dictionary.
-    slow_statements: dict[str, Omission] | None = None
+    memory: Memory | None = None  # pass the same one for every save of a hand-in
 
 
 def processors() -> int:

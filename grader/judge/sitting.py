@@ -12,6 +12,7 @@ from grader.handin import reading, written
 from grader.handin.files import Gathered
 from grader.judge.answers import Answer, Answers
 from grader.judge.loading import Loading
+from grader.judge.memory import Memory
 from grader.judge.options import Options
 from grader.judge.worker import Worker
 from grader.sandbox.launcher import Launcher
@@ -35,8 +36,7 @@ class Sitting:
         self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher
         self._cleanup = contextlib.ExitStack()
-        slow = {} if options.slow_statements is None else options.slow_statements
-        self._loading = Loading(launcher, self.handin.work, bundle.seconds, slow, budget)
+        self._loading = Loading(launcher, self.handin.work, bundle.seconds, options.memory or Memory(), budget)
         self._cleanup.callback(self._loading.close)
         try:
             self.answers = Answers(self.handin, bundle, self._loading)

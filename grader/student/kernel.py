@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.formats.programs import Cell, Document, Omission, Standing
+from grader.formats.programs import Cell, Document, Standing
 from grader.formats.result import Result, Task
 from grader.handin import documents
 from grader.handin.files import Gathered, gather
@@ -13,6 +13,7 @@ from grader.handin.written import NO_ANSWER
 from grader.judge import Judge, Options
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
+from grader.judge.memory import Memory
 from grader.judge.sitting import Sitting
 from grader.text import listed
 
@@ -35,18 +36,18 @@ class Verdict:
 class Kernel:
     def __init__(self, judge: Judge, handout: Path, is_saved_here: bool) -> None:
         self.judge, self._handout, self._is_saved_here = judge, handout, is_saved_here
-        self._slow_statements: dict[str, Omission] = {}
+        self._memory = Memory()
 
     def sit(self, history: list[str]) -> Sitting:
         """The cells that have run and the saved scripts, for the lab."""
         live = documents.from_cells(LIVE, history, standing=Standing.LIVE)
-        options = Options(live=live, slow_statements=self._slow_statements)
+        options = Options(live=live, memory=self._memory)
         return self.judge.sit(_without_notebooks(gather(self._handout)), options)
 
     def grade(self, history: list[str], options: Options) -> Verdict:
         """`history` is the source of each cell that has run, in order."""
         saved = gather(self._handout)
-        options = dataclasses.replace(options, slow_statements=self._slow_statements)
+        options = dataclasses.replace(options, memory=self._memory)
         live = documents.from_cells(LIVE, history, standing=Standing.LIVE)
         result = self.judge.grade(_without_notebooks(saved), dataclasses.replace(options, live=live))
         if not self._is_saved_here:

@@ -12,6 +12,7 @@ from grader.handin.files import is_litter
 from grader.judge import Judge, Options
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
+from grader.judge.memory import Memory
 from grader.reports import terminal
 
 
@@ -19,7 +20,7 @@ def watch(handout: Path, bundle: Bundle, options: Options) -> None:
     """Trains only if a task that trains is named: that is too slow to do on every save."""
     chosen = select(bundle, options.tasks)
     options.rules_only |= not options.tasks or not any(kind_of(task).trains for task in chosen)
-    options.slow_statements = {}
+    options.memory = Memory()
 
     def is_work(change: watchfiles.Change, path: str) -> bool:
         return not is_litter(Path(path).relative_to(handout).as_posix())

@@ -7,6 +7,7 @@ import pytest
 
 from grader.formats import bundle as bundles
 from grader.judge import Judge, Options, loading
+from grader.judge.memory import Memory
 from support import grade, task
 from synthetic import definition, notebook, write
 
@@ -200,7 +201,7 @@ def test_slow_statements_are_found_once_and_kept_between_saves(generated, tmp_pa
     started, fresh_worker = [], loading.fresh_worker
     monkeypatch.setattr(loading, "fresh_worker", lambda *given: started.append(1) or fresh_worker(*given))
     others = definition("sarsa_update") + definition("double_q_update")
-    options = Options(rules_only=True, slow_statements={})
+    options = Options(rules_only=True, memory=Memory())
 
     def save(judge, source):
         started.clear()
@@ -211,6 +212,20 @@ def test_slow_statements_are_found_once_and_kept_between_saves(generated, tmp_pa
         assert save(judge, f"# edited\n{ENDLESS}train()\ntrain()\n{WRONG}") == (60, 3)
         assert save(judge, f"{ENDLESS}ONE = train()\n{SCALED}")[0] == 60
         assert save(judge, f"def train(): return 1\nONE = train()\n{SCALED}")[0] == 85
+
+
+def test_a_save_runs_only_the_programs_that_it_can_have_changed(generated, tmp_path, monkeypatch):
+    started, fresh_worker = [], loading.fresh_worker
+    monkeypatch.setattr(loading, "fresh_worker", lambda *given: started.append(1) or fresh_worker(*given))
+    options = Options(("q_learning_update",), memory=Memory())
+    write(tmp_path, {"first.py": "from helper import q_learning_update", "second.py": definition("sarsa_update")})
+
+    def save(judge, source):
+        started.clear()
+        return judge.grade(write(tmp_path, {"helper.py": source}), options).score, len(started)
+
+    with Judge(bundles.read_public(generated("tabular") / "handout")) as judge:
+        assert [save(judge, source) for source in (RIGHT, WRONG, RIGHT)] == [(25, 2), (0, 1), (25, 1)]
 
 
 @pytest.mark.parametrize("workers", ["fork", "spawn"])
