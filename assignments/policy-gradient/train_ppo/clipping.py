@@ -34,7 +34,7 @@ class Pull:
         good = f"An action {side} 0" if lever.parts == 1 else f"Of all actions of {lever.parts} parts, half"
         luck = f", give or take {lever.luck:g}" if lever.luck else ""
         return (
-            f"Your agent trained in a world of one state, on {in_words(self.run, 'epochs', 'clip')}.\n"
+            f"Your agent trained for {in_words(self.run, 'epochs', 'clip')}, in one state.\n"
             f"{good} earned {lever.PAY:g} and any other {-lever.PAY:g}{luck}.\n\n"
             f"good actions in the rollout:       {self.before:4.0%}\n"
             f"their chance after the updates:    {self.after:4.0%}"
@@ -84,7 +84,7 @@ def examine_parts(trial: Trial) -> None:
 
 def examine_bounds(trial: Trial) -> None:
     """Right agents gain about 0.08. One that learns from the clipped actions gains 0.3."""
-    limit = 0.16
+    limit = 0.18
     narrow = pull(trial, Lever(trial.rng, parts=1, luck=10, bound=0.05), clip=0.2, learning_rate=1e-2)
     if abs(narrow.gain) > limit:
         evidence = (

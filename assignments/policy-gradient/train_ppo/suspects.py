@@ -22,6 +22,10 @@ def as_they_are(advantages: Numbers, values: Numbers) -> Numbers:
     return advantages + values
 
 
+def _with_centred_advantages(advantages: Numbers, values: Numbers) -> Numbers:
+    return advantages - advantages.mean() + values
+
+
 @dataclass(frozen=True)
 class Reading:
     """One rollout, as an agent understands it. Each array has one entry for each step."""
@@ -53,7 +57,7 @@ def culprit(tour: Tour, values: Numbers, gamma: float, lam: float) -> str | None
 
 
 def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None, Reading]]:
-    states = np.roll(np.arange(len(tour.moves)), -tour.first)
+    states = np.array(tour.ROUTE)
     rewards, shown, terminated, truncated = (
         tour.column(field)[states] for field in ("reward", "to", "terminated", "truncated")
     )
@@ -63,6 +67,7 @@ def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None
     yield from _at_the_rollouts_end(right)
     yield from _in_what_is_stored(right)
     yield from _in_the_target(right, lam)
+    yield "critic_target_normalised", replace(right, targets=_with_centred_advantages)
 
 
 def _at_episode_ends(
@@ -89,7 +94,8 @@ def _at_the_rollouts_end(right: Reading) -> Iterator[tuple[str, Reading]]:
     is_last = np.arange(len(right.states)) == len(right.states) - 1
     if right.has_future[-1]:
         yield "rollout_end_as_termination", replace(right, has_future=right.has_future & ~is_last)
-        yield "only_rewards_seen", replace(right, has_future=right.continues & ~is_last)
+        # A target made of the rewards alone does this, and so does any such agent at a run's truncated last step.
+        yield "truncation_as_termination", replace(right, has_future=right.continues & ~is_last)
         yield "rollout_end_wrong_state", replace(right, following=np.where(is_last, right.states, right.following))
         return
     for following in (right.following, np.where(is_last, right.states[0], right.following)):
@@ -101,7 +107,7 @@ def _in_what_is_stored(right: Reading) -> Iterator[tuple[str, Reading]]:
     yield "state_not_advanced", replace(right, states=_episode_starts(right))
     yield "next_state_stored_as_state", replace(right, states=right.following)
     yield "future_of_the_same_state", replace(right, following=right.states)
-    for share in (-1, -0.5, 0.2):  # of E's new reward, in the first rollouts alone, mostly those, and all of them
+    for share in (-1, -0.3, 0.3):  # of E's new reward: in the first rollouts alone, in mostly those, and in all
         yield "old_rollouts_reused", replace(right, rewards=np.where(right.states == E, share, 1) * right.rewards)
     for rewards in (right.rewards.clip(-1, 1), np.sign(right.rewards), np.trunc(right.rewards), -right.rewards):
         yield "rewards_changed", replace(right, rewards=rewards)

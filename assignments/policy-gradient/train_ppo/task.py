@@ -168,8 +168,10 @@ task.wrong(
 )
 task.wrong(
     "truncation_as_termination",
-    "You treat a truncated episode as if it had no future. The clock ran out, but is the next state worthless?",
+    "Your critic's target treats a truncated episode as if it had no future. The clock ran out, but is the next "
+    "state worthless?",
     {FUTURE: "gamma * next_values * ~(terminated | truncated) - values"},
+    {TARGETS: "targets = returns_to_go(rewards, terminals, timeouts, settings.gamma)"},
 )
 task.wrong(
     "flags_swapped",
@@ -206,12 +208,6 @@ task.wrong(
     "rollout_end_ignores_flags",
     "At the last step of a rollout you add a next state's value even if that step terminated. Is it masked too?",
     before_advantages("terminals[-1] = False"),
-)
-task.wrong(
-    "only_rewards_seen",
-    "Your critic's targets hold only the rewards that were seen. Where an episode is truncated or a rollout ends, "
-    "what stands for the rest?",
-    {TARGETS: "targets = returns_to_go(rewards, terminals, timeouts, settings.gamma)"},
 )
 
 # What is stored.
@@ -274,7 +270,8 @@ task.wrong(
 )
 task.wrong(
     "critic_target_normalised",
-    "Your critic's values average 0 however large the rewards are. Is its target made from normalised numbers?",
+    "Your critic learns which states are better than others, but not what they are worth. Is its target made from "
+    "normalised numbers?",
     {NORMALISED: f"{NORMALISED}\n        {TARGETS}"},
     {NORMALISED: f"{NORMALISED}\n        targets = (targets - targets.mean()) / (targets.std() + 1e-8)"},
 )

@@ -31,6 +31,10 @@ class SmallWorld(gymnasium.Env[Observation, Action]):
         self.state = 0
         self.clock = 0  # steps since the world was made
 
+    def remain(self, reward: float) -> Move:
+        """A move in a world of one state. Episodes are long, because each reset costs as much time as a step."""
+        return Move(reward, 0, terminated=self.clock % 16 == 15)
+
     def start(self) -> int:
         return int(self.np_random.integers(len(self.codes)))
 
@@ -66,7 +70,7 @@ class Meadow(SmallWorld):
 
 
 class Lever(SmallWorld):
-    """One state and one step. An action is good if it lies on one side of a plane through 0, and otherwise bad.
+    """One state. An action is good if it lies on one side of a plane through 0, and otherwise bad.
 
     A good action earns 5 and a bad one -5. On each side, `luck` is added to and taken from the reward in turn.
     With luck above 5, every action is sometimes an advantage and sometimes not. The clipped objective then has
@@ -87,7 +91,7 @@ class Lever(SmallWorld):
     def move(self, action: Action) -> Move:
         is_good = bool(self.is_good(action))
         self._next_luck[is_good] *= -1
-        return Move((self.PAY if is_good else -self.PAY) + self._next_luck[is_good], 0, terminated=True)
+        return self.remain((self.PAY if is_good else -self.PAY) + self._next_luck[is_good])
 
 
 class Targets(SmallWorld):
@@ -135,17 +139,17 @@ class Wages(SmallWorld):
 
 
 class Outskirts(SmallWorld):
-    """One state and one step. The further an action is from 0, the more it earns, so a wider policy does better."""
+    """One state. The further an action is from 0, the more it earns, so a wider policy does better."""
 
     def __init__(self, rng: Generator) -> None:
         super().__init__(rng, states=1, parts=2, bound=3.0)
 
     def move(self, action: Action) -> Move:
-        return Move(2 * float(np.abs(action).sum()) - 2.5, 0, terminated=True)
+        return self.remain(2 * float(np.abs(action).sum()) - 2.5)
 
 
 class Bullseye(SmallWorld):
-    """One state and one step. The nearer an action is to 0, the more it earns, so a narrower policy does better.
+    """One state. The nearer an action is to 0, the more it earns, so a narrower policy does better.
 
     From step `calm` on, the rewards are pure luck, which leaves a right PPO's policy about where it is. That
     comes sooner for an agent whose actions are already close together, since a very narrow policy is unsteady.
@@ -160,25 +164,31 @@ class Bullseye(SmallWorld):
 
     def move(self, action: Action) -> Move:
         if self.clock >= self.calm:
-            return Move(3.0 * (-1) ** self.clock, 0, terminated=True)
+            return self.remain(3.0 * (-1) ** self.clock)
         self._recent.append(float(action[0]))
         if self.clock % 64 == 63 and np.std(self._recent) < self.NARROW_ENOUGH:
             self.calm = self.clock
-        return Move(1 - 2 * abs(float(action[0])), 0, terminated=True)
+        return self.remain(1 - 2 * abs(float(action[0])))
 
 
 A, B, C, D, E, F, G, H = range(8)
 
 
 class Tour(SmallWorld):
-    """Eight states, visited in turn whatever the agent does, so that their values are known exactly.
+    """Eight states, visited in a fixed order whatever the agent does, so that their values are known exactly.
 
     An episode that ends shows a state that is worth much, and the next episode starts in one that is worth
-    something else. A rollout of 8 steps ends in the same state every time: the one before `first`. E's reward
-    has the other sign until step `change`. `bonus` is added to every reward.
+    something else. A rollout goes round A to G several times, and then ends with H. With only one visit to each
+    state, an actor would chase every draw of luck, and so disturb a critic with which it shares layers.
+
+    H `terminates` or leads on to A. E's reward has the other sign until step `change`. `bonus` is added to
+    every reward.
     """
 
-    def __init__(self, rng: Generator, first: int, change: int = 0, bonus: float = 0.0) -> None:
+    ROUNDS = 9
+    ROUTE = (*[A, B, C, D, E, F, G] * ROUNDS, H)
+
+    def __init__(self, rng: Generator, terminates: bool, change: int = 0, bonus: float = 0.0) -> None:
         super().__init__(rng, states=8, parts=1)
         moves = [
             Move(1.0, B),
@@ -188,14 +198,14 @@ class Tour(SmallWorld):
             Move(-1.5, F),
             Move(-1.8, B, terminated=True),
             Move(2.6, E, terminated=True),
-            Move(-0.5, A),
+            Move(-0.5, A, terminated=terminates),
         ]
         extras = bonus + rng.uniform(-0.15, 0.15, size=len(moves))
         self.moves = [move._replace(reward=round(move.reward + extras[state], 2)) for state, move in enumerate(moves)]
-        self.first, self.change = first, change
+        self.change = change
 
     def start(self) -> int:
-        return (self.first + self.clock) % len(self.moves)
+        return self.ROUTE[self.clock % len(self.ROUTE)]
 
     def move(self, action: Action) -> Move:
         move = self.moves[self.state]
