@@ -49,7 +49,7 @@ def test_a_bad_marker_names_its_file_and_cause(begin, end, said):
     ("text", "said"),
     [
         ("[tasks\n", "line 1"),
-        ("", "missing required field `tasks`"),
+        ("", "needs at least one task"),
         ("titel = 'x'\n[tasks]\nsarsa_update = 1", "unknown field `titel`"),
         ("[tasks]\nsarsa_updat = 1", "Did you mean sarsa_update"),
         ("[tasks]\nsarsa_update = 1.5", "points of sarsa_update must be a whole number"),
