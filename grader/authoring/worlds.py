@@ -63,6 +63,6 @@ def of_reward(course: Course, assignment: Assignment, agent: str, rung: Rung) ->
     except ValueError as error:
         raise Refusal(f"{assignment.path}: for {agent}: {error}") from None
     found = arena(course, assignment, settings.world)
-    with course.blame(path):
+    with course.blame(path), catalogue.registered(course.worlds):
         module.build(settings)  # it may not suit this world
     return found

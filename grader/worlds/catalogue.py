@@ -5,7 +5,7 @@ import dataclasses
 import importlib
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -55,6 +55,19 @@ def register(declared: Mapping[str, Declared]) -> None:
     for name in declared:
         with contextlib.suppress(Refusal):  # it may need a package that only another assignment installs
             gymnasium.registry[name] = _spec(name, declared, importlib.import_module)
+
+
+@contextlib.contextmanager
+def registered(declared: Mapping[str, Declared]) -> Iterator[None]:
+    """The same for a while, in a process that may go on to another course."""
+    hidden = {name: gymnasium.registry[name] for name in declared if name in gymnasium.registry}
+    try:
+        register(declared)
+        yield
+    finally:
+        for name in declared:
+            gymnasium.registry.pop(name, None)
+        gymnasium.registry.update(hidden)
 
 
 def make(name: str, **options: Any) -> Env:

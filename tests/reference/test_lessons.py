@@ -17,8 +17,7 @@ from synthetic import course
 def module():
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    with course().importable():
-        catalogue.register(course().worlds)
+    with course().importable(), catalogue.registered(course().worlds):
         yield importlib.import_module
     torch.set_num_threads(threads)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from grader.authoring import worlds
 from grader.authoring.assembly import assemble, public_part
 from grader.authoring.course import Course
 from grader.errors import Refusal
@@ -130,6 +131,15 @@ def test_a_world_may_be_a_package_with_a_data_file(tmp_path):
     with Judge(assembled(tmp_path, files)) as judge:
         result = judge.grade(of_sources({"mine": "def better(first, second): return first > second"}))
     assert [task.score for task in result.tasks] == [1, 2, 4, 0]
+
+
+def test_a_shipped_world_is_found_from_an_instructors_own_course(tmp_path):
+    course = Course(write(tmp_path, {"reference/mine.py": "", "assignments/mine/notes.md": ""}))
+    tuning = course.assignments["tuning"]
+    agent, rung = tuning.manifest.reward_tasks()["reward_tuned_dqn_1"]
+    with course.importable():
+        assert worlds.of_reward(course, tuning, agent, rung).name == "errands"
+    assert "errands" not in gymnasium.registry
 
 
 def test_the_engine_names_no_grid_and_no_assignment():
