@@ -20,6 +20,7 @@ BENCHMARKS = {
     "training": training.to_threshold,
     "diagnosis": agents.cost,
     "fairness": agents.fairness,
+    "ppo": agents.ppo,
     "accuracy": accuracy.accuracy,
 }
 

@@ -1,4 +1,4 @@
-"""The diagnosis of a whole DQN: what it costs, and whether it is fair to right agents."""
+"""The diagnoses of a whole DQN and a whole PPO: what they cost, and whether they are fair to right agents."""
 
 import shutil
 import sys
@@ -38,13 +38,28 @@ def cost(workspace: Workspace) -> Iterator[str]:
 
 def fairness(workspace: Workspace) -> Iterator[str]:
     """right DQNs in each style, and stable-baselines3's with its ban lifted, in every try of every experiment"""
+    return _misses("from-scratch", "train_dqn", "stable_baselines_dqn.py")
+
+
+def ppo(workspace: Workspace) -> Iterator[str]:
+    """policy-gradient with the reference, and then the same test of fairness for PPOs"""
+    folder = workspace.folder / "policy-gradient"
+    timed(workspace.folder, "grade", "generate", "policy-gradient", "--out", folder)
+    shutil.copy(synthetic.ROOT / "reference" / "ppo.py", folder / "handout")
+    run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
+    peaks = weighed(folder, "taskset", "-c", "0", *run, every=0.2)
+    yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
+    yield from _misses("policy-gradient", "train_ppo", "stable_baselines_ppo.py")
+
+
+def _misses(assignment: str, task_id: str, outside_file: str) -> Iterator[str]:
     course = synthetic.course()
-    bundle = assemble(course, course.assignments["from-scratch"], "benchmark")
-    task = bundle.agent("train_dqn")
+    bundle = assemble(course, course.assignments[assignment], "benchmark")
+    task = bundle.agent(task_id)
     task.forbid = []
     bundle.preload.append("stable_baselines3")
     solved = solutions(course, [task.id])
-    outside = {"answer": Path(__file__).with_name("stable_baselines_dqn.py").read_text(encoding="utf-8")}
+    outside = {"answer": Path(__file__).with_name(outside_file).read_text(encoding="utf-8")}
     styles = {"the reference": solved, "stable-baselines3": outside} | right_styles(course, task, solved)
     with Judge(bundle) as judge:
         for style, sources in styles.items():

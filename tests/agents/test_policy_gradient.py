@@ -1,0 +1,29 @@
+"""The shipped diagnosis of a PPO. `grade verify policy-gradient` tries all its styles and mistakes; here are a few."""
+
+import pytest
+
+import synthetic
+from grader.authoring.agent_verification import wrong_agents
+from grader.authoring.assembly import assemble, solutions
+from support import task
+
+
+@pytest.fixture(scope="module")
+def wrong():
+    """The first spelling of each known mistake. Making them shows that all still fit the reference's text."""
+    course = synthetic.course()
+    agent = assemble(course, course.assignments["policy-gradient"], "secret").agent("train_ppo")
+    spellings = wrong_agents(course, agent, solutions(course, [agent.id]))
+    return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
+
+
+def test_the_reference_gets_full_marks(judge):
+    result = judge({"ppo.py": synthetic.solved("ppo")}, "policy-gradient", rules_only=False)
+    assert result.score == 100, [each.feedback() for each in result.tasks]
+
+
+@pytest.mark.parametrize("mistake", ["actions_not_drawn", "update_not_limited"])
+def test_a_known_mistake_is_named(judge, wrong, mistake):
+    result = judge({"ppo.py": wrong[mistake]}, "policy-gradient", rules_only=False)
+    assert (task(result, "train_ppo").score, task(result, "train_ppo").mistake) == (0, mistake)
+    assert not task(result, "reward_puck").score
