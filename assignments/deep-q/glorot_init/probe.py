@@ -66,7 +66,7 @@ def distribution(name: str, drawn: list[NDArray[Any]], each: str) -> Observation
     if len(drawn) > 1:
         is_repeated = np.array_equal(drawn[0], drawn[1])
         seen[f"weights: from {each} to {each}"] = "the same" if is_repeated else "they vary"
-        if is_repeated:
+        if is_repeated and len(drawn[0]) < 1000:  # too few different weights to show a distribution
             return seen
     weights = np.concatenate(drawn)
     seen[f"weights: {name}"] = Sample.of(weights)

@@ -109,6 +109,11 @@ def parameters_assigned(online: nn.Module, target: nn.Module) -> None:
         follower.data = leader.data
 
 
+@answers.add_spelling(of=storage_shared)
+def layers_shared(online: nn.Module, target: nn.Module) -> None:
+    vars(target).update(vars(online))
+
+
 @answers.add
 def buffers_shared(online: nn.Module, target: nn.Module) -> None:
     """Where a layer has buffers, the two networks now share a tensor. Copy the values of the buffers too."""
