@@ -17,6 +17,7 @@ class _Watch:
         self._known: weakref.WeakSet[Any] = weakref.WeakSet()
         self._hooked: set[int] = set()  # the ids of the parameters whose gradients are followed
         self._used: set[int] = set()  # those of them that have had a step since their last backward pass
+        self._holding: set[int] = set()  # those that still held a used gradient when this backward pass reached them
 
     def after_step(self, optimiser: Any, *_: Any) -> None:
         self.seen.steps += 1
@@ -32,14 +33,20 @@ class _Watch:
             self._hooked.add(id(moved))
             torch_hooks = importlib.import_module("torch.utils.hooks")
             moved.register_hook(torch_hooks.unserializable_hook(partial(self._before_adding, weakref.ref(moved))))
+            moved.register_post_accumulate_grad_hook(self._after_adding)
         self._used.add(id(moved))
 
     def _before_adding(self, reference: "weakref.ref[Any]", _: Any) -> None:
         """Runs in a backward pass, before the new gradient is added to the one that the parameter holds."""
         parameter = reference()
-        if id(parameter) in self._used:
-            self._used.remove(id(parameter))
-            self.seen.uncleared += _has_gradient(parameter)
+        self._holding.discard(id(parameter))
+        if id(parameter) in self._used and _has_gradient(parameter):
+            self._holding.add(id(parameter))
+        self._used.discard(id(parameter))
+
+    def _after_adding(self, parameter: Any) -> None:
+        """Only now is it sure that anything was added: `torch.autograd.grad` makes the pass and adds nothing."""
+        self.seen.uncleared += id(parameter) in self._holding
 
 
 def _has_gradient(parameter: Any) -> bool:
