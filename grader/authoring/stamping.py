@@ -29,7 +29,7 @@ def changes_since(earlier: Bundle | None, public: Bundle) -> dict[str, list[str]
     if earlier is None or not earlier.release:
         return {}
     changed = [task for task in public.points if _contract(earlier, task) != _contract(public, task)]
-    history = earlier.changed_since | {earlier.release: []}
+    history: dict[str, list[str]] = earlier.changed_since | {earlier.release: []}
     history.pop(public.release, None)
     return {release: sorted({*tasks, *changed} & public.points.keys()) for release, tasks in history.items()}
 
