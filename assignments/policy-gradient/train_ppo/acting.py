@@ -88,7 +88,7 @@ def _check_draws(actions: Numbers, policy: Policy) -> None:
     is_centred = np.abs(deviations.mean(axis=0)).max() < 0.3
     if not (is_centred and 0.85 < deviations.std() < 1.15 and np.abs(deviations).max() > 2):
         raise Finding(evidence, "actions_from_another_distribution")
-    correlation = np.corrcoef(deviations.T)[0, 1]
+    correlation = np.asarray(np.corrcoef(deviations.T))[0, 1]
     if abs(correlation) > 0.5:
         raise Finding(f"{evidence}\n\nThe two parts had a correlation of {correlation:.2f}.", "one_draw_for_all_parts")
 

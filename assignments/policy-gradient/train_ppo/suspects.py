@@ -23,7 +23,7 @@ def as_they_are(advantages: Numbers, values: Numbers) -> Numbers:
 
 
 def _with_centred_advantages(advantages: Numbers, values: Numbers) -> Numbers:
-    return advantages - advantages.mean() + values
+    return advantages - float(advantages.mean()) + values
 
 
 @dataclass(frozen=True)

@@ -263,4 +263,4 @@ class Deals(SmallWorld):
     def stakes(self, means: NDArray[np.float64]) -> NDArray[np.float64]:
         """For each deal, the mean action within the bounds, averaged over its two states."""
         offered = means[: self.waiting, 0].clip(-1, 1)
-        return (offered[0::2] - offered[1::2]) / 2
+        return np.asarray((offered[0::2] - offered[1::2]) / 2)
