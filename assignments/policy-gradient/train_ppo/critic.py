@@ -27,17 +27,17 @@ def _visit(trial: Trial, terminates: bool) -> tuple[Tour, Run, Numbers]:
     rollouts = 60 if trial.attempt else 24
     if terminates:
         # The bonus moves the average value away from 0, where a normalised target would hold it.
-        tour = Tour(trial.rng, terminates, bonus=0.6)
+        tour = Tour(trial.rng, rollouts, terminates, bonus=0.6)
     else:
-        tour = Tour(trial.rng, terminates, change=len(Tour.ROUTE) * rollouts // 3)
-    run = _train(trial, tour, rollouts)
+        tour = Tour(trial.rng, rollouts, terminates, change=len(Tour.ROUTE) * rollouts // 3)
+    run = _train(trial, tour)
     return tour, run, _values(run, tour)
 
 
-def _train(trial: Trial, tour: Tour, rollouts: int, gamma: float = GAMMA) -> Run:
+def _train(trial: Trial, tour: Tour, gamma: float = GAMMA) -> Run:
     """A later try makes more and smaller updates, so that the values settle and can be matched to a mistake."""
     clip, rate = (0.12, 2e-3) if trial.attempt else (0.22, 4e-3)
-    rollout = len(Tour.ROUTE)
+    rollouts, rollout = tour.rollouts, len(tour.ROUTE)
     return train(trial, tour, rollouts, rollout, epochs=10, gamma=gamma, lam=LAM, clip=clip, learning_rate=rate)
 
 
@@ -52,18 +52,13 @@ def _explain(trial: Trial, tour: Tour, run: Run, values: Numbers, evidence: str)
     if start and np.allclose(_values(start, tour), values, atol=1e-3):
         blame_optimiser(run, evidence)
         return Finding(evidence, "critic_not_trained")
-    mistake = culprit(tour, values, GAMMA, LAM) or _follow_up(trial)
-    if not mistake and not tour.moves[H].terminated:
-        # A run's last step is truncated unless it terminates, and that jolts an agent that mishandles truncation.
-        other, _, other_values = _visit(trial, terminates=True)
-        mistake = culprit(other, other_values, GAMMA, LAM)
-    return Finding(evidence, mistake)
+    return Finding(evidence, culprit(tour, values, GAMMA, LAM) or _follow_up(trial))
 
 
 def _follow_up(trial: Trial) -> str | None:
     """Train with gamma 0, where each target is just the reward, and with rewards that are all well above 0."""
-    tour = Tour(trial.rng, terminates=True, bonus=4.0)
-    values, rewards = _values(_train(trial, tour, 30, gamma=0.0), tour)[:H], tour.column("reward")[:H]
+    tour = Tour(trial.rng, rollouts=30, terminates=True, bonus=4.0)
+    values, rewards = _values(_train(trial, tour, gamma=0.0), tour)[:H], tour.column("reward")[:H]
     if np.ptp(values) < 0.4 and abs(values.mean() - rewards.mean()) < 0.8:
         return "critic_rows_mixed"
     if abs(values.mean()) < 1 and np.ptp(values) > 1 and np.corrcoef(values, rewards)[0, 1] > 0.8:
@@ -76,7 +71,7 @@ def _side_by_side(tour: Tour, run: Run, values: Numbers) -> str:
     truth = tour.true_values(GAMMA)
     lines = [
         f"Your agent trained for {in_words(run, 'gamma', 'lam')}.",
-        f"Whatever the actions, each rollout went from A to G {Tour.ROUNDS} times, and its last step was from H.",
+        f"Whatever the actions, each rollout went from A to G {Tour.ROUNDS} times. All but the last then ended with H.",
         "A * marks each value that is too far off.",
         "",
         "state  reward  next state       true V   your V",

@@ -94,7 +94,7 @@ def _at_the_rollouts_end(right: Reading) -> Iterator[tuple[str, Reading]]:
     is_last = np.arange(len(right.states)) == len(right.states) - 1
     if right.has_future[-1]:
         yield "rollout_end_as_termination", replace(right, has_future=right.has_future & ~is_last)
-        # A target made of the rewards alone does this, and so does any such agent at a run's truncated last step.
+        # A target made of the rewards alone drops the future at a truncation and at a rollout's end.
         yield "truncation_as_termination", replace(right, has_future=right.continues & ~is_last)
         yield "rollout_end_wrong_state", replace(right, following=np.where(is_last, right.states, right.following))
         return

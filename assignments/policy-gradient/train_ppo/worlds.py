@@ -183,12 +183,15 @@ class Tour(SmallWorld):
 
     H `terminates` or leads on to A. E's reward has the other sign until step `change`. `bonus` is added to
     every reward.
+
+    The judge truncates a run's last step, which would teach H's value anew to an agent that mishandles either
+    truncation or a rollout's end. So the last of the `rollouts` ends with G, which terminates.
     """
 
     ROUNDS = 9
     ROUTE = (*[A, B, C, D, E, F, G] * ROUNDS, H)
 
-    def __init__(self, rng: Generator, terminates: bool, change: int = 0, bonus: float = 0.0) -> None:
+    def __init__(self, rng: Generator, rollouts: int, terminates: bool, change: int = 0, bonus: float = 0.0) -> None:
         super().__init__(rng, states=8, parts=1)
         moves = [
             Move(1.0, B),
@@ -202,10 +205,11 @@ class Tour(SmallWorld):
         ]
         extras = bonus + rng.uniform(-0.15, 0.15, size=len(moves))
         self.moves = [move._replace(reward=round(move.reward + extras[state], 2)) for state, move in enumerate(moves)]
-        self.change = change
+        self.rollouts, self.change = rollouts, change
 
     def start(self) -> int:
-        return self.ROUTE[self.clock % len(self.ROUTE)]
+        is_last = self.clock == self.rollouts * len(self.ROUTE) - 1
+        return G if is_last else self.ROUTE[self.clock % len(self.ROUTE)]
 
     def move(self, action: Action) -> Move:
         move = self.moves[self.state]
