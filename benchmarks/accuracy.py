@@ -14,7 +14,7 @@ from grader.formats.result import Task
 from tests import synthetic
 from tests.synthetic import Sample
 
-BLIND = ["blind-answers-1.toml", "blind-answers-2.toml"]
+BLIND = ["blind-answers-1.toml", "blind-answers-2.toml", "blind-answers-3.toml"]
 NAMED = "named"
 TOLD = "told what its failures have in common"
 EVERYWHERE = "told only that it fails in every case, or in every kind of case"
@@ -83,9 +83,9 @@ def _blind(graded: dict[Sample, Task]) -> Iterator[str]:
 
 def accuracy(workspace: Workspace) -> Iterator[str]:
     """the synthetic answers in tests/data, confined and with hidden checks"""
-    brief = synthetic.brief_of_every_task()
     for file, details in [("answers.toml", _labelled), *((name, _blind) for name in BLIND)]:
+        brief = synthetic.brief_of_every_task(file)
         graded = {sample: synthetic.grade_sample(brief, sample) for sample in synthetic.samples(file)}
+        judges.dismiss(brief.batch)
         yield file
         yield from (f"  {line}" for line in [*_verdicts(graded), *details(graded)])
-    judges.dismiss(brief.batch)

@@ -98,8 +98,8 @@ def write(folder: Path, files: dict[str, str] | dict[str, bytes]) -> Path:
     return folder
 
 
-def brief_of_every_task() -> judges.Brief:
-    manifest = Manifest({sample.task: 10 for sample in samples()})
+def brief_of_every_task(file: str = "answers.toml") -> judges.Brief:
+    manifest = Manifest({sample.task: 10 for sample in samples(file)})
     bundle = assemble(course(), Assignment("all", ROOT, manifest), "a secret for the samples")
     return judges.Brief("samples", msgspec.json.encode(bundle), True, [])
 
