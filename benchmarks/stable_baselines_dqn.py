@@ -3,10 +3,6 @@
 from typing import Any
 
 from stable_baselines3 import DQN
-from stable_baselines3.common import buffers
-
-# With psutil its replay buffer asks how much memory is free, which a confined worker may not read.
-vars(buffers)["psutil"] = None
 
 
 def train_dqn(env: Any, settings: Any) -> Any:

@@ -19,6 +19,7 @@ _SYSTEM = {
     "/dev/urandom": AccessFs.READ_FILE,
     "/etc/ld.so.cache": AccessFs.READ_FILE,
     "/proc/cpuinfo": AccessFs.READ_FILE,
+    "/proc/meminfo": AccessFs.READ_FILE,  # libraries ask it whether a replay memory will fit
     "/sys/devices/system/cpu": _READ,
 }
 
