@@ -249,10 +249,19 @@ class Recorder:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # as in a worker; for such small tensors more threads only wait for each other
-    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+    with _computing_as_a_worker(), warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
+        yield
+
+
+@contextlib.contextmanager
+def _computing_as_a_worker() -> Iterator[None]:
+    """On one thread, and with the tiniest floats rounded to 0. Otherwise an underflow would leave another record."""
+    with contextlib.ExitStack() as afterwards:
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)
+            torch.set_flush_denormal(True)
+            afterwards.callback(torch.set_flush_denormal, False)
         yield
 
 

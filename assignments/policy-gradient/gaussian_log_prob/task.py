@@ -48,7 +48,7 @@ task = Task(
         "the action has many parts": partial(draw, rows=2, parts=range(28, 34), log_stds=[3, 4]),
         "there are many rows": partial(draw, rows=70, shared=True),
         "log_std is 0": partial(draw, log_stds=[0.0]),
-        "the standard deviation is tiny": partial(draw, log_stds=[-10, -9], means=0),
+        "the standard deviation is tiny": partial(draw, log_stds=[-13, -12], means=0),
         "the standard deviation is huge": partial(draw, log_stds=[9, 10]),
         "the action is the mean": partial(draw, deviations=0),
         "the action is very far from the mean": partial(draw, deviations=48),
