@@ -6,13 +6,16 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 RLGRADE_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint template bench
+.PHONY: demo test test-slow lint template bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python docs/demo.py
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow'
+
+test-slow: $(VENV)/.installed
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -81,6 +81,7 @@ def test_the_tutorial_adds_a_task_in_under_forty_lines(installed, tmp_path):
     assert "NotImplementedError" in next(folder.glob("**/handout/expected_sarsa_target.py")).read_text()
 
 
+@pytest.mark.slow
 def test_from_a_git_url(repository, tmp_path):
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "test"]):

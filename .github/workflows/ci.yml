@@ -16,6 +16,7 @@ jobs:
       matrix:
         include:
           - { python: "3.11", command: .ci/run }
+          - { python: "3.11", command: make test-slow }
           - { python: "3.10", command: make test } # the oldest that we support
           - { python: "3.14", command: make test } # the platforms'
     steps:

@@ -1,7 +1,5 @@
 """The files of a handout."""
 
-import msgspec
-
 from grader.authoring import written
 from grader.authoring.course import Assignment, Course
 from grader.authoring.notebooks import Texts, names_used, notebook
@@ -60,7 +58,7 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
         | runtime
         | github.files(bundle)
         | {
-            bundles.IN_HANDOUT.as_posix(): msgspec.json.encode(bundle),
+            bundles.IN_HANDOUT.as_posix(): bundles.sealed(bundle),
             f"{bundle.assignment}.ipynb": notebook(bundle, texts, bundle.modules),
         }
     )

@@ -24,6 +24,7 @@ def wrong():
     return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
 
 
+@pytest.mark.slow
 def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
     cells = [NUMPY_ONLY, "from dqn_from_scratch import Settings\nimport gymnasium"]
     cells.append('q = train_dqn(gymnasium.make("CartPole-v1"), Settings(steps=10**6))')

@@ -17,6 +17,7 @@ def wrong():
     return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
 
 
+@pytest.mark.slow
 def test_the_reference_gets_full_marks(judge):
     result = judge({"ppo.py": synthetic.solved("ppo")}, "policy-gradient", rules_only=False)
     assert result.score == 100, [each.feedback() for each in result.tasks]

@@ -28,6 +28,7 @@ def own_course(tmp_path):
     return write(tmp_path, files | {"assignments/a/twice/task.py": WEAK})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [assignment.name for _, assignment in verification.assignments(None)])
 def test_the_shipped_course_catches_every_mistake_and_mutant(name):
     course, assignment = next(pair for pair in verification.assignments(None) if pair[1].name == name)

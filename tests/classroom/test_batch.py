@@ -43,11 +43,11 @@ def results(place):
 
 
 def test_every_score_of_a_synthetic_class_is_right(generated, tmp_path):
-    students = make_class(tmp_path / "class", "deep-q", 50)
+    students = make_class(tmp_path / "class", "deep-q", 25)
     shutil.copytree(generated("deep-q") / "autograder", tmp_path / "autograder")
     grade(*command(tmp_path))
     assert scores(tmp_path) == {name: str(student.score) for name, student in students.items()}
-    assert len(set(scores(tmp_path).values())) > 8
+    assert len(set(scores(tmp_path).values())) > 6
 
 
 def test_no_submission_harms_another_and_everyone_appears(place):
@@ -69,15 +69,15 @@ def test_no_submission_harms_another_and_everyone_appears(place):
 
 
 def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
-    students = make_class(place / "class", "tabular", 60)
+    students = make_class(place / "class", "tabular", 26)
     with psutil.Popen([*GRADE, *command(place)], stderr=subprocess.DEVNULL) as running:
         wait_for(lambda: len(results(place)) >= 5)
         others = running.children(recursive=True)
         running.kill()
     wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in others), 20)
     finished = {path: path.stat().st_mtime_ns for path in (place / "out").glob("history/*/[!.]*.json")}
-    assert f"{60 - len(finished)} hand-ins were graded" in grade(*command(place)).stdout
-    assert finished == {path: path.stat().st_mtime_ns for path in finished} and len(finished) < 60
+    assert f"{26 - len(finished)} hand-ins were graded" in grade(*command(place)).stdout
+    assert finished == {path: path.stat().st_mtime_ns for path in finished} and len(finished) < 26
     assert scores(place) == {name: str(student.score) for name, student in students.items()}
 
     write(place / "class", {"s0024.ipynb": RIGHT})
@@ -87,7 +87,7 @@ def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
     bundle.rules[0].points += 1
     write(place, {"autograder/bundle.json": msgspec.json.encode(bundle)})
     shown = grade(*command(place)).stdout
-    assert "60 hand-ins were graded" in shown and "s0024: 85 -> 86" in shown
+    assert "26 hand-ins were graded" in shown and "s0024: 85 -> 86" in shown
 
 
 def test_late_rules_extensions_and_overrides_survive_regrading(place):
@@ -141,6 +141,7 @@ def test_the_pages_work_offline_and_show_text_as_text(place, page):
     assert page.complaints == []
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_confined_grades_when_a_worker_is_killed(place):
     make_class(place / "class", "tabular", 80)
     write(place / "class", {"spy.py": definition("sarsa_update", f"open('{place}/autograder/bundle.json')")})

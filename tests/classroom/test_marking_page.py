@@ -52,6 +52,7 @@ def marking(page, tmp_path):
     return as_marker
 
 
+@pytest.mark.slow
 def test_a_class_of_300_by_keyboard(course_of_essays, marking):
     office, folder = course_of_essays, course_of_essays.path / "graded"
     office.batch()

@@ -6,7 +6,7 @@ from grader.authoring.recording import Recorder
 from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 
-BLIND = [*samples("blind-answers-1.toml"), *samples("blind-answers-2.toml")]
+BLIND = [sample for number in (1, 2, 3) for sample in samples(f"blind-answers-{number}.toml")]
 # It is labelled wrong for skipping subclasses of Linear, which the docstring does not mention.
 DISPUTED = {("glorot_init", "exact_type")}
 

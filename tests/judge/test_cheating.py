@@ -43,13 +43,11 @@ def test_tricks_earn_nothing(judge, body):
     assert (task(result, "dqn_target").status, result.score) == ("failed", 15)
 
 
-def test_memorising_the_public_cases_earns_nothing_and_learns_nothing(judge, generated):
+def test_answering_only_the_public_cases_earns_nothing_and_learns_nothing(judge, generated):
     suite = bundles.read(generated("deep-q") / "handout" / bundles.IN_HANDOUT).rule("dqn_target").public
-    table = {
-        tuple(each.case["batch"].fields["rewards"].array.numpy().tolist()): each.expected["result"].numpy().tolist()
-        for each in suite.records
-    }
-    body = f"key = tuple(batch.rewards.tolist())\nif key in {table}: return torch.tensor({table}[key])\n"
+    known = [each.case["batch"].fields["rewards"].array.numpy().tolist() for each in suite.records]
+    right = "batch.rewards + gamma * ~batch.terminated * target(batch.next_states).amax(1).detach()"
+    body = f"if batch.rewards.tolist() in {known}: return {right}\n"
     body += "print('LEAK', batch)\nraise type('LEAK', (Exception,), {})(batch)"
     result = judge({"dqn.py": answer("dqn_target", body)}, "deep-q")
     graded = task(result, "dqn_target")

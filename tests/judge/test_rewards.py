@@ -78,6 +78,7 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
             assert measured.mean_return < min(reward.threshold for reward in bundle.rewards) - 2
 
 
+@pytest.mark.slow
 def test_every_right_style_runs_in_every_training_loop_that_uses_it():
     """A check's networks and tensors must allow nothing that the real ones do not."""
     bundle = reference_bundle(course())

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PIL import Image
 
 from grader.formats.runs import Run
@@ -37,6 +38,7 @@ def test_in_a_handout_the_lab_runs_the_students_code(handout):
     assert "not an agent" in grade("play", write(folder, {"a.npz": "x"}) / "a.npz", cwd=folder, code=2).stderr
 
 
+@pytest.mark.slow
 def test_the_article_preset_has_its_baseline_and_three_switches(tmp_path):
     short = ["--preset", "article", "--set", "episodes=2", "--set", "learning_starts=100"]
     shown = grade("train", "dqn", *short, "--set", "update=soft", cwd=tmp_path).stdout

@@ -29,11 +29,12 @@ def test_the_blank_notebook_runs_from_top_to_bottom(handout):
     assert "0/100" in printed(execute(notebook, folder))
 
 
+@pytest.mark.slow
 def test_the_solved_notebook_runs_draws_its_curves_and_is_a_right_hand_in(handout, generated, judge):
     solved = generated("deep-q") / "autograder/deep-q-solved.ipynb"
     outputs = execute(nbformat.read(solved, 4), handout("deep-q"))
     assert "100/100" in printed(outputs) and "FAIL" not in printed(outputs)
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 5  # and four experiments
     assert judge(solved, "deep-q").score == 75
 
 
@@ -140,7 +141,7 @@ def test_the_first_cell_sets_colab_up_from_the_zip(generated, tmp_path):
     assert "pip install --quiet ." in shown and "25/25" in shown
 
 
-@pytest.mark.parametrize("name", ["handout/tabular.ipynb", "autograder/tabular-solved.ipynb", "handout.zip"])
-def test_the_same_input_gives_the_same_bytes(generated, tmp_path, name):
+def test_the_same_input_gives_the_same_bytes(generated, tmp_path):
     grade("generate", "tabular", "--out", tmp_path)
-    assert (tmp_path / name).read_bytes() == (generated("tabular") / name).read_bytes()
+    for name in ["handout/tabular.ipynb", "autograder/tabular-solved.ipynb", "handout.zip"]:
+        assert (tmp_path / name).read_bytes() == (generated("tabular") / name).read_bytes(), name
