@@ -1,12 +1,10 @@
 """The diagnoses of a whole DQN and a whole PPO: what they cost, and whether they are fair to right agents."""
 
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 
-from benchmarks.timing import Workspace, timed, weighed
+from benchmarks.timing import Command, Workspace, beside_importing_torch, timed, weighed
 from grader.authoring.agent_calibration import count_misses
 from grader.authoring.agent_verification import right_styles
 from grader.authoring.assembly import assemble, solutions
@@ -23,15 +21,11 @@ def cost(workspace: Workspace) -> Iterator[str]:
     timed(workspace.folder, "grade", "generate", "from-scratch", "--out", folder)
     shutil.copy(synthetic.ROOT / "reference" / "dqn_from_scratch.py", folder / "handout")
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result"]
-    commands = {
-        "import torch": (folder, sys.executable, "-c", "import torch"),
-        "the diagnosis, in grade check": (folder / "handout", "grade", "check", "--task", "train_dqn"),
-        "the diagnosis, public and hidden, in grade run": (folder, *run, "--rules-only", "--min-score", "70"),
+    commands: dict[str, Command] = {
+        "the diagnosis, in grade check": (folder / "handout", ["grade", "check", "--task", "train_dqn"]),
+        "the diagnosis, public and hidden, in grade run": (folder, [*run, "--rules-only", "--min-score", "70"]),
     }
-    rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(5)]
-    times = {name: median(each[name] for each in rounds) for name in commands}
-    for name, seconds in times.items():
-        yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
+    yield from beside_importing_torch(commands)
     peaks = weighed(folder, "taskset", "-c", "0", *run, "--min-score", "100", every=0.2)
     yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
 

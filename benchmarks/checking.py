@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import peers
-from benchmarks.timing import ENVIRONMENT, Workspace, timed, weighed
+from benchmarks.timing import ENVIRONMENT, Command, Workspace, beside_importing_torch, timed, weighed
 from tests import synthetic
 
 _ROW_BY_ROW = """
@@ -70,16 +70,12 @@ def whole(workspace: Workspace) -> Iterator[str]:
     looped = shutil.copytree(workspace.solved, workspace.folder / "looped")
     (looped / "dqn.py").write_text(synthetic.answer("dqn_target", _ROW_BY_ROW))
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
-    commands = {
-        "import torch": (workspace.solved, sys.executable, "-c", "import torch"),
-        "grade check": (workspace.solved, "grade", "check"),
-        "grade run, with hidden checks": (workspace.folder, *run),
-        "grade check, with dqn_target as a loop over rows": (looped, "grade", "check"),
+    commands: dict[str, Command] = {
+        "grade check": (workspace.solved, ["grade", "check"]),
+        "grade run, with hidden checks": (workspace.folder, run),
+        "grade check, with dqn_target as a loop over rows": (looped, ["grade", "check"]),
     }
-    rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(5)]
-    times = {name: median(each[name] for each in rounds) for name in commands}
-    for name, seconds in times.items():
-        yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
+    yield from beside_importing_torch(commands)
 
 
 def memory(workspace: Workspace) -> Iterator[str]:

@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -15,6 +17,8 @@ from tests import synthetic
 
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+Command = tuple[Path, list[str]]  # where it runs, and its words
 
 
 class Workspace:
@@ -54,3 +58,12 @@ def weighed(folder: Path, *command: str | Path, every: float = 0.02) -> Peaks:
     if top.returncode:
         raise RuntimeError(f"{command} failed")
     return Peaks(time.perf_counter() - start, *peaks)
+
+
+def beside_importing_torch(commands: dict[str, Command]) -> Iterator[str]:
+    """Each command's median of five times. They take turns, so that a slow spell of the machine falls on all alike."""
+    commands = {"import torch": (Path.cwd(), [sys.executable, "-c", "import torch"]), **commands}
+    rounds = [{name: timed(folder, *words) for name, (folder, words) in commands.items()} for _ in range(5)]
+    times = {name: median(each[name] for each in rounds) for name in commands}
+    for name, seconds in times.items():
+        yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
