@@ -63,6 +63,7 @@ def test_an_installed_kit_grades_and_keeps_its_own_solutions_from_the_student(in
     assert re.search("PermissionError|FileNotFoundError", attempt()["checks"][0]["message"])
 
 
+@pytest.mark.slow
 def test_the_tutorial_adds_a_task_in_under_forty_lines(installed, tmp_path):
     page = (ROOT / "docs/authoring.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
     folder, lines, shown = tmp_path, 0, ""
@@ -96,6 +97,7 @@ def test_from_a_git_url(repository, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_handout_installs_with_one_command_in_a_fresh_environment(handout):
     folder = handout("tabular", *TABULAR)
     venv.create(folder / ".venv", with_pip=True)

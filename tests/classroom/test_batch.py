@@ -68,6 +68,7 @@ def test_no_submission_harms_another_and_everyone_appears(place):
     assert "PermissionError" in (place / "out/students/spy/feedback.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
     students = make_class(place / "class", "tabular", 26)
     with psutil.Popen([*GRADE, *command(place)], stderr=subprocess.DEVNULL) as running:

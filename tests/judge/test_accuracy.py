@@ -20,6 +20,7 @@ def test_the_samples_cover_every_rule_of_their_assignments():
 
 
 @pytest.mark.parametrize("sample", samples(), ids=lambda sample: f"{sample.task}-{sample.name}")
+@pytest.mark.slow
 def test_right_answers_pass_and_wrong_ones_are_named(every_task, sample):
     graded = grade_sample(every_task, sample)
     assert (graded.status, graded.mistake) == ("passed" if sample.is_right else "failed", sample.mistake), (

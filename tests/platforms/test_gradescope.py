@@ -39,6 +39,7 @@ def image(generated, tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_it_grades_and_results_json_is_valid_at_every_moment(image):
     path, seen = image / "results/results.json", []
     with subprocess.Popen(["bash", image / "run_autograder"]) as running:
@@ -61,11 +62,13 @@ def is_no_grade(image):
     return "score" not in results and results["tests"] == [] and "GRADER ERROR" in results["output"]
 
 
+@pytest.mark.slow
 def test_running_out_of_time_is_no_grade(image):
     run("bash", image / "run_autograder", env={"RLGRADE_GRADESCOPE_SECONDS": "0.5"}, code=3)
     assert is_no_grade(image)
 
 
+@pytest.mark.slow
 def test_a_broken_install_is_no_grade(image, tmp_path):
     write(tmp_path, {"source/bundle.json": "", "results/results.json": '{"score": 100}'})
     run("bash", shutil.copy(image / "run_autograder", tmp_path), code=127)
