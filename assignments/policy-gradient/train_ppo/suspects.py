@@ -56,16 +56,22 @@ def culprit(tour: Tour, values: Numbers, gamma: float, lam: float) -> str | None
     return best if misfits[best] < FIT and misfits[second] > misfits[best] + LEAD else None
 
 
-def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None, Reading]]:
-    states = np.array(tour.ROUTE)
+def _right_reading(tour: Tour, states: NDArray[Any], gamma: float) -> Reading:
     rewards, shown, terminated, truncated = (
         tour.column(field)[states] for field in ("reward", "to", "terminated", "truncated")
     )
-    right = Reading(states, rewards, shown, ~terminated, ~(terminated | truncated), gamma)
+    return Reading(states, rewards, shown, ~terminated, ~(terminated | truncated), gamma)
+
+
+def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None, Reading]]:
+    states = np.array(tour.ROUTE)
+    right = _right_reading(tour, states, gamma)
     yield None, right
-    yield from _at_episode_ends(right, terminated, truncated)
+    yield from _at_episode_ends(right, tour.column("terminated")[states], tour.column("truncated")[states])
     yield from _at_the_rollouts_end(right)
     yield from _in_what_is_stored(right)
+    # The last rollout has no H. A state under which H's step was stored by mistake may have forgotten it.
+    yield from _in_what_is_stored(_right_reading(tour, states[:-1], gamma))
     yield from _in_the_target(right, lam)
     yield "critic_target_normalised", replace(right, targets=_with_centred_advantages)
 
