@@ -1,7 +1,7 @@
 """`grade export`: fills one column of the instructor's own gradebook, into a new file."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom import gradebooks, grades, matching, policy, records, settling, tables, timing
@@ -9,6 +9,7 @@ from grader.classroom.downloads import canvas
 from grader.classroom.gradebooks import Gradebook
 from grader.classroom.grades import Cells
 from grader.classroom.identity import Person, Roster, same_name
+from grader.classroom.notes import WithNotes
 from grader.classroom.settling import Settlement
 from grader.classroom.tables import Row
 from grader.errors import Refusal
@@ -19,16 +20,12 @@ _CLOCK_SLACK = 2  # seconds by which the files of one copy or checkout may diffe
 
 
 @dataclass
-class Filled:
+class Filled(WithNotes):
     book: Gradebook
     column: int
     title: str
     maximum: float
     count: int = 0
-    lists: dict[str, list[str]] = field(default_factory=dict)  # who needs a look, under a heading that says why
-
-    def note(self, heading: str, who: str) -> None:
-        self.lists.setdefault(heading, []).append(who)
 
 
 def export(

@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import bs4
@@ -13,6 +13,7 @@ from grader.classroom import export, pages, records, settling, worksheets
 from grader.classroom.downloads import canvas
 from grader.classroom.grades import Grade
 from grader.classroom.identity import folder_of
+from grader.classroom.notes import WithNotes
 from grader.classroom.settling import Settlement
 from grader.errors import Refusal
 from grader.formats.archives import zipped
@@ -21,13 +22,9 @@ _OURS = re.compile(r"<pre>Feedback from rlgrade.*?</pre>", re.DOTALL)
 
 
 @dataclass
-class Packed:
+class Packed(WithNotes):
     how: str  # where it is uploaded
     count: int = 0
-    lists: dict[str, list[str]] = field(default_factory=dict)  # who gets none, under a heading that says why
-
-    def note(self, heading: str, who: str) -> None:
-        self.lists.setdefault(heading, []).append(who)
 
 
 def pack(folder: Path, out: Path, worksheet: Path | None = None) -> Packed:

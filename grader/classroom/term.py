@@ -7,6 +7,7 @@ from grader.classroom import gradebooks, matching, policy, records, settling, ta
 from grader.classroom.gradebooks import Gradebook
 from grader.classroom.grades import Grade, shown
 from grader.classroom.identity import Person, loosely
+from grader.classroom.notes import WithNotes
 from grader.classroom.settling import Settlement
 from grader.errors import Refusal
 from grader.formats import lateness
@@ -23,12 +24,8 @@ class Student:
 
 
 @dataclass
-class Term:
+class Term(WithNotes):
     students: list[Student]
-    lists: dict[str, list[str]] = field(default_factory=dict)
-
-    def note(self, heading: str, who: str) -> None:
-        self.lists.setdefault(heading, []).append(who)
 
 
 def tabulate(folders: list[Path], out: Path, allowance: int | None, roster: Path | None = None) -> Term:
