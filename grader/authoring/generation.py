@@ -28,7 +28,7 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     public = public_part(private)
     handout = handout_files(course, public, texts, kit)
     handout |= stamping.listing(handout, public)
-    for_classroom50 = classroom50.files(kit, bundles.sealed(public))
+    for_classroom50 = classroom50.files(kit, handout[bundles.IN_HANDOUT.as_posix()])
 
     published = under("handout", handout) | under("classroom50", for_classroom50)
     leaks.search(course, course.withheld_by(assignment), published, private.secret, private.questions)
