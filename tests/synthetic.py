@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.authoring.assembly import assemble
+from grader.authoring.agent_verification import wrong_agents
+from grader.authoring.assembly import assemble, solutions
 from grader.authoring.course import Assignment, Course
 from grader.classroom import judges
 from grader.formats import storage
@@ -80,6 +81,13 @@ def definition(task: str, body: str | None = None) -> str:
     source = answer(task, body)
     node = next(node for node in ast.parse(source).body if getattr(node, "name", "") == task)
     return f"{ast.get_source_segment(source, node)}\n"
+
+
+def mistaken_agents(assignment: str, task: str) -> dict[str, str]:
+    """The first spelling of each known mistake. Making them shows that all still fit the reference's text."""
+    agent = assemble(course(), course().assignments[assignment], "secret").agent(task)
+    spellings = wrong_agents(course(), agent, solutions(course(), [agent.id]))
+    return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
 
 
 def notebook(*cells: str, output: str = "") -> str:

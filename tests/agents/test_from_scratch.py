@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 import synthetic
-from grader.authoring.agent_verification import wrong_agents
-from grader.authoring.assembly import assemble, solutions
 from support import task
 
 FOLDER = synthetic.ROOT / "assignments/from-scratch"
@@ -17,11 +15,7 @@ NUMPY_ONLY = (FOLDER / "train_dqn/styles/numpy_only.py").read_text()
 
 @pytest.fixture(scope="module")
 def wrong():
-    """The first spelling of each known mistake. Making them shows that all still fit the reference's text."""
-    course = synthetic.course()
-    agent = assemble(course, course.assignments["from-scratch"], "secret").agent("train_dqn")
-    spellings = wrong_agents(course, agent, solutions(course, [agent.id]))
-    return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
+    return synthetic.mistaken_agents("from-scratch", "train_dqn")
 
 
 @pytest.mark.slow

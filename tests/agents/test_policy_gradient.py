@@ -3,18 +3,12 @@
 import pytest
 
 import synthetic
-from grader.authoring.agent_verification import wrong_agents
-from grader.authoring.assembly import assemble, solutions
 from support import task
 
 
 @pytest.fixture(scope="module")
 def wrong():
-    """The first spelling of each known mistake. Making them shows that all still fit the reference's text."""
-    course = synthetic.course()
-    agent = assemble(course, course.assignments["policy-gradient"], "secret").agent("train_ppo")
-    spellings = wrong_agents(course, agent, solutions(course, [agent.id]))
-    return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
+    return synthetic.mistaken_agents("policy-gradient", "train_ppo")
 
 
 @pytest.mark.slow
