@@ -81,11 +81,11 @@ class Convolutional(Network):
 
 def build(recipe: Recipe) -> Network:
     network = Convolutional(recipe.dueling)
-    if recipe.initialisation == "glorot":
-        glorot_init(network)
-    else:
+    glorot_init(network)
+    if recipe.initialisation == "normal":  # in the article, that leaves the output layers as they are
         for name, parameter in network.named_parameters():
-            nn.init.normal_(parameter, std=0.05 if name.endswith("weight") else 0.0)
+            if name.endswith("weight") and len(parameter) > network.actions:
+                nn.init.normal_(parameter, std=0.05)
     return network
 
 

@@ -7,17 +7,20 @@ import numpy as np
 import pytest
 import torch
 
-import article
-import article_learners
-import article_numpy
-from actor_critic import actor_loss, critic_loss, td_advantage
-from batch import Batch
-from deep_sarsa import sarsa_target
-from double_dqn import double_q_target
-from dqn import dqn_target, hard_update
 from grader.agents import Log
-from soft_dqn import soft_update
-from td import td_step
+from synthetic import course
+
+with course().importable():
+    import article
+    import article_learners
+    import article_numpy
+    from actor_critic import actor_loss, critic_loss, td_advantage
+    from batch import Batch
+    from deep_sarsa import sarsa_target
+    from double_dqn import double_q_target
+    from dqn import dqn_target, hard_update
+    from soft_dqn import soft_update
+    from td import td_step
 
 
 def twin(network):
