@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom import gradebooks, grades, matching, policy, records, settling, tables, timing
+from grader.classroom import canvas_names, gradebooks, grades, matching, policy, records, settling, tables, timing
 from grader.classroom.downloads import canvas
 from grader.classroom.gradebooks import Gradebook
 from grader.classroom.grades import Cells
@@ -117,6 +117,8 @@ def _bring_up_to_date(source: Path, book: Gradebook) -> Settlement | None:
         return None
     is_worksheet = book.platform == records.read(folder).source == "moodle"
     settlement = settling.refresh(folder, book.table.path if is_worksheet else None)
+    if book.platform == settlement.record.source == "canvas":
+        canvas_names.keep(folder, book)
     twice = [grade for grade in settlement.grades if grade.timing.percent and timing.platform_calls_it_late(grade)]
     if twice and book.platform == "canvas" and settlement.policy.platform_deducts is None:
         raise Refusal(

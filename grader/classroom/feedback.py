@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import bs4
 
-from grader.classroom import export, pages, records, settling, worksheets
+from grader.classroom import canvas_names, export, pages, records, settling, worksheets
 from grader.classroom.downloads import canvas
 from grader.classroom.grades import Grade
 from grader.classroom.identity import folder_of
@@ -19,6 +19,8 @@ from grader.errors import Refusal
 from grader.formats.archives import zipped
 
 _OURS = re.compile(r"<pre>Feedback from rlgrade.*?</pre>", re.DOTALL)
+_MAY_BE_SHARED = "The file does not bear their name, so a group may read it. Tell them of their override or extension"
+_EXPORT_FIRST = "A group may read it, so it has no override or extension. Run `grade export` first to rule that out"
 
 
 @dataclass
@@ -109,7 +111,7 @@ def _for_canvas(folder: Path, settlement: Settlement) -> tuple[Packed, dict[str,
     by_upload = defaultdict(list)
     for grade in settlement.grades:
         by_upload[grade.handin.upload if grade.handin else ""].append(grade)
-    files = {}
+    names, files = canvas_names.read(folder), {}
     for grade in _finished(settlement, packed):
         name = canvas.parse(grade.handin.upload) if grade.handin else None
         if not grade.handin or not name or not name.attachment or name.user != grade.handin.people[0].id:
@@ -119,12 +121,22 @@ def _for_canvas(folder: Path, settlement: Settlement) -> tuple[Packed, dict[str,
         if is_shared and grade.person.id != name.user:
             packed.note("Reached through their group, with nobody's own adjustments", grade.person.label)
             continue
-        page = pages.for_group(folder, settlement.record, grade).encode() if is_shared else _page(folder, grade)
+        if is_shared:
+            page = pages.of_work_alone(folder, settlement.record, grade, "your group").encode()
+        elif _has_private_terms(grade) and not names.is_one_students(name):
+            packed.note(_MAY_BE_SHARED if names.students else _EXPORT_FIRST, grade.person.label)
+            page = pages.of_work_alone(folder, settlement.record, grade, name.name or "you").encode()
+        else:
+            page = _page(folder, grade)
         suffix, content = _like(name.file, page)
         owner = "_".join(part for part in name.name.split("_") if not part.isdigit())
         files[f"{owner}_{name.user}_{name.attachment}_feedback{suffix}".lstrip("_")] = content
     packed.count = len(files)
     return packed, files
+
+
+def _has_private_terms(grade: Grade) -> bool:
+    return grade.override is not None or grade.extension.due is not None
 
 
 def _like(original: str, page: bytes) -> tuple[str, bytes]:

@@ -84,9 +84,9 @@ def write_all(out: Path, record: Record, grades: list[Grade], notes: list[str]) 
     storage.write(out / "index.html", page)
 
 
-def for_group(out: Path, record: Record, member: Grade) -> str:
-    """The page of a shared hand-in, with nothing that is one member's own: no lateness, extension or override."""
-    shared = Grade(Person("", "your group"), member.handin, attempt=member.attempt, tasks=member.tasks)
+def of_work_alone(out: Path, record: Record, member: Grade, readers: str) -> str:
+    """A page that others may read, with nothing that is one member's own: no lateness, extension or override."""
+    shared = Grade(Person("", readers), member.handin, attempt=member.attempt, tasks=member.tasks)
     shared.raw, shared.score, shared.rules_only = member.raw, member.raw, member.rules_only
     shared.marked = member.marked
     return _feedback(record, shared, _attempt(out, shared), is_shared=True)

@@ -71,8 +71,8 @@ class Manifest(Struct, forbid_unknown_fields=True):
     written: dict[str, Question] = {}
     given: list[str] = []
     include: list[str] = []  # further modules and data files for the handout
-    # Further packages for the student and the autograder: as pip names them, perhaps each with its import name.
     experiments: list[str] = []  # modules that `grade experiment` runs
+    # Further packages for the student and the autograder: as pip names them, perhaps each with its import name.
     packages: list[Requirement] | dict[Requirement, Name] = []
     due: datetime | None = None
     late: Late | None = None

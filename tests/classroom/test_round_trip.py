@@ -7,6 +7,7 @@ import pytest
 import classes
 from classes import LATE
 from grader.classroom.grades import shown
+from synthetic import zipped
 
 SIZE = 200
 
@@ -40,6 +41,28 @@ def test_canvas(office):
         assert f"tabular: {member.raw} / 100" in received[member.number]
         assert not re.search("reason-|extension|was late", received[member.number])
     assert_each_reads_only_their_own({member.number: office.page(str(member.number)) for member in members}, members)
+
+
+def test_a_canvas_group_that_nobody_listed_reads_no_override(office):
+    raw = max(classes.WORK)
+    work = classes.WORK[raw].encode()
+    book = [["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Tabular (8)"]]
+    book += [["    Points Possible", "", "", "", "", "100.00"]]
+    book += [["One, Sample", 11, "", "", "A", ""], ["Two, Sample", 12, "", "", "A", ""]]
+    office.write({"class": zipped({"onesample_11_8011_hw.py": work, "blueteam_12_8012_hw.py": work})})
+    office.batch()
+    office.write({"graded/overrides.csv": "student,score,reason\n11,99,was ill\n12,98,was away\n"})
+
+    assert "Run `grade export` first" in office.grade("feedback graded --out early.zip")
+    assert not re.search("was ill|was away", "".join(classes.unzipped(office.path / "early.zip").values()))
+
+    office.write({"book.csv": classes.table(book)})
+    office.grade("export graded book.csv --out upload.csv")
+    assert "does not bear their name" in office.grade("feedback graded --out feedback.zip")
+    pages = classes.unzipped(office.path / "feedback.zip")
+    assert "was ill" in pages["onesample_11_8011_feedback.py"]
+    assert f"tabular: {raw} / 100" in pages["blueteam_12_8012_feedback.py"]
+    assert "was away" not in pages["blueteam_12_8012_feedback.py"]
 
 
 @pytest.mark.parametrize(("in_groups", "is_flat"), [(True, False), (False, True)])
