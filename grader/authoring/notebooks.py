@@ -32,10 +32,9 @@ class Texts:
 
 def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
     """`sources` has each task's module: stubbed for the student, or solved for the instructor."""
-    how = (
-        "Fill in each function, run its cell, then run the `check` below it. When you are done, save this "
-        "notebook and hand it in (on Colab: File, Download, Download .ipynb)."
-    )
+    how = "When you are done, save this notebook and hand it in (on Colab: File, Download, Download .ipynb)."
+    if bundle.definitions:
+        how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
     points = render("authoring/templates/points.md.jinja", bundle=bundle).strip()
     setup = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
     cells = [

@@ -32,6 +32,8 @@ def verify(
     course: Course, assignment: Assignment, rules_only: bool, on_progress: OnProgress, secrets: int = SECRETS
 ) -> list[Finding]:
     bundle = assemble(course, assignment, SECRET)
+    if not bundle.tasks:
+        return [Finding(True, "all its questions are written ones, so there is no code to verify")]
     solved = solutions(course, bundle.homes)
     rules = [rule for rule in bundle.rules if rule.id in assignment.manifest.tasks and rule.hidden]
     bring_authors_answers(course, bundle, rules)

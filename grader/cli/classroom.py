@@ -38,7 +38,8 @@ def _grade(job: "Job", jobs: int | None, container: bool) -> "Report":
         report = run(job, partial(progress, "the class"), partial(say, style="yellow", stderr=True))
     grades = report.settlement.grades
     scored = sum(grade.score is not None for grade in grades)
-    say(f"{counted(len(grades), 'student')}, {scored} with a score. {report.graded} hand-ins were graded in this run.")
+    graded = "1 hand-in was" if report.graded == 1 else f"{report.graded} hand-ins were"
+    say(f"{counted(len(grades), 'student')}, {scored} with a score. {graded} graded in this run.")
     return report
 
 

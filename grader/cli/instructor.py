@@ -14,6 +14,7 @@ from grader.formats import storage
 from grader.judge.options import Options
 from grader.reports import terminal
 from grader.reports.terminal import say
+from grader.text import counted
 
 
 @click.command("list")
@@ -61,7 +62,7 @@ def generate(assignment: str, out: Path) -> None:
     from grader.authoring.course import find_assignment
 
     bundle = generation.generate(*find_assignment(assignment), out)
-    say(f"{bundle.assignment}: {len(bundle.points)} tasks, {sum(bundle.points.values())} points")
+    say(f"{bundle.assignment}: {counted(len(bundle.points), 'task')}, {counted(sum(bundle.points.values()), 'point')}")
     say(f"  release:       {bundle.release}")
     say(f"  for students:  {out / 'handout'}, or {out / 'handout.zip'}")
     say(f"  keep private:  {out / 'autograder'}")

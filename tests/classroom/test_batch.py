@@ -83,7 +83,7 @@ def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
 
     write(place / "class", {"s0024.ipynb": RIGHT})
     shown = grade(*command(place)).stdout
-    assert " 1 hand-ins were graded" in shown and "Scores that moved (1):\n  s0024: 0 -> 85" in shown
+    assert " 1 hand-in was graded" in shown and "Scores that moved (1):\n  s0024: 0 -> 85" in shown
     bundle = bundles.read(place / "autograder/bundle.json")
     bundle.rules[0].points += 1
     write(place, {"autograder/bundle.json": msgspec.json.encode(bundle)})

@@ -47,6 +47,16 @@ def texts_in(files):
     return {question: each.answer.text for question, each in found_in(files).items()}
 
 
+def test_an_assignment_may_have_no_code(tmp_path):
+    out = essays.release(tmp_path, MANIFEST.replace("[tasks]\nsarsa_update = 10", ""))
+    assert "function" not in (out / "handout/README.md").read_text()
+    write(out / "handout", {"answers/bias.md": "Noise."})
+    with Judge(bundles.read_public(out / "handout")) as judge:
+        assert [task.status for task in judge.grade(out / "handout").tasks] == ["unmarked", "not_started"]
+    verified = CliRunner().invoke(main, ["verify", str(tmp_path / "essay/assignment.toml")])
+    assert verified.exit_code == 0 and "no code to verify" in verified.output
+
+
 def test_only_the_autograder_has_the_model_answer_and_rubric(out):
     for path in [*(out / "handout").rglob("*"), *(out / "autograder/classroom50").rglob("*")]:
         content = path.read_bytes() if path.is_file() else b""
