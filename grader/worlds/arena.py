@@ -1,6 +1,7 @@
 """A world as the judge and the lab use it: where a trained agent is measured and watched."""
 
 import contextlib
+import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -65,6 +66,10 @@ class Arena:
         return f"On `{self.name}` the grader plays {self.episodes:,} episodes. {self.rule}"
 
     @property
+    def few_episodes(self) -> int:
+        return max(self.episodes // 10, min(self.episodes, 10))
+
+    @property
     def output_shape(self) -> tuple[int, ...]:
         """The shape of what a policy gives for one observation."""
         space = self.action_space
@@ -90,6 +95,12 @@ class Arena:
         mean = self.mean_return(policy, seed)
         is_greedy = type(self).choose is Arena.choose and type(self).mean_return is Arena.mean_return
         return Returns(mean, mean if is_greedy else self.mean_return(policy, seed, greedy=True))
+
+    def seems_to_reach(self, policy: Policy, seed: int, threshold: float) -> bool:
+        """A quick guess, from a few episodes, at whether a full measurement is worth making."""
+        quick = copy.copy(self)
+        quick.episodes = self.few_episodes
+        return quick.mean_return(policy, seed) >= threshold
 
     def watch(self, policy: Policy, episodes: int, seed: int, pictures: bool = False) -> Iterator[Frame]:
         """Play by the evaluation rule. A world that cannot draw itself is shown by its observations."""

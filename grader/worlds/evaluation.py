@@ -63,6 +63,13 @@ class GridArena(Arena):
     def mean_return(self, policy: Policy, seed: int, greedy: bool = False) -> float:
         return mean_return(self._copies(self.episodes, seed), policy, greedy)
 
+    def seems_to_reach(self, policy: Policy, seed: int, threshold: float) -> bool:
+        """It gives up on an agent that is behind after a quarter of the clock: lost episodes take the longest."""
+        for step, returns in enumerate(play(self._copies(self.few_episodes, seed), policy), start=1):
+            if 4 * step >= self._max_steps and returns.mean() < threshold:
+                return False
+        return bool(returns.mean() >= threshold)
+
     def watch(self, policy: Policy, episodes: int, seed: int, pictures: bool = False) -> Iterator[Frame]:
         world = self._copies(1, seed)
 

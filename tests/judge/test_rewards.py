@@ -70,7 +70,7 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
         for sources, train in [
             (right, Train("random_agent", {"steps": 1})),
             (right, Train("soft_dqn", {"steps": 1})),
-            (right | {"dqn": answer("dqn_target", faulty.body)}, Train("soft_dqn", {})),
+            (right | {"dqn": answer("dqn_target", faulty.body)}, Train("soft_dqn", bundle.rewards[0].changes)),
         ]:
             rules = bundle.agents["soft_dqn"]
             with judge.sit(of_sources(sources)) as sitting, sitting.worker(sitting.runnable(rules)) as worker:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from grader.worlds import BallFind3, Noisy, Pits
+from grader.worlds import BallFind3, Noisy, Pits, catalogue
 from grader.worlds.evaluation import mean_return
 
 STEPS = [(0, 1), (1, 0), (0, -1), (-1, 0)]
@@ -82,3 +82,19 @@ def test_the_evaluation_rule_frees_an_agent_that_greedy_play_traps():
 
     assert mean_return(Pits(1), always_right_then_down, greedy=True) == pytest.approx(-20)
     assert mean_return(Pits(1), always_right_then_down) == pytest.approx(-0.4)
+
+
+def test_a_quick_look_gives_up_on_a_lost_agent_and_not_on_one_that_is_merely_slow():
+    def along_the_top_and_down(cells):
+        return np.eye(4)[np.where(cells % 6 < 5, 0, 1)]
+
+    def at_random(windows):
+        calls.append(len(windows))
+        return rng.random((len(windows), 4))
+
+    pits = catalogue.arena_here("pits")
+    assert pits.seems_to_reach(along_the_top_and_down, 0, 0.0)  # it is below 0 until its last step
+    assert not pits.seems_to_reach(along_the_top_and_down, 0, 0.2)
+    calls, rng = [], np.random.default_rng(0)
+    assert not catalogue.arena_here("ballfind3").seems_to_reach(at_random, 0, 0.0)
+    assert len(calls) <= 50

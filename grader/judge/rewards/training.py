@@ -1,6 +1,5 @@
 """Trains an agent in a worker, then plays it in the judge's own world."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -67,8 +66,6 @@ def measure(
     To stop early it must do so twice, on different episodes: in a quick look, then in the full measurement.
     """
     policy = policy_of(worker, arena, ACTING_SECONDS)
-    quick = copy.copy(arena)
-    quick.episodes = max(arena.episodes // 10, min(arena.episodes, 10))
     request: Train | Resume = train
     spent = 0.0
     for until in [1.0] if enough is None else [*LOOKS, 1.0]:
@@ -78,7 +75,7 @@ def measure(
         spent += worker.seconds_used - before
         if enough is None or "paused" not in seen:
             break
-        if quick.mean_return(policy, seed_for("look", evaluation_seed, until)) >= enough:
+        if arena.seems_to_reach(policy, seed_for("look", evaluation_seed, until), enough):
             measurement = Measurement(*evaluate(policy, arena, evaluation_seed), curve_of(seen.get("returns")), until)
             if measurement.mean_return >= enough:
                 on_progress(1)

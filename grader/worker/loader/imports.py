@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import FileFinder, ModuleSpec
 from pathlib import Path, PurePosixPath
@@ -53,7 +54,7 @@ class Imports(MetaPathFinder, Loader):
 
     def document_named(self, module: str) -> Document | None:
         """The file of the hand-in that `import module` means: the nearest of that name."""
-        wanted = module.split(".")
+        wanted = tuple(module.split("."))
         if wanted[0] in _NEVER_THE_STUDENTS:
             return None
         here = PurePosixPath(self._entry.path).parent.parts
@@ -68,7 +69,7 @@ class Imports(MetaPathFinder, Loader):
         named = [each for each in self._copy.work.documents if _module_parts(each.path)[-1:] == wanted[-1:]]
         if module in self._course:
             named = [each for each in named if not each.is_notebook]  # a handout's notebook may share its name
-        return max(named, key=closeness, default=None)
+        return named[0] if len(named) == 1 else max(named, key=closeness, default=None)
 
     def is_outside(self, module: str) -> bool:
         """Whether this is a package that has to be installed."""
@@ -136,7 +137,8 @@ class Imports(MetaPathFinder, Loader):
         return Document(name, [Cell(name, None, Path(path).read_text(encoding="utf-8"))])
 
 
-def _module_parts(path: str) -> list[str]:
+@cache
+def _module_parts(path: str) -> tuple[str, ...]:
     *folders, file = PurePosixPath(path).parts or [""]
     stem = _COPY_MARK.sub("", file.removesuffix(".txt").removesuffix(".py").removesuffix(".ipynb"))
-    return folders if stem == "__init__" else [*folders, stem]
+    return tuple(folders) if stem == "__init__" else (*folders, stem)
