@@ -40,6 +40,7 @@ def test_whatever_torch_the_instructor_has_each_target_has_one(own, system, mach
     assert installed == own.partition("+")[0] or own.partition("+")[0] not in published or own == "2.2.2"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 cannot name the package of every module")
 def test_a_student_installs_just_what_the_handout_imports(generated):
     handout = generated("tabular") / "handout"
     nodes = [node for path in handout.glob("grading/grader/**/*.py") for node in ast.walk(ast.parse(path.read_text()))]
