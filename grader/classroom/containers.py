@@ -52,6 +52,7 @@ def judge_command(bundle: Bundle, tell: Callable[[str], None]) -> list[str]:
                 f"The grader's image could not be built, so nothing was graded. It needs the network.\n{said}"
             )
     options = ["--rm", "--interactive", "--init", "--network=none", "--security-opt=no-new-privileges", "--pull=never"]
+    options.append("--log-driver=none")  # otherwise every result would be copied to the system's log
     return [engine, "run", *options, platform, image, *_SERVE]
 
 

@@ -65,6 +65,7 @@ def test_a_class_and_one_hand_in_are_graded_confined_in_one_image(generated, eng
     calls = [json.loads(line) for line in (engines / "calls").read_text().splitlines()]
     started = [call for call in calls if call[0] in ("build", "run")]
     assert all("--platform=linux/arm64" in call for call in started)
+    assert all("--log-driver=none" in call for call in started[1:])
     assert all("--network=none" in call and str(tmp_path) not in str(call) for call in started[1:])
     held = [path.name for path in (engines / "image").rglob("*")]
     assert "Dockerfile" in held and not {"bundle.json", "_course", "sarsa.py"} & set(held)
