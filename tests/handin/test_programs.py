@@ -8,7 +8,7 @@ import pytest
 from grader.formats import bundle as bundles
 from grader.judge import Judge, Options, loading
 from grader.judge.memory import Memory
-from support import grade, task
+from support import grade, grade_path, task
 from synthetic import definition, notebook, write
 
 # It is right only if ONE is 1 when it is called.
@@ -127,6 +127,12 @@ WRONG_PROGRAMS = {
 def test_a_right_program_passes(judge, files):
     result = judge(files)
     assert (result.score, result.problems) == (25, []), result.tasks[0].feedback()
+
+
+def test_a_students_module_comes_before_one_on_the_graders_path(generated, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "elsewhere", {"utils.py": "ONE = 2"})))
+    work = write(tmp_path / "work", script("from utils import ONE") | {"utils.py": "ONE = 1"})
+    assert grade_path(bundles.read_public(generated("tabular") / "handout"), work, Options(rules_only=True)).score == 25
 
 
 @pytest.mark.parametrize("files", WRONG_PROGRAMS.values(), ids=WRONG_PROGRAMS)

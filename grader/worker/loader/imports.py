@@ -23,6 +23,7 @@ from grader.worker.loader.scratch import Copy
 MARK = "__student__"  # a name that every namespace of the student's has
 _EDITED = "your_"
 _COPY_MARK = re.compile(r"(-\d+| ?\(\d+\))$")  # what browsers and Canvas add to a file's name
+_BESIDE_THE_STANDARD_LIBRARY = re.compile(r"lib-dynload|DLLs|python\d+t?\.zip")
 _NEVER_THE_STUDENTS = sys.stdlib_module_names | {"grader", "numpy", "torch"}
 
 
@@ -45,8 +46,8 @@ class Imports(MetaPathFinder, Loader):
         folder = self._copy.path_of(entry.path).parent
         os.chdir(folder if folder.is_dir() else self._copy.root)
         # After the standard library, which the worker itself still imports from, and before any package.
-        standard = [path for path in self._library_path if not path.endswith("-packages")]
-        packages = [path for path in self._library_path if path.endswith("-packages")]
+        standard = [path for path in self._library_path if _is_standard_library(path)]
+        packages = [path for path in self._library_path if path not in standard]
         sys.path[:] = [*standard, os.getcwd(), *packages, str(self._copy.root.parent)]
 
     def package_of(self, document: Document) -> str:
@@ -135,6 +136,10 @@ class Imports(MetaPathFinder, Loader):
             return document
         name = os.path.relpath(path, self._copy.root)
         return Document(name, [Cell(name, None, Path(path).read_text(encoding="utf-8"))])
+
+
+def _is_standard_library(path: str) -> bool:
+    return path == os.path.dirname(os.__file__) or bool(_BESIDE_THE_STANDARD_LIBRARY.fullmatch(os.path.basename(path)))
 
 
 @cache
