@@ -83,9 +83,10 @@ def build(recipe: Recipe) -> Network:
     network = Convolutional(recipe.dueling)
     glorot_init(network)
     if recipe.initialisation == "normal":  # in the article, that leaves the output layers as they are
-        for name, parameter in network.named_parameters():
-            if name.endswith("weight") and len(parameter) > network.actions:
-                nn.init.normal_(parameter, std=0.05)
+        outputs = [list(stream.children())[-1] for stream in network.streams]
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer not in outputs:
+                nn.init.normal_(layer.weight, std=0.05)
     return network
 
 

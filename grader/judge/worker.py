@@ -111,8 +111,7 @@ class Worker:
             raise
         if self._room < 0:
             outcome = Outcome(ended="Your code returned far more numbers than the task asks for, and was stopped.")
-        if outcome.prints:
-            outcome.prints = printable(outcome.prints, 2100)
+        outcome.prints = printable(outcome.prints, 2100)
         if outcome.ended:
             self._end = outcome
         return outcome
