@@ -38,6 +38,13 @@ def read_json(path):
     return json.loads(Path(path).read_text())
 
 
+def holds(new, old):
+    """Whether `new` has all of `old`, whatever it adds."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
 def task(result, name):
     return next(each for each in result.tasks if each.id == name)
 

@@ -10,7 +10,7 @@ import pytest
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.result import Result
-from support import GRADE, grade, read_json, run
+from support import GRADE, grade, holds, read_json, run
 from synthetic import ROOT, write
 
 STORED = ROOT / "tests/data/format-1"
@@ -30,13 +30,6 @@ def unpacked(name, folder):
 
 def verdicts(result):
     return [(task["id"], task["status"], task["score"], task["max_score"]) for task in result["tasks"]]
-
-
-def holds(new, old):
-    """Whether `new` has all of `old`, whatever it adds."""
-    if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
 
 
 def test_a_result_loses_no_field():
