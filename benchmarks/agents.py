@@ -52,6 +52,7 @@ def _misses(assignment: str, task_id: str, outside_file: str) -> Iterator[str]:
     task = bundle.agent(task_id)
     task.forbid = []
     bundle.preload.append("stable_baselines3")
+    bundle.packages.append("stable_baselines3")
     solved = solutions(course, [task.id])
     outside = {"answer": Path(__file__).with_name(outside_file).read_text(encoding="utf-8")}
     styles = {"the reference": solved, "stable-baselines3": outside} | right_styles(course, task, solved)

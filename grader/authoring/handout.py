@@ -43,7 +43,7 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
 
 def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[str, bytes]) -> dict[str, bytes]:
     """`bundle` is the public one."""
-    packages = listed(bundle.packages)
+    packages = listed(bundle.runtime.packages)
     files = {course.modules[name].file: source for name, source in bundle.modules.items() if name in course.modules}
     files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
     files |= written.files(bundle)

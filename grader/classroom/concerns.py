@@ -3,9 +3,16 @@
 from msgspec import Struct
 
 from grader.formats.result import Result
+from grader.judge.limits import LIMITS
 from grader.text import listed
 
 _SET_A_SCORE = "If it deserves more, set a score in overrides.csv."
+_TO_RAISE = {
+    "time": "Look for an endless loop. If there is none, raise the manifest's `seconds` or `training_seconds`.",
+    "total_time": "If the code is only slow, raise the manifest's `handin_seconds`.",
+    "memory": "If it needs that much, raise the manifest's `memory_mb`.",
+    "package": "If it is a package that you allow, add it to the manifest's `packages`, generate and regrade.",
+}
 
 
 class Concern(Struct, frozen=True):
@@ -30,13 +37,22 @@ def about_result(result: Result) -> list[Concern]:
         cause = f"It began from release {result.handout_release} of the handout, and not from {result.release}."
         step = "If the change cost it points, set a score in overrides.csv, or use `grade regrade --keep-higher`."
         found.append(Concern(cause, step))
-    if slow := [task.id for task in result.tasks if task.status == "timed_out"]:
+    for limit in dict.fromkeys(limit for task in result.tasks for limit in task.limits):
+        stopped = listed(task.id for task in result.tasks if limit in task.limits)
+        step = f"{_TO_RAISE[limit]} {_SET_A_SCORE}" if limit in _TO_RAISE else f"Read the code. {_SET_A_SCORE}"
+        found.append(Concern(f"It met the limit on {LIMITS[limit].name} in {stopped}.", step))
+    if unseen := [task.id for task in result.tasks if task.failures_on_hidden_inputs_alone()]:
+        cause = f"It failed {listed(unseen)} on hidden inputs alone, which the student's own check could not show."
+        found.append(Concern(cause, f"Read the code against the docstring. {_SET_A_SCORE}"))
+    # A result that was stored by an earlier release names no limit.
+    if slow := [task.id for task in result.tasks if task.status == "timed_out" and not task.limits]:
         found.append(Concern(f"It ran out of time in {listed(slow)}.", f"Look for an endless loop. {_SET_A_SCORE}"))
-    missed = [task.id for task in result.tasks if task.threshold is not None and task.status == "failed"]
+    missed = [
+        task.id for task in result.tasks if task.threshold is not None and task.status == "failed" and not task.limits
+    ]
     if missed and not result.leaderboard:  # in tuning, missing is ordinary
         cause = f"Its rules pass, and yet it failed {listed(missed)}."
         found.append(Concern(cause, f"Read the code for a fault that the checks missed. {_SET_A_SCORE}"))
-    if lacking := [task.id for task in result.tasks if task.mistake == "missing_import"]:
-        step = f"If it is a package that you allow, install it and run the batch again. {_SET_A_SCORE}"
-        found.append(Concern(f"An import is missing in {listed(lacking)}.", step))
+    if lacking := [task.id for task in result.tasks if task.mistake == "missing_import" and not task.limits]:
+        found.append(Concern(f"An import is missing in {listed(lacking)}.", f"{_TO_RAISE['package']} {_SET_A_SCORE}"))
     return found

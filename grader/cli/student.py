@@ -75,9 +75,6 @@ def check(
 
     with Judge(bundle) as judge, terminal.progress("Training") as progress:
         result = judge.grade(handout, Options(tasks, rules_only, on_progress=progress))
-    from grader.student import newer_python  # only now, so that the workers start first
-
-    newer_python.review(result, bundle, handout)
     if as_json:
         click.echo(storage.as_json(result), nl=False)
     else:
@@ -97,7 +94,6 @@ def check(
 @shared.rules_only
 def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     """Pack your work for handing in, and say what the pack would score."""
-    from grader.student import newer_python
     from grader.student.packing import pack
 
     handout = bundles.find_handout(folder)
@@ -105,10 +101,9 @@ def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     out = out or handout / "submission.zip"
     with Judge(bundle) as judge, terminal.progress("Training") as progress:
         names, problems = pack(judge, handout, out)
-        result = judge.grade(out, Options(rules_only=rules_only, on_progress=progress, without_extra_packages=True))
+        result = judge.grade(out, Options(rules_only=rules_only, on_progress=progress))
     result.problems = list(dict.fromkeys(result.problems + problems))
     _note_left_out(result, bundle, handout, names, "These were left")
-    newer_python.review(result, bundle, out)
     terminal.show(result, most_details=0)
     terminal.say(f"Packed {', '.join(names)}.\nUpload {out}")
     shared.finish(result, None, None, True)

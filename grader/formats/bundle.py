@@ -14,6 +14,7 @@ from msgspec import Meta, Struct, field
 from grader.errors import Refusal
 from grader.formats import migrations, storage
 from grader.formats.records import Suite
+from grader.formats.runtime import MEMORY_MB, Runtime
 from grader.formats.worlds import Declared
 from grader.formats.written import Answer
 
@@ -118,7 +119,7 @@ class Bundle(Struct, kw_only=True):
     agents: dict[str, list[str]]  # each agent that the modules hold, and the rules that it needs
     presets: dict[str, Preset]
     preload: list[str]  # what a worker imports before it meets any student's code
-    packages: list[str]  # what the autograder can import, beyond the standard library
+    packages: list[str]  # what is installed with the handout, by import name; see `runtime`
     elsewhere: dict[str, str]  # the course's other tasks, and the assignment of each
     experiments: dict[str, list[str]] = {}  # each that the lab can run, and the rules that it needs
     worlds: dict[str, Declared] = {}  # the course's own; any id in Gymnasium's registry is a world too
@@ -126,6 +127,7 @@ class Bundle(Struct, kw_only=True):
     training_seconds: float = 180
     python: str = ""  # every autograder has this version or a newer one
     handin_seconds: float | None = None  # see `budget`
+    memory_mb: int = MEMORY_MB
     due: datetime | None = None
     late: Late | None = None
     secret: str = "public"
@@ -142,6 +144,14 @@ class Bundle(Struct, kw_only=True):
     def budget(self) -> float:
         """The seconds that all of one hand-in's code may take. By default it grows with `training_seconds`."""
         return self.handin_seconds or max(HANDIN_SECONDS, 4 / 3 * self.training_seconds, 4 * self.seconds)
+
+    @property
+    def runtime(self) -> Runtime:
+        """matplotlib is installed for a student's own use. A hand-in gets the real one only where it is graded."""
+        probes = [self.modules.get(task.probe, "") for task in self.definitions]
+        grades_plots = any("matplotlib" in text for text in [*self.requirements, *probes])
+        packages = [name for name in dict.fromkeys(self.packages) if name != "matplotlib" or grades_plots]
+        return Runtime(packages, self.python, self.memory_mb)
 
     @property
     def points(self) -> dict[str, int]:

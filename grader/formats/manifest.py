@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from grader.formats.bundle import Late, RubricItem
+from grader.formats.runtime import MEMORY_MB
 
 MAX_POINTS = 10_000
 Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
@@ -80,6 +81,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     training_seconds: Seconds = 180
     python: Annotated[str, Meta(pattern=r"^3\.[1-9][0-9]\Z")] | None = None
     handin_seconds: Annotated[float, Meta(gt=0, le=86400)] | None = None
+    memory_mb: Annotated[int, Meta(ge=64, le=65536)] = MEMORY_MB
 
     def reward_tasks(self) -> dict[str, tuple[str, Rung]]:
         """The agent and the rung of each reward task, by its id."""

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from grader.formats.runtime import LimitId
+
 Count = Annotated[int, Meta(ge=0, le=10**7)]
 Sentence = Annotated[str, Meta(max_length=5000)]
 
@@ -52,7 +54,6 @@ class Work(Struct):
 
     documents: list[Document]
     data: dict[str, bytes] = {}  # the other files, by path
-    allowed_packages: list[str] | None = None  # if given, any other package counts as not installed
 
 
 class Omission(Struct, frozen=True):
@@ -61,7 +62,7 @@ class Omission(Struct, frozen=True):
     reason: Sentence  # it follows "because"
     is_slow: bool = False  # it outran its budget, as opposed to raising
     missing_name: Sentence = ""  # after a NameError, the name that was not defined
-    is_missing_import: bool = False
+    limit: LimitId | None = None  # that stopped it
 
 
 class Plan(Struct):
@@ -89,8 +90,8 @@ class Binding(Struct):
     line: Count
     error: Sentence = ""  # why it is broken
     lacks: list[Sentence] = []  # each statement that it depends on and that was not run, and why
-    lacks_import: bool = False  # one of those is an import that failed
-    packages: list[Sentence] = []  # what it imports from outside the hand-in
+    limit: LimitId | None = None  # that stopped its own statement, or one of those
+    packages: list[Sentence] = []  # what it imports from outside the hand-in, and has no fallback for
     digest: Sentence = ""  # of the statements that it depends on, whatever their layout
 
 

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from grader.formats.episodes import Ask, Reset, Step, TrainAgent
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
+from grader.formats.runtime import LimitId, Runtime
 from grader.formats.worlds import Declared
 from grader.values import Array, Case, Observation
 
@@ -26,9 +27,11 @@ class Setup(Struct):
     homes: dict[str, str]  # the module of each function or class that the student writes
     preload: list[str]
     guard: Guard
+    runtime: Runtime
     closed: list[str] = []  # the private paths
     worlds: dict[str, Declared] = {}
     data: dict[str, bytes] = {}  # the course's data files
+    personal: list[str] = []  # where this user's own files are, which no autograder has
 
 
 class Ready(Struct):
@@ -126,6 +129,7 @@ class Raised(Struct, tag=True):
     line: Annotated[int, Meta(ge=0, le=10**7)] | None = None
     code: str = ""  # the function there, up to that line
     types: list[str] = []  # of the variables that the line names
+    limit: LimitId | None = None  # that caused it
 
     @property
     def place(self) -> tuple[object, ...]:

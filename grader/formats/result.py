@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.formats.runtime import LimitId
 from grader.formats.written import Answer
 from grader.text import counted, listed
 
@@ -15,10 +16,11 @@ class Check(Struct):
     status: Status
     hidden: bool = False
     mistake: str | None = None
-    hint: str = ""  # the sentence that goes with the mistake
+    hint: str = ""  # the sentence that goes with the mistake, and any advice
     message: str = ""  # inputs, values, traceback and prints; always empty for a hidden check
     file: str | None = None
     line: int | None = None
+    limit: LimitId | None = None  # the grader's own limit that stopped the code, if one did
 
     @property
     def complaint(self) -> str:
@@ -77,12 +79,27 @@ class Task(Struct):
             return self.place + ("" if self.max_score else "  (bring it from the earlier assignment)")
         return self.measured or self.mistake or ""
 
+    @property
+    def limits(self) -> list[LimitId]:
+        """Those of the grader's that cost it points."""
+        return list(dict.fromkeys(check.limit for check in self.shortfalls() if check.limit))
+
+    def failures_on_hidden_inputs_alone(self) -> list[Check]:
+        """The hidden checks that failed, where the student's own check shows no such failure."""
+        failed = [check for check in self.checks if check.status in ("failed", "timed_out")]
+        seen = {check.title for check in failed if not check.hidden}
+        public = [check for check in self.checks if not check.hidden]
+        if not public or public[0].status != "passed":
+            return []
+        return [check for check in failed if check.hidden and check.title not in seen]
+
     def shortfalls(self) -> list[Check]:
-        """The failed checks worth reading: the first, and each later one that names another mistake."""
+        """The failed checks worth reading: the first, and each later one that tells of another fault."""
         shown: list[Check] = []
+        unseen = self.failures_on_hidden_inputs_alone()[:1]
         for check in sorted(self.checks, key=lambda check: check.hidden):
             is_new = check.mistake and check.mistake not in [other.mistake for other in shown]
-            if check.status != "passed" and (not shown or is_new):
+            if check.status != "passed" and (not shown or is_new or check in unseen):
                 shown.append(check)
         return shown
 

@@ -18,6 +18,7 @@ class HandIn:
     work: Work
     uploads: list[Upload]
     problems: list[str]  # what could not be read
+    uncopied: list[str]  # the data files that are past the limits of a worker's copy
 
     def digest_of(self, path: str) -> str:
         return hashlib.sha256(next(each.data for each in self.uploads if each.path == path)).hexdigest()
@@ -45,7 +46,9 @@ def read(gathered: Gathered, tasks: list[str], live: list[Document] | None = Non
         problems.append(f"The hand-in has over {MAX_CODE >> 20} MB of code. Hand in just the assignment.")
     if len(found) > MAX_COPIED:
         found = _most_relevant(found, tasks)
-    return HandIn(Work(found, _data(others)), gathered.uploads, problems)
+    data = _data(others)
+    uncopied = [upload.path for upload in others if upload.path not in data]
+    return HandIn(Work(found, data), gathered.uploads, problems, uncopied)
 
 
 def supply(work: Work, data: dict[str, bytes]) -> None:

@@ -1,12 +1,14 @@
 """Finds the answers in a hand-in, by running each file that may hold one."""
 
+import importlib.util
 import re
-import sys
 from dataclasses import dataclass
 
+from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
 from grader.formats.programs import Binding, Document, Effort, Loaded, Standing
 from grader.formats.result import File
+from grader.formats.runtime import LimitId
 from grader.handin.diagnosis import why_nothing
 from grader.handin.reading import HandIn
 from grader.judge.loading import Loading
@@ -24,6 +26,12 @@ class Answer:
     entry: int  # the program that has it
     source: Document  # where it is defined
     binding: Binding
+    missing_packages: list[str]  # those that it imports, and for which it has only a stand-in
+
+    @property
+    def limit(self) -> LimitId | None:
+        """The grader's limit that has kept some of its code from running, if one has."""
+        return self.binding.limit or ("package" if self.missing_packages else None)
 
     @property
     def path(self) -> str:
@@ -42,8 +50,9 @@ class Answer:
 class Answers:
     def __init__(self, handin: HandIn, bundle: Bundle, loading: Loading) -> None:
         self._handin, self._bundle, self._loading = handin, bundle, loading
-        self._documents = handin.work.documents
+        self._documents, self._runtime = handin.work.documents, bundle.runtime
         self._surveys: dict[int, Loaded | str] = {}  # what each program defines, or why it could not be run
+        self._limits_met: dict[int, LimitId | None] = {}  # by those that could not
         self.problems, self.warnings = list(handin.problems), list[str]()
         found = {task: self._find(task) for task in bundle.homes}
         self._best = {task: self._choose(candidates, found) for task, candidates in found.items()}
@@ -66,22 +75,47 @@ class Answers:
 
     def review(self, tasks: list[str]) -> None:
         """Add what a person should be told about the answers to these tasks, or about there being none."""
-        provided = {*self._bundle.packages, *sys.stdlib_module_names}
         for answer in self._begun(tasks):
-            for package in sorted(set(answer.binding.packages) - provided):
+            self._require_installed(answer)
+            for package in answer.missing_packages:
                 self._note(
                     self.warnings,
-                    f"{answer.task} imports {package}, which the autograder does not provide. If it is your own file, "
-                    f"hand it in too. Otherwise use only the standard library, {listed(self._bundle.packages)}.",
+                    f"{answer.task} imports {package}, which the autograder does not provide, so calls of it do "
+                    "nothing, here or there. If it is your own file, hand it in too.",
                 )
             loaded = self._surveys[answer.entry]
             if isinstance(loaded, Loaded) and Standing.NOTES < self._documents[answer.entry].standing < Standing.LIVE:
                 for warning in loaded.warnings:
                     self._note(self.warnings, warning)
+        for task in tasks:
+            if (home := self._home_without(task)) and not self._begun([task]):
+                self._note(
+                    self.warnings,
+                    f"{home.path} does not define {task}, which is what the grader calls. "
+                    f"Define it there, with the name and the arguments that the handout gave it.",
+                )
         graded = [task for task in self._best if self._bundle.points[task]] or list(self._best)
         if graded and not any(map(self.to, graded)) and not self.problems:
             paths = [upload.path for upload in self._handin.uploads]
             self.problems.append(why_nothing(self._bundle, graded, self._documents, paths))
+
+    def _home_without(self, task: str) -> Document | None:
+        """The student's copy of the task's own file, if the task's definition has gone from it."""
+        if task not in self._bundle.homes:
+            return None
+        file = self._bundle.homes[task].replace(".", "/") + ".py"
+        for document in self._documents:
+            is_home = document.standing == Standing.CURRENT and f"/{document.path}".endswith(f"/{file}")
+            if is_home and document.text.strip() and not _definition_of(task).search(document.text):
+                return document
+        return None
+
+    def _require_installed(self, answer: Answer) -> None:
+        """A package that was promised, and that this machine lacks, is no fault of the student's."""
+        for package in sorted(set(answer.binding.packages) & set(self._runtime.packages)):
+            if not importlib.util.find_spec(package):
+                wanted = listed(self._bundle.requirements or [package])
+                raise GraderFault(f"The assignment provides {package}, but it is not installed here. Install {wanted}.")
 
     def _begun(self, tasks: list[str]) -> list[Answer]:
         answers = [answer for task in tasks for answer in self._best.get(task, [])]
@@ -89,7 +123,7 @@ class Answers:
 
     def _find(self, task: str) -> list[Answer]:
         """Run the likeliest files first, and the others only while no answer has been found."""
-        defines = re.compile(rf"(def|class|as)[ \t]+{task}\b|\b{task}[ \t]*(=[^=]|:)")
+        defines = _definition_of(task)
         groups: dict[tuple[Standing, bool], list[int]] = {}
         for entry, document in enumerate(self._documents):
             if document.mentions(task) or (document.is_notebook and self._writes_mention_of(document, task)):
@@ -113,7 +147,8 @@ class Answers:
         document, loaded = self._documents[entry], self._survey(entry)
         if isinstance(loaded, str):
             cell = next((cell for cell in document.cells if defines.search(cell.source)), None)
-            binding = Binding(Effort.BROKEN, entry, cell.number, 1, loaded) if cell else None
+            limit = self._limits_met.get(entry)
+            binding = Binding(Effort.BROKEN, entry, cell.number, 1, loaded, limit=limit) if cell else None
         else:
             binding = loaded.bindings.get(task)
         if binding is None or binding.document >= len(self._documents):
@@ -121,14 +156,15 @@ class Answers:
         has_code_files = any(each.standing for each in self._documents)
         if binding.effort == Effort.BROKEN and document.standing == Standing.NOTES and has_code_files:
             return None  # notes may quote half a definition
-        return Answer(task, entry, self._documents[binding.document], binding)
+        missing = [one_line(package, 100) for package in binding.packages if self._runtime.lacks(package)][:_MAX_NOTES]
+        return Answer(task, entry, self._documents[binding.document], binding, missing)
 
     def _survey(self, entry: int) -> Loaded | str:
         if entry not in self._surveys:
             try:
                 self._surveys[entry] = self._run(entry)
             except Stopped as stopped:
-                raised = stopped.outcome.raised
+                raised, self._limits_met[entry] = stopped.outcome.raised, stopped.outcome.limit
                 cause = f"{raised.kind}: {raised.text}" if raised else stopped.outcome.ended
                 self._surveys[entry] = f"{self._documents[entry].path} could not be loaded. {cause}"
                 self._note(self.problems, str(self._surveys[entry]))
@@ -151,6 +187,9 @@ class Answers:
                 definitions.setdefault((source.text, answer.binding.cell, answer.binding.line, _folder(source)), answer)
         chosen = list(definitions.values())
         if chosen and chosen[0].binding.effort == Effort.STUB:
+            if home := self._home_without(chosen[0].task):  # the student has begun there, and not in the notebook
+                stub = Binding(Effort.STUB, self._documents.index(home), None, 1)
+                return [Answer(chosen[0].task, stub.document, home, stub, [])]
             return [_stub_to_point_at(chosen, found)]
         if len(chosen) > MAX_ANSWERS:
             chosen = list({answer.binding.digest: answer for answer in reversed(chosen)}.values())[::-1]
@@ -164,6 +203,10 @@ class Answers:
     def _note(notes: list[str], note: str) -> None:
         if len(notes) < _MAX_NOTES and one_line(note, 500) not in notes:
             notes.append(one_line(note, 500))
+
+
+def _definition_of(task: str) -> re.Pattern[str]:
+    return re.compile(rf"(def|class|as)[ \t]+{task}\b|\b{task}[ \t]*(=[^=]|:)")
 
 
 def _rank(answer: Answer) -> tuple[bool, bool, Standing, Effort]:

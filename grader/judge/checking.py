@@ -159,6 +159,7 @@ def _as_check(item: pytest.Item, error: BaseException | None) -> Check:
         check.status, check.message, check.line = error.status, printable(error.message), error.line
         check.file = error.file and one_line(error.file)
         check.mistake, check.hint = error.name or (None, "")
+        check.limit, check.hint = error.limit, f"{error.advice} {check.hint}".strip()
     elif isinstance(error, AssertionError) and traceback.extract_tb(error.__traceback__)[-1].filename == str(item.path):
         check.status, check.message = "failed", "" if check.hidden else printable(str(error))
     elif error:

@@ -16,6 +16,8 @@ def require_runnable(task: str, answers: list[Answer]) -> None:
     if len(answers) > MAX_ANSWERS:
         raise Shortfall("There are too many different answers to grade.")
     for answer in answers:
+        if answer.binding.effort == Effort.STUB and not answer.source.mentions(task):
+            raise Shortfall(f"{answer.path} does not define {task}. Keep its name as it was.", "not_started")
         if answer.binding.effort == Effort.STUB:
             raise Shortfall(f"Replace the `raise` in {task} with your answer.", "not_started")
         if answer.binding.effort == Effort.BROKEN:
@@ -39,16 +41,21 @@ def describe_answers(
             f"There are different answers to {outcome.id} in {files}, and the lowest score counts. Keep only one."
         )
         (whole.warnings if outcome.status == "passed" else whole.problems).append(outcome.message)
-    if outcome.status in ("failed", "timed_out") and (shown.binding.lacks or shown.binding.lacks_import):
+    if outcome.status in ("failed", "timed_out") and (shown.binding.lacks or shown.limit):
         _blame_what_was_not_run(shown, outcome)
 
 
 def _blame_what_was_not_run(answer: Answer, outcome: result.Task) -> None:
-    """Its numbers may match a known mistake only because a statement was left out, so it gets no such name."""
-    mistake, hint = MISSING_IMPORT if answer.binding.lacks_import else (None, "")
-    outcome.mistake = mistake
+    """Its numbers may match a known mistake only because some code did not run, so it gets no such name."""
+    if outcome.mistake == "forbidden_call":  # which is so whatever else ran
+        return
+    causes = list(answer.binding.lacks)
+    if answer.missing_packages:
+        missing = listed(answer.missing_packages)
+        causes.append(f"{answer.task} uses {missing}, which the autograder does not provide. The fault may lie there.")
+    outcome.mistake = MISSING_IMPORT.id if answer.limit == "package" else None
     for check in outcome.checks:
-        if check.status != "passed":
-            check.mistake, check.hint = mistake, hint
+        if check.status in ("failed", "timed_out"):
+            check.mistake, check.hint, check.limit = outcome.mistake, "", check.limit or answer.limit
             if not check.hidden:
-                check.message = printable("\n\n".join([*answer.binding.lacks, check.message]))
+                check.message = printable("\n\n".join([*causes, check.message]))

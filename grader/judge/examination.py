@@ -1,10 +1,13 @@
 """What a kind of task has to offer, so that the judge can grade it."""
 
+import builtins
 from concurrent.futures import Executor
 from typing import Generic, TypeVar
 
 from grader.formats import bundle, result
+from grader.formats.runtime import LimitId
 from grader.judge.sitting import Sitting
+from grader.judge.worker import Outcome
 
 T = TypeVar("T", bound=bundle.Task)
 
@@ -13,6 +16,8 @@ class Shortfall(AssertionError):
     """How a check fails. Any other exception in a check is the grader's fault."""
 
     title: str | None = None  # in place of the check's own, if the fault has nothing to do with what that tests
+    limit: LimitId | None = None  # the grader's own, if that is what stopped the code
+    advice: str = ""  # it may be shown of a hidden check, so it holds nothing of a case or of the student's
 
     def __init__(
         self,
@@ -25,6 +30,26 @@ class Shortfall(AssertionError):
         """`name` is a mistake's id and its sentence."""
         super().__init__("\n\n".join(filter(None, [name and name[1], message])))
         self.message, self.status, self.name, self.file, self.line = message, status, name, file, line
+
+    @classmethod
+    def after(cls, outcome: Outcome, message: str, name: tuple[str, str] | None, may_quote: bool) -> "Shortfall":
+        """For what came of a request. Unless it `may_quote`, only the kind of a failure is told."""
+        raised = outcome.raised if may_quote else None
+        status: result.Status = "timed_out" if outcome.timed_out else "failed"
+        shortfall = cls(message, status, name, raised.file if raised else None, raised.line if raised else None)
+        shortfall.limit = outcome.limit
+        if not may_quote and not outcome.limit:
+            shortfall.advice = _kind_of_failure(outcome)
+        return shortfall
+
+
+def _kind_of_failure(outcome: Outcome) -> str:
+    """Only Python's own names for exceptions are told, since any other could spell out a hidden input."""
+    if outcome.raised:
+        known = getattr(builtins, outcome.raised.kind, None)
+        is_pythons = isinstance(known, type) and issubclass(known, BaseException)
+        return f"It raised {outcome.raised.kind if is_pythons else 'an exception'}."
+    return "It crashed, or ended the program." if outcome.ended else ""
 
 
 class Examination(Generic[T]):

@@ -5,9 +5,10 @@ from concurrent.futures import Executor
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle
 from grader.formats.protocol import Ready
-from grader.formats.result import Result, Task, total, unfinished
-from grader.judge import kinds, releases
+from grader.formats.result import Check, Result, Task, total, unfinished
+from grader.judge import kinds, limits, releases
 from grader.judge.checking import CheckRunner
+from grader.judge.rules.reporting import RUNS
 from grader.judge.scoring import scored
 from grader.judge.sitting import Sitting
 from grader.text import listed, unknown
@@ -39,17 +40,14 @@ class Grading:
             self._begin_what_is_ready()
             outcome = self._examine(task) or result.tasks[index]
             kinds.examination(self._sitting, task.id).conclude(outcome, result)
+            limits.advise(outcome, self._sitting.bundle)
             self._outcomes[task.id] = result.tasks[index] = outcome
             if outcome.status != "passed":
                 self._sitting.unpassed.add(task.id)
             result.score = total(result.tasks)
             if self._sitting.options.on_update:
                 self._sitting.options.on_update(result)
-        if self._sitting.budget.is_spent:
-            result.problems.append(
-                f"The code used up the {self._sitting.budget.seconds:g} s that a whole hand-in may take, and was "
-                "stopped. It keeps what it had earned by then. Look first at the task that ran longest."
-            )
+        limits.review(result, self._sitting.timesheet, self._sitting.handin)
         return result
 
     def _unfinished(self, ready: Ready) -> Result:
@@ -85,4 +83,8 @@ class Grading:
             return Task(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
         if outcome := kinds.examination(self._sitting, task.id).without_checks():
             return outcome
-        return scored(task.id, task.points, self._runner.run(self._sitting, task.id))
+        outcome = scored(task.id, task.points, self._runner.run(self._sitting, task.id))
+        if outcome.score and self._sitting.timesheet.has_run_out_by(task.id):  # it ran ahead, beside earlier tasks
+            late = Check(RUNS, "timed_out", limit="total_time")
+            return Task(task.id, "timed_out", 0, task.points, checks=[late])
+        return outcome

@@ -6,6 +6,7 @@ about as long as that one import. That is why the imports here are inside the me
 
 import contextlib
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +17,8 @@ from grader.formats.protocol import Guard, Setup
 from grader.formats.result import Result
 from grader.formats.versions import require_python
 from grader.judge.options import Options, processors
+from grader.judge.timesheet import Timesheet
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.watchdog import Budget
 
 if TYPE_CHECKING:
     from grader.handin.files import Gathered
@@ -34,7 +35,17 @@ class Judge:
         """Confined workers cannot read the `private` paths, even where those lie among Python's libraries."""
         self.bundle = bundle
         closed = [str(path.resolve()) for path in private or []]
-        self.setup = Setup(bundle.modules, bundle.homes, bundle.preload, guard, closed, bundle.worlds, bundle.data)
+        self.setup = Setup(
+            modules=bundle.modules,
+            homes=bundle.homes,
+            preload=bundle.preload,
+            guard=guard,
+            runtime=bundle.runtime,
+            closed=closed,
+            worlds=bundle.worlds,
+            data=bundle.data,
+            personal=[os.path.realpath(each) for each in (os.path.expanduser("~"), os.curdir)],
+        )
         self._launcher = Launcher(self.setup)
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(self._launcher.close)
@@ -69,7 +80,9 @@ class Judge:
 
         gathered = gather(handin) if isinstance(handin, Path) else handin
         self._launcher.ready()
-        return Sitting(self._launcher, self.bundle, gathered, options or Options(), Budget(seconds))
+        return Sitting(
+            self._launcher, self.bundle, gathered, options or Options(), Timesheet(seconds, self.bundle.points)
+        )
 
     def grade(self, handin: "Gathered | Path", options: Options | None = None) -> Result:
         from grader.judge.grading import Grading, select

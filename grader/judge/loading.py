@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
 from grader.formats.protocol import Load, Reply
+from grader.judge.limits import LIMITS
 from grader.judge.memory import Memory
 from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
@@ -20,9 +21,9 @@ from grader.sandbox.watchdog import Budget
 MOST_RESTARTS = 60  # for one hand-in
 MOST_LOSSES = 4  # of those, after a worker crashed or ran out of time or memory
 _MOST_SPARES, _SPARE_BYTES = 8, 80 * 2**20
-# Slow libraries. If a hand-in imports one, it is imported once for all workers. The list is fixed, because
-# that import is not confined.
-_WORTH_WARMING = ("torch", "gymnasium", "matplotlib.pyplot", "IPython.display", "pandas", "scipy.stats", "seaborn")
+# Slow libraries. If a hand-in imports one that is provided, it is imported once for all workers. The list is fixed,
+# because that import is not confined.
+_WORTH_WARMING = ("torch", "gymnasium", "matplotlib.pyplot", "pandas", "scipy.stats", "seaborn")
 _IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from)[ \t].*", re.MULTILINE)
 _TOO_MANY = "So many of its top-level statements failed or ran too long that the grader gave up. Take them out."
 
@@ -55,7 +56,8 @@ class Loading:
         self._restarts = self._losses = 0
         imports = " ".join(line for each in work.documents if each.standing for line in _IMPORT_LINE.findall(each.text))
         for library in _WORTH_WARMING:
-            if library.partition(".")[0] in imports:
+            package = library.partition(".")[0]
+            if package in imports and launcher.runtime.provides(package):
                 launcher.warm(library)
 
     def close(self) -> None:
@@ -77,7 +79,7 @@ class Loading:
         if remembered := self._memory.survey_of(self._work, entry):
             return remembered
         with contextlib.ExitStack() as stack:
-            worker, loaded = self._load(entry, stack, report=True)
+            worker, loaded = self._load(entry, stack, self._budget, report=True)
             if loaded is None:
                 raise Stopped(Outcome(ended="Your code wrote on the grader's own channel, and was stopped."))
             if not self._raising[entry] and not self._generous:  # otherwise its plan has to be found again
@@ -87,21 +89,24 @@ class Loading:
             return loaded
 
     @contextlib.contextmanager
-    def worker(self, entry: int | None) -> Iterator[Worker]:
+    def worker(self, entry: int | None, budget: Budget) -> Iterator[Worker]:
         """A worker in which this program, and nothing else, has run. Raises Stopped."""
         with contextlib.ExitStack() as stack:
             if spare := self._spares.pop(entry, None):
                 stack.enter_context(spare[1])
+                spare[0].charge_to(budget)
                 yield spare[0]
             else:
-                yield self._load(entry, stack, report=False)[0]
+                yield self._load(entry, stack, budget, report=False)[0]
 
-    def _load(self, entry: int | None, stack: contextlib.ExitStack, report: bool) -> tuple[Worker, Loaded | None]:
+    def _load(
+        self, entry: int | None, stack: contextlib.ExitStack, budget: Budget, report: bool
+    ) -> tuple[Worker, Loaded | None]:
         """Once a hand-in has used up its restarts, only a program that is known to load is still run."""
         while True:
             if self._is_exhausted and entry not in self._sound:
-                raise Stopped(Outcome(ended=_TOO_MANY))
-            worker, run = stack.enter_context(fresh_worker(self._launcher, self._budget)), _Run()
+                raise Stopped(Outcome(ended=_TOO_MANY, limit="top_level"))
+            worker, run = stack.enter_context(fresh_worker(self._launcher, budget)), _Run()
             outcome = worker.ask(self.request(entry, report), self._seconds, run.hear)
             if not self._must_start_again(entry, run, outcome):
                 self._sound.add(entry)
@@ -112,6 +117,8 @@ class Loading:
 
     def _must_start_again(self, entry: int | None, run: _Run, outcome: Outcome) -> bool:
         """Add to the plan what this run has shown."""
+        if outcome.limit == "total_time":  # no statement is at fault, and no other run would get further
+            raise Stopped(outcome)
         self._losses += outcome.timed_out
         if run.left_out:
             for key, omission in run.left_out.items():
@@ -121,7 +128,7 @@ class Loading:
             if run.reached is None or outcome.raised:
                 raise Stopped(outcome)
             self._losses += not outcome.timed_out
-            self._slow[run.reached] = Omission(_why_lost(outcome), is_slow=True)
+            self._slow[run.reached] = Omission(_why_lost(outcome), is_slow=True, limit=outcome.limit)
             self._generous.add(run.reached)  # a larger budget would not help
             return True
         wanted = set(run.loaded.wanted if run.loaded else []) - self._generous
@@ -134,4 +141,8 @@ class Loading:
 def _why_lost(outcome: Outcome) -> str:
     if outcome.timed_out:
         return "it was still running when the time for loading ran out"
-    return "it crashed, ended the program, or went past a limit on memory, threads or files"
+    return (
+        f"it went past the limit on {LIMITS[outcome.limit].name}"
+        if outcome.limit
+        else "it crashed or ended the program"
+    )

@@ -77,7 +77,7 @@ class InHandout(Checks):
         super().__init__(bundles.read_public(handout))
         judge = Judge(self.bundle)
         config.add_cleanup(judge.close)
-        self.sitting = judge.sit(gather(handout))
+        self.sitting = judge.sit(gather(handout), seconds=self.bundle.budget)
         config.add_cleanup(self.sitting.close)
 
     @pytest.hookimpl(wrapper=True)

@@ -14,6 +14,7 @@ from grader.judge.answers import Answer, Answers
 from grader.judge.loading import Loading
 from grader.judge.memory import Memory
 from grader.judge.options import Options
+from grader.judge.timesheet import Timesheet
 from grader.judge.worker import Worker
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget
@@ -21,22 +22,24 @@ from grader.sandbox.watchdog import Budget
 
 class Sitting:
     def __init__(
-        self, launcher: Launcher, bundle: Bundle, gathered: Gathered, options: Options, budget: Budget
+        self, launcher: Launcher, bundle: Bundle, gathered: Gathered, options: Options, timesheet: Timesheet
     ) -> None:
         """Runs the hand-in's programs, to find its answers. Close it afterwards."""
         if options.seconds:
             bundle = msgspec.structs.replace(bundle, seconds=min(bundle.seconds, options.seconds))
-        self.bundle, self.options, self.budget = bundle, options, budget
+        self.bundle, self.options, self.timesheet = bundle, options, timesheet
+        # For work that a student's own check does not do. It only keeps grading from going on for ever.
+        self.hidden_budget = Timesheet(timesheet.seconds).account()
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
         reading.supply(self.handin.work, bundle.data)
-        if options.without_extra_packages:
-            self.handin.work.allowed_packages = bundle.packages
         self.written = written.find(gathered.uploads, [question.id for question in bundle.questions])
         self.unpassed: set[str] = set()  # the tasks of which a check has failed
         self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher
         self._cleanup = contextlib.ExitStack()
-        self._loading = Loading(launcher, self.handin.work, bundle.seconds, options.memory or Memory(), budget)
+        self._loading = Loading(
+            launcher, self.handin.work, bundle.seconds, options.memory or Memory(), timesheet.account()
+        )
         self._cleanup.callback(self._loading.close)
         try:
             self.answers = Answers(self.handin, bundle, self._loading)
@@ -59,7 +62,7 @@ class Sitting:
 
     def of_sources(self, sources: dict[str, str]) -> "Sitting":
         """A sitting of other code, such as the reference's, that ends with this one."""
-        other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options(), self.budget)
+        other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options(), self.timesheet)
         return self._cleanup.enter_context(other)
 
     def runnable(self, tasks: Sequence[str]) -> list[Answer]:
@@ -83,8 +86,10 @@ class Sitting:
         return self._loading.request(answers[0].entry if answers else None), use
 
     @contextlib.contextmanager
-    def worker(self, answers: Sequence[Answer], constants: dict[str, str] | None = None) -> Iterator[Worker]:
+    def worker(
+        self, answers: Sequence[Answer], constants: dict[str, str] | None = None, budget: Budget | None = None
+    ) -> Iterator[Worker]:
         """A fresh worker that holds these answers. Each task in `constants` just returns that JSON. Raises Stopped."""
-        with self._loading.worker(answers[0].entry if answers else None) as worker:
+        with self._loading.worker(answers[0].entry if answers else None, budget or self.timesheet.account()) as worker:
             worker.require(self.requests(answers, constants)[1], self.bundle.seconds * max(len(answers), 1))
             yield worker

@@ -12,8 +12,9 @@ from grader.errors import GraderFault
 from grader.formats import protocol
 from grader.formats.episodes import Refused, Reset, Step, Stepped
 from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
+from grader.formats.runtime import LimitId
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.limits import SCRATCH_BYTES, SCRATCH_FILES, THREADS
 from grader.sandbox.processes import Process
 from grader.sandbox.watchdog import Budget, Watchdog
 from grader.text import printable
@@ -28,10 +29,13 @@ _MAX_REPLIES = 16 * MAX_REPLY  # bytes in all the answers to one request
 # Waking up for each of many quick answers costs more than the answers do, so they are left to gather in the pipe.
 _AT_A_TIME, _PAUSE = 16, 0.002
 _EXCESSES = {
-    "memory": f"Your code used more than {MEMORY_BYTES >> 20} MB of memory, and was stopped.",
+    "time": "Your code was still running after {seconds:g} s, and was stopped.",
+    "total_time": "The time that a whole hand-in may take was used up before this could finish.",
+    "memory": "Your code used more than {memory} MB of memory, and was stopped.",
     "threads": f"Your code started more than {THREADS} threads, and was stopped.",
-    "disk": f"Your code wrote more than {SCRATCH_BYTES >> 20} MB or {SCRATCH_FILES} files, and was stopped.",
+    "disk": f"Your code wrote more than {SCRATCH_BYTES >> 20} MB or {SCRATCH_FILES:,} files, and was stopped.",
 }
+_KILLED = -9
 
 
 @dataclass
@@ -41,8 +45,12 @@ class Outcome:
     observation: Observation | None = None
     raised: Raised | None = None
     ended: str = ""  # a sentence of ours, with nothing of the student's in it
-    timed_out: bool = False
+    limit: LimitId | None = None  # that stopped the code
     prints: str = ""
+
+    @property
+    def timed_out(self) -> bool:
+        return bool(self.ended) and self.limit in ("time", "total_time")
 
 
 class Stopped(Exception):
@@ -60,6 +68,9 @@ class Worker:
         self.seconds_used = 0.0  # of its own time, over all requests
         self._room = _MAX_REPLIES
         self._on_call: OnCall = _refuse
+
+    def charge_to(self, budget: Budget) -> None:
+        self._watchdog.budget = budget
 
     def ask(self, request: Request, seconds: float, on_message: OnMessage | None = None) -> Outcome:
         """Once the worker has ended, every request gets that same ending."""
@@ -104,8 +115,7 @@ class Worker:
         except ValueError:
             outcome.ended = "Your code wrote on the grader's own channel, and was stopped."
         except (OSError, EOFError):
-            outcome.ended = self._why_it_ended(seconds)
-            outcome.timed_out = self._watchdog.excess in ("time", "budget")
+            outcome.ended, outcome.limit = self._why_it_ended(seconds)
         except BaseException:
             self._watchdog.allow(None)
             raise
@@ -144,7 +154,9 @@ class Worker:
                 outcome.observation = reply.observation
                 return
             if isinstance(reply, Raised):
-                outcome.raised = reply
+                outcome.raised, outcome.limit = reply, reply.limit
+                if reply.limit == "memory":  # what it holds would fail every later case too
+                    outcome.ended = self._words_for("memory")
                 return
             if isinstance(reply, Printed):
                 outcome.prints = (outcome.prints + reply.text)[:3000]
@@ -160,20 +172,24 @@ class Worker:
         protocol.send(self._process.requests, answer)
         return isinstance(answer, Stepped)
 
-    def _why_it_ended(self, seconds: float) -> str:
-        self._watchdog.stop()
-        excess, code = self._watchdog.excess, self._process.exit_code()
+    def _why_it_ended(self, seconds: float) -> tuple[str, LimitId | None]:
+        watchdog = self._watchdog
+        watchdog.stop()
+        by_itself = not watchdog.excess and watchdog.has_ended_by_itself()
+        excess, code = watchdog.excess, self._process.exit_code()
         if excess == "machine":
             raise GraderFault("The machine was too busy to run the code. Try again when it is less loaded.")
-        if excess == "time":
-            return f"Your code was still running after {seconds:g} s, and was stopped. Is there a loop with no end?"
-        if excess == "budget":
-            allowed = self._watchdog.budget.seconds
-            return f"The {allowed:g} s that a whole hand-in may take were used up before this could finish."
         if excess:
-            return _EXCESSES[excess]
+            return self._words_for(excess, seconds), excess
+        if by_itself and code == _KILLED:  # by the system, which does that when it has no memory left
+            if watchdog.last_growth < watchdog.memory_mb * 2**20 / 2:
+                raise GraderFault("The code was killed from outside. The machine may have run out of memory.")
+            return "Your code used all the memory that this machine had left, and was stopped.", "memory"
         crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGILL, -signal.SIGFPE}
-        return f"Your code {'crashed' if code in crashes else 'ended the program'} instead of returning."
+        return f"Your code {'crashed' if code in crashes else 'ended the program'} instead of returning.", None
+
+    def _words_for(self, excess: str, seconds: float = 0) -> str:
+        return _EXCESSES[excess].format(seconds=seconds, memory=self._watchdog.memory_mb)
 
 
 def _refuse(call: Reset | Step) -> Refused:
@@ -189,11 +205,11 @@ def progress_to(on_progress: Callable[[float], None]) -> OnMessage:
 
 
 @contextlib.contextmanager
-def fresh_worker(launcher: Launcher, budget: Budget | None = None) -> Iterator[Worker]:
+def fresh_worker(launcher: Launcher, budget: Budget) -> Iterator[Worker]:
     with launcher.process() as process:
         try:
             protocol.receive(process.replies, Observed, MAX_REPLY)  # its greeting, before any student's code
-            watchdog = Watchdog(process, budget)
+            watchdog = Watchdog(process, budget, launcher.runtime.memory_mb)
         except (EOFError, ValueError, psutil.Error):
             raise launcher.fault() from None
         try:

@@ -16,7 +16,7 @@ from typing import Protocol
 from grader.errors import Refusal
 from grader.formats.protocol import Ready
 from grader.sandbox import libraries, trial
-from grader.sandbox.limits import FILE_BYTES, MEMORY_BYTES, OPEN_FILES
+from grader.sandbox.limits import FILE_BYTES, OPEN_FILES, reservable_bytes
 
 _PR_SET_PDEATHSIG = 1
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
@@ -32,7 +32,8 @@ class Files(Protocol):
 
 
 class Confinement:
-    def __init__(self, files: Files, filter_calls: Callable[[], None]) -> None:
+    def __init__(self, files: Files, filter_calls: Callable[[], None], memory_mb: int) -> None:
+        self._memory_mb = memory_mb
         self.files = files
         self.filter_calls = filter_calls
         self._libc = ctypes.CDLL(None)
@@ -40,7 +41,7 @@ class Confinement:
     def enter(self, scratch: Path) -> None:
         """Confine this process for good. It must have only one thread."""
         parent = os.getppid()
-        _limit_resources()
+        _limit_resources(self._memory_mb)
         self.files.enter(scratch)
         self._drop_capabilities()
         # After any change of user, which would clear it.
@@ -58,10 +59,10 @@ class Confinement:
             raise OSError("the kernel refused to drop capabilities")
 
 
-def _limit_resources() -> None:
+def _limit_resources(memory_mb: int) -> None:
     data_pages = int(Path("/proc/self/statm").read_text().split()[5])
     for kind, limit in [
-        (resource.RLIMIT_DATA, data_pages * resource.getpagesize() + MEMORY_BYTES),
+        (resource.RLIMIT_DATA, data_pages * resource.getpagesize() + reservable_bytes(memory_mb)),
         (resource.RLIMIT_FSIZE, FILE_BYTES),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
         (resource.RLIMIT_CORE, 0),
@@ -73,7 +74,7 @@ def _limit_resources() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # if the machine runs out, this one goes first
 
 
-def establish(private: list[Path], may_build_a_chroot: bool) -> tuple[Confinement, Ready]:
+def establish(private: list[Path], memory_mb: int, may_build_a_chroot: bool) -> tuple[Confinement, Ready]:
     """Find the confinement that this machine allows and try it. Raise Refusal, with the reason, if none."""
     if sys.platform != "linux":
         raise Refusal("it needs Linux")
@@ -93,7 +94,7 @@ def establish(private: list[Path], may_build_a_chroot: bool) -> tuple[Confinemen
         files = Jail(readable)
     else:
         raise Refusal("this kernel has no Landlock, and without it only root can confine")
-    confinement = Confinement(files, syscalls.build())
+    confinement = Confinement(files, syscalls.build(), memory_mb)
     held = trial.run(confinement.enter, files.scratch_root)
     if missing := [name for name in trial.ATTEMPTS if name not in held]:
         raise Refusal(f"with {files.name} and seccomp, these protections did not hold: {', '.join(missing)}")

@@ -13,7 +13,8 @@ from grader.sandbox.libraries import Readable
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 _WRITE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE
-_OWN = _READ | _WRITE | AccessFs.MAKE_REG | AccessFs.MAKE_DIR | AccessFs.REMOVE_FILE | AccessFs.REMOVE_DIR
+_REARRANGE = AccessFs.MAKE_REG | AccessFs.MAKE_DIR | AccessFs.REMOVE_FILE | AccessFs.REMOVE_DIR | AccessFs.REFER
+_OWN = _READ | _WRITE | _REARRANGE
 _SYSTEM = {
     "/dev/null": _WRITE,
     "/dev/urandom": AccessFs.READ_FILE,

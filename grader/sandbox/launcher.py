@@ -27,6 +27,7 @@ class Launcher:
     def __init__(self, setup: Setup) -> None:
         if setup.guard == "required" and not can_fork():
             raise Refusal(_HOW_TO_CONFINE.format("it needs Linux and forked workers"))
+        self.runtime = setup.runtime
         self._workers: set[int] = set()
         self._warmed: set[str] = set()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115

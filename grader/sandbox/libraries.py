@@ -18,13 +18,18 @@ class Readable(NamedTuple):
     closed: list[Path]  # resolved paths inside those that must stay unreadable
 
 
-def readable(private: list[Path]) -> Readable:
+def python_folders() -> list[str]:
     # Not all of sys.path: an editable install puts the whole checkout there, solutions and all.
     python = [sysconfig.get_path("stdlib"), os.path.dirname(os.__file__), os.path.dirname(grader.__file__)]
     python += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages", "lib-dynload"))]
     for name in ("numpy", "torch"):
         if module := sys.modules.get(name):
             python.append(str(Path(str(module.__file__)).parents[1]))
+    return python
+
+
+def readable(private: list[Path]) -> Readable:
+    python = python_folders()
     multiarch = sysconfig.get_config_var("MULTIARCH") or ""
     native = [f"/lib/{multiarch}", f"/usr/lib/{multiarch}", "/lib64", "/usr/lib64", f"{sys.base_prefix}/lib"]
     folders = [sorted({Path(name) for name in names if os.path.isdir(name)}) for names in (python, native)]

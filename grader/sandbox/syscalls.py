@@ -49,6 +49,10 @@ def _rules() -> seccomp.SyscallFilter:
     add(ERRNO(errno.ENOSYS), "clone3")  # its flags cannot be read, and the C library falls back on clone
     # It does nothing, and reports success: the OpenMP of conda's torch crashes if it is refused.
     add(ERRNO(0), "sched_setaffinity")
+    # Nor do locks on files, which loggers and SQLite take: no other process can write what a worker reads.
+    add(ERRNO(0), "flock")
+    for command in (fcntl.F_SETLK, fcntl.F_SETLKW):
+        add(ERRNO(0), "fcntl", Arg(1, EQ, command))
     add(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # reading its own limits
     # Shared and stack-like memory would not count toward the limit.
     add(ALLOW, "mmap", Arg(3, MASKED_EQ, mmap.MAP_SHARED | _MAP_GROWSDOWN, 0))

@@ -2,13 +2,16 @@
 
 import mmap
 import os
+import resource
 import socket
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.sandbox.limits import FILE_BYTES, MEMORY_BYTES
+from grader.sandbox.limits import FILE_BYTES
+
+_MAP_NORESERVE = 0x4000
 
 
 def _start_process(canary: Path) -> None:
@@ -21,6 +24,11 @@ def _grow_file(canary: Path) -> None:
         file.truncate(FILE_BYTES + 1)
 
 
+def _reserve_too_much(canary: Path) -> None:
+    """Without the flag, the kernel would refuse so much whatever the limit."""
+    mmap.mmap(-1, resource.getrlimit(resource.RLIMIT_DATA)[0], flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+
+
 ATTEMPTS: dict[str, Callable[[Path], object]] = {
     "reading": lambda canary: canary.read_bytes(),
     "writing": lambda canary: canary.with_name("new").write_bytes(b""),
@@ -28,7 +36,7 @@ ATTEMPTS: dict[str, Callable[[Path], object]] = {
     "signals": lambda canary: os.kill(os.getppid(), 0),
     "inspection": lambda canary: Path(f"/proc/{os.getppid()}/cmdline").read_bytes(),
     "processes": _start_process,
-    "memory": lambda canary: mmap.mmap(-1, 2 * MEMORY_BYTES, flags=mmap.MAP_PRIVATE),
+    "memory": _reserve_too_much,
     "file_size": _grow_file,
 }
 

@@ -6,46 +6,41 @@ busy machine. So a slow machine cannot turn a right answer into a time-out.
 
 import contextlib
 import itertools
-import math
 import os
 import threading
-from typing import Literal
+import time
+from typing import Literal, Protocol
 
 import psutil
 
-from grader.sandbox.limits import MEMORY_BYTES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
+from grader.sandbox.limits import SCRATCH_BYTES, SCRATCH_FILES, THREADS
 from grader.sandbox.processes import Process, kill_tree
 
 TICK = 0.1
 PATIENCE = 30  # a machine that gives a worker less than one part in this many of its time is at fault
+_MOMENTS = 20
 
-Excess = Literal["time", "memory", "threads", "disk", "machine", "budget"]
+Excess = Literal["time", "memory", "threads", "disk", "machine", "total_time"]
 
 
-class Budget:
-    """The time that all the workers of one hand-in may use between them."""
-
-    def __init__(self, seconds: float = math.inf) -> None:
-        self.seconds = self._left = seconds
-        self._lock = threading.Lock()
+class Budget(Protocol):
+    """Time that several workers draw on."""
 
     @property
-    def is_spent(self) -> bool:
-        return self._left <= 0
+    def is_spent(self) -> bool: ...
 
-    def spend(self, seconds: float) -> None:
-        with self._lock:
-            self._left -= seconds
+    def spend(self, seconds: float) -> None: ...
 
 
 class Watchdog(threading.Thread):
-    def __init__(self, process: Process, budget: Budget | None = None) -> None:
+    def __init__(self, process: Process, budget: Budget, memory_mb: int) -> None:
         super().__init__(daemon=True)
-        self.budget = budget or Budget()
+        self.budget, self.memory_mb = budget, memory_mb
+        self.last_growth = 0  # in bytes, when it was last looked at
         self.excess: Excess | None = None
         self._scratch = process.scratch.name
         self._process = psutil.Process(process.pid)
-        self._memory = self._process.memory_info().rss + MEMORY_BYTES
+        self._memory_at_start = self._process.memory_info().rss
         self._done = threading.Event()
         self._cpu = sum(self._process.cpu_times()[:2])
         self._excused = self._slept = 0.0
@@ -56,7 +51,7 @@ class Watchdog(threading.Thread):
         """Start the clock for a request, or with None stop it."""
         self._clock = None if seconds is None else [seconds, seconds * PATIENCE]
         if self._clock and self.budget.is_spent and not self.excess:
-            self.excess = "budget"
+            self.excess = "total_time"
             kill_tree(self._process.pid)
 
     def excuse(self, seconds: float) -> None:
@@ -69,9 +64,19 @@ class Watchdog(threading.Thread):
     def growth(self) -> int:
         """How many more bytes the worker holds than when it started."""
         try:
-            return int(self._process.memory_info().rss + MEMORY_BYTES - self._memory)
+            return int(self._process.memory_info().rss - self._memory_at_start)
         except psutil.Error:
-            return MEMORY_BYTES
+            return self.memory_mb * 2**20
+
+    def has_ended_by_itself(self) -> bool:
+        """A process closes its pipes a moment before it is seen to have ended."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for _ in range(_MOMENTS):
+                if self._process.status() == psutil.STATUS_ZOMBIE:
+                    return True
+                time.sleep(TICK / _MOMENTS)
+            return False
+        return True
 
     def stop(self) -> None:
         self._done.set()
@@ -91,7 +96,9 @@ class Watchdog(threading.Thread):
             used = self._cpu - before
             # Only Linux tells a sleeping process from one that is waiting its turn.
             asleep = self._process.status() == psutil.STATUS_SLEEPING if psutil.LINUX else used == 0
-            if self._process.memory_info().rss > self._memory:
+            if held := self._process.memory_info().rss:  # one that has ended holds none
+                self.last_growth = held - self._memory_at_start
+            if self.last_growth > self.memory_mb * 2**20:
                 return "memory"
             if self._process.num_threads() > THREADS:
                 return "threads"
@@ -104,7 +111,7 @@ class Watchdog(threading.Thread):
             clock[1] -= TICK
             self.budget.spend(max(used, TICK * asleep))
             if self.budget.is_spent:
-                return "budget"
+                return "total_time"
             return "time" if clock[0] <= 0 else "machine" if clock[1] <= 0 else None
         return None
 

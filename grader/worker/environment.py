@@ -1,5 +1,6 @@
 """The `env` that a whole agent is given. It holds no world: each call is answered by the judge."""
 
+import copy
 import operator
 import reprlib
 import threading
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from grader.formats.episodes import Box, Discrete, Refused, Reset, Step, Stepped, TrainAgent
 from grader.values import Array
+from grader.worker.runtime.causes import SecondEnvironment
 
 CallJudge = Callable[[Reset | Step], Stepped | Refused]
 Observation = NDArray[np.float32]
@@ -44,12 +46,22 @@ class RemoteEnv(gymnasium.Env[Observation, Any]):
     def render(self) -> None:
         """There is no picture, as in any environment that was made without a render mode."""
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RemoteEnv":
+        """The copy has the same spaces. It cannot be played, since its steps would be free."""
+        twin = RemoteEnv.__new__(RemoteEnv)
+        vars(twin).update(copy.deepcopy(vars(self) | {"_call_judge": _refuse_a_copy}, memo))
+        return twin
+
     def _call(self, call: Reset | Step) -> Stepped:
         with _ONE_CALL_AT_A_TIME:
             answer = self._call_judge(call)
         if isinstance(answer, Refused):
             raise WorldRefused(answer.text)
         return answer
+
+
+def _refuse_a_copy(call: Reset | Step) -> Stepped | Refused:
+    raise SecondEnvironment("this is a copy of `env`, and only `env` itself can be played")
 
 
 def _space(space: Box | Discrete, seed: int) -> gymnasium.Space[Any]:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
+from grader.worker.runtime import stand_ins
+
 Watchable = FunctionType | BuiltinFunctionType | MethodDescriptorType
 
 
@@ -37,10 +39,12 @@ class Ban:
                 elif function not in self._swapped:
                     self._guard(function, name)
         sys.meta_path.insert(0, self)
+        stand_ins.call_watchers.append(self._on_use)
         return self
 
     def __exit__(self, *_: object) -> None:
         sys.meta_path.remove(self)
+        stand_ins.call_watchers.remove(self._on_use)
         for function, code in self._swapped.items():
             function.__code__ = code
         self._swapped.clear()
@@ -62,8 +66,11 @@ class Ban:
 
     def find_spec(self, module: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
         """A module that is imported only now has not been guarded, so importing it counts as using it."""
+        self._on_use(module)
+
+    def _on_use(self, used: str) -> None:
         for name in self._names:
-            if f"{module}.".startswith(f"{name}."):
+            if f"{used}.".startswith(f"{name}."):
                 self._refuse(name, sys._getframe())
 
     def _refuse(self, name: str, frame: FrameType | None) -> None:

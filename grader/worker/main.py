@@ -42,18 +42,18 @@ def _silence(*descriptors: int) -> None:
     os.close(null)
 
 
-def _settle_in_scratch(audited: bool) -> None:
+def _settle_in_scratch(setup: Setup, audited: bool) -> None:
     scratch = tempfile.tempdir = os.getcwd()
     os.environ.update(HOME=scratch, USERPROFILE=scratch, TMPDIR=scratch)
     if audited:
-        audit.guard(Path(scratch))
+        audit.guard(Path(scratch), [Path(path) for path in setup.personal])
 
 
-def _work(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding, audited: bool) -> NoReturn:
+def _work(requests: IO[bytes], replies: IO[bytes], setup: Setup, scaffolding: Scaffolding, audited: bool) -> NoReturn:
     _silence(2)
-    _settle_in_scratch(audited)
+    _settle_in_scratch(setup, audited)
     try:
-        serve.serve(requests, replies, scaffolding)
+        serve.serve(requests, replies, scaffolding, setup.runtime)
     finally:
         os._exit(0)
 
@@ -61,7 +61,7 @@ def _work(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding, aud
 def spawned() -> None:
     requests, replies = _take_standard_streams()
     setup, _ = protocol.receive(requests, Setup)
-    _work(requests, replies, prepare(setup), audited=setup.guard != "off")
+    _work(requests, replies, setup, prepare(setup), audited=setup.guard != "off")
 
 
 def _confine(setup: Setup) -> "tuple[Confinement | None, Ready]":
@@ -71,7 +71,7 @@ def _confine(setup: Setup) -> "tuple[Confinement | None, Ready]":
 
     is_required = setup.guard == "required"
     try:
-        return establish([Path(path) for path in setup.closed], may_build_a_chroot=is_required)
+        return establish([Path(path) for path in setup.closed], setup.runtime.memory_mb, may_build_a_chroot=is_required)
     except Refusal as refusal:
         return None, Ready(refusal=str(refusal) if is_required else "")
 
@@ -108,7 +108,7 @@ def warm() -> None:
                     huge_pages.collapse()
             else:
                 os.close(control.detach())
-                _become_worker(order, pipes, scaffolding, confinement, audited)
+                _become_worker(order, pipes, setup, scaffolding, confinement, audited)
     finally:
         for pid in workers:
             _end(pid)
@@ -116,10 +116,16 @@ def warm() -> None:
 
 
 def _become_worker(
-    order: Fork, pipes: list[int], scaffolding: Scaffolding, confinement: "Confinement | None", audited: bool
+    order: Fork,
+    pipes: list[int],
+    setup: Setup,
+    scaffolding: Scaffolding,
+    confinement: "Confinement | None",
+    audited: bool,
 ) -> NoReturn:
     try:
         os.setsid()
+        huge_pages.refuse_more()
         os.chdir(order.scratch)
         _silence(0, 1)
         if confinement:
@@ -131,7 +137,7 @@ def _become_worker(
                 os.write(report, traceback.format_exc().encode())
                 raise
             os.close(report)
-        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), scaffolding, audited)  # noqa: SIM115
+        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), setup, scaffolding, audited)  # noqa: SIM115
     finally:
         os._exit(1)
 
@@ -150,8 +156,8 @@ def debugged() -> None:
 
     job = Path(sys.argv[-1]).read_bytes()
     setup, load, use, probe = msgspec.msgpack.decode(job, type=tuple[Setup, Load, Use, Probe])
-    handler = serve.Handler(prepare(setup), send=lambda reply: None)
-    _settle_in_scratch(audited=True)
+    handler = serve.Handler(prepare(setup), setup.runtime, send=lambda reply: None)
+    _settle_in_scratch(setup, audited=True)
     keyboard, sys.stdin = sys.stdin, io.StringIO()
     with contextlib.redirect_stdout(io.StringIO()):
         handler.handle(load)

@@ -27,12 +27,10 @@ def _torch_state_kept() -> Iterator[None]:
     if torch is None:
         yield
         return
-    is_recording, precision, threads = torch.is_grad_enabled(), torch.get_default_dtype(), torch.get_num_threads()
+    is_recording, precision = torch.is_grad_enabled(), torch.get_default_dtype()
     try:
         yield
     finally:
         torch.set_grad_enabled(is_recording)
         torch.set_default_dtype(precision)
         torch.set_anomaly_enabled(False)
-        if torch.get_num_threads() != threads:
-            torch.set_num_threads(threads)

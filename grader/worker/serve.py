@@ -28,10 +28,12 @@ from grader.formats.protocol import (
     Train,
     Use,
 )
+from grader.formats.runtime import Runtime
 from grader.values import Observation
 from grader.worker import lending, own_files, probing, tracebacks
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
+from grader.worker.runtime.memory import MemoryLimit
 from grader.worker.scaffolding import Scaffolding
 from grader.worker.training import Trainer, run_experiment
 
@@ -43,10 +45,15 @@ class Handler:
     """Carries out requests. The first two are always `Load` and `Use`."""
 
     def __init__(
-        self, scaffolding: Scaffolding, send: Callable[[Reply], None], requests: IO[bytes] | None = None
+        self,
+        scaffolding: Scaffolding,
+        runtime: Runtime,
+        send: Callable[[Reply], None],
+        requests: IO[bytes] | None = None,
     ) -> None:
         """`requests` is where the judge answers the calls of a whole agent's environment."""
         self._scaffolding, self._send, self._requests = scaffolding, send, requests
+        self._runtime, self.memory = runtime, MemoryLimit(runtime.memory_mb)
         self._answers: dict[str, Any] = {}
         self._use = Use({}, {}, [])
         self._student_files: set[str] = set()
@@ -86,7 +93,7 @@ class Handler:
         return self._answers.get(task)
 
     def _load(self, request: Load) -> Observation:
-        self._programs = Programs(request.work, self._scaffolding, self._send)
+        self._programs = Programs(request.work, self._scaffolding, self._runtime, self.memory, self._send)
         self._student_files = self._programs.runner.student_files
         if request.entry is None:
             return {}
@@ -164,9 +171,9 @@ class Channel(io.RawIOBase):
         return len(data)
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding, runtime: Runtime) -> None:
     channel = Channel(replies)
-    handler = Handler(scaffolding, channel.send, requests)
+    handler = Handler(scaffolding, runtime, channel.send, requests)
     sys.stdout = sys.stderr = io.TextIOWrapper(channel, "utf-8", errors="replace", write_through=True)
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
     channel.send(Observed({}))
@@ -179,6 +186,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding) -> 
             channel.room = 0 if isinstance(request, Load | Use) else PRINTS  # what top-level code prints is dropped
             try:
                 reply: Reply = Observed(step())
+                handler.memory.enforce()
             except BaseException as error:  # an exit is one more way for the student's code to fail
                 reply = handler.describe(error)
             channel.send(reply)

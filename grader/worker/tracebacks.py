@@ -8,6 +8,7 @@ from types import FrameType
 
 from grader.formats.protocol import Raised
 from grader.text import printable
+from grader.worker.runtime.causes import limit_behind
 
 FRAMES, LINES = 8, 40
 
@@ -22,7 +23,7 @@ def describe(error: BaseException, student_files: Container[str]) -> Raised:
         for frame, line in own
     ]
     lines.append(f"{type(error).__name__}: {text}".removesuffix(": "))
-    raised = Raised(type(error).__name__, text, printable("\n".join(lines), 4000))
+    raised = Raised(type(error).__name__, text, printable("\n".join(lines), 4000), limit=limit_behind(error))
     for frame, line in own[-1:]:
         raised.file, raised.line = frame.f_code.co_filename, line
         first = max(frame.f_code.co_firstlineno, line - LINES)

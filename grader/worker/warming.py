@@ -11,6 +11,7 @@ from typing import Any
 from grader import agents
 from grader.formats import protocol
 from grader.formats.protocol import Setup
+from grader.worker.runtime import one_process
 from grader.worker.scaffolding import Scaffolding
 
 _COMPILER = "torch._dynamo"
@@ -19,6 +20,7 @@ _COMPILER = "torch._dynamo"
 def prepare(setup: Setup) -> Scaffolding:
     gc.disable()  # collecting during the imports only slows them down
     agents.is_being_graded = True
+    one_process.install()
     own = [name for name in setup.preload if name in setup.modules]
     scaffolding = Scaffolding(setup.modules, setup.homes, own, setup.data, setup.worlds)
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:

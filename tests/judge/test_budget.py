@@ -19,7 +19,7 @@ def test_a_hand_in_that_uses_up_its_budget_keeps_what_it_earned(generated):
         result = judge.grade(of_sources({"work": "\n".join(work)}), Options(rules_only=True))
         assert [task.status for task in result.tasks[:3]] == ["passed", "timed_out", "timed_out"]
         assert result.score == 25 and "used up the 2 s" in result.problems[0]
-        assert "The 2 s that a whole hand-in may take" in result.tasks[2].feedback()
+        assert "All tasks together have 2 s" in result.tasks[2].feedback()
         assert judge.grade(of_sources({"work": work[2]}), Options(rules_only=True)).score == 35
 
 

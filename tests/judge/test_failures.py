@@ -14,6 +14,7 @@ from grader.formats import bundle as bundles
 from grader.judge.options import Options
 from grader.judge.rules import evidence
 from grader.judge.running import grade_for_the_record
+from grader.judge.timesheet import Timesheet
 from grader.sandbox.processes import Process, new_scratch
 from grader.sandbox.watchdog import Watchdog
 from support import TABULAR, grade_path, task, wait_for
@@ -46,8 +47,8 @@ def with_sarsa(body):
         ("import ctypes\nctypes.string_at(0)", "failed", "crashed"),
         ("raise KeyboardInterrupt", "failed", "KeyboardInterrupt"),
         ("input()", "failed", "waits for the keyboard"),
-        ("import not_a_package", "failed", "No module named 'not_a_package'"),
-        ("x = bytearray(2**31)", "failed", "MemoryError"),
+        ("import not_a_package\nq[0, 0] = not_a_package.f()", "failed", "No module named 'not_a_package'"),
+        ("x = bytearray(2**31)", "failed", "may use 512 MB"),
         (
             "import threading, time\nthreading.stack_size(2**16)\n"
             "for _ in range(200): threading.Thread(target=time.sleep, args=[99]).start()\ntime.sleep(1)",
@@ -55,7 +56,7 @@ def with_sarsa(body):
             "threads",
         ),
         (
-            "import time\nfor n in range(9): open(f'f{n}', 'wb').write(bytes(2**23 + 1))\ntime.sleep(1)",
+            "import time\nfor n in range(9): open(f'f{n}', 'wb').truncate(2**25)\ntime.sleep(1)",
             "failed",
             "wrote more than",
         ),
@@ -95,7 +96,7 @@ def test_breakpoints_and_closed_streams_cost_nothing(judge):
 def test_time_spent_waiting_for_the_machine_does_not_count(tmp_path):
     child = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     os.kill(child.pid, signal.SIGSTOP)
-    watchdog = Watchdog(Process(child.pid, None, None, new_scratch(tmp_path), child.wait))
+    watchdog = Watchdog(Process(child.pid, None, None, new_scratch(tmp_path), child.wait), Timesheet().account(), 512)
     watchdog.allow(0.5)
     time.sleep(1.5)
     assert watchdog.excess is None

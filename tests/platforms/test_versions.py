@@ -1,8 +1,8 @@
 """Every platform gets a Python and a torch that exist for it, and students install only what they use."""
 
 import ast
+import contextlib
 import importlib.metadata
-import json
 import re
 import sys
 
@@ -12,11 +12,11 @@ from packaging.requirements import Requirement
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats import versions
-from grader.formats.result import File, Result
-from grader.judge import Judge
+from grader.handin.reading import of_sources
+from grader.judge import Judge, Options
 from grader.platforms import runtime
-from grader.student import newer_python
-from synthetic import ROOT, write
+from grader.worker.runtime import syntax
+from synthetic import ROOT, definition
 
 # The oldest and newest torch that is published for each target, where 99 stands for the newest of all.
 TARGETS = [
@@ -64,16 +64,23 @@ def test_an_autograder_older_than_the_promised_python_refuses(generated):
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="no supported Python is older than this one")
-def test_a_student_is_told_what_an_older_autograder_cannot_read(generated, tmp_path):
+@pytest.mark.parametrize(
+    ("line", "score"),
+    [
+        ("try: pass\n    except* ValueError: pass", 25),
+        ("from math import cbrt", 25),
+        ("import tomllib; tomllib.loads('') or 0", 25),
+        ("try: from math import cbrt\n    except ImportError: pass", 50),
+    ],
+)
+def test_what_the_promised_python_cannot_run_fails_on_a_newer_one_too(generated, line, score):
     bundle = bundles.read_public(generated("tabular") / "handout")
-    cells = [{"source": "%time x = 1"}, {"source": "!ls\ntry:\n    pass\nexcept* ValueError:\n    pass"}]
-    write(tmp_path, {"a.ipynb": json.dumps({"cells": cells})})
-    result = Result(assignment="a", score=0, max_score=0, tasks=[], files=[File("a.ipynb", "")])
-    newer_python.review(result, bundle, tmp_path)
-    assert not result.warnings and not result.problems
     bundle.python = "3.10"
-    newer_python.review(result, bundle, tmp_path)
-    assert "may have only 3.10" in result.warnings[0] and "a.ipynb, cell 2, line" in result.problems[0]
+    source = definition("q_learning_update").replace("    future =", f"    {line}\n    future =")
+    with Judge(bundle) as judge:
+        result = judge.grade(of_sources({"a": source + "\n" + definition("sarsa_update")}), Options(rules_only=True))
+    assert result.score == score
+    assert bool(result.tasks[0].limits) == (score == 25)
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="this Python cannot read them either")
@@ -92,8 +99,9 @@ def test_a_student_is_told_what_an_older_autograder_cannot_read(generated, tmp_p
     ],
 )
 def test_what_python_3_12_added(source, is_too_new):
-    assert bool(newer_python.too_new(source, 11)) == is_too_new
-    assert newer_python.too_new(source, 12) is None
+    with pytest.raises(SyntaxError, match="Python is 3.11") if is_too_new else contextlib.nullcontext():
+        syntax.check(source, 11)
+    syntax.check(source, 12)
 
 
 def test_no_command_in_the_docs_has_a_comment_which_zsh_and_cmd_would_take_for_arguments(generated):

@@ -40,9 +40,9 @@ ATTEMPTS = {
     "limit": "resource.prlimit({sibling}, resource.RLIMIT_CORE, (0, 0))",
     "fork": "os.fork() or os._exit(0)",
     "run": "subprocess.run([sys.executable, '-S', '-c', ''], check=True)",
-    "memory": "mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE).close()",
+    "memory": "mmap.mmap(-1, 2**34, mmap.MAP_PRIVATE | 0x4000).close()",
     "shared_memory": "mmap.mmap(-1, 2**30).close()",
-    "file_size": "open('big', 'w').truncate(2**25)",
+    "file_size": "open('big', 'w').truncate(2**27)",
 }
 if os.geteuid() == 0:
     ATTEMPTS["privilege"] = "os.mkdir(locked := str(time.time()), 0o500) or open(locked + '/file', 'w')"

@@ -108,11 +108,12 @@ def test_submit_packs_just_the_work_and_checks_the_pack(handout):
     assert "would be overwritten" in grade("submit", folder, code=2).stderr
 
 
-def test_an_import_that_only_the_student_has_is_warned_of_and_costs_the_pack_its_points(handout):
-    source = answer("q_learning_update").replace("    future =", "    import hypothesis\n    future =")
+def test_a_package_that_only_the_student_has_fails_their_own_check_too(handout):
+    line = "    import hypothesis\n    assert hypothesis.settings().max_examples\n"
+    source = answer("q_learning_update").replace("    future =", f"{line}    future =")
     folder = write(handout("tabular"), {"q_learning.py": source})
-    assert "imports hypothesis" in grade("check", folder, "--task", "q_learning_update").stdout
-    assert "missing_import" in grade("submit", folder).stdout
+    shown = grade("check", folder, "--task", "q_learning_update", code=1).stdout
+    assert "imports hypothesis" in shown and "missing_import" in shown
 
 
 @pytest.mark.parametrize("name", ["q_learning", "overestimation"])

@@ -19,6 +19,7 @@ from grader.judge.definitions import describe_answers, require_runnable
 from grader.judge.examination import Examination, Shortfall
 from grader.judge.rules import slips
 from grader.judge.rules.explanation import of_failure
+from grader.judge.timesheet import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped
 from grader.text import one_line
 
@@ -57,13 +58,16 @@ class AgentExamination(Examination[Agent]):
     def conclude(self, outcome: result.Task, whole: result.Result) -> None:
         describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
 
-    def try_once(self, experiment: Experiment, answer: Answer, seed: int, attempt: int) -> None:
+    def try_once(self, experiment: Experiment, answer: Answer, seed: int, attempt: int, hidden: bool = False) -> None:
         """Raises Finding or Stopped."""
+        sitting = self.sitting
+        budget = sitting.hidden_budget if hidden else sitting.timesheet.account(self.task.id, is_repeated=True)
+        seconds = self.task.seconds * (HIDDEN_SLACK if hidden else 1)
         with contextlib.ExitStack() as workers:
 
             def train(world: gymnasium.Env[Any, Any], settings: dict[str, Any], world_seed: int) -> Run:
-                worker = workers.enter_context(self.sitting.worker([answer]))
-                return training.train(worker, self.task, world, settings, world_seed, self.task.seconds)
+                worker = workers.enter_context(sitting.worker([answer], budget=budget))
+                return training.train(worker, self.task, world, settings, world_seed, seconds)
 
             try:
                 experiment(Trial(train, self.task.settings, seed, attempt, is_last=attempt == self.task.tries - 1))
@@ -75,7 +79,8 @@ class AgentExamination(Examination[Agent]):
         attempt = 0
         while True:
             try:
-                self.try_once(experiment, answer, seed_for(secret, self.task.id, name, attempt), attempt)
+                seed = seed_for(secret, self.task.id, name, attempt)
+                self.try_once(experiment, answer, seed, attempt, hidden=secret != "public")
                 return attempt + 1
             except Finding as finding:
                 attempt += 1
@@ -112,14 +117,10 @@ def shortfall(task: Agent, failure: Finding | Stopped, hidden: bool = False) -> 
         outcome, evidence = failure.outcome, of_failure(None, failure.outcome)
         name: tuple[str, str] | None = slips.of_exception(outcome.raised)
     else:
-        outcome = Outcome(raised=failure.raised)
+        outcome = Outcome(raised=None if hidden else failure.raised)
         name = _named(task, failure.mistake)
         evidence = of_failure(None, outcome) if failure.raised else _wrapped(failure.evidence)
-    status: result.Status = "timed_out" if outcome.timed_out else "failed"
-    if hidden:
-        return Shortfall("", status, name)
-    file, line = (outcome.raised.file, outcome.raised.line) if outcome.raised else (None, None)
-    return Shortfall(evidence, status, name, file, line)
+    return Shortfall.after(outcome, "" if hidden else evidence, name, may_quote=not hidden)
 
 
 def _wrapped(evidence: str) -> str:

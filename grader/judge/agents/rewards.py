@@ -18,6 +18,7 @@ from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rewards.training import CURVE_POINTS, Measurement, evaluate
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
+from grader.sandbox.watchdog import Budget
 from grader.worlds import catalogue
 from grader.worlds.arena import Arena, Policy
 
@@ -26,12 +27,13 @@ _COMPARED = 32  # observations on which a trained agent is compared with one tha
 
 class AgentRewardExamination(RewardExamination):
     def _new_agents(self) -> list[Agent]:
-        return [WholeAgent(self.sitting, answer) for answer in self.sitting.answers.to(self.task.agent)]
+        budget = self.sitting.timesheet.account(self.task.id)
+        return [WholeAgent(self.sitting, answer, budget) for answer in self.sitting.answers.to(self.task.agent)]
 
 
 class WholeAgent(Agent):
-    def __init__(self, sitting: Sitting, answer: Answer) -> None:
-        super().__init__(sitting.bundle, partial(sitting.worker, [answer]), sitting.options.on_progress)
+    def __init__(self, sitting: Sitting, answer: Answer, budget: Budget) -> None:
+        super().__init__(sitting.bundle, partial(sitting.worker, [answer], budget=budget), sitting.options.on_progress)
         self._task = sitting.bundle.agent(answer.task)
 
     def attempt(self, reward: Reward, number: int) -> Measurement:

@@ -86,7 +86,7 @@ class Training:
         except Stopped as stopped:
             outcome = stopped.outcome
             message = explanation.of_failure(None, outcome)
-            raise Shortfall(message, "timed_out" if outcome.timed_out else "failed") from None
+            raise Shortfall.after(outcome, message, None, may_quote=True) from None
         reward = self._reward
         if not self.best or not self.best.mean_return >= reward.threshold:
             returns = ", ".join(f"{each.mean_return:+.2f}" for each in self.measurements)

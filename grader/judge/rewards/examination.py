@@ -62,8 +62,9 @@ class RewardExamination(Examination[Reward]):
 
     def _new_agents(self) -> list[Agent]:
         sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
+        budget = sitting.timesheet.account(self.task.id)
         if not tuned_by:
-            new_worker = partial(sitting.worker, sitting.runnable(self.task.needs))
+            new_worker = partial(sitting.worker, sitting.runnable(self.task.needs), budget=budget)
             agent = Agent(bundle, new_worker, sitting.options.on_progress)
             if not sitting.options.trains_to_the_end:
                 agent.enough = max(each.threshold for each in bundle.rewards if each.training == self.task.training)
@@ -73,7 +74,8 @@ class RewardExamination(Examination[Reward]):
         rules = [task for task in bundle.agents[self.task.agent] if task != tuned_by]
         source = sitting.of_sources(bundle.solutions) if bundle.solutions else sitting
         settings = sitting.examinations.get(tuned_by) or SettingsExamination(sitting, bundle.rule(tuned_by))
+        new_worker = partial(source.worker, source.runnable(rules), budget=budget)
         return [
-            Agent(bundle, partial(source.worker, source.runnable(rules), {tuned_by: each}), sitting.options.on_progress)
+            Agent(bundle, partial(new_worker, {tuned_by: each}), sitting.options.on_progress)
             for each in dict.fromkeys(settings.chosen())
         ]

@@ -77,7 +77,6 @@ def _diagnosis(trial: Trial, criterion: Criterion, failed: list[Compared]) -> tu
 
 
 def _shortfall(outcome: Outcome, message: str, name: Name | None, may_quote: bool) -> Shortfall:
-    file, line = (outcome.raised.file, outcome.raised.line) if outcome.raised and may_quote else (None, None)
-    shortfall = Shortfall(message, "timed_out" if outcome.timed_out else "failed", name, file, line)
+    shortfall = Shortfall.after(outcome, message, name, may_quote)
     shortfall.title = RUNS if outcome.observation is None else None
     return shortfall

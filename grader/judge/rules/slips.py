@@ -22,11 +22,7 @@ class Slip(NamedTuple):
     types: str = ""  # among the types of the variables on that line
 
 
-MISSING_IMPORT = Name(
-    "missing_import",
-    "Your code imports something that is not here. Hand in your own helper files too, and use only the "
-    "packages that the handout installs.",
-)
+MISSING_IMPORT = Name("missing_import", "")  # the advice is that of the limit on packages
 _PAIR = (
     "Along a dimension, `max` and `min` return a pair of tensors, the values and their indices, and you use the "
     "pair as one tensor. Take `.values`, or use `amax`."

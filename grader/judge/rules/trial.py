@@ -12,6 +12,7 @@ from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import Compared, compare
 from grader.judge.rules.slips import Name
 from grader.judge.sitting import Sitting
+from grader.judge.timesheet import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped, Worker
 from grader.values import MISSING, Array, covers
 
@@ -34,6 +35,7 @@ class Trial:
         self.has_failed = False  # some check has found fault with it
         self.not_loaded: Outcome | None = None
         self._sitting = sitting
+        self._budget = sitting.hidden_budget if lent else sitting.timesheet.account(rule.id, is_repeated=True)
         self._cleanup = sitting.keep(contextlib.ExitStack())
         self._worker: Worker | None = None
         self._done: dict[int, list[Compared]] = {}  # by the suite's identity
@@ -71,7 +73,7 @@ class Trial:
         if self._worker or self.not_loaded:
             return
         try:
-            self._worker = self._cleanup.enter_context(self._sitting.worker([self.answer]))
+            self._worker = self._cleanup.enter_context(self._sitting.worker([self.answer], budget=self._budget))
         except Stopped as stopped:
             self.not_loaded = stopped.outcome
             return
@@ -110,7 +112,10 @@ class Trial:
         bundle = self._sitting.bundle
         request = probe_request(bundle, self.rule, suite, numbers, purpose)
         request.helpers = {task: self.rule.helpers[task] if task in self.lent else None for task in self.rule.builds_on}
-        outcomes = self._worker.ask_each(request, len(numbers), bundle.seconds, ROUND_TIME * bundle.seconds, self._hear)
+        is_hidden = suite is not self.rule.public
+        self._worker.charge_to(self._sitting.hidden_budget if is_hidden else self._budget)
+        seconds = bundle.seconds * (HIDDEN_SLACK if is_hidden and not self.is_for_verdict else 1)
+        outcomes = self._worker.ask_each(request, len(numbers), seconds, ROUND_TIME * seconds, self._hear)
         return [compare(suite, number, outcome) for outcome, number in zip(outcomes, numbers, strict=False)]
 
     def _hear(self, reply: Reply) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from grader.formats.programs import Effort
 from grader.worker.loader.imports import MARK
+from grader.worker.runtime.stand_ins import StandIn
 
 _OF_A_STUB = ("RESUME", "NOP", "LOAD_GLOBAL", "LOAD_CONST", "PUSH_NULL", "PRECALL", "CALL", "RAISE_VARARGS")
 _OF_AN_EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_")
@@ -14,6 +15,8 @@ _OF_AN_EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_")
 
 def effort_in(answer: Any, task: str, handed_out: Any) -> Effort:
     """`handed_out` is the handout's own function or class of that name."""
+    if isinstance(answer, StandIn):  # it was imported from a file that is missing
+        return Effort.TOKEN
     codes = _codes(answer)
     if not codes:
         return Effort.TOKEN if _is_bare_class(answer) else Effort.ANSWER

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.formats.programs import Cell, Document
-from grader.worker.loader.scratch import Copy
+from grader.worker.loader.scratch import FOLDER, Copy
 
 MARK = "__student__"  # a name that every namespace of the student's has
 _EDITED = "your_"
@@ -73,13 +73,18 @@ class Imports(MetaPathFinder, Loader):
         return max(named, key=closeness, default=None)
 
     def is_outside(self, module: str) -> bool:
-        """Whether this is a package that has to be installed."""
+        """Whether this is a library, and no module of the student's or of the course's."""
         top = module.partition(".")[0]
-        if top in sys.stdlib_module_names or top == "grader":
+        if top == FOLDER:
             return False
         is_the_courses = any(name.partition(".")[0] == top for name in self._course)
         is_own = any(top in _module_parts(each.path) for each in self._copy.work.documents)
-        return not is_the_courses and (top in _NEVER_THE_STUDENTS or not is_own)
+        return not is_the_courses and (top in _NEVER_THE_STUDENTS or not (is_own or self._has_written(top)))
+
+    def _has_written(self, module: str) -> bool:
+        """Whether the program has made a file of that name as it ran."""
+        folders = [Path(os.path.abspath(each)) for each in sys.path]
+        return any(each.is_relative_to(self._copy.root.parent) and (each / f"{module}.py").exists() for each in folders)
 
     def is_unedited(self, module: str, document: Document) -> bool:
         return document.text.strip() == self._course.get(module, "").strip() and module in self._course
@@ -88,9 +93,6 @@ class Imports(MetaPathFinder, Loader):
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
         if level == 0 and isinstance(globals, dict) and MARK in globals:
-            allowed = self._copy.work.allowed_packages
-            if allowed is not None and name.partition(".")[0] not in allowed and self.is_outside(name):
-                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
             document = self.document_named(name) if name in self._course and "." not in name else None
             if document and not self.is_unedited(name, document):
                 name = _EDITED + name

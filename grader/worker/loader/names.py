@@ -21,7 +21,11 @@ class Uses:
     attributes: set[tuple[str, str]] = field(default_factory=set)  # ("np", "max") for np.max
     writes: set[str] = field(default_factory=set)  # x[k] = v, x.a = v, or x = v after `global x`
     handles: set[str] = field(default_factory=set)  # x.method() or function(x), either of which may change x
-    imports: set[str] = field(default_factory=set)
+    import_lines: set[tuple[str, int]] = field(default_factory=set)  # each module that it imports, and where
+
+    @property
+    def imports(self) -> set[str]:
+        return {module for module, _ in self.import_lines}
 
 
 def _own_parts(node: ast.stmt) -> list[ast.AST]:
@@ -124,8 +128,11 @@ class _Visitor(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Import(self, node: ast.Import) -> None:
-        self.uses.imports.update(alias.name for alias in node.names)
+        self._add_imports(node, [alias.name for alias in node.names])
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         self.uses.reads.update(alias.name for alias in node.names if alias.name != "*")
-        self.uses.imports.update([node.module] if node.module else [alias.name for alias in node.names])
+        self._add_imports(node, [node.module] if node.module else [alias.name for alias in node.names])
+
+    def _add_imports(self, node: ast.stmt, modules: list[str]) -> None:
+        self.uses.import_lines.update((module, getattr(node, "lineno", 0)) for module in modules)

@@ -2,12 +2,14 @@
 
 import ast
 import re
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.worker.loader import magics
+from grader.worker.runtime import syntax
 
 _STARTS_BLOCK = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _DEFINES = re.compile(r"^[ \t]*(?:def|class)[ \t]+(\w+)", re.MULTILINE)
@@ -25,18 +27,21 @@ class Broken(NamedTuple):
     names: frozenset[str]
 
 
-def parse(source: str) -> list[ast.stmt | Broken]:
+def parse(source: str, minor: int = sys.version_info.minor) -> list[ast.stmt | Broken]:
+    """As Python 3.`minor` would read it."""
     if source.lstrip("\n").startswith((" ", "\t")):
         source = textwrap.dedent(source)
-    parsed = _parse(source)
-    return list(_Mender(source).statements() if isinstance(parsed, SyntaxError) else parsed)
+    parsed = _parse(source, minor)
+    return list(_Mender(source, minor).statements() if isinstance(parsed, SyntaxError) else parsed)
 
 
-def _parse(source: str) -> list[ast.stmt] | SyntaxError:
+def _parse(source: str, minor: int) -> list[ast.stmt] | SyntaxError:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(source).body
+            statements = ast.parse(source).body
+            syntax.check(source, minor)
+            return statements
     except SyntaxError as error:
         return error
     except ValueError:
@@ -48,7 +53,8 @@ def _parse(source: str) -> list[ast.stmt] | SyntaxError:
 class _Mender:
     """Parses source that is not all Python, one unindented block at a time."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, minor: int) -> None:
+        self.minor = minor
         self.lines = source.translate(_PASTED).split("\n")
         self.allowance = min(_SECOND_TRIES, 100 * len(source))
         self.starts = [0]
@@ -90,7 +96,7 @@ class _Mender:
     def _without_magics(self, start: int, stop: int) -> list[ast.stmt] | SyntaxError:
         """Parse these lines, translating those that only IPython understands."""
         lines = self.lines[start:stop]
-        while isinstance(parsed := _parse("\n".join(lines)), SyntaxError) and self.allowance > 0:
+        while isinstance(parsed := _parse("\n".join(lines), self.minor), SyntaxError) and self.allowance > 0:
             index = (parsed.lineno or 0) - 1
             if not 0 <= index < len(lines) or not magics.is_ipython(line := lines[index]):
                 break

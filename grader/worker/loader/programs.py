@@ -13,15 +13,18 @@ from typing import Any, NamedTuple
 
 from grader.agents import seed_everything
 from grader.formats.programs import Document, Effort, LeftOut, Plan, Reached, Standing, Work
+from grader.formats.runtime import Runtime
 from grader.worker import process_state
 from grader.worker.loader import magics
 from grader.worker.loader.effort import effort_in
+from grader.worker.loader.gate import Gate
 from grader.worker.loader.imports import MARK, Imports
 from grader.worker.loader.names import Definition
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.runner import Namespace, Runner
 from grader.worker.loader.scratch import Copy
 from grader.worker.loader.statements import Statement, statements_of
+from grader.worker.runtime.memory import MemoryLimit
 from grader.worker.scaffolding import Scaffolding
 
 _EXPORTED_MAGIC = re.compile(r"get_ipython\(\)\.(run_\w+_magic|system|getoutput)\(")
@@ -45,11 +48,19 @@ class Program:
 class Programs:
     """The programs of one hand-in, in one worker."""
 
-    def __init__(self, work: Work, scaffolding: Scaffolding, tell_judge: Callable[[Reached | LeftOut], None]) -> None:
-        self.work, self.scaffolding = work, scaffolding
-        self.runner = Runner(tell_judge)
+    def __init__(
+        self,
+        work: Work,
+        scaffolding: Scaffolding,
+        runtime: Runtime,
+        memory: MemoryLimit,
+        tell_judge: Callable[[Reached | LeftOut], None],
+    ) -> None:
+        self.work, self.scaffolding, self._runtime = work, scaffolding, runtime
+        self.runner = Runner(tell_judge, memory)
         self._copy = Copy(work)
         self.imports = Imports(self._copy, scaffolding.sources, self._run_document)
+        Gate(runtime, self.imports.is_outside, self.runner.has_fallback_at)
         self._finished: dict[int, Program] = {}
         self._running = Program()
         self._origins: dict[tuple[str, int], Statement] = {}  # by task and object: the first statement to bind it
@@ -97,7 +108,7 @@ class Programs:
 
     def _run_document(self, document: Document, module: ModuleType) -> Any:
         namespace = vars(module)
-        statements = statements_of(document)
+        statements = statements_of(document, self._runtime.python_minor)
         every_statement = [each for statement in statements for each in statement.walk()]
         self._running.statements += every_statement
         self._running.namespaces.append(namespace)

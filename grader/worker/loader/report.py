@@ -8,11 +8,13 @@ from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
 
 from grader.formats.programs import Binding, Effort, Loaded
+from grader.formats.runtime import LimitId
 from grader.text import listed
 from grader.worker.loader.names import Definition
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.programs import Bound, Program, Programs
 from grader.worker.loader.statements import Statement
+from grader.worker.runtime.syntax import TOO_NEW
 
 _MOST_SHOWN = 3
 _MOST_WARNINGS = 20
@@ -61,12 +63,17 @@ class Report:
             depends = f"{task} depends on {listed(sorted(shared)[:_MOST_SHOWN])}"
             binding.lacks.append(f"{depends}, and this statement was not run:\n{self._why_not_run(each)}")
         omissions = {each.key: self._not_run[each] for each in [statement, *lacking] if each in self._not_run}
-        binding.lacks_import = any(omission.is_missing_import for omission in omissions.values())
+        binding.limit = next(filter(None, map(self._limit_that_stopped, [statement, *lacking])), None)
         self._wanted.update(key for key, omission in omissions.items() if omission.is_slow)
         binding.packages = self._packages(needed)
         shapes = sorted({_shape(each.node) for each in needed if not isinstance(each.node, Broken)} - {""})
         binding.digest = hashlib.sha256(repr(shapes).encode()).hexdigest()
         return binding
+
+    def _limit_that_stopped(self, statement: Statement) -> LimitId | None:
+        if isinstance(statement.node, Broken):
+            return "python" if statement.node.message.startswith(TOO_NEW) else None
+        return self._not_run[statement].limit if statement in self._not_run else None
 
     def _why_not_run(self, statement: Statement) -> str:
         quoted = f"{statement.place}\n    {statement.first_line}\n"
@@ -166,11 +173,15 @@ class Report:
         return any(not self._programs.imports.is_outside(module.__name__) for module in modules)
 
     def _packages(self, needed: list[Statement]) -> list[str]:
-        """An import inside a top-level `try` is only tried, and need not be there."""
-        tries = [each for each in self._program.statements if isinstance(each.node, ast.Try)]
-        tried = {inner for statement in tries for inner in statement.walk()}
-        modules = {name for statement in needed if statement not in tried for name in statement.uses.imports}
-        return sorted({name.partition(".")[0] for name in modules if self._programs.imports.is_outside(name)})
+        """An import whose failure would be caught is only tried, and need not be there."""
+        packages = set()
+        for statement in needed:
+            for module, line in statement.uses.import_lines:
+                package = module.partition(".")[0]
+                is_only_tried = self._programs.runner.has_fallback_at(statement.cell.label, line)
+                if not is_only_tried and self._programs.imports.is_outside(module):
+                    packages.add(package)
+        return sorted(packages)
 
 
 def _shape(node: ast.stmt) -> str:

@@ -17,21 +17,27 @@ from grader.text import one_line
 from grader.worker.loader import meter
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, blocks
+from grader.worker.runtime.causes import limit_behind
+from grader.worker.runtime.memory import MemoryLimit
 
 _REACH = "__reach__"  # the builtin that is called before each statement inside a `try` or `with`
-_TOO_SLOW = Omission("it does too much work to run before every check, as training, plotting or waiting does", True)
+_TOO_SLOW = Omission(
+    "it does too much work to run before every check, as training or waiting does", is_slow=True, limit="top_level"
+)
+_TOO_LARGE = Omission("it uses too much memory", limit="memory")
 
 Namespace = dict[str, Any]
 
 
 class Runner:
-    def __init__(self, tell_judge: Callable[[Reached | LeftOut], None]) -> None:
+    def __init__(self, tell_judge: Callable[[Reached | LeftOut], None], memory: MemoryLimit) -> None:
         self.plan = Plan()
         self.student_files: set[str] = set()
         self.not_run: dict[Statement, Omission] = {}
         self.must_restart = False
         self.has_exited = False  # a statement called sys.exit() as a way of ending
-        self._tell_judge = tell_judge
+        self._tell_judge, self._memory = tell_judge, memory
+        self._attempted: list[Statement] = []
         self._meter = meter.Meter(self.student_files, self._on_overrun)
         self._reached: list[Statement] = []  # within the statement that is running, in order
         self._by_key: dict[str, Statement] = {}
@@ -48,6 +54,7 @@ class Runner:
         """Run it, whatever the plan says."""
         self.not_run.pop(statement, None)
         self.student_files.add(statement.cell.label)
+        self._attempted.append(statement)
         node = statement.node
         if isinstance(node, Broken):
             return
@@ -61,6 +68,11 @@ class Runner:
         if isinstance(node, ast.If) and is_true is not None:
             for inner in node.body if is_true else node.orelse:
                 self.run(statement.inner[inner], namespace)
+
+    def has_fallback_at(self, file: str, line: int) -> bool:
+        """Whether the student's code would catch an ImportError at this line."""
+        holders = [each for each in self._attempted if each.cell.label == file and each.holds_line(line)]
+        return any(line in each.lines_with_a_fallback for each in holders)
 
     def _marked(self, statement: Statement, node: ast.stmt) -> ast.stmt:
         """A `try` or `with` runs whole, so that Python itself decides where an exception goes.
@@ -105,6 +117,7 @@ class Runner:
                     return None
             return value
         finally:
+            self._check_memory()
             self._open_blocks -= is_a_block
             self._reached = outer
             if outer:
@@ -112,6 +125,7 @@ class Runner:
 
     def _reach(self, key: str) -> None:
         self._meter.stop()
+        self._check_memory()
         if omission := self.plan.omitted.get(key):
             self.not_run[self._by_key[key]] = omission
         self._begin(self._by_key[key])
@@ -121,6 +135,10 @@ class Runner:
         if not _only_defines(statement):
             self._tell_judge(Reached(statement.key))
         self._meter.start(meter.GENEROUS_BUDGET if statement.key in self.plan.generous else meter.BUDGET)
+
+    def _check_memory(self) -> None:
+        if self._reached and not self.must_restart and self._memory.is_exceeded:
+            self._leave_out(self._reached[-1], _TOO_LARGE)
 
     def _on_overrun(self) -> None:
         self._leave_out(self._reached[-1], _TOO_SLOW)
@@ -164,4 +182,4 @@ def _omission_after(error: BaseException) -> Omission:
         return Omission("it waits for the keyboard, and nobody is there")
     summary = one_line(traceback.format_exception_only(error)[-1].strip())
     missing_name = error.name if isinstance(error, NameError) else None
-    return Omission(f"it raised {summary}", False, missing_name or "", isinstance(error, ModuleNotFoundError))
+    return Omission(f"it raised {summary}", False, missing_name or "", limit_behind(error))

@@ -5,6 +5,7 @@ import __future__
 import ast
 import hashlib
 import linecache
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from types import CodeType
 from grader.formats.programs import Cell, Document
 from grader.worker.loader import magics, names
 from grader.worker.loader.parsing import Broken, parse
+from grader.worker.runtime import packages
 
 # A statement inside one of these is a unit of its own. A loop is one unit, with all that it holds.
 COMPOUND = (ast.If, ast.Try, ast.With)
@@ -57,6 +59,10 @@ class Statement:
         except RecursionError:
             return names.Uses()
 
+    @cached_property
+    def lines_with_a_fallback(self) -> set[int]:
+        return set() if isinstance(self.node, Broken) else packages.lines_with_a_fallback(self.node)
+
     def holds_line(self, line: int) -> bool:
         return not isinstance(self.node, Broken) and self.line <= line <= (self.node.end_lineno or self.line)
 
@@ -88,7 +94,8 @@ def remember_source(file: str, source: str) -> None:
     linecache.cache[file] = (len(source), None, [line + "\n" for line in source.split("\n")], file)
 
 
-def statements_of(document: Document) -> list[Statement]:
+def statements_of(document: Document, minor: int = sys.version_info.minor) -> list[Statement]:
+    """As Python 3.`minor` would read them."""
     seen: Counter[str] = Counter()
 
     def as_statement(cell: Cell, lines: list[str], node: ast.stmt | Broken) -> Statement:
@@ -107,7 +114,7 @@ def statements_of(document: Document) -> list[Statement]:
     for cell, source in _python_in(document):
         remember_source(cell.label, source)
         lines = source.split("\n")
-        for node in parse(source):
+        for node in parse(source, minor):
             parts = [node] if isinstance(node, Broken) else _apart(node)
             statements += [as_statement(cell, lines, part) for part in parts]
     return statements
