@@ -17,6 +17,8 @@ def describe(error: BaseException, student_files: Container[str]) -> Raised:
     """With only the student's own part of its traceback."""
     frames = traceback.walk_tb(error.__traceback__)
     own = [(frame, line) for frame, line in frames if frame.f_code.co_filename in student_files and line][-FRAMES:]
+    if isinstance(error.__cause__, ModuleNotFoundError):  # NumPy puts a riddle of its own in its place
+        error = error.__cause__
     text = printable(str(error), 1000)
     lines = [
         f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}\n    {_source(frame, line).strip()}"

@@ -20,6 +20,7 @@ from grader.judge.options import Options
 from grader.judge.rules.evidence import Evidence
 from grader.judge.rules.reporting import RUNS
 from grader.judge.rules.trial import Trial
+from grader.judge.timesheet import Timesheet
 from grader.judge.worker import Outcome
 from grader.values import Array, Held, Parts, Sample
 from grader.worker.probe import Call
@@ -201,14 +202,15 @@ def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rule_named, 
     seen = {key: data.draw(nonsense(value)) for key, value in list(first.items())[:3]}
     seen["untouched"] = Held({path: data.draw(contents) for path in paths[:3]})
     outcome = data.draw(st.sampled_from([Outcome(seen), Outcome(seen), Outcome(raised=Raised("", "("))]))
-    worker = SimpleNamespace(ask_each=lambda request, count, *_: [outcome] * count)
+    worker = SimpleNamespace(ask_each=lambda request, count, *_: [outcome] * count, charge_to=lambda budget: None)
     sitting = SimpleNamespace(
         options=Options(),
         bundle=SimpleNamespace(seconds=1, secret=""),
         keep=lambda cleanup: cleanup,
-        worker=lambda answers: contextlib.nullcontext(worker),
+        timesheet=Timesheet(),
+        worker=lambda answers, budget: contextlib.nullcontext(worker),
     )
-    trial = Trial(sitting, rule, Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1)))
+    trial = Trial(sitting, rule, Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1), []))
     for aspect in {rule.public.aspects[0], *rule.public.aspects[-1:]}:
         with pytest.raises(Shortfall):
             Evidence(rule, rule.public, [trial]).matches(aspect)

@@ -8,6 +8,7 @@ import copy
 import multiprocessing
 import multiprocessing.context
 import multiprocessing.dummy
+import multiprocessing.heap
 import multiprocessing.pool
 import queue
 import threading
@@ -126,5 +127,6 @@ def install() -> None:
     for name, replacement in replacements.items():
         setattr(multiprocessing, name, replacement)
         setattr(multiprocessing.context.BaseContext, name, staticmethod(replacement))
+    multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]  # a shared Value goes in scratch
     vars(multiprocessing.pool).update(ThreadPool=_ThreadPool)
     vars(concurrent.futures).update(ProcessPoolExecutor=_ProcessPoolExecutor)
