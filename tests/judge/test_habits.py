@@ -138,7 +138,8 @@ HABITS = {
 TORCH_HABITS = {
     "compile": """
         target = torch.compile(target, mode="reduce-overhead")
-        assert all(key.startswith("_orig_mod.") for key in target.state_dict()) and target._orig_mod.table is target.table
+        assert all(key.startswith("_orig_mod.") for key in target.state_dict())
+        assert target._orig_mod.table is target.table
         gamma = torch.compile(dynamic=True)(lambda x: x)(gamma)
     """,
     "tensorboard": """
