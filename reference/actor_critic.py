@@ -33,7 +33,13 @@ def td_advantage(batch: Batch, critic: nn.Module, gamma: float) -> Tensor:
         y = r + gamma * V(s')    otherwise, also when it was only truncated
         advantage = y - V(s)
 
-    `critic` maps states to V, of shape [B, 1]. B may be 1. No argument is changed.
+    `critic` maps states to V. No argument is changed.
+
+    Input ranges:
+        batch.states: [B, ...]
+        critic(batch.states): [B, 1]
+        B >= 1
+        0 <= gamma <= 1
     """
     # BEGIN SOLUTION
     with torch.no_grad():
@@ -50,8 +56,14 @@ def critic_loss(batch: Batch, critic: nn.Module, gamma: float) -> Tensor:
         y = r + gamma * V(s')    otherwise, also when it was only truncated
         loss = the mean over the B rows of (y - V(s)) ** 2
 
-    `critic` maps states to V, of shape [B, 1]. The gradient flows through V(s) alone: y is a constant.
-    B may be 1. No argument is changed.
+    `critic` maps states to V. The gradient flows through V(s) alone: y is a constant. Leave `backward()` to
+    the caller. No argument is changed.
+
+    Input ranges:
+        batch.states: [B, ...]
+        critic(batch.states): [B, 1]
+        B >= 1
+        0 <= gamma <= 1
     """
     # BEGIN SOLUTION
     with torch.no_grad():
@@ -63,13 +75,22 @@ def critic_loss(batch: Batch, critic: nn.Module, gamma: float) -> Tensor:
 def actor_loss(logits: Tensor, actions: Tensor, advantages: Tensor, entropy_weight: float) -> Tensor:
     """Return the actor's loss: a tensor of shape [].
 
-        pi      = the softmax of each row of `logits`, [B, A]
+        pi      = the softmax of each row of `logits`
         entropy = -sum_b pi(b) * log pi(b)
         loss    = the mean over the B rows of -log pi(a) * advantage - entropy_weight * entropy
 
-    `actions`, [B] and int64, holds the actions taken. The gradient flows into `logits` alone:
-    `advantages`, [B], is a constant even if it carries a gradient. Logits in a row may be 200 apart,
-    and the loss must still be exact. B may be 1. No argument is changed.
+    `actions` holds the actions taken. The gradient flows into `logits` alone: `advantages` is a constant
+    even if it carries a gradient. The loss must be exact even where the action taken is all but impossible,
+    so log(pi(a) + 1e-8) will not do. No argument is changed.
+
+    Input ranges:
+        logits: [B, A]
+        actions: [B], int64
+        advantages: [B]
+        B >= 1, A >= 1
+        logits.amax(dim=1) - logits.amin(dim=1) <= 200
+        0 <= actions < A
+        entropy_weight >= 0
     """
     # BEGIN SOLUTION
     log_policy = logits.log_softmax(dim=1)

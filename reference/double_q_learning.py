@@ -15,17 +15,21 @@ SETTINGS = TableSettings(steps=25_000)
 def double_q_update(
     first: Table, second: Table, transition: Transition, update_first: bool, alpha: float, gamma: float
 ) -> None:
-    """Update, in place, one cell of one of two NumPy tables of shape [states, actions].
+    """Update, in place, one cell of one of two NumPy tables.
 
     The coin has been tossed for you. The learner is `first` if `update_first`, and otherwise `second`;
     the other table is not changed.
 
-        a* = argmax_b learner[s', b]
+        a* = argmax_b learner[s', b]      among tied actions, any will do
         y  = r                            if the episode terminated
         y  = r + gamma * other[s', a*]    otherwise, also when it was only truncated
         learner[s, a] <- learner[s, a] + alpha * (y - learner[s, a])
 
     s' may be s (van Hasselt, 2010).
+
+    Input ranges:
+        first, second: [states, actions]
+        0 <= alpha <= 1, 0 <= gamma <= 1
     """
     # BEGIN SOLUTION
     learner, other = (first, second) if update_first else (second, first)

@@ -12,12 +12,17 @@ SETTINGS = Settings(steps=900, learning_rate=2.5e-3)
 
 
 def dueling_q(value: Tensor, advantage: Tensor) -> Tensor:
-    """Combine state values, [B, 1], and advantages, [B, A], into a tensor of Q-values, [B, A].
+    """Combine state values and advantages into a tensor of Q-values, of shape [B, A].
 
         Q(s, a) = V(s) + A(s, a) - mean_b A(s, b)
 
-    Each row is centred on its own mean. Gradients flow through all three terms. B may be 1.
-    No argument is changed (Wang et al., 2016).
+    Each row is centred on its own mean. Gradients flow through all three terms. No argument is changed
+    (Wang et al., 2016).
+
+    Input ranges:
+        value: [B, 1]
+        advantage: [B, A]
+        B >= 1, A >= 1
     """
     # BEGIN SOLUTION
     return value + advantage - advantage.mean(dim=1, keepdim=True)

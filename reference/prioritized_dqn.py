@@ -28,12 +28,17 @@ SETTINGS = PrioritizedSettings(steps=1200, learning_rate=3e-3, memory=10_000)
 
 
 def td_priorities(td_errors: Tensor, floor: float) -> Tensor:
-    """Return the priority of each transition from its TD error: [B] to a tensor of shape [B].
+    """Return the priority of each transition from its TD error: a tensor of shape [B].
 
         p = |td_error| + floor
 
     `floor` keeps a perfectly predicted transition from never being seen again. The exponent alpha
     comes later. No argument is changed.
+
+    Input ranges:
+        td_errors: [B]
+        B >= 1
+        floor >= 0
     """
     # BEGIN SOLUTION
     return td_errors.abs() + floor
@@ -41,11 +46,17 @@ def td_priorities(td_errors: Tensor, floor: float) -> Tensor:
 
 
 def sampling_probabilities(priorities: Tensor, alpha: float) -> Tensor:
-    """Return the chance of drawing each stored transition: [N] to a tensor of shape [N] that sums to 1.
+    """Return the chance of drawing each stored transition: a tensor of shape [N] that sums to 1.
 
-        P(i) = p_i ** alpha / sum_k p_k ** alpha        for 0 <= alpha <= 1
+        P(i) = p_i ** alpha / sum_k p_k ** alpha
 
-    Every priority is positive. No argument is changed (Schaul et al., 2016).
+    No argument is changed (Schaul et al., 2016).
+
+    Input ranges:
+        priorities: [N]
+        N >= 1
+        priorities > 0
+        0 <= alpha <= 1
     """
     # BEGIN SOLUTION
     powered = priorities**alpha
@@ -58,8 +69,16 @@ def importance_weights(probabilities: Tensor, drawn: Tensor, beta: float) -> Ten
 
         w_i = (N * P(i)) ** -beta, divided by the largest such value in this batch
 
-    `probabilities`, [N], covers the whole memory. `drawn`, [B] and int64, holds the indices that were
-    drawn, and may repeat one. So the largest weight returned is 1. No argument is changed.
+    `probabilities` covers the whole memory. `drawn` holds the indices that were drawn, and may repeat one.
+    The largest weight returned is 1. No argument is changed.
+
+    Input ranges:
+        probabilities: [N]
+        drawn: [B], int64
+        N >= 1, B >= 1
+        0 < probabilities <= 1, probabilities.sum() == 1
+        0 <= drawn < N
+        0 <= beta <= 1
     """
     # BEGIN SOLUTION
     weights = probabilities[drawn] ** -beta  # N cancels in the division
@@ -68,11 +87,16 @@ def importance_weights(probabilities: Tensor, drawn: Tensor, beta: float) -> Ten
 
 
 def weighted_td_loss(predictions: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """Return the loss of a prioritized batch: a tensor of shape [], from three of shape [B].
+    """Return the loss of a prioritized batch: a tensor of shape [].
 
         loss = the mean over the B rows of weight * (prediction - target) ** 2
 
     The gradient flows into `predictions`; the other two carry none. No argument is changed.
+
+    Input ranges:
+        predictions, targets, weights: [B]
+        B >= 1
+        weights >= 0    # they may be over 1
     """
     # BEGIN SOLUTION
     return (weights * (predictions - targets) ** 2).mean()

@@ -12,13 +12,17 @@ SETTINGS = TableSettings()
 
 
 def q_learning_update(q: Table, transition: Transition, alpha: float, gamma: float) -> None:
-    """Update, in place, the one cell q[s, a] of a NumPy table of shape [states, actions].
+    """Update, in place, the one cell q[s, a] of a NumPy table.
 
         y = r                              if the episode terminated
         y = r + gamma * max_b q[s', b]     otherwise, also when it was only truncated
         q[s, a] <- q[s, a] + alpha * (y - q[s, a])
 
     s' may be s (Watkins, 1989).
+
+    Input ranges:
+        q: [states, actions]
+        0 <= alpha <= 1, 0 <= gamma <= 1
     """
     # BEGIN SOLUTION
     future = 0.0 if transition.terminated else q[transition.next_state].max()

@@ -10,7 +10,7 @@ SETTINGS = TableSettings()
 
 
 def sarsa_update(q: Table, transition: Transition, next_action: int, alpha: float, gamma: float) -> None:
-    """Update, in place, the one cell q[s, a] of a NumPy table of shape [states, actions].
+    """Update, in place, the one cell q[s, a] of a NumPy table.
 
         y = r                        if the episode terminated
         y = r + gamma * q[s', a']    otherwise, also when it was only truncated
@@ -18,6 +18,11 @@ def sarsa_update(q: Table, transition: Transition, next_action: int, alpha: floa
 
     `next_action` is a': the action really taken next, greedy or not. s' may be s
     (Rummery and Niranjan, 1994).
+
+    Input ranges:
+        q: [states, actions]
+        0 <= next_action < actions
+        0 <= alpha <= 1, 0 <= gamma <= 1
     """
     # BEGIN SOLUTION
     future = 0.0 if transition.terminated else q[transition.next_state, next_action]

@@ -22,11 +22,14 @@ SETTINGS = Settings()
 def soft_update(online: nn.Module, target: nn.Module, tau: float) -> None:
     """Move every parameter of `target`, at any depth, a fraction `tau` of the way to `online`, in place.
 
-        target <- tau * online + (1 - tau) * target        for 0 <= tau <= 1
+        target <- tau * online + (1 - tau) * target
 
     The two have the same layers, and their parameters may or may not require gradients. `online` is
     not changed, and the two share no storage afterwards. They may have buffers, such as
     BatchNorm's running statistics; what becomes of those is not graded (Lillicrap et al., 2016).
+
+    Input ranges:
+        0 <= tau <= 1
     """
     # BEGIN SOLUTION
     with torch.no_grad():

@@ -21,8 +21,16 @@ def sarsa_target(batch: Batch, next_actions: Tensor, online: nn.Module, gamma: f
         y = r                               if the episode terminated
         y = r + gamma * Q_online(s', a')    otherwise, also when it was only truncated
 
-    `next_actions`, [B] and int64, holds each a': the action really taken next, greedy or not.
-    `online` maps states to [B, A]. B may be 1. No argument is changed.
+    `next_actions` holds each a': the action really taken next, greedy or not. `online` maps states to
+    Q-values. No argument is changed.
+
+    Input ranges:
+        batch.states: [B, ...]
+        online(batch.next_states): [B, A]
+        next_actions: [B], int64
+        B >= 1, A >= 1
+        0 <= next_actions < A
+        0 <= gamma <= 1
     """
     raise NotImplementedError("sarsa_target is not written yet.")
 

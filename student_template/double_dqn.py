@@ -26,8 +26,13 @@ def double_q_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: f
         y  = r                               if the episode terminated
         y  = r + gamma * Q_target(s', a*)    otherwise, also when it was only truncated
 
-    `online` and `target` map states to [B, A]. B may be 1. No argument is changed
-    (van Hasselt et al., 2016).
+    `online` and `target` map states to Q-values. No argument is changed (van Hasselt et al., 2016).
+
+    Input ranges:
+        batch.states: [B, ...]
+        online(batch.next_states), target(batch.next_states): [B, A]
+        B >= 1, A >= 1
+        0 <= gamma <= 1
     """
     raise NotImplementedError("double_q_target is not written yet.")
 

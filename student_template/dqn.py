@@ -24,8 +24,13 @@ def dqn_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: float)
         y = r                                    if the episode terminated
         y = r + gamma * max_a Q_target(s', a)    otherwise, also when it was only truncated
 
-    `online` and `target` map states to [B, A]. B may be 1. No argument is changed
-    (Mnih et al., 2015).
+    `online` and `target` map states to Q-values. No argument is changed (Mnih et al., 2015).
+
+    Input ranges:
+        batch.states: [B, ...]
+        online(batch.next_states), target(batch.next_states): [B, A]
+        B >= 1, A >= 1
+        0 <= gamma <= 1
     """
     raise NotImplementedError("dqn_target is not written yet.")
 

@@ -7,11 +7,16 @@ from settings import Settings
 
 
 def epsilon_greedy(q_values: Tensor, epsilon: float) -> Tensor:
-    """Choose an action for each row of `q_values`: [B, A] to [B], int64.
+    """Choose an action for each row of `q_values`: a tensor of shape [B], int64.
 
     Each row tosses its own coin, afresh on every call. With probability `epsilon` it explores,
     drawing uniformly from all A actions, the best included. Otherwise it takes the action with the
     highest value; among tied actions, any will do. `q_values` is not changed.
+
+    Input ranges:
+        q_values: [B, A]
+        B >= 1, A >= 1
+        0 <= epsilon <= 1
     """
     raise NotImplementedError("epsilon_greedy is not written yet.")
 
@@ -20,8 +25,12 @@ def epsilon_schedule(step: int, start: float, end: float, duration: int) -> floa
     """Return epsilon at `step`, counted from 0.
 
     It falls in a straight line from `start` at step 0 to `end` at step `duration`, and stays at `end`
-    from then on. It depends on nothing but the arguments. `duration` is at least 1, and `end` is at
-    most `start`.
+    from then on. It depends on nothing but the arguments.
+
+    Input ranges:
+        step >= 0
+        0 <= end <= start <= 1
+        duration >= 1
     """
     raise NotImplementedError("epsilon_schedule is not written yet.")
 

@@ -18,8 +18,8 @@ def glorot_init(network: nn.Module) -> None:
 
     A Linear layer's fans are its numbers of inputs and outputs. A Conv2d layer's are its input and
     output channels, each times the kernel's height times its width. `network` may itself be one
-    layer. Keep the Parameter objects, since an optimiser may hold them, and leave other kinds of
-    layer as they are (Glorot and Bengio, 2010).
+    layer. Keep the Parameter objects, since an optimiser may hold them, and keep their `requires_grad`,
+    which may be false. Leave other kinds of layer as they are (Glorot and Bengio, 2010).
     """
     raise NotImplementedError("glorot_init is not written yet.")
 

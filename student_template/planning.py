@@ -10,7 +10,7 @@ whatever its next state is. So, given a value V(s) for each state, an action is 
 
     Q(s, a) = the sum, over P[s][a], of probability * (reward + gamma * V(next_state))
 
-with V(next_state) taken as 0 where the outcome is terminated. Throughout, 0 <= gamma < 1 and tolerance > 0.
+with V(next_state) taken as 0 where the outcome is terminated.
 Values and policies are NumPy arrays with one entry for each state; you may return lists instead.
 """
 
@@ -28,6 +28,11 @@ def policy_evaluation(P: Model, policy: Policy, gamma: float, tolerance: float) 
 
     Sweep over the states, setting V(s) to Q(s, policy[s]), in place or not, at least until a sweep moves no value
     by `tolerance`. No argument is changed.
+
+    Input ranges:
+        0 <= policy < len(P[0])
+        0 <= gamma < 1
+        tolerance > 0
     """
     raise NotImplementedError("policy_evaluation is not written yet.")
 
@@ -36,6 +41,9 @@ def policy_improvement(P: Model, values: Values, gamma: float) -> Policy:
     """Return a greedy policy: in each state, an action with the highest Q(s, a) under these values.
 
     Where several actions are best, any of them is right. No argument is changed.
+
+    Input ranges:
+        0 <= gamma < 1
     """
     raise NotImplementedError("policy_improvement is not written yet.")
 
@@ -45,6 +53,10 @@ def policy_iteration(P: Model, gamma: float, tolerance: float) -> tuple[Values, 
 
     Start from any policy. Evaluate it to `tolerance` and improve it, in turn, until it no longer changes.
     You may call your `policy_evaluation` and `policy_improvement`. No argument is changed.
+
+    Input ranges:
+        0 <= gamma < 1
+        tolerance > 0
     """
     raise NotImplementedError("policy_iteration is not written yet.")
 
@@ -54,6 +66,10 @@ def value_iteration(P: Model, gamma: float, tolerance: float) -> tuple[Values, P
 
     Sweep over the states, setting V(s) to the highest Q(s, a), in place or not, at least until a sweep moves no
     value by `tolerance`. Any greedy policy is right. You may call your `policy_improvement`. No argument is changed.
+
+    Input ranges:
+        0 <= gamma < 1
+        tolerance > 0
     """
     raise NotImplementedError("value_iteration is not written yet.")
 

@@ -38,9 +38,15 @@ def returns_to_go(rewards: Tensor, terminated: Tensor, truncated: Tensor, gamma:
         G[t] = r[t]                       if step t terminated, was truncated, or is the rollout's last
         G[t] = r[t] + gamma * G[t + 1]    otherwise
 
-    A rollout is T >= 1 steps in the order taken, from one episode or several. `rewards` is float32, the two
-    flags are bool, and each has shape [T]. A step may have both flags. Only the rewards that were seen count:
-    nothing is estimated for an episode that was cut short. 0 <= gamma <= 1. No argument is changed.
+    A rollout is T steps in the order taken, from one episode or several. A step may have both flags. Only
+    the rewards that were seen count: nothing is estimated for an episode that was cut short. No argument is
+    changed.
+
+    Input ranges:
+        rewards: [T], float32
+        terminated, truncated: [T], bool
+        T >= 1
+        0 <= gamma <= 1
     """
     raise NotImplementedError("returns_to_go is not written yet.")
 
@@ -62,10 +68,15 @@ def gae_advantages(
         A[t] = delta[t]                             if step t terminated, was truncated, or is the rollout's last
         A[t] = delta[t] + gamma * lam * A[t + 1]    otherwise
 
-    Every tensor has shape [T], with T >= 1, and the two flags are bool. A step may have both. `values[t]` is
-    V(s[t]). `next_values[t]` is V(s'[t]), for the observation that step t returned, so it is `values[t + 1]`
-    except where an episode or the rollout ends. Either may carry a gradient. `gamma` and `lam` lie between 0
-    and 1, inclusive. The advantages are not normalised. No argument is changed (Schulman et al., 2016).
+    A step may have both flags. `values[t]` is V(s[t]). `next_values[t]` is V(s'[t]), for the observation
+    that step t returned, so it is `values[t + 1]` except where an episode or the rollout ends. Either may
+    carry a gradient. The advantages are not normalised. No argument is changed (Schulman et al., 2016).
+
+    Input ranges:
+        rewards, values, next_values: [T], float32
+        terminated, truncated: [T], bool
+        T >= 1
+        0 <= gamma <= 1, 0 <= lam <= 1
     """
     raise NotImplementedError("gae_advantages is not written yet.")
 
@@ -77,9 +88,15 @@ def gaussian_log_prob(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
         log_prob = the sum over the K parts of the action of
                    -((action - mean) / std) ** 2 / 2 - log_std - log(2 * pi) / 2
 
-    `actions` and `mean` have shape [B, K]; B or K may be 1. `log_std` has shape [B, K], or [K] if every row
-    shares it, and lies between -10 and 10. The result must be exact even for an action 100 standard deviations
-    from the mean. The gradient flows into `mean` and `log_std`. `actions` carries none. No argument is changed.
+    The result must be exact even far from the mean, where the density itself is too small for a float. The
+    gradient flows into `mean` and `log_std`. `actions` carries none. No argument is changed.
+
+    Input ranges:
+        actions, mean: [B, K]
+        log_std: [B, K] or [K]    # [K] if every row shares it
+        B >= 1, K >= 1
+        -10 <= log_std <= 10
+        abs(actions - mean) <= 100 * log_std.exp()
     """
     raise NotImplementedError("gaussian_log_prob is not written yet.")
 
@@ -91,10 +108,16 @@ def clipped_objective(log_probs: Tensor, old_log_probs: Tensor, advantages: Tens
         clipped   = the ratio, held between 1 - clip and 1 + clip
         objective = the mean over the B rows of min(ratio * advantage, clipped * advantage)
 
-    Every tensor has shape [B], and B may be 1. 0 < clip < 1. A log-probability may be as low as -500, but is
-    within 10 of the old one. The advantages are used as they are given. The gradient flows into `log_probs`
-    alone: the other two are constants even if they carry a gradient. No argument is changed
-    (Schulman et al., 2017).
+    The ratio must be exact even where the probabilities themselves are too small for a float. The
+    advantages are used as they are given. The gradient flows into `log_probs` alone: the other two are
+    constants even if they carry a gradient. No argument is changed (Schulman et al., 2017).
+
+    Input ranges:
+        log_probs, old_log_probs, advantages: [B]
+        B >= 1
+        log_probs >= -500, old_log_probs >= -500    # those of a density may be above 0
+        abs(log_probs - old_log_probs) <= 10
+        0 < clip < 1
     """
     raise NotImplementedError("clipped_objective is not written yet.")
 

@@ -11,10 +11,16 @@ def td_step(batch: Batch, online: nn.Module, targets: Tensor, optimizer: Optimiz
 
         loss = the mean over the B rows of (Q_online(s, a) - target) ** 2
 
-    `online` maps states to [B, A], and only the action taken counts. `targets` is [B], and is a
-    constant even if it carries a gradient. `optimizer` already holds the parameters of `online`, and
-    may be of any kind: training passes Adam, and the checks pass SGD with momentum. Use its
-    `zero_grad()` and `step()`, so that no call's gradient reaches the next. Nothing is clipped, and
-    `batch` and `targets` are not changed.
+    `online` maps states to Q-values, and only the action taken counts. `targets` is a constant even if it
+    carries a gradient. `optimizer` already holds the parameters of `online`, and may be of any kind:
+    training passes Adam, and the checks pass SGD with momentum. Use its `zero_grad()` and `step()`, so that
+    no call's gradient reaches the next. Nothing is clipped, and `batch` and `targets` are not changed.
+
+    Input ranges:
+        batch.states: [B, ...]
+        online(batch.states): [B, A]
+        targets: [B]
+        B >= 1, A >= 1
+        0 <= batch.actions < A
     """
     raise NotImplementedError("td_step is not written yet.")

@@ -21,6 +21,7 @@ from grader.values import (
     Layers,
     Lookup,
     Observation,
+    Parts,
     Value,
     aspect,
 )
@@ -80,7 +81,7 @@ def of_rounding(case: Case, expected: Observation, observe: Callable[[Case], Obs
             seen = observe({name: _nudged(argument, attempt) for name, argument in case.items()})
         except Exception:  # such as a float that must stay whole
             continue
-        moved = {key: max(moved[key], _distance(right, seen.get(key))) for key, right in expected.items()}
+        moved = {key: max(moved[key], distance(right, seen.get(key))) for key, right in expected.items()}
     # A jump, as from one action to another, is not rounding.
     return {key: min(2 * each, 8 * NUDGE * largest) for key, each in moved.items() if each > ABSOLUTE / 10}
 
@@ -123,9 +124,16 @@ def _nudged_array(array: Array, attempt: int) -> Array:
     return Array.of((numbers + shifts).astype(numbers.dtype), array.kind)
 
 
-def _distance(one: Value, other: Value | None) -> float:
+def distance(one: Value, other: Value | None) -> float:
+    """The largest gap between their real numbers."""
     if isinstance(one, Array) and isinstance(other, Array):
         if one.shape != other.shape or not one.dtype.startswith("float"):
             return 0
-        return float(np.nan_to_num(np.abs(one.numpy() - other.numpy())).max(initial=0))
-    return max((_distance(*pair) for pair in paired(one, other) or []), default=0)
+        return float(np.nan_to_num(np.abs(one.numpy() - other.numpy()), posinf=np.inf).max(initial=0))
+    return max((distance(*pair) for pair in paired(one, other) or []), default=0)
+
+
+def largest_in(value: Value) -> float:
+    if isinstance(value, Array):
+        return float(np.abs(value.numpy(), dtype=np.float64).max(initial=0))
+    return max(map(largest_in, value.items), default=0) if isinstance(value, Parts) else 0

@@ -8,8 +8,8 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from grader.authoring import leeways
 from grader.authoring.cases import array, as_argument, tensor
 from grader.authoring.course import Course
 from grader.authoring.fingerprints import fingerprint
+from grader.authoring.guard_room import GuardRoom, exact_strata
 from grader.authoring.task import Drawn, Task
 from grader.authoring.traits import traits_of
 from grader.errors import Refusal
@@ -37,6 +38,14 @@ STEADY_CASES = 24  # that are run a second time
 _STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
 # How an annotation says that it wants a tensor or an array, and the builder that makes one of a list.
 _ANNOTATED = {r"(<class ')?(torch\.)?Tensor\b": tensor, r"(<class ')?[\w.]*(ndarray|NDArray)\b(?!.*\| list)": array}
+
+
+class _Public(NamedTuple):
+    """The public cases, and what they decide for the hidden ones too."""
+
+    suite: Suite
+    guard_room: GuardRoom
+    exact_strata: set[str]  # those in which no guard is allowed for
 
 
 class Recorder:
@@ -78,20 +87,52 @@ class Recorder:
 
     def suite(self, secret: str | None) -> Suite:
         """The hidden cases of this secret, or with None the public ones, which alone are used to explain."""
-        source = secret or "public"
-        with self.course.blame(self.file), _quietly():
-            drawn = self.task.draw(np.random.default_rng(seed_for(source, "cases", self.name)), hidden=bool(secret))
-            if not drawn:
-                raise Refusal(f"{self.file}: there are no cases.")
-            seed = seed_for(source, "record", self.name)
-            records = [self._record(self.case_of(case), seed + number) for number, (_, case) in enumerate(drawn)]
-            suite = Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(self.task.strata) or 1)
+        with self.course.blame(self.file), quietly():
+            public = self._public
             if not secret:
-                suite.packed_traits = pack(traits_of(records, [stratum for stratum, _ in drawn], self.task.traits))
-                for mistake in self.task.mistakes:
-                    observe = partial(self._observe_mistake, mistake.function, records, seed)
-                    suite.mistakes.append(fingerprint(mistake, suite, observe))
-        return suite
+                return public.suite
+            strata, records = self._records(secret)
+            for stratum, record in zip(strata, records, strict=True):
+                if stratum not in public.exact_strata:
+                    record.guard_room = public.guard_room.of(record)
+            return self._packed(records)
+
+    @property
+    def exact_strata(self) -> set[str]:
+        """Those in which no guard is allowed for, because a known mistake would pass for one."""
+        return self._public.exact_strata
+
+    @cached_property
+    def _public(self) -> _Public:
+        strata, records = self._records(None)
+        suite, seed = self._packed(records), seed_for("public", "record", self.name)
+        for mistake in self.task.mistakes:
+            observe = partial(self._observe_mistake, mistake.function, records, seed)
+            suite.mistakes.append(fingerprint(mistake, suite, observe))
+        answers = [] if suite.is_random or self.task.tunes else [self.reference, *self.task.styles]
+        guard_room = GuardRoom(answers, records, partial(self.observe, seed=seed))
+        for record in records:
+            record.guard_room = guard_room.of(record)
+        has_room = any(record.guard_room for record in records)
+        exact = exact_strata(records, strata, suite.mistakes) if has_room else set()
+        for stratum, record in zip(strata, records, strict=True):
+            if stratum in exact:
+                record.guard_room = {}
+        traits = pack(traits_of(records, strata, self.task.traits))
+        return _Public(msgspec.structs.replace(suite, packed=pack(records), packed_traits=traits), guard_room, exact)
+
+    def _records(self, secret: str | None) -> tuple[list[str], list[Record]]:
+        """The stratum of each case, and its record."""
+        source = secret or "public"
+        drawn = self.task.draw(np.random.default_rng(seed_for(source, "cases", self.name)), hidden=bool(secret))
+        if not drawn:
+            raise Refusal(f"{self.file}: there are no cases.")
+        seed = seed_for(source, "record", self.name)
+        records = [self._record(self.case_of(case), seed + number) for number, (_, case) in enumerate(drawn)]
+        return [stratum for stratum, _ in drawn], records
+
+    def _packed(self, records: list[Record]) -> Suite:
+        return Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(self.task.strata) or 1)
 
     def case_of(self, drawn: Drawn) -> Case:
         """The case as a worker will receive it. For the standard probe, in the order of the signature."""
@@ -220,7 +261,7 @@ class Recorder:
 
     def _require_steady(self, suite: Suite) -> None:
         """The standard checks would fail a reference that draws at random, and every right answer with it."""
-        with self.course.blame(self.file), _quietly():
+        with self.course.blame(self.file), quietly():
             for seed, record in enumerate(suite.records[:STEADY_CASES]):
                 seen = self.observe(self.reference, record, seed)
                 for key, right in record.expected.items():
@@ -248,7 +289,7 @@ class Recorder:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     with _computing_as_a_worker(), warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         yield

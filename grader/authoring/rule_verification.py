@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.authoring import review
+from grader.authoring import range_verification, review
 from grader.authoring.course import Course
 from grader.authoring.mutation import mutants
 from grader.authoring.recording import Recorder
@@ -54,14 +54,19 @@ class RuleVerifier:
             self._task = recorder.task
             with course.blame(recorder.file):
                 self._faults = [*review.faults_of_cases(recorder), *review.faults_of_checks(rule.checks)]
+            public = recorder.suite(None)
             start = time.process_time()
             self._suites = [recorder.suite(f"verify {number}") for number in range(secrets)]
-        each_case = (time.process_time() - start) / sum(len(suite.records) for suite in self._suites)
+            each_case = (time.process_time() - start) / sum(len(suite.records) for suite in self._suites)
+            hidden = {f"secret {number}'s hidden case": suite for number, suite in enumerate(self._suites, 1)}
+            with course.blame(recorder.file):
+                self._faults += range_verification.faults(recorder, {"public case": public} | hidden)
+            self._exact_strata = recorder.exact_strata
         self._mutant_seconds = max(LEAST_SECONDS, PATIENCE * each_case)
 
     def findings(self) -> Iterator[Finding]:
         found = [Finding(False, fault) for fault in self._faults]
-        found += [*self._styles(), *self._mistakes(), *self._mutants()]
+        found += [*self._guards(), *self._styles(), *self._mistakes(), *self._mutants()]
         found += [Finding(False, each) for each in self._disagreements]
         if not self._disagreements:
             text = f"public and hidden verdicts agree on {self._tried} answers, over {len(self._suites)} secrets"
@@ -90,6 +95,13 @@ class RuleVerifier:
     def _authors_answer(self, place: str) -> dict[str, str]:
         """A hand-in of the function at this place in the author's Task."""
         return {"answer": f"import {_AUTHORS}\n{self._rule.id} = {_AUTHORS}.TASKS[{self._rule.id!r}].{place}"}
+
+    def _guards(self) -> Iterator[Finding]:
+        if self._exact_strata:
+            where = listed([f"where {words}" if words else "in any case" for words in sorted(self._exact_strata)])
+            yield Finding(True, f"no guard is allowed for {where}, since a known mistake would pass for one")
+        elif any(record.guard_room for record in self._rule.public.records):
+            yield Finding(True, "a guard such as + 1e-8 passes, with a note where it shows")
 
     def _styles(self) -> Iterator[Finding]:
         self._try("the reference", self._solved, Options(verdict_only=True))

@@ -25,6 +25,12 @@ class Record(Struct, omit_defaults=True, dict=True):
     leeways: dict[str, Leeway] = {}  # by key of `expected`
     before: dict[str, Value] = {}  # the numbers of networks and containers, by path, as the probe would see them
     rows: int = 0  # of the result, if it has one for each row of a batch
+    guard_room: dict[str, float] = {}  # by key: how much further a guard such as `+ 1e-8` could move the value
+
+    def with_guards(self, key: str) -> Leeway:
+        """The leeway within which an answer still passes, though with a note."""
+        leeway = self.leeways.get(key, 0.0)
+        return leeway if isinstance(leeway, Array) else leeway + self.guard_room.get(key, 0.0)
 
     @cached_property
     def given(self) -> dict[str, Value]:

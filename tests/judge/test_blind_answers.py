@@ -1,4 +1,6 @@
-"""The verdicts on the blind answers, in this process and on the public cases. The benchmark uses the real judge."""
+"""The verdicts on sets of answers, in this process. The benchmark uses the real judge."""
+
+import dataclasses
 
 import pytest
 
@@ -9,27 +11,46 @@ from synthetic import answer, course, samples
 BLIND = [sample for number in (1, 2, 3) for sample in samples(f"blind-answers-{number}.toml")]
 # It is labelled wrong for skipping subclasses of Linear, which the docstring does not mention.
 DISPUTED = {("glorot_init", "exact_type")}
+GUARDED = samples("guarded-answers.toml")
+
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def passes(recorder, suite, function):
+def recorder_of(task):
+    """Without the known mistakes, which take most of the time, unless they have a say in the room for guards."""
+    recorder = Recorder(course(), task)
+    recorder.task = dataclasses.replace(recorder.task, mistakes=[])
+    has_room = any(record.guard_room for record in recorder.suite(None).records)
+    return Recorder(course(), task) if has_room else recorder
+
+
+def passes(recorder, suite, body):
+    exec(answer(recorder.name, body), names := {"__name__": __name__})
     for seed, record in enumerate(suite.records):
         try:
-            seen = recorder.observe(function, record, seed)
+            seen = recorder.observe(names[recorder.name], record, seed)
         except Exception:
             return False
-        if not all(agree(right, seen.get(key), record.leeways.get(key, 0)) for key, right in record.expected.items()):
+        if not all(agree(right, seen.get(key), record.with_guards(key)) for key, right in record.expected.items()):
             return False
     return True
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("task", sorted({sample.task for sample in BLIND}))
 def test_blind_answers_pass_if_and_only_if_they_are_right(task):
     with course().importable():
-        recorder = Recorder(course(), task)
-        recorder.task.mistakes.clear()
-        suite = recorder.suite(None)
+        recorder = recorder_of(task)
         for sample in BLIND:
             if sample.task == task and (task, sample.name) not in DISPUTED:
-                exec(answer(task, sample.body), names := {"__name__": __name__})
-                assert passes(recorder, suite, names[task]) == sample.is_right, sample.name
+                assert passes(recorder, recorder.suite(None), sample.body) == sample.is_right, sample.name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", sorted({sample.task for sample in GUARDED}))
+def test_guards_pass_and_mistakes_that_look_like_them_fail(task):
+    with course().importable():
+        recorder = recorder_of(task)
+        suites = [recorder.suite(None), recorder.suite("a secret")]
+        for sample in (sample for sample in GUARDED if sample.task == task):
+            for body in {sample.body.replace("EPS", size) for size in ("1e-12", "1e-8", "1e-6", "1e-5")}:
+                assert [passes(recorder, suite, body) for suite in suites] == [sample.is_right] * 2, body

@@ -48,8 +48,11 @@ task = Task(
         "the action has many parts": partial(draw, rows=2, parts=range(28, 34), log_stds=[3, 4]),
         "there are many rows": partial(draw, rows=70, shared=True),
         "log_std is 0": partial(draw, log_stds=[0.0]),
-        "the standard deviation is tiny": partial(draw, log_stds=[-13, -12], means=0),
-        "the standard deviation is huge": partial(draw, log_stds=[9, 10]),
+        "the standard deviation is small": partial(draw, log_stds=[-4, -3.5]),
+        # None is at an end of the range, where an answer that clamps to it has no one gradient.
+        "the standard deviation is tiny": partial(draw, log_stds=[-9.9, -9], means=0),
+        "the standard deviation is tiny and the action is the mean": partial(draw, log_stds=[-9.9], deviations=0),
+        "the standard deviation is huge": partial(draw, log_stds=[9, 9.9]),
         "the action is the mean": partial(draw, deviations=0),
         "the action is very far from the mean": partial(draw, deviations=48),
         "the mean is far from 0": partial(draw, means=400),
@@ -200,20 +203,20 @@ def density_underflows(gaps: Tensor, log_std: Tensor) -> Tensor:
     return right_terms(gaps, log_std).exp().log()
 
 
-@densities.add_for_each(1e-6, 1e-8)
+@densities.add_for_each(1e-3, 1e-2)
 def constant_added_to_std(gaps: Tensor, log_std: Tensor, constant: float) -> Tensor:
-    """Your result is off when the standard deviation is tiny. Do you add a small constant? exp is never 0."""
+    """Your result is off when the standard deviation is small. Do you add a constant to it? exp is never 0."""
     return -((gaps / (log_std.exp() + constant)) ** 2) / 2 - log_std - CONSTANT
 
 
-@densities.add_spelling(of=constant_added_to_std, for_each=[1e-6, 1e-8, 5e-9])
+@densities.add_spelling(of=constant_added_to_std, for_each=[1e-4, 1e-3])
 def constant_added_to_variance(gaps: Tensor, log_std: Tensor, constant: float) -> Tensor:
     return -(gaps**2) / ((2 * log_std).exp() + constant) / 2 - log_std - CONSTANT
 
 
 @densities.add_for_each(-20, -5)
 def log_std_clamped(gaps: Tensor, log_std: Tensor, constant: float) -> Tensor:
-    """You hold `log_std` within limits. Use it as it is given."""
+    """You hold `log_std` within narrower limits than the docstring's. Use it as it is given."""
     return right_terms(gaps, log_std.clamp(constant, 2))
 
 
@@ -294,4 +297,4 @@ def torch_distribution(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor
 @task.right
 def through_the_variance(actions: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
     variance = (2 * log_std).exp()
-    return -0.5 * ((actions - mean).square() / variance + (2 * math.pi * variance).log()).sum(dim=-1)
+    return -0.5 * ((actions - mean).square() / variance + variance.log() + 2 * CONSTANT).sum(dim=-1)

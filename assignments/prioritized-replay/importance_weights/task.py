@@ -34,9 +34,11 @@ def large_memory(rng: Generator) -> Case:
     return draw(rng, stored=1100, ranks=rng.integers(1, 1100, 70).tolist())
 
 
-def tiny_probabilities(rng: Generator) -> Case:
-    shares = np.array([1, 1e-8, 1e-9, 1e-7]) * rng.uniform(1, 3, 4)
-    return draw(rng) | {"probabilities": tensor(shares / shares.sum()), "drawn": tensor([1, 3, 0, 2])}
+def rare(
+    rng: Generator, share: float, drawn: Sequence[int] = (1, 3, 0, 2), betas: Sequence[float] = (0.3, 0.4, 0.7)
+) -> Case:
+    shares = np.array([1, 10 * share, share, 100 * share]) * rng.uniform(1, 3, 4)
+    return draw(rng, betas=betas) | {"probabilities": tensor(shares / shares.sum()), "drawn": tensor(drawn)}
 
 
 task = Task(
@@ -54,7 +56,10 @@ task = Task(
         "the memory holds one transition": partial(draw, stored=1, ranks=[0, 0]),
         "the memory is large": large_memory,
         "all probabilities are equal": partial(draw, power=0),
-        "some probabilities are tiny": tiny_probabilities,
+        "some probabilities are small": partial(rare, share=1e-4),
+        # A guard hardly moves these weights, so a floor or a cap on them shows.
+        "a rare and a likely transition are drawn": partial(rare, share=3e-5, drawn=[0, 2], betas=[1.0]),
+        "some probabilities are tiny": partial(rare, share=1e-9),
         "beta is 0": partial(draw, betas=[0.0]),
         "beta is 1": partial(draw, betas=[1.0], power=3),
     },
@@ -151,10 +156,10 @@ def repeats_dropped(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor
     return scaled(raw(probabilities, beta)[drawn.unique()])
 
 
-@answers.add_for_each(1e-10, 1e-8, 1e-6, 1e-5)
+@answers.add_for_each(1e-4, 1e-3, 1e-2)
 def constant_added(probabilities: Tensor, drawn: Tensor, beta: float, constant: float) -> Tensor:
-    """You add a small constant, which distorts the weights of rare transitions. One that was drawn has a positive
-    probability, so none is needed."""
+    """You add a constant that is large enough to distort the weights of rare transitions. Every probability is
+    positive, so none is needed."""
     return scaled(raw(probabilities + constant, beta)[drawn])
 
 

@@ -51,6 +51,7 @@ task = Task(
         "some priorities are equal": partial(repeating, pattern=[0, 1, 0, 0]),
         "all priorities are equal": partial(repeating, pattern=[0, 0, 0]),
         "the priorities are large": partial(draw, factors=[1e6]),
+        "the priorities are small": partial(draw, factors=[1e-3], alphas=[0.95, 0.98]),
         "the priorities are tiny": partial(draw, factors=[1e-8], alphas=[0.95, 0.98]),
         "nearly all of many priorities are tiny": mostly_tiny,
         "the same tensor was passed before, with other priorities": reused,
@@ -153,13 +154,14 @@ def divided_by_the_mean(priorities: Tensor, alpha: float) -> Tensor:
     return len(priorities) * shares(priorities**alpha)
 
 
-@answers.add_for_each(1e-8, 1e-6, 1e-5, 1e-3, 1e-2)
+@answers.add_for_each(1e-4, 1e-3, 1e-2)
 def constant_added(priorities: Tensor, alpha: float, constant: float) -> Tensor:
-    """You add a small constant, which distorts small priorities. They are all positive already, so none is needed."""
+    """You add a constant that is large enough to distort small priorities. They are all positive, so none is
+    needed."""
     return shares((priorities + constant) ** alpha)
 
 
-@answers.add_spelling(of=constant_added, for_each=[1e-8, 1e-6, 1e-5])
+@answers.add_spelling(of=constant_added, for_each=[1e-4, 1e-3, 1e-2])
 def constant_added_to_the_sum(priorities: Tensor, alpha: float, constant: float) -> Tensor:
     return priorities**alpha / ((priorities**alpha).sum() + constant)
 

@@ -17,6 +17,7 @@ class Compared(NamedTuple):
     outcome: Outcome
     seen: Observation | None  # None if the probe did not finish
     wrong: list[str]  # the keys of the record that it does not agree with
+    guarded: Sequence[str] = ()  # those that it agrees with only if a guard is allowed for
 
     def wrong_in(self, aspects: tuple[str, ...]) -> list[str]:
         return [key for key in self.wrong if covers(aspects, key)] if self.wrong else []
@@ -28,8 +29,13 @@ def compare(suite: Suite, number: int, outcome: Outcome) -> Compared:
         return Compared(number, record, outcome, None, [])
     seen = settle(outcome.observation, record, suite.returns, suite.watched)
     unequal = [key for key, right in record.expected.items() if right != seen.get(key)]
-    wrong = [key for key in unequal if not agree(record.expected[key], seen.get(key), record.leeways.get(key, 0))]
-    return Compared(number, record, outcome, seen, wrong)
+    inexact = [key for key in unequal if not agree(record.expected[key], seen.get(key), record.leeways.get(key, 0))]
+    guarded = [
+        key
+        for key in inexact
+        if key in record.guard_room and agree(record.expected[key], seen.get(key), record.with_guards(key))
+    ]
+    return Compared(number, record, outcome, seen, [key for key in inexact if key not in guarded], guarded)
 
 
 def settle(observation: Observation, record: Record, returns: Sequence[str], watched: bool) -> Observation:

@@ -8,6 +8,7 @@ from grader.formats.records import Suite
 from grader.judge.definitions import describe_answers
 from grader.judge.examination import Examination
 from grader.judge.rules.evidence import Evidence
+from grader.judge.rules.guard_note import guard_note
 from grader.judge.rules.reporting import RUNS
 from grader.judge.rules.trial import Trial
 
@@ -36,6 +37,8 @@ class RuleExamination(Examination[Rule]):
         return Evidence(self.task, suite or self.task.public, self.trials)
 
     def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+        if outcome.status == "passed":
+            whole.warnings += self._guard_notes()[:1]
         for trial in self.trials:
             trial.close()
         answers = self.sitting.answers.to(self.task.id)
@@ -45,6 +48,13 @@ class RuleExamination(Examination[Rule]):
             waiting = next(check.message for check in outcome.checks if check.status == "blocked")
             outcome.message, outcome.checks = f"{waiting} (the autograder lends a right one)", []
         describe_answers(answers, next(iter(failed), None), outcome, whole, agree=len(failed) in (0, len(answers)))
+
+    def _guard_notes(self) -> list[str]:
+        suite = self.task.public
+        if not any(record.guard_room for record in suite.records):
+            return []
+        notes = [guard_note(self.task.id, suite, trial.cases(suite)) for trial in self.trials if trial.first_case()]
+        return [note for note in notes if note]
 
 
 def _without_repeats(checks: list[result.Check]) -> list[result.Check]:

@@ -83,7 +83,7 @@ def _fit(
         if case.seen is None:
             return 0
         for key, right in case.record.expected.items():
-            leeway = case.record.leeways.get(key, 0)
+            leeway = case.record.with_guards(key)
             if isinstance(leeway, Array) and not with_choices:
                 continue
             if key not in differences:
