@@ -25,12 +25,16 @@ def stamp(private: Bundle, release: str) -> None:
 
 
 def changes_since(earlier: Bundle | None, public: Bundle) -> dict[str, list[str]]:
-    """For each earlier release, the tasks that have changed since. Both bundles are public ones."""
+    """For each earlier release, the tasks that have changed since. Both bundles are public ones.
+
+    A release that has come back lists itself too, which is how `grade update` knows it for the later one.
+    """
     if earlier is None or not earlier.release:
         return {}
+    if earlier.release == public.release:
+        return earlier.changed_since
     changed = [task for task in public.points if _contract(earlier, task) != _contract(public, task)]
     history: dict[str, list[str]] = earlier.changed_since | {earlier.release: []}
-    history.pop(public.release, None)
     return {release: sorted({*tasks, *changed} & public.points.keys()) for release, tasks in history.items()}
 
 

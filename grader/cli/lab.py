@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli import shared
+from grader.cli import outputs, shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.reports import terminal
@@ -42,7 +42,7 @@ def _changes(context: click.Context, parameter: click.Parameter, pairs: tuple[st
 preset = click.option("--preset", help="Start from a preset's settings and recipe. `grade list` names them.")
 seed = click.option("--seed", type=click.IntRange(0, 2**62), default=0, show_default=True)
 runs_folder = click.option(
-    "--out", type=shared.FOLDER, default="runs", show_default=True, help="Where agents and pictures are saved."
+    "--out", type=shared.FOLDER, default=outputs.RUNS, show_default=True, help="Where agents and pictures are saved."
 )
 
 
@@ -68,6 +68,7 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
     from grader.reports import plots
 
     path = out / f"{plan.name}.npz"
+    outputs.refuse_to_replace_in(out, [path.name, f"{plan.name}.png", f"{plan.name}-learned.png"])
     with (
         terminal.progress("Training", steps=4) as progress,
         bench.trained(plan, partial(progress, plan.agent)) as agent,
@@ -109,7 +110,7 @@ def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, ou
 
 @click.command()
 @click.argument("agent")
-@click.option("--gif", type=shared.FILE, help="Save the episodes as a GIF instead.")
+@click.option("--gif", type=outputs.OutputFile(outputs.GIF), help="Save the episodes as a GIF instead.")
 @click.option("--episodes", type=click.IntRange(1, 20), default=3, show_default=True)
 @seed
 @runs_folder
@@ -161,6 +162,8 @@ def compare(agents: tuple[str, ...], runs: int, choices: dict[str, list[str]], p
     with _bench(*agents) as bench:
         names = list(agents) or comparing.default_agents(bench, preset)
         lines = comparing.plans_for(bench, names, choices, preset, runs)
+        saved = [f"{plan.name}.npz" for plans in lines.values() for plan in plans]
+        outputs.refuse_to_replace_in(out, [*saved, "compare.png", "compare.html"])
         with terminal.progress("Training") as progress:
             found = comparing.compare(bench, lines, out, progress)
         comparing.save_page(bench, found, " ".join(common), out)
@@ -185,6 +188,7 @@ def experiment(name: str, runs: int | None, out: Path) -> None:
     from grader.reports import plots
 
     name = name.lower().replace("-", "_").removesuffix(".py")
+    outputs.refuse_to_replace_in(out, [f"{name}.png"])
     with _bench() as bench:
         with terminal.progress("Running", steps=4) as progress:
             findings = experiments.run(bench, name, runs, partial(progress, name))

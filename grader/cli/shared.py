@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from grader.cli import outputs
+
 if TYPE_CHECKING:
     from grader.formats.result import Result
 
@@ -15,7 +17,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 rules_only = click.option("--rules-only", is_flag=True, help="Skip the reward tasks, which train.")
-junit = click.option("--junit", type=FILE, help="Also write JUnit XML to this file.")
+junit = click.option("--junit", type=outputs.OutputFile(outputs.JUNIT), help="Also write JUnit XML to this file.")
 min_score = click.option("--min-score", type=float, help="Exit 0 at this score or above, and 1 below it.")
 autograder = click.option(
     "--autograder", type=EXISTING_FOLDER, required=True, help="The private folder from `grade generate`."

@@ -112,24 +112,30 @@ def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
 @click.command()
 @click.argument("new_handout", type=shared.EXISTING)
 @click.argument("folder", type=shared.EXISTING_FOLDER, default=".")
-def update(new_handout: Path, folder: Path) -> None:
+@click.option("--allow-older", is_flag=True, help="Go back to an earlier release.")
+def update(new_handout: Path, folder: Path, allow_older: bool) -> None:
     """Bring your handout to a new release, and keep your work.
 
     NEW_HANDOUT is the new zip, or its folder. Close the notebook first, or Jupyter may save the old one over it.
     """
     from grader.student.updating import update as bring_up_to_date
 
-    done = bring_up_to_date(bundles.find_handout(folder), new_handout)
-    if done.old == done.new:
+    done = bring_up_to_date(bundles.find_handout(folder), new_handout, allow_older)
+    if done.backup is None:
         terminal.say(f"This is already release {done.new}.")
         terminal.say(
             "If you copied in a file from an earlier one, compare its docstrings and delete its release comment."
         )
         return
-    terminal.say(f"Updated to release {done.new}: {', '.join(done.changed_files)}.")
+    verb = "Went back" if done.is_older else "Updated"
+    terminal.say(f"{verb} to release {done.new}: {', '.join(done.changed_files)}.")
+    if not done.is_later and not done.is_older:
+        terminal.say("Neither release says which is the later. Check that this is the newest that you were given.")
     terminal.say(f"Your files as they were are in {done.backup}")
     if done.changed_tasks:
         terminal.say(f"\nThese tasks changed, so read their docstrings again: {', '.join(done.changed_tasks)}", "bold")
+    for name in done.replaced:
+        terminal.say(f"\nYour {name} cannot be merged with the release's, which has taken its place.", "yellow")
     for name, parts in done.left_out.items():
         terminal.say(f"\nIn {name}, you and the release changed the same lines. Yours stay. The release has:", "yellow")
         terminal.say("\n...\n".join(parts))

@@ -81,7 +81,7 @@ def reward_curves(curves: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
 
 def as_png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", metadata={"Software": "rlgrade"})  # by which the lab knows its own plots
     return buffer.getvalue()
 
 

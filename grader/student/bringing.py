@@ -3,8 +3,10 @@
 import ast
 import json
 import os
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from grader.errors import Refusal
@@ -15,6 +17,7 @@ from grader.formats.programs import Effort
 from grader.judge import Judge
 from grader.judge.answers import Answer
 from grader.judge.sitting import Sitting
+from grader.student.saving import saved_like, saved_notebook
 from grader.worker.loader import magics
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, statements_of
@@ -58,16 +61,17 @@ def _is_untouched(sitting: Sitting, task: str) -> bool:
 def _copy(earlier: Sitting, answer: Answer, handout: Path) -> str:
     """An answer from a notebook goes into the notebook, and any other into its script. Returns the file's name."""
     bundle, statements = earlier.bundle, _needed_by(answer)
-    notebook, script = f"{bundle.assignment}.ipynb", f"{bundle.homes[answer.task]}.py"
-    if answer.source.is_notebook and (handout / notebook).is_file():
-        name, text = notebook, _notebook_with(handout / notebook, answer.task, statements)
-    else:
-        old = storage.read_text(handout / script) if (handout / script).is_file() else ""
-        name, text = script, _source_with(old, answer.task, statements)
-    if text is None:
+    module = bundle.homes[answer.task]
+    notebook, script = f"{bundle.assignment}.ipynb", f"{module.replace('.', '/')}.py"
+    name = notebook if answer.source.is_notebook and (handout / notebook).is_file() else script
+    content = None
+    if (handout / name).is_file():
+        replace = partial(_source_with, answer.task, statements, bundle.modules[module])
+        content = (_notebook_with if name == notebook else _script_with)(handout / name, replace)
+    if content is None:
         raise Refusal(f"The stub of {answer.task} in {name} cannot be found or read, so copy that answer by hand.")
     _copy_own_files(earlier, answer, statements, handout)
-    storage.write(handout / name, text)
+    storage.write(handout / name, content)
     return name
 
 
@@ -105,24 +109,42 @@ def _text_of(statement: Statement) -> str:
         return ast.unparse(node)
     source = statement.cell.source
     lines = (magics.python_of_cell(source) if statement.document.is_notebook else source).split("\n")
-    first = min(part.lineno for part in [node, *node.decorator_list])
-    return "\n".join(lines[first - 1 : node.end_lineno])
+    return "\n".join(lines[_lines_of(node)])
 
 
-def _source_with(source: str, task: str, statements: list[Statement]) -> str | None:
+def _source_with(task: str, statements: list[Statement], handed_out: str, source: str) -> str | None:
     """`source` with these statements where the stub was, leaving out those that it has above the stub already."""
     try:
         nodes = ast.parse(source).body
     except SyntaxError:
         return None
-    stub = next((node for node in nodes if getattr(node, "name", None) == task), None)
+    stub = _definition_of(task, nodes)
     if stub is None:
         return None
     above = [node for node in nodes if node.lineno < stub.lineno]
     present = {ast.unparse(node) for node in above} | {line for node in above for line in _single_imports(node)}
     parts = [_text_of(each) for each in statements if ast.unparse(each.node) not in present]  # type: ignore[arg-type]
-    lines = source.split("\n")
-    return "\n".join([*lines[: stub.lineno - 1], "\n\n\n".join(parts), *lines[stub.end_lineno :]])
+    brought = "\n\n\n".join(parts)
+    lines, span = source.split("\n"), _lines_of(stub)
+    lines[span] = [*_as_comments(lines[span], leaving_out=f"{handed_out}\n{brought}"), brought]
+    return "\n".join(lines)
+
+
+def _definition_of(task: str, nodes: list[ast.stmt]) -> ast.FunctionDef | ast.ClassDef | None:
+    """The last, which is the one that counts."""
+    definitions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == task]
+    return definitions[-1] if definitions else None
+
+
+def _lines_of(definition: ast.FunctionDef | ast.ClassDef) -> slice:
+    return slice(min(part.lineno for part in [definition, *definition.decorator_list]) - 1, definition.end_lineno)
+
+
+def _as_comments(stub: list[str], leaving_out: str) -> list[str]:
+    """Whatever the student wrote in a stub: comments, notes in its docstring, or a changed signature."""
+    known = {"", *(line.strip() for line in leaving_out.split("\n"))}
+    own = "\n".join(line for line in stub if line.strip() not in known)
+    return [line if line.startswith("#") else f"# {line}" for line in textwrap.dedent(own).splitlines()]
 
 
 def _single_imports(node: ast.stmt) -> list[str]:
@@ -131,13 +153,18 @@ def _single_imports(node: ast.stmt) -> list[str]:
     return []
 
 
-def _notebook_with(path: Path, task: str, statements: list[Statement]) -> str | None:
+def _script_with(path: Path, replace: Callable[[str], str | None]) -> bytes | None:
+    source = replace(storage.read_text(path))
+    return saved_like(path.read_bytes(), source) if source else None
+
+
+def _notebook_with(path: Path, replace: Callable[[str], str | None]) -> bytes | None:
     try:
         notebook = json.loads(storage.read_text(path))
-        for cell in notebook["cells"]:
-            if cell["cell_type"] == "code" and (source := _source_with("".join(cell["source"]), task, statements)):
+        for cell in reversed(notebook["cells"]):
+            if cell["cell_type"] == "code" and (source := replace("".join(cell["source"]))):
                 cell["source"] = source.splitlines(keepends=True)
-                return json.dumps(notebook, indent=1) + "\n"
+                return saved_notebook(notebook)
     except (ValueError, KeyError, TypeError):
         return None
     return None

@@ -11,38 +11,40 @@ from pathlib import Path, PurePosixPath
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats import release as releases
-from grader.formats import storage
+from grader.formats import storage, written
 from grader.formats.bundle import Bundle
 from grader.formats.release import Cell, Release
 from grader.handin import files
 from grader.student import merging
+from grader.student.saving import saved_like, saved_notebook
+from grader.student.update_log import Attempt, UpdateLog
 
-BACKUPS = ".before-update"  # hidden, so that nothing in it is ever checked or handed in
 _KIT = ("grading/grader/", "pyproject.toml", "requirements.txt")
-# Written last, so that an update that was killed can be run again.
-_LAST = [bundles.IN_HANDOUT.as_posix(), releases.IN_HANDOUT.as_posix()]
 
 
 @dataclass
 class Update:
-    old: str
     new: str
-    backup: Path
     changed_tasks: list[str]
+    is_later: bool
+    is_older: bool  # it is neither, if the two releases have not heard of each other
+    backup: Path | None = None  # None if there was nothing to do
     changes: dict[str, bytes | None] = field(default_factory=dict)  # None removes the file
+    earlier_changes: list[str] = field(default_factory=list)  # those of a run that was killed
     left_out: dict[str, list[str]] = field(default_factory=dict)  # by file: new lines that clashed with the student's
+    replaced: list[str] = field(default_factory=list)  # files that the student changed, and that cannot be merged
 
     @property
     def changes_the_kit(self) -> bool:
-        return any(name.startswith(_KIT) for name in self.changes)
+        return any(name.startswith(_KIT) for name in [*self.changes, *self.earlier_changes])
 
     @property
     def changed_files(self) -> list[str]:
-        return sorted(name for name in self.changes if not name.startswith("grading/"))
+        return sorted(name for name in {*self.changes, *self.earlier_changes} if not name.startswith("grading/"))
 
 
-def update(handout: Path, source: Path) -> Update:
-    """`source` is the new handout, zipped or not."""
+def update(handout: Path, source: Path, allow_older: bool = False) -> Update:
+    """`source` is the new handout, zipped or not. If the handout is at that release already, nothing is changed."""
     new_files = _read_handout(source)
     bundle = bundles.read_public(handout)
     new_bundle = bundles.parse(new_files[bundles.IN_HANDOUT.as_posix()], source)
@@ -50,21 +52,38 @@ def update(handout: Path, source: Path) -> Update:
         raise Refusal(f"{source} is the handout of {new_bundle.assignment}, and this is {bundle.assignment}.")
     new = storage.parse_json(new_files[releases.IN_HANDOUT.as_posix()], Release, source)
     old = _release_of(handout, bundle, new)
-    plan = Update(old.id, new.id, _unused(handout / BACKUPS), new_bundle.changed_since.get(old.id, []))
-    if old.id == new.id:
+    log = UpdateLog(handout, old.id)
+    is_later = _is_later(new_bundle, old.id, bundle)
+    is_older = not is_later and new.id in [*bundle.changed_since, *log.earlier]
+    plan = Update(new.id, new_bundle.changed_since.get(old.id, []), is_later, is_older)
+    if old.id == new.id and not log.unfinished:
         return plan
+    if is_older and not allow_older:
+        raise Refusal(
+            f"{source} is release {new.id}, which is older than this handout, so nothing was changed. Name the newest "
+            "zip that you were given. If you were told to go back to this one, add --allow-older."
+        )
 
     notebook = f"{bundle.assignment}.ipynb"
     for name in sorted(new_files.keys() - {notebook}):
-        _plan_file(plan, handout / name, name, new_files[name], old, new)
+        _plan_file(plan, handout / name, name, new_files[name], log.reached_by(name) or old, new)
     for name in old.sha256.keys() - new_files.keys():
         if (handout / name).is_file() and _digest((handout / name).read_bytes()) == old.sha256[name]:
             plan.changes[name] = None
     for entry in files.folder_entries(handout):
         if entry.open and entry.path.endswith(".ipynb") and not files.is_litter(entry.path):
-            _plan_notebook(plan, handout / entry.path, entry.path, old, new, list(new_bundle.points))
-    _apply(plan, handout)
+            text = storage.read_text(handout / entry.path)
+            if entry.path == notebook or _has_a_task(text, bundle) or _has_a_task(text, new_bundle):
+                _plan_notebook(plan, entry.path, text, log.reached_by(entry.path) or old, new)
+    _apply(plan, handout, log, old, new)
     return plan
+
+
+def _is_later(new: Bundle, release: str, current: Bundle) -> bool:
+    """Each bundle lists the releases before it. After a correction is undone, both list the other."""
+    if not release or release == new.release:
+        return True
+    return release in new.changed_since and not new.changed_since.keys() < current.changed_since.keys()
 
 
 def _read_handout(source: Path) -> dict[str, bytes]:
@@ -123,31 +142,40 @@ def _release_of(handout: Path, bundle: Bundle, new: Release) -> Release:
 
 def _plan_file(plan: Update, path: Path, name: str, content: bytes, old: Release, new: Release) -> None:
     own = path.read_bytes() if path.is_file() else None
-    if own is None or name.startswith("grading/") or _digest(own) == old.sha256.get(name):
-        merged = content
+    if own == content:
+        return
+    if own is None or _digest(own) == old.sha256.get(name) or name == releases.IN_HANDOUT.as_posix():
+        plan.changes[name] = content
+    elif name.startswith("grading/"):
+        plan.changes[name] = content
+        plan.replaced += [name] if name in old.sha256 else []
     elif _digest(content) == old.sha256.get(name):
         return
+    elif name.endswith(".py") and name not in old.texts:
+        raise Refusal(f"The new release has a file {name}, and so have you. Rename yours, and update again.")
+    elif name.startswith(f"{written.FOLDER}/") and name not in old.texts:
+        return  # the answer to a new question is there already, and needs no heading
     elif name in old.texts and name in new.texts:
-        own_text = storage.read_text(path)
-        text, left_out = merging.merge_text(old.texts[name], new.texts[name], own_text)
+        text, left_out = merging.merge_text(old.texts[name], new.texts[name], storage.read_text(path))
         if left_out:
             plan.left_out[name] = left_out
-        merged = (text.replace("\n", "\r\n") if b"\r\n" in own else text).encode()
-    elif name.endswith(".py") and own != content:
-        raise Refusal(f"The new release has a file {name}, and so have you. Rename yours, and update again.")
+        if (merged := saved_like(own, text)) != own:
+            plan.changes[name] = merged
     else:
-        merged = content
-    if merged != own:
-        plan.changes[name] = merged
+        plan.changes[name] = content
+        plan.replaced += [name] if old.id else []  # without a listing, nothing says that the student changed it
 
 
-def _plan_notebook(plan: Update, path: Path, name: str, old: Release, new: Release, tasks: list[str]) -> None:
+def _has_a_task(notebook: str, bundle: Bundle) -> bool:
     """A copy under any name is updated too, and a notebook that is about something else is left alone."""
-    text = storage.read_text(path)
-    if not any(re.search(rf"(def|class) {task}\b", text) for task in tasks):
-        return
+    has_definition = any(re.search(rf"(def|class) {task}\b", notebook) for task in bundle.homes)
+    return has_definition or any(written.question_in(notebook) == question.id for question in bundle.questions)
+
+
+def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Release) -> None:
     try:
         notebook = json.loads(text)
+        before = list(map(merging.cell_of, notebook["cells"]))
         left_out = merging.merge_cells(old.cells, new.cells, notebook["cells"])
         for cell in notebook["cells"] if notebook.get("nbformat_minor", 0) >= 5 else []:
             cell.setdefault("id", uuid.uuid4().hex[:8])
@@ -157,25 +185,22 @@ def _plan_notebook(plan: Update, path: Path, name: str, old: Release, new: Relea
         ) from None
     if left_out:
         plan.left_out[name] = left_out
-    plan.changes[name] = json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+    if list(map(merging.cell_of, notebook["cells"])) != before:
+        plan.changes[name] = saved_notebook(notebook)
 
 
-def _apply(plan: Update, handout: Path) -> None:
-    for name in plan.changed_files:
-        if (handout / name).is_file():
-            storage.write(plan.backup / name, (handout / name).read_bytes())
-    for name in sorted(plan.changes, key=lambda name: (name in _LAST, name)):
-        if (content := plan.changes[name]) is None:
-            (handout / name).unlink()
-        else:
-            storage.write(handout / name, content)
-
-
-def _unused(backups: Path) -> Path:
-    number = 1
-    while (backups / str(number)).exists():
-        number += 1
-    return backups / str(number)
+def _apply(plan: Update, handout: Path, log: UpdateLog, old: Release, new: Release) -> None:
+    for killed in log.unfinished:  # what it had to tell was never shown
+        plan.left_out = killed.left_out | plan.left_out
+        plan.replaced = sorted({*killed.replaced, *plan.replaced})
+        plan.earlier_changes += killed.files
+    contents = {name: content for name, content in plan.changes.items() if content is not None}
+    attempt = Attempt(old.id, new, log.unused_backup(), list(contents), plan.left_out, plan.replaced)
+    plan.backup = log.backup_folder([*log.unfinished, attempt][0])
+    for name in plan.changes:
+        if (handout / name).is_file() and (name in plan.replaced or not name.startswith("grading/")):
+            storage.write(log.backup_folder(attempt) / name, (handout / name).read_bytes())
+    log.carry_out(attempt, contents, removed=sorted(plan.changes.keys() - contents.keys()))
 
 
 def _digest(data: bytes) -> str:

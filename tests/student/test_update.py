@@ -1,11 +1,16 @@
 """An assignment is corrected after its release."""
 
+import itertools
 import json
+import os
 import shutil
+from pathlib import Path
 
 import nbformat
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
 from grader.authoring.course import Assignment, Course
 from grader.authoring.generation import generate
@@ -53,8 +58,8 @@ def mine(releases, tmp_path):
     )
 
 
-def update(source, folder, code=0):
-    done = CliRunner().invoke(main, ["update", str(source), str(folder)], catch_exceptions=False)
+def update(source, folder, *options, code=0):
+    done = CliRunner().invoke(main, ["update", str(source), str(folder), *options], catch_exceptions=False)
     assert done.exit_code == code, done.output
     return done.output
 
@@ -113,6 +118,144 @@ def test_what_cannot_be_updated_changes_nothing(releases, mine, generated, tmp_p
     ]:
         assert said in update(source, mine, code=2)
     assert everything(mine) == before
+
+
+def released(root, manifest, copy_to, out="out"):
+    write(root, {"week.toml": f"name = 'week'\n{manifest}"})
+    generate(Course(root), Assignment.read(root / "week.toml"), root / out)
+    return shutil.copytree(root / out / "handout", root / copy_to)
+
+
+def asking(**prompts):
+    return "".join(f"[written.{name}]\npoints = 1\nprompt = {json.dumps(text)}\n" for name, text in prompts.items())
+
+
+@pytest.fixture(scope="module")
+def essays(tmp_path_factory):
+    """Three releases of an assignment with written questions alone. Each adds a line to the first question."""
+    root = tmp_path_factory.mktemp("essays")
+    manifests = [asking(why="Why?"), asking(why="Why?\nBe brief.", how="How?")]
+    manifests.append(asking(why="Why?\nBe brief.\nBe kind.", how="How?"))
+    return [released(root, manifest, str(number)) for number, manifest in enumerate(manifests)]
+
+
+@pytest.fixture
+def essay(essays, tmp_path):
+    """The first release, with a note just where the second adds its line."""
+    folder = shutil.copytree(essays[0], tmp_path / "essay")
+    notebook = nbformat.read(folder / "week.ipynb", 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("Why?", "Why?\nMy note.").replace(written.placeholder("why"), "Because.")
+    text = (folder / "answers/why.md").read_text().replace("Why?", "Why?\nMy note.") + "Because."
+    return write(
+        folder, {"answers/why.md": text, "week.ipynb": json.dumps(notebook), "copy.ipynb": json.dumps(notebook)}
+    )
+
+
+def visible(folder):
+    """What the student sees, less the random ids of new cells."""
+    files = {path.relative_to(folder).as_posix(): data for path, data in everything(folder).items()}
+    return {
+        name: list(map(merging.cell_of, json.loads(data)["cells"])) if name.endswith(".ipynb") else data
+        for name, data in files.items()
+        if not name.startswith(".before-update/")
+    }
+
+
+def test_the_notebook_of_a_written_assignment_is_updated(essays, essay):
+    other = write(essay, {"other.ipynb": '{"cells": []}'}) / "other.ipynb"
+    update(essays[1], essay)
+    for name in ("week.ipynb", "copy.ipynb", "answers/why.md"):
+        text = (essay / name).read_text()
+        assert [text.count(words) for words in ("Be brief.", "My note.", "Because.")] == [1, 1, 1]
+    assert "How?" in (essay / "copy.ipynb").read_text() and other.read_text() == '{"cells": []}'
+
+
+@pytest.mark.parametrize("then", [1, 2], ids=["the same release", "a later one"])
+def test_an_update_that_is_killed_at_any_write_can_be_run_again(essays, essay, tmp_path, monkeypatch, then):
+    def add_a_line(folder):
+        write(folder, {"answers/why.md": (folder / "answers/why.md").read_text() + "\nAnd more."})
+
+    def killed_at(step, folder):
+        calls = itertools.count()
+
+        def dying(function):
+            def call(*arguments, **options):
+                if next(calls) == step:
+                    raise KeyboardInterrupt
+                return function(*arguments, **options)
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for owner, name in [(os, "replace"), (Path, "unlink"), (shutil, "rmtree")]:
+                patch.setattr(owner, name, dying(getattr(owner, name)))
+            return "Aborted" in CliRunner().invoke(main, ["update", str(essays[1]), str(folder)]).output
+
+    smooth = shutil.copytree(essay, tmp_path / "smooth")
+    add_a_line(smooth)
+    update(essays[then], smooth)
+    for step in itertools.count():
+        folder = shutil.copytree(essay, tmp_path / str(step), copy_function=os.link)
+        if not killed_at(step, folder):
+            break
+        add_a_line(folder)
+        update(essays[then], folder)
+        assert visible(folder) == visible(smooth), step
+    assert step > 15
+
+
+def test_an_older_release_is_refused_unless_it_is_asked_for(essays, essay, tmp_path):
+    update(essays[2], essay)
+    before = everything(essay)
+    for older in essays[:2]:
+        assert "older than this handout" in update(older, essay, code=2)
+    assert everything(essay) == before
+    assert "Went back" in update(essays[0], essay, "--allow-older")
+    text = (essay / "answers/why.md").read_text()
+    assert "Be brief" not in text and "My note." in text and "Because." in text
+    assert "Updated" in update(essays[2], essay)
+
+
+def test_a_correction_that_is_undone_is_a_later_release(tmp_path):
+    first, second, undone = (released(tmp_path, asking(why=text), str(n)) for n, text in enumerate(["A?", "B?", "A?"]))
+    folder = shutil.copytree(second, tmp_path / "mine")
+    update(first, folder, code=2)
+    assert "Updated" in update(undone, folder)
+    update(second, folder, code=2)
+
+
+def test_releases_from_different_folders_are_ordered_by_the_students_own_updates(essays, essay, tmp_path):
+    unrelated = released(tmp_path, asking(why="Why not?"), "unrelated")
+    assert "Neither release says" in update(unrelated, essay)
+    assert "older than this handout" in update(essays[0], essay, code=2)
+
+
+def test_a_file_of_the_students_stays_or_else_is_saved_and_named(essays, essay):
+    edited = (essay / "grading/checks/conftest.py").read_text() + "# Mine."
+    write(essay, {"answers/how.md": "Like so.", "grading/checks/conftest.py": edited})
+    assert "Your grading/checks/conftest.py cannot be merged" in update(essays[1], essay)
+    assert (essay / ".before-update/1/grading/checks/conftest.py").read_text() == edited
+    assert (essay / "answers/how.md").read_text() == "Like so."
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "cp1251", "utf_8_sig", "utf_16"])
+def test_a_comment_stays_readable_in_any_encoding(releases, mine, encoding):
+    write(mine, {"sarsa.py": f"# Заметка\n{releases[0].joinpath('sarsa.py').read_text()}".encode(encoding)})
+    update(releases[1] / "handout.zip", mine)
+    text = (mine / "sarsa.py").read_text("utf_8" if "utf" in encoding else encoding)
+    assert text.startswith("# Заметка\n") and CORRECTION in text
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "c", "d", ""]), max_size=8)
+
+
+@given(LINES, LINES, LINES, st.lists(st.integers(0, 8), max_size=3))
+def test_a_merge_keeps_every_line_that_the_student_wrote_once(old, new, own, places):
+    for number, place in enumerate(places):
+        own.insert(place, f"mine{number}")
+    merged = merging.merge_text(*("\n".join(lines) for lines in (old, new, own))).text.split("\n")
+    assert [line for line in merged if "mine" in line] == [line for line in own if "mine" in line]
 
 
 def test_a_new_cell_is_added_and_a_removed_one_stays_if_it_was_edited():
