@@ -1,5 +1,6 @@
 """The kit outside its checkout: from a wheel, from a git URL, and from a handout."""
 
+import csv
 import os
 import re
 import shutil
@@ -9,10 +10,13 @@ import zipfile
 
 import pytest
 
+from grader.formats.archives import zipped
 from support import NO_LANDLOCK, TABULAR, borrowing_environment, read_json, run
-from synthetic import ROOT, definition, write
+from synthetic import ROOT, answer, course, definition, write
 
 pytestmark = pytest.mark.xdist_group("install")
+
+ESSAY = "[written.why]\nprompt = 'Why?'\npoints = 1"
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +44,46 @@ def wheel(repository):
 @pytest.fixture(scope="module")
 def installed(wheel, tmp_path_factory):
     return install(tmp_path_factory.mktemp("environment"), wheel)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["the checkout", "an edited copy", "elsewhere"])
+def test_the_readmes_three_commands(installed, repository, tmp_path, place):
+    folder, full_marks = tmp_path, "100"
+    if place != "elsewhere":
+        folder = shutil.copytree(repository, tmp_path / "kit")
+    if place == "an edited copy":
+        manifest = folder / "assignments/deep-q/assignment.toml"
+        manifest.write_text(manifest.read_text().replace("glorot_init = 10", "glorot_init = 11"))
+        full_marks = "101"
+    work = {
+        f"{course().homes[task]}.py": answer(task).encode() for task in course().assignments["deep-q"].manifest.tasks
+    }
+    gradebook = "Student,ID,SIS User ID,SIS Login ID,Section,deep-q (7)\n" + f"    Points Possible,,,,,{full_marks}\n"
+    gradebook += '"A, Student",11,,,1,\n"B, Student",12,,,1,\n'
+    handins = {"astudent_11_501_work.zip": zipped(work), "bstudent_12_502_dqn.py": work["dqn.py"]}
+    write(folder, {"submissions.zip": zipped(handins), "gradebook.csv": gradebook})
+
+    commands = re.search(r"three commands:\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    for command in commands.splitlines():
+        run(installed, *command.split()[1:], cwd=folder)
+    rows = list(csv.reader((folder / "upload.csv").read_text("utf_8_sig").splitlines()))
+    assert [(row[1], row[-1]) for row in rows[-2:]] == [("11", full_marks), ("12", "15")]
+
+
+def test_a_copy_of_the_course_is_used_as_it_is(installed, repository, tmp_path):
+    assert run(installed, "list", cwd=repository).stdout == run(installed, "list", cwd=tmp_path).stdout
+    copy = shutil.copytree(repository, tmp_path / "kit")
+    shutil.rmtree(copy / "assignments/planning")
+    assert "policy_iteration" not in run(installed, "list", cwd=copy).stdout
+    (copy / "course.toml").unlink()  # it is now laid over the installed course
+    assert "policy_iteration" in run(installed, "list", cwd=copy).stdout
+
+
+def test_a_course_that_holds_the_install_does_not_own_the_shipped_assignments(wheel, tmp_path):
+    own = write(tmp_path, {"reference/README.md": "", "assignments/a/assignment.toml": ESSAY})
+    shown = run(install(own / ".venv", wheel), "verify", cwd=own).stdout
+    assert [line for line in shown.splitlines() if not line.startswith(" ")] == ["a"]
 
 
 def test_the_wheel_adds_one_top_level_name(wheel):

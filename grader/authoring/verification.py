@@ -21,10 +21,9 @@ def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
     if name:
         return [find_assignment(name)]
     course = Course()
-    own = course.roots[0]
-    found = [each for each in course.assignments.values() if each.path.is_relative_to(own)]
-    if rest := [task for task in course.unassigned if course.task_folders[task].is_relative_to(own)]:
-        found.append(Assignment("unassigned", own / "assignments", Manifest(dict.fromkeys(rest, 10))))
+    found = [each for each in course.assignments.values() if course.is_own(each.path)]
+    if rest := [task for task in course.unassigned if course.is_own(course.task_folders[task])]:
+        found.append(Assignment("unassigned", course.roots[0] / "assignments", Manifest(dict.fromkeys(rest, 10))))
     return [(course, each) for each in found]
 
 
