@@ -17,15 +17,14 @@ from torch import Tensor, nn
 from batch import as_batch, constant
 from deep_sarsa import sarsa_target
 from double_dqn import double_q_target
-from dqn import dqn_target, hard_update
+from dqn import dqn_target
+from dqn_machinery import History, Learner
 from dueling_dqn import combined
 from glorot import glorot_init
 from grader.agents import Log
 from grader.worlds import make_many
-from networks import FUSED, Network
-from replay import ReplayBuffer
+from networks import Network
 from soft_dqn import soft_update
-from td import td_step
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,8 @@ def choose(network: Network, states: Tensor, epsilon: float) -> Tensor:
 def train(online: Network, recipe: Recipe, log: Log) -> None:
     env = make_many(recipe.world, 1)
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), recipe.learning_rate, fused=FUSED)
-    memory = ReplayBuffer(recipe.memory)
+    learner = Learner(online, recipe.learning_rate)
+    history = History(recipe.memory, worlds=1)
     target_rule = double_q_target if recipe.rule == "double" else dqn_target
     step = 0
 
@@ -118,16 +117,16 @@ def train(online: Network, recipe: Recipe, log: Log) -> None:
             action = choose(online, state, epsilon)
             ended = bool(terminated[0] or truncated[0])
             log.step(reward[0], ended)
-            step += 1
             if recipe.rule == "sarsa":
-                td_step(latest, online, constant(sarsa_target(latest, action, online, recipe.gamma)), optimizer)
+                learner.learn(latest, constant(sarsa_target(latest, action, online, recipe.gamma)))
                 continue
-            memory.push(latest)
+            history.record(step, latest)
+            step += 1
             if step >= recipe.learning_starts and step % recipe.learn_every == 0:
-                batch = memory.sample(min(recipe.batch_size, len(memory)))
-                td_step(batch, online, constant(target_rule(batch, online, target, recipe.gamma)), optimizer)
+                batch = history.at(torch.randint(history.filled, (min(recipe.batch_size, history.filled),)))
+                learner.learn(batch, constant(target_rule(batch, online, target, recipe.gamma)))
                 if recipe.update == "soft":
                     soft_update(online, target, recipe.tau)
         if recipe.update == "hard":
-            hard_update(online, target)
+            target = copy.deepcopy(online)
         log.progress((episode + 1) / recipe.episodes)

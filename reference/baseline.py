@@ -1,4 +1,4 @@
-"""Taking away the critic's value leaves the policy gradient the same on average, and far less noisy.
+"""The noise in the policy gradient, with and without the critic's value taken away.
 
 There is one state, and each episode is one step. The four actions give 0, 0, 0 and 1, plus a bonus that
 is the same for all of them, and so should make no difference to what the actor learns.

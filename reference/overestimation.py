@@ -1,4 +1,4 @@
-"""Q-learning believes its own luck, and double Q-learning does not.
+"""Q-learning and double Q-learning visit a casino.
 
 From the door of a casino, one step leads inside. There the agent plays one of ten games, and the episode
 ends. Every game loses 0.1 on average, with noise of standard deviation 1. So the door is worth -0.1.
@@ -18,8 +18,8 @@ EPISODES, EVERY = 1000, 25
 
 PLOT = Plot(
     title="What is it worth to enter a casino in which every game loses?",
-    question="Each game's estimate is right on average. Why is Q-learning's estimate of the door too high, and why "
-    "does more experience not cure it? What would a smaller alpha change?",
+    question="Each game's estimate is right on average. Work out roughly how large Q-learning's error at the door "
+    "should be. Why does more experience not cure it? What would a smaller alpha change?",
     x=list(range(EVERY, EPISODES + 1, EVERY)),
     x_label="episodes",
     y_label="estimated value of the door",

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from batch import Batch, as_batch, constant
 from dqn import dqn_target
-from exploration import explore
+from dqn_machinery import History, choose_actions
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
@@ -103,30 +103,21 @@ def weighted_td_loss(predictions: Tensor, targets: Tensor, weights: Tensor) -> T
     # END SOLUTION
 
 
-class PrioritizedMemory:
+class PrioritizedHistory(History):
     """The latest steps of every world, with a priority for each transition."""
 
-    def __init__(self, steps: int, worlds: int) -> None:
-        self.steps = steps
-        self.taken = 0
-        self.rows: list[Tensor] = []
-        self.priorities = torch.ones(steps, worlds)
+    def __init__(self, transitions: int, worlds: int) -> None:
+        super().__init__(transitions, worlds)
+        self.priorities = torch.ones(self.shape)
 
-    def push(self, batch: Batch) -> None:
+    def record(self, step: int, latest: Batch) -> None:
         """A new transition gets the highest priority, so that it is soon replayed."""
-        if not self.rows:
-            self.rows = [field.new_empty((self.steps, *field.shape)) for field in batch]
-        for rows, field in zip(self.rows, batch, strict=True):
-            rows[self.taken % self.steps] = field
-        self.priorities[self.taken % self.steps] = self.priorities.max()
-        self.taken += 1
+        super().record(step, latest)
+        self.priorities[step % len(self.priorities)] = self.priorities.max()
 
     def stored_priorities(self) -> Tensor:
-        """A view: writing to it changes the memory."""
-        return self.priorities[: self.taken].view(-1)
-
-    def pick(self, drawn: Tensor) -> Batch:
-        return Batch(*(rows.flatten(0, 1)[drawn] for rows in self.rows))
+        """A view: writing to it changes the history."""
+        return self.priorities.view(-1)[: self.filled]
 
 
 def build(settings: PrioritizedSettings) -> Network:
@@ -137,27 +128,27 @@ def train(online: Network, settings: PrioritizedSettings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
     target = copy.deepcopy(online)
     optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
-    memory = PrioritizedMemory(max(1, settings.memory // settings.worlds), settings.worlds)
+    history = PrioritizedHistory(settings.memory, settings.worlds)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)
 
     for step in range(settings.steps):
         # Act once in every copy of the world, and remember what happened.
-        actions = explore(online, states, step, settings)
+        actions = choose_actions(online, states, step, settings)
         observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
         next_states = online.encode(observations)
-        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+        history.record(step, as_batch(states, actions, rewards, next_states, terminated, truncated))
 
         if step > 0 and step % settings.learn_every == 0:
             # Draw memories by their priority, and weigh down those that are drawn most.
             progress = step / settings.steps
-            priorities = memory.stored_priorities()
+            priorities = history.stored_priorities()
             probabilities = sampling_probabilities(priorities, settings.alpha)
             drawn = torch.multinomial(probabilities, settings.batch_size, replacement=True)
             weights = importance_weights(probabilities, drawn, settings.beta + (1 - settings.beta) * progress)
 
             # Learn from them, and note how surprising each one was.
-            batch = memory.pick(drawn)
+            batch = history.at(drawn)
             targets = constant(dqn_target(batch, online, target, settings.gamma))
             predictions = online(batch.states)[torch.arange(len(drawn)), batch.actions]
             optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)

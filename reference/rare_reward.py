@@ -1,4 +1,4 @@
-"""Prioritized replay finds the one memory that matters (the blind cliff walk of Schaul et al., 2016).
+"""Plain and prioritized replay, where a reward is rare (the blind cliff walk of Schaul et al., 2016).
 
 In each of eight states one action leads on, and the other ends the episode with nothing. Only the eighth
 step on gives a reward. The memory holds what moving at random would bring: one reward in 510 transitions.

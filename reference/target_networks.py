@@ -1,7 +1,7 @@
-"""Without a target network, a network can chase its own predictions to infinity (Baird, 1995).
+"""One network learns with no target network, with a hard update and with a soft one (Baird, 1995).
 
 Every one of seven states leads to the last, with a reward of 0, so every value is 0. The network is linear,
-and the states share a weight: raising any value raises the last state's, which is everyone's target.
+and each row of `STATES` is its input for one state.
 """
 
 import copy
@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from batch import Batch, constant
-from dqn import dqn_target, hard_update
+from dqn import dqn_target
 from grader.experiments import Lines, Plot, main
 from soft_dqn import soft_update
 
@@ -23,7 +23,8 @@ UPDATES, COPY_EVERY, TAU = 1200, 40, 0.025
 PLOT = Plot(
     title="Seven states that are all worth 0",
     question="Why do the values run away without a target network? "
-    "What does a target network change, and what does it cost?",
+    "With a hard update, by what factor do they shrink from one copy to the next, and why? "
+    "Why is a copy every 2 updates no cure?",
     x=list(range(0, UPDATES + 1, COPY_EVERY)),
     x_label="updates",
     y_label="error of the values (root mean square)",
@@ -58,7 +59,7 @@ def at_once(online: nn.Module, target: nn.Module, update: int) -> None:
 
 def now_and_then(online: nn.Module, target: nn.Module, update: int) -> None:
     if (update + 1) % COPY_EVERY == 0:
-        hard_update(online, target)
+        soft_update(online, target, 1.0)
 
 
 def softly(online: nn.Module, target: nn.Module, update: int) -> None:

@@ -1,4 +1,4 @@
-"""DQN's luck is passed on from one target network to the next, and Double DQN's much less so.
+"""DQN and Double DQN, in a world where nothing is worth anything.
 
 The agent wanders for ever among five rooms. Each of ten actions gives a reward of mean 0 and standard
 deviation 1, so every action in every room is worth exactly 0.
@@ -12,10 +12,9 @@ from torch import Tensor, nn
 
 from batch import Batch, constant
 from double_dqn import double_q_target
-from dqn import dqn_target, hard_update
+from dqn import dqn_target
+from dqn_machinery import Learner
 from grader.experiments import Lines, Plot, main
-from networks import FUSED
-from td import td_step
 
 ROOMS, ACTIONS, GAMMA = torch.eye(5), 10, 0.9
 UPDATES, COPY_EVERY, BATCH_SIZE = 800, 40, 32
@@ -41,13 +40,13 @@ def wander() -> Batch:
 def estimates(rule: Callable[[Batch, nn.Module, nn.Module, float], Tensor]) -> list[float]:
     online = nn.Sequential(nn.Linear(len(ROOMS), 32), nn.ReLU(), nn.Linear(32, ACTIONS))
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), 0.02, fused=FUSED)
+    learner = Learner(online, 0.02)
     found = []
     for update in range(1, UPDATES + 1):
         batch = wander()
-        td_step(batch, online, constant(rule(batch, online, target, GAMMA)), optimizer)
+        learner.learn(batch, constant(rule(batch, online, target, GAMMA)))
         if update % COPY_EVERY == 0:
-            hard_update(online, target)
+            target = copy.deepcopy(online)
             found.append(online(ROOMS).mean().item())
     return found
 

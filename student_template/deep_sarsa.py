@@ -4,13 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from batch import Batch, as_batch, constant
-from exploration import explore
+from dqn_machinery import Learner, choose_actions
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import FUSED, Network, Perceptron
+from networks import Network, Perceptron
 from settings import Settings
-from td import td_step
 
 SETTINGS = Settings(worlds=256, steps=1100, learning_rate=3e-3, gamma=0.7, epsilon_end=0.2, exploration=0.1)
 
@@ -41,10 +40,10 @@ def build(settings: Settings) -> Network:
 
 def train(online: Network, settings: Settings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
-    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
+    learner = Learner(online, settings.learning_rate)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)
-    actions = explore(online, states, 0, settings)
+    actions = choose_actions(online, states, 0, settings)
 
     for step in range(settings.steps):
         # Act once in every copy of the world, and start again wherever an episode has ended.
@@ -56,16 +55,15 @@ def train(online: Network, settings: Settings, log: Log) -> None:
             states = online.encode(observations)
 
         # Choose the next actions now, because the target needs them.
-        actions = explore(online, states, step, settings)
+        actions = choose_actions(online, states, step, settings)
         next_actions = actions.clone()
         if truncated.any():
             # These copies have started again. Their a' is what the policy would have done had it gone on.
-            next_actions[batch.truncated] = explore(online, batch.next_states[batch.truncated], step, settings)
+            next_actions[batch.truncated] = choose_actions(online, batch.next_states[batch.truncated], step, settings)
 
         # Learn from this step alone.
         targets = constant(sarsa_target(batch, next_actions, online, settings.gamma))
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
-        td_step(batch, online, targets, optimizer)
+        learner.learn(batch, targets, remaining=1 - step / settings.steps)
         log.step(rewards, ended)
         log.progress((step + 1) / settings.steps)
 

@@ -1,4 +1,4 @@
-"""A dueling network learns from each action about all the others, which pays when they are much alike.
+"""A plain network and a dueling one learn the same Q-values.
 
 There are 20 states and 50 actions, and every episode is one step long. The states' values are far apart
 (standard deviation 1), and the actions in a state differ little (0.1).
@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from batch import Batch
+from dqn_machinery import Learner
 from dueling_dqn import combined
 from grader.experiments import Lines, Plot, main
-from networks import FUSED
-from td import td_step
 
 STATES, ACTIONS, HIDDEN = torch.eye(20), 50, 32
 UPDATES, EVERY, BATCH_SIZE = 140, 10, 16
@@ -33,13 +32,13 @@ class Dueling(nn.Module):
 
 
 def errors(network: nn.Module, true_q: Tensor) -> list[float]:
-    optimizer = torch.optim.Adam(network.parameters(), 0.01, fused=FUSED)
+    learner = Learner(network, 0.01)
     always = torch.ones(BATCH_SIZE, dtype=torch.bool)
     found = []
     for update in range(1, UPDATES + 1):
         states, actions = torch.randint(len(STATES), (BATCH_SIZE,)), torch.randint(ACTIONS, (BATCH_SIZE,))
         batch = Batch(STATES[states], actions, true_q[states, actions], STATES[states], always, ~always)
-        td_step(batch, network, batch.rewards, optimizer)
+        learner.learn(batch, batch.rewards)
         if update % EVERY == 0:
             found.append((network(STATES) - true_q).square().mean().sqrt().item())
     return found

@@ -7,14 +7,12 @@ from torch import nn
 
 from batch import as_batch, constant
 from dqn import dqn_target
-from exploration import explore
+from dqn_machinery import History, Learner, choose_actions
 from glorot import initialised
 from grader.agents import Log, main
 from grader.worlds import make_many
-from networks import FUSED, Network, Perceptron
-from replay import ReplayBuffer
+from networks import Network, Perceptron
 from settings import Settings
-from td import td_step
 
 SETTINGS = Settings()
 
@@ -41,24 +39,23 @@ def build(settings: Settings) -> Network:
 def train(online: Network, settings: Settings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
     target = copy.deepcopy(online)
-    optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
-    memory = ReplayBuffer(settings.capacity)
+    learner = Learner(online, settings.learning_rate)
+    history = History(settings.capacity, settings.worlds)
     observations, _ = env.reset(seed=settings.seed)
     states = online.encode(observations)
 
     for step in range(settings.steps):
         # Act once in every copy of the world, and remember what happened.
-        actions = explore(online, states, step, settings)
+        actions = choose_actions(online, states, step, settings)
         observations, rewards, terminated, truncated, _ = env.step(actions.numpy())
         next_states = online.encode(observations)
-        memory.push(as_batch(states, actions, rewards, next_states, terminated, truncated))
+        history.record(step, as_batch(states, actions, rewards, next_states, terminated, truncated))
 
         # Learn from a random batch of memories.
-        if step % settings.learn_every == 0 and len(memory) >= settings.batch_size:
-            batch = memory.sample(settings.batch_size)
+        if step % settings.learn_every == 0 and history.filled >= settings.batch_size:
+            batch = history.at(torch.randint(history.filled, (settings.batch_size,)))
             targets = constant(dqn_target(batch, online, target, settings.gamma))
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
-            td_step(batch, online, targets, optimizer)
+            learner.learn(batch, targets, remaining=1 - step / settings.steps)
             soft_update(online, target, settings.tau)
 
         # Start again wherever an episode has ended.

@@ -139,26 +139,14 @@ class Course:
 
     @cached_property
     def graded(self) -> dict[str, str]:
-        """Each task that some assignment grades, and that assignment.
-
-        The shipped one that teaches the scaffolding does not count: it comes before those that hand it out solved.
-        """
-        exempt = shipped_root() / "assignments" / "scaffolding" / MANIFEST
+        """Each task that some assignment grades, and that assignment."""
         everything = [*self._loose_assignments(), *self._every_assignment]
-        return {task: each.name for each in everything if each.path != exempt for task in each.manifest.tasks}
+        return {task: each.name for each in everything for task in each.manifest.tasks}
 
     def _loose_assignments(self) -> Iterator[Assignment]:
         for path in sorted({path for folder, pattern in self.loose for path in folder.glob(pattern)}):
             with contextlib.suppress(Refusal, OSError):  # most such files are not manifests
                 yield Assignment.read(path)
-
-    @property
-    def scaffolding(self) -> set[str]:
-        """The shipped solutions that every handout may hold until a manifest grades them. A course's own never are."""
-        shipped = shipped_root()
-        tasks = {path.parent.name for path in shipped.glob("assignments/scaffolding/*/task.py")}
-        marked = tasks & self.homes.keys()
-        return {task for task in marked if self.modules[self.homes[task]].path.parent == shipped / "reference"}
 
     @property
     def unassigned(self) -> list[str]:
@@ -184,8 +172,7 @@ class Course:
 
     def withheld_by(self, assignment: Assignment) -> set[str]:
         """The tasks whose solutions its handout must not hold."""
-        marked = self.homes.keys() - self.scaffolding
-        return {*marked, *self.graded, *assignment.manifest.tasks} - set(assignment.manifest.given)
+        return self.homes.keys() - set(assignment.manifest.given)
 
     def sources(self, solved: Iterable[str] = ()) -> dict[str, str]:
         """Every module without its markers: these tasks solved, and the rest stubbed."""

@@ -70,7 +70,7 @@ def search(
     # A line that a given solution shares with a withheld one has been given.
     given = {part for task in course.homes.keys() - withheld for part in _telling_parts(course, task)}
     needles = {secret: "the secret of the hidden cases"}
-    for task in sorted(withheld & course.homes.keys()):
+    for task in sorted(withheld):
         needles |= dict.fromkeys(_telling_parts(course, task) - given, f"the solution of {task}")
     for name, data in files.items():
         text = data.decode(errors="replace")

@@ -83,7 +83,7 @@ def test_a_handout_holds_nothing_private(generated, name):
     assert all(rule.hidden.cases != rule.public.cases for rule in private.rules if rule.hidden)
     everything = "".join(path.read_text() for path in handout.rglob("*") if path.is_file())
     assert "SOLUTION" not in everything and "task.wrong(" not in everything
-    for task in course().graded:
+    for task in course().homes:
         if task != "tuned_settings":
             assert max(definition(task).split('"""')[-1].split("\n"), key=len).strip() not in everything
 
@@ -96,14 +96,16 @@ def test_another_assignments_task_comes_as_a_stub_for_no_points_unless_given(tmp
     assert grade("check", tmp_path / "b/out/handout", "--task", "reward_sarsa")
 
 
-def test_scaffolding_becomes_a_task_with_one_line(tmp_path, generated):
-    assert "NotImplementedError" not in (generated("deep-q") / "handout/exploration.py").read_text()
-    given = "given = ['glorot_init', 'sarsa_target']\n"
-    bundle = from_manifest(
-        tmp_path, given + "[tasks]\nepsilon_schedule = 5\n[rewards]\ndeep_sarsa = {points = 1, threshold = 0}"
-    )
-    assert bundle.rewards[0].needs == ["epsilon_schedule"]
+@pytest.mark.parametrize("given", [[], ["td_step"]])
+def test_an_agent_of_ones_own_may_use_the_parts_of_a_dqn(tmp_path, given):
+    agent = "from exploration import explore\nfrom td import td_step\nfrom dqn import SETTINGS, build\n"
+    write(tmp_path, {"assignments/README.md": "", "reference/mine.py": agent + "def train(*_): explore(), td_step()"})
+    manifest = f"given = {[*given, 'glorot_init', 'epsilon_greedy']}\n[tasks]\nepsilon_schedule = 5\n"
+    write(tmp_path, {"course.toml": "agents = ['mine']"})
+    bundle = from_manifest(tmp_path, manifest + "[rewards]\nmine = {points = 1, threshold = 0}")
+    assert {*bundle.rewards[0].needs, *given} == {"epsilon_schedule", "td_step"}
     assert (tmp_path / "out/handout/exploration.py").read_text().count("NotImplementedError") == 1
+    assert ("NotImplementedError" in (tmp_path / "out/handout/td.py").read_text()) != bool(given)
 
 
 @pytest.mark.parametrize("where", ["assignments/a/handout.md", "reference/tables.py"])

@@ -70,8 +70,8 @@ def test_training_may_not_depend_on_a_solution_that_nobody_names(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["extra.toml", "weeks/extra.toml", "assignments/week/extra.toml"])
-def test_scaffolding_that_a_loose_manifest_grades_is_withheld_from_the_others(tmp_path, name):
-    course, week = own_course(tmp_path, "[tasks]\nsarsa_update = 1")
-    assert "epsilon_greedy" not in course.withheld_by(week)
-    write(tmp_path, {name: "[tasks]\nepsilon_greedy = 1"})
-    assert "epsilon_greedy" in Course(tmp_path).withheld_by(week)
+def test_a_task_that_a_loose_manifest_grades_can_be_brought_forward(tmp_path, name):
+    course, _ = own_course(tmp_path, "[tasks]\nsarsa_update = 1")
+    assert "hard_update" not in course.graded
+    write(tmp_path, {name: "[tasks]\nhard_update = 1"})
+    assert Course(tmp_path).graded["hard_update"] == "extra"

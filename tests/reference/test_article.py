@@ -18,7 +18,8 @@ with course().importable():
     from batch import Batch
     from deep_sarsa import sarsa_target
     from double_dqn import double_q_target
-    from dqn import dqn_target, hard_update
+    from dqn import dqn_target
+    from hard_update import hard_update
     from soft_dqn import soft_update
     from td import td_step
 

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from grader import agents
+from grader.formats import bundle as bundles
 from grader.worlds import catalogue
 from synthetic import course
 
@@ -62,9 +63,10 @@ def test_each_insight_climbs_one_rung_and_the_defaults_stop_at_two(module):
     assert climbed == [0, 1, 2, 3, 4] and rungs({name: defaults[name] for name in tuned.TUNABLE}) == 2
 
 
-def test_the_order_names_every_assignment_and_each_needs_only_earlier_ones():
+def test_the_order_names_every_assignment_and_each_needs_only_earlier_ones(generated):
     order = list(course().teaches)
     assert order == list(course().assignments)
     taught = {task: order.index(name) for name in order for task in course().assignments[name].manifest.tasks}
     for position, name in enumerate(order):
-        assert all(taught[task] < position for task in course().assignments[name].manifest.given)
+        bundle = bundles.read_public(generated(name) / "handout")
+        assert all(taught[task] <= position for task in bundle.homes)
