@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks import peers
 from benchmarks.timing import Workspace, timed, weighed
-from grader.classroom import grades
+from grader.classroom.views import grades_table
 from tests import synthetic
 
 _IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
@@ -28,8 +28,8 @@ def _command(workspace: Workspace, name: str) -> list[str | Path]:
 
 
 def _right(workspace: Workspace, name: str, students: dict[str, synthetic.Student]) -> str:
-    rows = grades.read(workspace.folder / f"{name}-graded" / grades.FILE)
-    scores = {row["student"]: row["score"] for row in rows}
+    table = grades_table.read(workspace.folder / f"{name}-graded" / grades_table.FILE)
+    scores = {table.text(row, "student"): table.text(row, "score") for row in table.body}
     right = sum(scores[name] == str(student.score) for name, student in students.items())
     return f"{right} of {len(students)} scores right"
 

@@ -87,8 +87,8 @@ def learn() -> None:
     with _messages_not_tracebacks():
         progress = terminal.logged_progress("Training", stderr=False)
         result = _grade_and_show(Options(on_progress=progress, trains_to_the_end=True))
-        if curves := {task.id: [task.curve] for task in result.tasks if task.curve}:
-            display(Image(as_png(reward_curves(curves))))
+        if any(task.curve for task in result.tasks):
+            display(Image(as_png(reward_curves(result.tasks))))
 
 
 def experiment(name: str, runs: int | None = None) -> None:

@@ -1,15 +1,18 @@
 """A synthetic class as each platform would hand it over, and the platforms' rules for taking feedback back."""
 
+import contextlib
 import csv
 import io
 import random
 import re
 import zipfile
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import yaml
 
+from grader.classroom.commands import pools
 from grader.formats.archives import zipped
 from support import TABULAR
 from synthetic import definition
@@ -27,6 +30,20 @@ _NAMES = ["Student", "=1+1", "<img src=x onerror=alert(1)>", "Ñandú O'Ó", "�
 # Names that imitate the first student's upload, on each platform.
 _FILES = ["hw.py", "hw.py", "hw.py", "student_1000_999999_hw.py", "x_LATE_1000_5_hw.py", "7700123_hw.py"]
 _FILES += ["Student_1000_assignsubmission_file_hw.py"]
+
+
+def grade_with(monkeypatch, result_of):
+    """Let a batch get each result from `result_of(brief, gathered)`, in this process."""
+
+    def pool(brief, jobs):
+        def submit(gathered):
+            future = Future()
+            future.set_result(result_of(brief, gathered))
+            return future
+
+        return contextlib.nullcontext(pools.Pool(submit, lambda: 1, list))
+
+    monkeypatch.setattr(pools, "local", pool)
 
 
 @dataclass

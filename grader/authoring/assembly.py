@@ -104,6 +104,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         memory_mb=manifest.memory_mb,
         python=manifest.python or running_python(),
         due=manifest.due,
+        time_zone=manifest.time_zone,
         late=manifest.late,
         secret=secret,
     )

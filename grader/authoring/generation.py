@@ -8,6 +8,7 @@ from grader.authoring.assembly import assemble, public_part
 from grader.authoring.course import Assignment, Course
 from grader.authoring.handout import handout_files, texts_of
 from grader.authoring.notebooks import notebook
+from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.archives import under, zipped
 from grader.formats.bundle import Bundle
@@ -47,4 +48,6 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
 def _earlier(out: Path, name: str) -> Bundle | None:
     path = out / "autograder" / bundles.IN_AUTOGRADER
     earlier = bundles.read(path) if path.is_file() else None
-    return earlier if earlier and earlier.assignment == name else None
+    if earlier and earlier.assignment != name:
+        raise Refusal(f"{out} holds {earlier.assignment}, whose bundle and secret would be lost. Choose another --out.")
+    return earlier

@@ -18,6 +18,12 @@ _TO_RAISE = {
 class Concern(Struct, frozen=True):
     cause: str
     step: str
+    blocks: bool = False  # there is no score until it is put right, so it cannot be marked as seen
+
+    @property
+    def asks_for_a_score(self) -> bool:
+        """Then any override settles it."""
+        return "a score in overrides.csv" in self.step
 
     def __str__(self) -> str:
         return f"{self.cause} {self.step}"
@@ -26,7 +32,7 @@ class Concern(Struct, frozen=True):
 def about_result(result: Result) -> list[Concern]:
     if result.score is None:
         cause = " ".join(["No grade: the grader failed or did not finish.", *result.problems])
-        return [Concern(cause, "Run the batch again.")]
+        return [Concern(cause, "Run the batch again.", blocks=True)]
     step = "Ask the student for another upload, or set a score in overrides.csv."
     found = [Concern(problem, step) for problem in result.problems]
     statuses = {task.status for task in result.tasks} - {"blocked", "skipped"}

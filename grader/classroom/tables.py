@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,6 @@ from dateutil import parser as dates
 
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.text import one_line
 
 MAX_BYTES = 50 * 2**20
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -47,7 +47,11 @@ class Table:
         return [row for row in below if any(map(str.strip, row.cells))]
 
     def column(self, name: str) -> int | None:
-        return next((index for index, cell in enumerate(self.header.cells) if plain(cell) == plain(name)), None)
+        return _columns(tuple(self.header.cells)).get(plain(name))
+
+    def text(self, row: Row, name: str) -> str:
+        """The row's cell under this heading, without what `as_text` may have added."""
+        return from_text(row[self.column(name)])
 
     def refusal(self, row: Row, why: object) -> Refusal:
         return Refusal(f"{self.path}, line {row.line}: {why}")
@@ -88,16 +92,26 @@ class Table:
         return (mark + "".join(row.raw for row in self.rows)).encode(self.encoding)
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """A heading or a title, whatever its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def read(path: Path, find_header: Callable[[list[Row]], Row | None], wanted: str) -> Table:
-    """The delimiter is the one under which `find_header` finds the header. `wanted` describes that header."""
+@lru_cache(maxsize=64)
+def _columns(headings: tuple[str, ...]) -> dict[str, int]:
+    """The first column of each name."""
+    return {plain(heading): at for at, heading in reversed(list(enumerate(headings)))}
+
+
+def contents(path: Path) -> bytes:
     if path.stat().st_size > MAX_BYTES:
         raise Refusal(f"{path} is over {MAX_BYTES >> 20} MB, which is too large for a class's table.")
-    data = path.read_bytes()
+    return path.read_bytes()
+
+
+def parse(path: Path, data: bytes, find_header: Callable[[list[Row]], Row | None], wanted: str) -> Table:
+    """The delimiter is the one under which `find_header` finds the header. `wanted` describes that header."""
     decoded = storage.decode(data)
     if decoded is None:
         raise Refusal(f"{path} is not a CSV file. If it is a workbook, save it as CSV.")
@@ -125,11 +139,19 @@ def _rows(text: str, delimiter: str) -> list[Row]:
     return rows[:-2]
 
 
-def read_named(path: Path, *required: str) -> Table:
+def read_loosely(path: Path, *required: str, data: bytes | None = None) -> Table:
+    """A table with these columns, whatever its rows hold."""
+
     def find_header(rows: list[Row]) -> Row | None:
         return next((row for row in rows if {*map(plain, required)} <= {*map(plain, row.cells)}), None)
 
-    table = read(path, find_header, f"a header row with the columns {', '.join(required)}")
+    wanted = f"a header row with the columns {', '.join(required)}"
+    return parse(path, contents(path) if data is None else data, find_header, wanted)
+
+
+def read_named(path: Path, *required: str, data: bytes | None = None) -> Table:
+    """A table with these columns, in which no row or cell is out of place."""
+    table = read_loosely(path, *required, data=data)
     names = [plain(cell) for cell in table.header.cells]
     if twice := [name for name in required if names.count(plain(name)) > 1]:
         raise table.refusal(table.header, f"there are two columns named {twice[0]}. Keep one.")
@@ -160,6 +182,18 @@ def number(text: str) -> float:
     return float(digits.replace(",", "."))
 
 
+def number_or_none(text: str) -> float | None:
+    try:
+        return number(text)
+    except ValueError:
+        return None
+
+
+def shown(score: float | None) -> str:
+    return "" if score is None else f"{score:.2f}".rstrip("0").rstrip(".")
+
+
+@lru_cache(maxsize=16384)
 def moment(text: str, zone: tzinfo | None) -> datetime:
     """A date alone means the end of that day. Raises ValueError."""
     advice = "Write it like 2027-03-01 23:59 -05:00."
@@ -199,9 +233,8 @@ def from_text(cell: str) -> str:
     return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
-def write(path: Path, rows: list[list[str]]) -> None:
-    """Write one of our own tables, in which no cell can be a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows([as_text(one_line(cell, 2000)) for cell in row] for row in rows)
-    # Excel reads UTF-8 only after a byte-order mark, which other readers trip on, so it is there only if needed.
-    storage.write(path, text.getvalue().encode("utf_8" if text.getvalue().isascii() else "utf_8_sig"))
+def write(path: Path, text: str) -> None:
+    """Excel reads UTF-8 only after a byte-order mark, which other readers trip on, so it is there only if needed."""
+    content = text.encode("utf_8" if text.isascii() else "utf_8_sig")
+    if not path.is_file() or path.read_bytes() != content:
+        storage.write(path, content)

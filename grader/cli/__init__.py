@@ -1,5 +1,6 @@
 """The `grade` command. It only parses and prints, and each command imports what it needs when it runs."""
 
+import errno
 import os
 import sys
 from typing import Any
@@ -28,6 +29,9 @@ class Grade(click.Group):
                 raise
             if isinstance(error, OSError) and error.filename:
                 message, code = f"Error: {error.filename}: {error.strerror}.", MISUSE
+            elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                places = f"{os.getcwd()}, or that of the temporary files"
+                message, code = f"Error: {error.strerror}. Free some room on the disk of {places}.", MISUSE
             elif isinstance(error, ModuleNotFoundError) and error.name in ("grader.authoring", "grader.classroom"):
                 message, code = ("Error: this is a student's install, and that command is for instructors.", MISUSE)
             else:

@@ -136,7 +136,7 @@ def run(
     bundle = bundles.read_private(autograder)
     save = partial(storage.write_json, out / "result.json")
     if shared.in_container(container, trusted):
-        from grader.classroom import containers
+        from grader.classroom.commands import containers
 
         result = containers.grade_one(bundle, submission, rules_only, save, partial(say, stderr=True))
     else:

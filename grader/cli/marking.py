@@ -20,9 +20,9 @@ from grader.reports.terminal import say
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="On this machine only.  [default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def mark(graded: Path, marker: str | None, port: int, no_browser: bool) -> None:
-    """Mark written answers, on a page in your browser.
+    """Mark written answers and settle what needs a person, on a page in your browser.
 
-    GRADED is the folder that `grade batch` wrote. Every mark is saved at once. Stop with Ctrl-C.
+    GRADED is the folder that `grade batch` wrote. Every change is saved at once. Stop with Ctrl-C.
     """
     from grader.classroom.marking.server import serving
 
@@ -36,7 +36,7 @@ def mark(graded: Path, marker: str | None, port: int, no_browser: bool) -> None:
             while True:
                 time.sleep(3600)
         say("\nBringing the grades up to date.")
-    say(f"Your marks are in {graded / 'grades.csv'} and on the feedback pages.")
+    say(f"Your changes are in {graded / 'grades.csv'} and on the feedback pages.")
 
 
 COMMANDS = [mark]

@@ -130,6 +130,7 @@ class Bundle(Struct, kw_only=True):
     memory_mb: int = MEMORY_MB
     due: datetime | None = None
     late: Late | None = None
+    time_zone: str = ""  # the course's clock, on which days late are counted
     secret: str = "public"
     solutions: dict[str, str] = {}  # private, and only where a tuned agent is trained with them
     requirements: list[str] = []  # the manifest's packages, as pip names them

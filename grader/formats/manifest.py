@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from grader.formats.bundle import Late, RubricItem
+from grader.formats.lateness import zone_named
 from grader.formats.runtime import MEMORY_MB
 
 MAX_POINTS = 10_000
@@ -77,6 +78,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     packages: list[Requirement] | dict[Requirement, Name] = []
     due: datetime | None = None
     late: Late | None = None
+    time_zone: str = ""
     seconds: Seconds = 10
     training_seconds: Seconds = 180
     python: Annotated[str, Meta(pattern=r"^3\.[1-9][0-9]\Z")] | None = None
@@ -115,5 +117,6 @@ class Manifest(Struct, forbid_unknown_fields=True):
             taken.add(_letters(name))
         if self.due and not self.due.tzinfo:
             raise ValueError("`due` needs a time zone, as in 2027-03-01T23:59:00-05:00")
+        zone_named(self.time_zone)
         if both := set(self.given) & set(self.tasks):
             raise ValueError(f"{min(both)} is under both `tasks` and `given`, so its solution would be handed out")

@@ -1,5 +1,6 @@
 """Reading and writing the files that people keep."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -19,8 +20,13 @@ def write(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, so that a killed run leaves the old file or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content.encode() if isinstance(content, str) else content)
-    os.replace(partial, path)
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.replace(partial, path)
+    except OSError as error:  # that of a full disk names no file
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def write_json(path: Path, record: Any) -> None:

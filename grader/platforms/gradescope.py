@@ -20,8 +20,7 @@ from grader.judge.running import grade_for_the_record
 from grader.reports.templating import render
 from grader.text import printable
 
-# Gradescope gives 0 and no output after ten minutes, so stop first and say what happened.
-SECONDS = float(os.environ.get("RLGRADE_GRADESCOPE_SECONDS", 570))
+_DEFAULT_LIMIT, _LONGEST_LIMIT = 600, 2400  # Gradescope's, in seconds
 _NO_GRADE = (
     "GRADER ERROR: this submission has no grade yet. The grader failed or did not finish, which is not "
     "your fault. Ask your instructor to run it again."
@@ -60,19 +59,20 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
     """`results.json`. Without a grade it has no score and no tests, which Gradescope would add up to one."""
     notes = [result.headline if result.score is not None else _NO_GRADE, *result.problems, *result.warnings]
     if result.score is not None and late_percent:
-        notes.append(f"Late: {late_percent:g}% is taken off.")
+        notes.append(_lateness(result, late_percent))
     finished = [f"{task.id} {task.score}/{task.max_score}" for task in result.tasks if task.score is not None]
     if result.score is None and finished:
         notes.append(f"Finished so far: {', '.join(finished)}.")
     if result.files:
         notes.append("Graded: " + ", ".join(f"{file.path} (sha256 {file.sha256[:12]})" for file in result.files))
+    tests = [_test(number, task, late_percent) for number, task in enumerate(result.tasks, 1)]
     record: dict[str, Any] = {
         "output": printable("\n\n".join(notes)),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
         "stdout_visibility": "hidden",
-        "tests": [_test(number, task) for number, task in enumerate(result.tasks, 1) if result.score is not None],
+        "tests": tests if result.score is not None else [],
         "extra_data": {"grader_error": result.score is None, "isolation": result.isolation},
     }
     if result.score is not None:
@@ -84,9 +84,18 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
     return record
 
 
-def _test(number: int, task: Task) -> dict[str, Any]:
+def _lateness(result: Result, percent: float) -> str:
+    if not result.unmarked_points:
+        return f"Late: {percent:g}% is taken off."
+    return (
+        f"Late: {percent:g}% is taken off the total. The autograder has taken it off its own points. The marker takes "
+        f"it off the written answers, by multiplying each mark by {1 - percent / 100:g}."
+    )
+
+
+def _test(number: int, task: Task, late_percent: float) -> dict[str, Any]:
     if task.written is not None:
-        return _written(number, task, task.written.text)
+        return _written(number, task, task.written.text, late_percent)
     return {
         "name": task.id,
         "number": str(number),
@@ -98,11 +107,16 @@ def _test(number: int, task: Task) -> dict[str, Any]:
     }
 
 
-def _written(number: int, task: Task, answer: str) -> dict[str, Any]:
+def _written(number: int, task: Task, answer: str, late_percent: float) -> dict[str, Any]:
     """It has no score here: its points belong to a manually graded question in the assignment's outline."""
     test = {"name": f"{task.id} (manually graded, out of {task.max_score})", "number": str(number)}
     if not answer:
         return test | {"status": "failed", "output": f"{task.message} An empty answer earns 0."}
+    if late_percent:  # an autograder is never told the marks, so only the marker can take their share off
+        most = lateness.after_penalty(task.max_score, late_percent)
+        test["name"] = (
+            f"{task.id} (manually graded; LATE: multiply the mark by {1 - late_percent / 100:g}, so at most {most:g})"
+        )
     return test | {"output": f"This answer, from {task.place}, waits for a person to mark it.\n\n{answer}"}
 
 
@@ -111,7 +125,16 @@ def _late_percent(bundle: Bundle, path: Path) -> float:
         return 0
     metadata = storage.parse_json(path.read_bytes(), Metadata, path)
     due = metadata.due() or bundle.due
-    return lateness.penalty_percent(bundle.late, due, metadata.created_at) if due else 0
+    if due is None:
+        return 0
+    days = lateness.days_late(bundle.late, due, metadata.created_at, lateness.zone_named(bundle.time_zone))
+    return lateness.percent_for(bundle.late, days)
+
+
+def seconds_allowed(bundle: Bundle) -> float:
+    """Gradescope gives 0 and no output at its limit, so stop just before the one that this assignment needs."""
+    needed = 2 * bundle.budget + 120  # on half a processor
+    return float(os.environ.get("RLGRADE_GRADESCOPE_SECONDS", min(max(needed, _DEFAULT_LIMIT), _LONGEST_LIMIT) - 30))
 
 
 def main(root: Path) -> int:
@@ -139,7 +162,7 @@ def main(root: Path) -> int:
             storage.write_json(root / "results" / "results.json", latest)
             os._exit(3)
 
-    timer = threading.Timer(SECONDS, give_up, ["It ran out of time."])
+    timer = threading.Timer(seconds_allowed(bundle), give_up, ["It ran out of time."])
     timer.daemon = True
     timer.start()
     try:

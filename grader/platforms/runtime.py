@@ -14,7 +14,7 @@ _FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
 # What the rest of the kit imports. Their versions are those of the kit's own pyproject.toml.
 LIBRARIES = {
     "beautifulsoup4", "click", "filelock", "gymnasium", "jinja2", "junitparser", "matplotlib", "msgspec", "numpy",
-    "pillow", "psutil", "py-landlock", "pyseccomp", "pytest", "rich", "tomli", "watchfiles",
+    "pillow", "psutil", "py-landlock", "pyseccomp", "pytest", "rich", "tomli", "tzdata", "watchfiles",
 }  # fmt: skip
 
 

@@ -1,7 +1,5 @@
-import contextlib
 import csv
 import shutil
-from concurrent.futures import Future
 from functools import cache
 
 import msgspec
@@ -9,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import essays
-from grader.classroom import pools
+from classes import grade_with
 from grader.cli import main
 from grader.formats import bundle as bundles
 from grader.formats.result import Result
@@ -46,7 +44,7 @@ class Office:
         return done.output
 
     def batch(self, options="", code=0):
-        return self.grade(f"batch class --autograder autograder --out graded --rules-only {options}", code)
+        return self.grade(f"batch class --autograder autograder --out graded {options}", code)
 
     def rows(self, name="graded/grades.csv", key="student"):
         with open(self.path / name, encoding="utf_8_sig", newline="") as file:
@@ -58,9 +56,9 @@ class Office:
     def page(self, student):
         return " ".join((self.path / "graded/students" / student / "feedback.html").read_text().split())
 
-    def correct(self):
+    def correct(self, **changes):
         """Change the autograder, so that everything is graded again."""
-        bundle = bundles.read(self.path / "autograder/bundle.json")
+        bundle = msgspec.structs.replace(bundles.read(self.path / "autograder/bundle.json"), **changes)
         bundle.seconds += 1
         self.write({"autograder/bundle.json": msgspec.json.encode(bundle)})
 
@@ -69,14 +67,16 @@ class Office:
 def office(generated, judged, tmp_path, monkeypatch):
     office = Office(tmp_path)
 
-    def submit(gathered):
+    def result_of(brief, gathered):
+        """To be quick, no agent is trained: in a full batch the tasks that train earn 0."""
         result = judged(gathered)
+        for task in result.tasks:
+            if task.status == "skipped" and not brief.rules_only:
+                task.status = "blocked"
         office.on_result(result)
-        future = Future()
-        future.set_result(result)
-        return future
+        return result
 
-    monkeypatch.setattr(pools, "local", lambda *_: contextlib.nullcontext(pools.Pool(submit, lambda: 1, list)))
+    grade_with(monkeypatch, result_of)
     monkeypatch.chdir(tmp_path)
     office.write({"autograder/bundle.json": (generated("tabular") / "autograder/bundle.json").read_bytes()})
     return office
@@ -93,13 +93,12 @@ def course_of_essays(essay_judge, tmp_path_factory, tmp_path, monkeypatch):
     """An office with written questions. All three students have the rule; a has two answers, b one and c none."""
     office = Office(tmp_path)
 
-    def submit(gathered):
-        future = Future()
-        future.set_result(essay_judge.grade(gathered))
-        office.on_result(future.result())
-        return future
+    def result_of(brief, gathered):
+        result = essay_judge.grade(gathered)
+        office.on_result(result)
+        return result
 
-    monkeypatch.setattr(pools, "local", lambda *_: contextlib.nullcontext(pools.Pool(submit, lambda: 1, list)))
+    grade_with(monkeypatch, result_of)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(essays.shared_release(tmp_path_factory) / "autograder", tmp_path / "autograder")
     code = f"from __future__ import annotations\n\n{definition('sarsa_update')}"

@@ -133,7 +133,7 @@ def test_the_pages_work_offline_and_show_text_as_text(place, page):
     grade(*command(place)[:-1])
     page.goto((place / "out/index.html").as_uri())
     assert "is a PDF" in page.inner_text("#attention") and "25%" in page.inner_text("#tasks")
-    assert page.is_visible("svg #line-0") and page.locator("#scores .bar").count() == 10
+    assert page.is_visible("svg #reward_q_learning-line-0") and page.locator("#scores .bar").count() == 10
     mistakes = page.locator("#mistakes")
     assert "no_effect" in mistakes.inner_text() and mistakes.locator("a").all_inner_texts() == [evil, "a"]
     mistakes.get_by_text(evil).click()

@@ -67,6 +67,7 @@ def test_a_class_and_one_hand_in_are_graded_confined_in_one_image(generated, eng
     assert all("--platform=linux/arm64" in call for call in started)
     assert all("--log-driver=none" in call for call in started[1:])
     assert all("--network=none" in call and str(tmp_path) not in str(call) for call in started[1:])
+    assert not any("--init" in call for call in started) and "tini" in (engines / "image/Dockerfile").read_text()
     held = [path.name for path in (engines / "image").rglob("*")]
     assert "Dockerfile" in held and not {"bundle.json", "_course", "sarsa.py"} & set(held)
 

@@ -7,11 +7,11 @@ from datetime import datetime
 
 import pytest
 
-from grader.classroom.copying import finding, flags, likeness
+from grader.classroom.facts.history import Code, History, StoredResult
+from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
-from grader.classroom.records import Attempt, Code, HandIn, Record, attempt_path
+from grader.classroom.views.copying import finding, flags, likeness
 from grader.formats import bundle as bundles
-from grader.formats import storage
 from grader.formats.result import Result, Task
 from synthetic import ROOT, course, solved
 
@@ -38,15 +38,12 @@ def flagged(autograder, folder, programs):
     bundle = bundles.read(autograder / "bundle.json")
     tasks = [Task(task, "passed", 0, 0) for task in bundle.points]
     result = Result(assignment=bundle.assignment, score=0, max_score=0, tasks=tasks)
-    handins = [HandIn(people=[Person(owner)], attempts=["one"]) for owner in programs]
-    for handin, program in zip(handins, programs.values(), strict=True):
-        attempt = Attempt(
-            work="", graded=datetime(2027, 1, 1), rules_only=True, result=result, code=[Code("a", None, program)]
-        )
-        storage.write_json(attempt_path(folder, handin, "one"), attempt)
-    places = {"source": "folder", "download": "", "autograder": ""}
-    record = Record(assignment="", points={}, due=None, late=None, rules_only=True, handins=handins, **places)
-    finding.write(folder, record, bundle, autograder)
+    history = History(folder)
+    for owner, program in programs.items():
+        code = [Code("a", None, program)]
+        history.keep(owner, StoredResult(work="", graded=datetime(2027, 1, 1), result=result, code=code))
+    grades = [Grade(Person(owner), owner=owner, result=result, result_name=owner) for owner in programs]
+    finding.write(folder, grades, history, bundle, autograder)
     return sorted(tuple(side.owners for side in flag.sides) for flag in flags.read(folder).flags)
 
 
@@ -60,6 +57,14 @@ def test_agents_are_flagged_only_if_one_is_made_from_another(generated, tmp_path
     assert flagged(autograder, tmp_path, honest | idle | copies) == sorted(
         [([STYLES[0].stem], ["copy"]), (["leak"], []), (["reworked"], [])]
     )
+
+
+def test_the_handouts_own_docstring_is_not_marked_as_shared(generated, tmp_path):
+    reference = solved("dqn_from_scratch")
+    flagged(generated("from-scratch") / "autograder", tmp_path, {"reworked": disguised(reference)})
+    marked = "".join(text for text, is_shared in flags.read(tmp_path).flags[0].sides[1].pieces if is_shared)
+    function = next(node for node in ast.parse(reference).body if getattr(node, "name", "") == "train_dqn")
+    assert len(marked) > 300 and ast.get_docstring(function).split("\n")[0] not in marked
 
 
 def test_a_short_rule_is_never_flagged_and_a_whole_solution_is(generated, tmp_path):

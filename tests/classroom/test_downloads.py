@@ -158,7 +158,7 @@ def test_a_damaged_download_is_not_the_students_fault(tmp_path):
         ({"a.zip": "PK"}, "a.zip", "not a folder or a whole zip"),
         ({"submission_metadata.yml": "- ["}, ".", "cannot be read"),
         ({"cs_285_2027001_a.py": "", "cs_285_2027002_b.py": ""}, ".", "--source canvas or --source folder"),
-        ({"team_1_101_9001_hw.py": "", "team_2_102_9002_hw.py": ""}, ".", "--source canvas or --source folder"),
+        ({"hw_1_2027_11_a.py": "", "hw_2_2027_12_b.py": ""}, ".", "--source canvas or --source folder"),
         ({"a_11_91_hw.py": "", "b_12_92_hw.py": "", "11.py": ""}, ".", "two hand-ins with the id 11"),
     ],
 )

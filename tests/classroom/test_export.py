@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from grader.classroom.export import export
+from grader.classroom.commands.export import export
 from grader.classroom.identity import loosely
 from grader.errors import Refusal
 from support import grade

@@ -8,11 +8,9 @@ import urllib.request
 import pytest
 
 from essays import answered
-from grader.classroom import records, settling
-from grader.classroom.identity import Person
+from grader.classroom.folder import GradedFolder
 from grader.classroom.marking.server import serving
-from grader.formats import storage
-from grader.formats.written import Answer
+from synthetic import definition
 
 
 class Marker:
@@ -54,18 +52,20 @@ def marking(page, tmp_path):
 
 @pytest.mark.slow
 def test_a_class_of_300_by_keyboard(course_of_essays, marking):
-    office, folder = course_of_essays, course_of_essays.path / "graded"
+    office = course_of_essays
+    shutil.rmtree(office.path / "class")
+    office.write(
+        {
+            f"class/Student {n:03}_{n}_assignsubmission_file/bias.md": f"Answer {n}\n\nBy Student {n:03}"
+            for n in range(300)
+        }
+    )
+    code = f"from __future__ import annotations\n\n{definition('sarsa_update')}"
+    office.write({f"class/Student {n:03}_{n}_assignsubmission_file/sarsa.py": code for n in range(300)})
     office.batch()
-    record = records.read(folder)
-    attempt = records.read_attempt(folder, record.handins[1], record.handins[1].attempts[-1])
-    record.handins = [records.HandIn(people=[Person(f"s{n}", f"Student {n:03}")], attempts=["x"]) for n in range(300)]
-    for number, handin in enumerate(record.handins):
-        attempt.result.tasks[1].written = Answer(f"Answer {number}\n\nBy Student {number:03}")
-        storage.write_json(records.attempt_path(folder, handin, "x"), attempt)
-    settling.write(folder, settling.compute(folder, record))
 
     def shown_student():
-        return "s" + marker.sees("#answer").split()[1]
+        return marker.sees("#answer").split()[1]
 
     with marking("one") as marker:
         assert "Student" not in marker.sees("body") and "biased upwards" in marker.sees("#model")
@@ -104,10 +104,10 @@ def test_a_disagreement_and_a_changed_answer(course_of_essays, marking):
         marker.open("b")
         marker.keys("fc=SUM(1) γ\n")
         assert marker.sees("#state") == "markers disagree" and "two gave 1\nToo short" in marker.sees("#others")
-        assert settling.refresh(office.path / "graded").grades[1].score is None
+        assert GradedFolder(office.path / "graded").refresh().graded.grades[1].score is None
         marker.keys("o")
         assert marker.sees("#state") == "marked"
-        assert settling.refresh(office.path / "graded").grades[1].score == 16
+        assert GradedFolder(office.path / "graded").refresh().graded.grades[1].score == 16
         assert "Too short" not in office.page("b") and ">=SUM(1) γ<" in office.page("b")
         sheet = (office.path / "graded/marks/one.csv").read_text("utf_8_sig")
         assert "bias;a;1,5;keep é" in sheet and ";'=SUM(1) γ;" in sheet

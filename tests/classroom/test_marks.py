@@ -21,11 +21,13 @@ def test_a_student_has_no_score_until_every_answer_is_marked(course_of_essays):
     assert "No score yet for 2 students" in office.batch()
     assert office.scores() == {"a": "", "b": "", "c": "10"}
     assert office.rows()["b"]["note"] == "Waits for the marking of bias." and office.rows()["b"]["curves"] == "0"
-    assert "still being marked" in office.page("a") and "grader failed" not in office.page("a")
+    assert "Waits for the marking of bias and curves" in office.page("a") and "grader failed" not in office.page("a")
 
     mark(office, "one", 'a,bias,4.5,\nb,bias,3,"Right, <b>but</b> short"\na,curves,,A note so far\n')
     office.write({"book.csv": CANVAS})
-    assert "a: Waits for the marking of curves" in office.grade("export graded book.csv --out up.csv")
+    assert "a: The checks gave 10 of 10. Waits for the marking of curves" in office.grade(
+        "export graded book.csv --out up.csv"
+    )
     assert [row["essay (7)"] for row in office.rows("up.csv", "Student").values()] == ["20", "", "13", "10"]
     assert "bias: 3 / 6" in office.page("b") and "Right, &lt;b&gt;but&lt;/b&gt; short" in office.page("b")
     assert "A note so far" not in office.page("a") and "biased upwards" not in office.page("b")

@@ -15,7 +15,7 @@ def test_the_pages_on_a_phone(office, generated, page):
             "graded/extensions.csv": "student,due,submitted\n11,2027-03-03 12:00,2027-03-04 10:00",
         }
     )
-    office.batch()
+    office.batch("--rules-only")
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((office.path / "graded/index.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -30,5 +30,5 @@ def test_the_pages_on_a_phone(office, generated, page):
     ]
     text = page.inner_text("body")
     assert "Nothing that you handed in defines double_q_update" in text and "Only the rules were graded" in text
-    assert "extension until 2027-03-03 12:00 UTC" in text and "counts as 1 day. 10% is taken off" in text
+    assert "extension ran until 2027-03-03 12:00 UTC" in text and "counts as 1 day late" in text
     assert page.complaints == []

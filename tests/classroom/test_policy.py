@@ -9,7 +9,7 @@ import pytest
 
 import classes
 from classes import LATE, WORK
-from grader.classroom import pools
+from grader.classroom.commands import pools
 from grader.errors import Refusal
 
 CANVAS = {"class/studenta_11_501_hw.py": WORK[85], "class/studentb_LATE_12_502_hw.py": WORK[50]}
@@ -79,10 +79,10 @@ def test_export_applies_a_newer_override_and_never_drops_a_hand_edit(office):
 
     table = (office.path / "graded/grades.csv").read_text()
     office.write({"graded/grades.csv": table.replace("12,50,", "12,60,")})
+    assert "the score of 12 was edited by hand" in office.grade("export graded book.csv --out 2.csv", code=2)
+    office.write({"graded/overrides.csv": "student,score,reason\n12,60,appeal"})
     office.grade("export graded book.csv --out 2.csv")
-    assert office.rows("2.csv", "ID")["12"]["Tabular (8)"] == "60"
-    office.write({"graded/overrides.csv": "student,score,reason\n"})
-    assert "edited by hand" in office.grade("export graded book.csv --out 3.csv", code=2)
+    assert [row["Tabular (8)"] for row in office.rows("2.csv", "ID").values()] == ["100", "85", "60"]
 
 
 @pytest.mark.parametrize(("canvas_deducts", "uploaded"), [("true", "50"), ("false", "45")])
@@ -100,7 +100,7 @@ def test_a_number_in_a_canvas_groups_name_fills_nobodys_row(office):
     office.write({"class/studenta_11_501_7_hw.py": WORK[85], "class/team_12_13_502_hw.py": WORK[50]})
     office.write({"book.csv": GRADEBOOK})
     office.batch()
-    assert "team_12_13_502_hw.py is not Student B's" in office.grade("export graded book.csv --out new.csv")
+    assert "could be the upload of user 12 or of user 13" in office.grade("export graded book.csv --out new.csv")
     assert [row["Tabular (8)"] for row in office.rows("new.csv", "ID").values()] == ["100", "85", ""]
 
 
@@ -130,7 +130,7 @@ def test_a_translated_worksheet_gives_its_groups_times_and_extensions(office):
     status = "Zur Bewertung abgegeben - 31 Minuten später - Verlängert bis: Mittwoch, 3. März 2027, 23:59"
     book = worksheet(status, "Donnerstag, 4. März 2027, 00:30", heads)
     office.write(TEAMS | {"book.csv": book, "graded/late.toml": LATE})
-    assert "not in English" in office.batch("--worksheet book.csv")
+    office.batch("--worksheet book.csv")
     assert office.scores() == {"11": "76.5", "12": "50"}
 
 

@@ -1,10 +1,10 @@
 import shutil
-import zipfile
+from datetime import datetime
 
 import pytest
 
 from classes import WORK
-from synthetic import ROOT
+from grader.formats.bundle import Late
 
 
 @pytest.fixture
@@ -32,15 +32,43 @@ def test_a_regrade_is_shown_before_it_is_applied(corrected):
     assert len(list(corrected.path.glob("graded/history/a/*.json"))) == 2
 
 
-def test_a_plain_second_batch_applies_at_once_and_can_be_softened_later(corrected):
-    assert "a: 85 -> 60" in corrected.batch()
+def test_a_second_batch_raises_scores_and_lowers_none_until_a_person_agrees(corrected):
+    for _ in range(2):
+        shown = corrected.batch()
+        assert "1 score would fall" in shown and "The same files now get 60 from the checks" in shown
+        assert corrected.scores() == {"a": "85", "b": "70", "c": "25"} and "gave 60" not in corrected.page("a")
+    assert "Would lose (1):\n  a: 85 -> 60" in corrected.grade("regrade graded")
+    corrected.grade("regrade graded --apply")
+    assert corrected.scores()["a"] == "60" and "Needs a person" not in corrected.batch()
+
+
+def test_a_lower_score_that_was_applied_can_be_softened_later(corrected):
+    corrected.grade("regrade graded --apply")
     corrected.grade("regrade graded --keep-higher --apply")
-    assert corrected.scores() == {"a": "85", "b": "70", "c": "25"} and "A regrade gave the checks 60" in corrected.page(
-        "a"
-    )
     corrected.batch()
-    assert corrected.scores()["a"] == "85"
+    assert corrected.scores() == {"a": "85", "b": "70", "c": "25"}
+    assert "A regrade gave the checks 60" in corrected.page("a")
     assert "a: 85 -> 60" in corrected.grade("regrade graded --no-keep-higher")
+
+
+def test_a_late_rule_that_comes_with_a_new_bundle_lowers_nothing_unasked(office):
+    office.write({"class/a.py": WORK[85], "graded/extensions.csv": "student,due,submitted\na,,2027-03-02 10:00Z"})
+    office.batch()
+    office.correct(due=datetime.fromisoformat("2027-03-01T23:59:00+00:00"), late=Late(percent_per_day=20))
+    assert "a: 85 of 100 -> 68 of 100" in office.batch(code=2) and office.scores() == {"a": "85"}
+    assert "Lost (1):\n  a: 85 -> 68" in office.grade("regrade graded --apply")
+
+
+def test_a_grader_that_fails_on_a_regrade_takes_no_score_away(corrected):
+    corrected.on_result = lambda result: setattr(result, "score", None)
+    assert "the earlier result still counts" in corrected.batch(code=3)
+    assert corrected.scores() == {"a": "85", "b": "50", "c": "25"}
+
+
+def test_a_regrade_needs_no_download(corrected):
+    shutil.rmtree(corrected.path / "class")
+    corrected.grade("regrade graded --apply")
+    assert corrected.scores() == {"a": "60", "b": "70", "c": "25"}
 
 
 def test_a_higher_score_is_kept_only_for_the_same_files(corrected):
@@ -63,17 +91,4 @@ def test_an_override_that_was_set_on_another_result_is_flagged_until_it_is_rewor
     assert flag in corrected.grade("regrade graded") and flag in corrected.batch() and flag in corrected.batch()
     assert corrected.scores()["b"] == "90" and not corrected.rows()["c"]["note"]
     corrected.write({"graded/overrides.csv": "student,score,reason\nb,+20,our mistake; it stands"})
-    assert "Needs a person" not in corrected.batch()
-
-
-def test_the_first_releases_results_are_kept_too(office):
-    shutil.rmtree(office.path / "autograder")
-    zipfile.ZipFile(ROOT / "tests/data/format-1/graded-class.zip").extractall(office.path)
-    (office.path / "download").rename(office.path / "class")
-    office.write({"book.csv": "Student,ID,Section,Tabular (8)\nPoints Possible,,,100\nB,102,1,\n"})
-    office.grade("export graded book.csv --out new.csv")
-    assert office.rows("new.csv", "ID")["102"]["Tabular (8)"] == "54"
-    before = office.scores()
-    assert "101 studenta: 100 -> 85" in office.batch()
-    office.grade("regrade graded --keep-higher --apply")
-    assert office.scores() == before
+    assert "Its override" not in corrected.batch()

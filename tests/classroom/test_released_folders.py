@@ -4,10 +4,13 @@
 answer, kept higher scores, overrides, an extension, a group and slip days. `graded-3` is a Moodle group assignment.
 """
 
+import shutil
 import zipfile
 
+import msgspec
 import pytest
 
+from grader.formats.result import Result
 from synthetic import ROOT
 
 NUMBERS = ["score", "max_score", "raw_score", "late_percent", "q_learning_update", "sarsa_update", "cliff"]
@@ -55,3 +58,47 @@ def test_marks_the_rubric_and_what_needs_a_person_are_still_there(stored):
     assert "Has a plot (+0.5)" in page and "Which one is on-policy?" in page and "earlier, higher result" in page
     notes = {student: row["note"] for student, row in stored.rows("graded-1/grades.csv").items()}
     assert "raw score was 11.5" in notes["103"] and "changed since it was marked" in notes["104"]
+
+
+def test_a_batch_after_the_upgrade_lowers_nothing_and_keeps_the_history(stored):
+    before = numbers(stored, "graded-2")
+    stored.grade("generate week-2.toml --out build")
+    results = {path.parent.name: path.read_bytes() for path in stored.path.glob("graded-2/students/*/result.json")}
+
+    def lower(result):
+        earlier = msgspec.json.decode(results["103"], type=Result)
+        result.score, result.max_score, result.tasks = 0, 20, earlier.tasks
+
+    stored.on_result = lower
+    assert "2 scores would fall" in stored.grade("batch download-2 --autograder build/autograder --out graded-2")
+    assert numbers(stored, "graded-2") == before
+    assert len(list(stored.path.glob("graded-2/history/101/*.json"))) == 2
+
+
+def test_an_upgrade_that_was_killed_is_finished(stored):
+    before, old = numbers(stored, "graded-3"), (stored.path / "graded-3/class.json").read_bytes()
+    stored.grade("term graded-3 --out one.csv")
+    stored.write({"graded-3/class.json": old})
+    stored.grade("term graded-3 --out two.csv")
+    assert numbers(stored, "graded-3") == before and stored.rows("one.csv") == stored.rows("two.csv")
+
+
+def test_a_folder_of_the_first_release_opens_with_its_results(office):
+    shutil.rmtree(office.path / "autograder")
+    zipfile.ZipFile(ROOT / "tests/data/format-1/graded-class.zip").extractall(office.path)
+    (office.path / "download").rename(office.path / "class")
+    before = office.rows()
+    office.write({"book.csv": "Student,ID,Section,Tabular (8)\nPoints Possible,,,100\nB,102,1,\n"})
+    office.grade("export graded book.csv --out new.csv")
+    assert office.rows("new.csv", "ID")["102"]["Tabular (8)"] == "54" and office.rows() == before
+    assert "The same files now get 85" in office.batch()
+    office.grade("regrade graded --keep-higher --apply")
+    assert office.scores() == {student: row["score"] for student, row in before.items()}
+
+
+def test_a_folder_of_the_first_release_opens_without_its_results_or_the_manifests_late_rule(office):
+    shutil.copytree(ROOT / "tests/data/format-1/graded", office.path / "graded")
+    before = numbers(office, "graded")
+    office.grade("term graded --out term.csv")
+    assert {student: row["total"] for student, row in office.rows("term.csv").items()} == office.scores()
+    assert numbers(office, "graded") == before and "20% is taken off" in office.page("a")

@@ -6,7 +6,7 @@ import pytest
 
 import classes
 from classes import LATE
-from grader.classroom.grades import shown
+from grader.classroom.tables import shown
 from synthetic import zipped
 
 SIZE = 200
@@ -18,7 +18,9 @@ def assert_each_reads_only_their_own(received, members):
         text = received[member.number]
         assert f"tabular: {shown(member.score)} / 100" in text
         assert re.findall(r"reason-\d+-end", text) == ([member.reason] if member.bonus else [])
-        assert ("You had an extension" in text) == bool(member.extended) or not member.days_late
+        assert (
+            bool(re.search("xtension ran|due time of its own", text)) == bool(member.extended) or not member.days_late
+        )
 
 
 def assert_canvas_upload_is_right(office, members):
@@ -39,7 +41,7 @@ def test_canvas(office):
     assert_each_reads_only_their_own({member.number: received.pop(member.number) for member in alone}, alone)
     for member in [member for member in members if member not in alone]:
         assert f"tabular: {member.raw} / 100" in received[member.number]
-        assert not re.search("reason-|extension|was late", received[member.number])
+        assert not re.search("reason-|extension|late", received[member.number])
     assert_each_reads_only_their_own({member.number: office.page(str(member.number)) for member in members}, members)
 
 
@@ -68,7 +70,9 @@ def test_a_canvas_group_that_nobody_listed_reads_no_override(office):
 @pytest.mark.parametrize(("in_groups", "is_flat"), [(True, False), (False, True)])
 def test_moodle_with_the_worksheet_first_seen_at_export(office, in_groups, is_flat):
     members = classes.make(SIZE)
-    office.write(classes.from_moodle(members, in_groups, is_flat) | {"graded/late.toml": LATE})
+    office.write(
+        classes.from_moodle(members, in_groups, is_flat) | {"graded/late.toml": LATE + "platform_deducts = false"}
+    )
     office.batch()
     office.write({"graded/overrides.csv": classes.overrides(members, lambda member: member.email)})
     office.grade("export graded book.csv --out upload.csv")
@@ -91,6 +95,10 @@ def test_moodle_with_the_worksheet_first_seen_at_export(office, in_groups, is_fl
 def test_gradescope(office):
     members = classes.make(SIZE)
     office.write(classes.from_gradescope(members))
+    for team in classes.teams(members):  # an extension for one is the whole group's, as in Gradescope's autograder
+        longest = max(member.extended for member in team)
+        for member in team:
+            member.extended = longest
     office.batch()
     assert_canvas_upload_is_right(office, members)
     office.grade("feedback graded --out feedback.zip")

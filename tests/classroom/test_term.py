@@ -11,7 +11,7 @@ def member(number, days_late, raw=50):
 def assignment(office, name, files, options=""):
     office.write({path.replace("graded/", f"{name}/"): content for path, content in files.items()})
     office.write({f"{name}/late.toml": LATE + "platform_deducts = false"})
-    office.grade(f"batch class --autograder autograder --out {name} --rules-only {options}")
+    office.grade(f"batch class --autograder autograder --out {name} {options}")
 
 
 def columns(office, *names):
@@ -33,8 +33,10 @@ def test_slip_days_are_spent_in_order_and_reach_each_gradebook(office):
         }
     office.grade("export two book.csv --out new.csv")
     assert office.rows("new.csv", "ID")["11"]["Tabular (8)"] == "40"
-    assert "You spent 1 slip day" in (office.path / "two/students/11/feedback.html").read_text()
-    assert "one: 11 student11: 50 -> 40" in office.grade("term one two --slip-days 0 --out term.csv")
+    assert "1 slip day went to it" in (office.path / "two/students/11/feedback.html").read_text()
+    assert "one: 11 student11: 50 -> 40" in office.grade("term one two --slip-days 0 --out term.csv", code=2)
+    assert office.rows("one/grades.csv")["11"]["score"] == "50"
+    assert "one: 11 student11: 50 -> 40" in office.grade("term one two --slip-days 0 --out term.csv --apply")
 
 
 def test_moodles_students_are_joined_by_email_since_their_numbers_change(office):

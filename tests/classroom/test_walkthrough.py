@@ -100,6 +100,6 @@ def test_the_walkthrough(tmp_path, monkeypatch, page):
     assert "Would gain (1):\n  102 studentb: 15 -> 20" in preview and "101 studenta: 15 -> 11" in preview
     assert scores("upload.csv", "ID", "Week 1 (8)") == scores("term.csv", column="total") == {"101": "15", "102": "20"}
     pages = {name: page_in_feedback(name) for name in ("studenta_101_8101", "studentb_102_8102")}
-    assert "You keep your earlier, higher result" in pages["studenta_101_8101"]
+    assert "The earlier, higher result is kept" in pages["studenta_101_8101"]
     assert "began from release" not in pages["studenta_101_8101"] and "began from release" in pages["studentb_102_8102"]
     assert ["Found the mistake" in page for page in pages.values()] == [False, True]

@@ -5,9 +5,9 @@ from synthetic import ROOT
 
 
 def test_the_regrade_key_covers_the_code_that_grades_and_no_other():
-    files = conditions.deciding_files(["import grader.judge.judge, grader.worker.main"])
-    names = {path.relative_to(ROOT / "grader").as_posix() for path in files}
-    assert {"values.py", "sandbox/limits.py", "worker/loader/meter.py", "judge/scoring.py"} <= names
+    names = {path.relative_to(ROOT / "grader").as_posix() for path in conditions.deciding_files()}
+    imported_by_name = {"worker/agent.py", "worker/probe.py"}
+    assert {"values.py", "sandbox/limits.py", "judge/scoring.py", *imported_by_name} <= names
     assert not [name for name in names if name.startswith(("cli/", "classroom/", "reports/", "authoring/"))]
 
 

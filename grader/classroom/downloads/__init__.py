@@ -4,19 +4,21 @@ import contextlib
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from grader.classroom.concerns import Concern
-from grader.classroom.downloads import canvas, gradescope, moodle
+from grader.classroom.downloads import canvas, classroom50, gradescope, moodle
 from grader.classroom.downloads.items import Item, Submission, archive_items, folder_items, one_each, without_tables
 from grader.errors import Refusal
 from grader.handin import files
 from grader.handin.files import Entry, Gathered
 from grader.text import listed
 
-_READERS = {"gradescope": gradescope.read, "moodle": moodle.read, "canvas": canvas.read}
+PLATFORMS = {"canvas": "Canvas", "moodle": "Moodle", "gradescope": "Gradescope", "classroom50": "Classroom 50"}
+NO_OWNER = "does not say whose this is."
 _Stamps = dict[str, tuple[int, int]]  # the size of each file, and when it last changed
 
 
@@ -52,7 +54,13 @@ class Download:
 
 
 @contextlib.contextmanager
-def opened(path: Path, own_files: set[str], skip: list[Path], source: str | None = None) -> Iterator[Download]:
+def opened(
+    path: Path,
+    own_files: set[str],
+    skip: list[Path],
+    source: str | None = None,
+    canvas_names: dict[str, str] | None = None,
+) -> Iterator[Download]:
     """`own_files` are the handout's file names, by which one hand-in is told from a class."""
     skip = [each.resolve() for each in skip]
     stamps = _stamps(path, skip)
@@ -68,7 +76,7 @@ def opened(path: Path, own_files: set[str], skip: list[Path], source: str | None
         source = source or _platform(items, own_files) or "folder"
         if source == "folder" and (own := own_files.intersection(item.name for item in items)):
             raise Refusal(f"{path} holds {min(own)}, so it looks like one hand-in, not a class. Use `grade run`.")
-        submissions, notes = _read(items, source)
+        submissions, notes = _read(items, source, canvas_names or {})
         if not submissions:
             raise Refusal(f"{path} holds no submissions.")
         yield Download(path, source, submissions, notes, skip, stamps)
@@ -82,6 +90,8 @@ def _listing(archive: zipfile.ZipFile) -> list[Entry]:
 def _platform(items: list[Item], own_files: set[str]) -> str | None:
     if gradescope.fits(items):
         return "gradescope"
+    if classroom50.fits(items):
+        return "classroom50"
     items, _ = without_tables(items)
     if canvas.fits(items, own_files):
         return "canvas"
@@ -91,18 +101,24 @@ def _platform(items: list[Item], own_files: set[str]) -> str | None:
 def _unwrapped(items: list[Item], own_files: set[str], is_zip: bool, source: str | None) -> list[Item]:
     """Zipping or unzipping a download may put it in a folder of its own."""
     work, _ = without_tables(items)
-    if len(work) != 1 or moodle.fits(work) or not (inner := work[0].children()):
+    if len(work) != 1 or moodle.fits(work) or classroom50.fits(items) or not (inner := work[0].children()):
         return items
-    if source in _READERS or (source is None and _platform(inner, own_files)):
+    if source in PLATFORMS or (source is None and _platform(inner, own_files)):
         return inner
     return inner if is_zip and own_files.isdisjoint(item.name for item in inner) else items
 
 
-def _read(items: list[Item], source: str) -> tuple[list[Submission], list[str]]:
-    submissions, others = _READERS[source](items) if source in _READERS else ([], items)
+def _read(items: list[Item], source: str, canvas_names: dict[str, str]) -> tuple[list[Submission], list[str]]:
+    readers: dict[str, Callable[[list[Item]], tuple[list[Submission], list[Item]]]] = {
+        "canvas": partial(canvas.read, gradebook=canvas_names),
+        "moodle": moodle.read,
+        "gradescope": gradescope.read,
+        "classroom50": classroom50.read,
+    }
+    submissions, others = readers[source](items) if source in readers else ([], items)
     others, tables = without_tables(others)
-    doubt = Concern(f"{source.title()} does not say whose this is.", "Rename it as the others are, or remove it.")
-    submissions += one_each(others, doubt if source in _READERS else None)
+    doubt = Concern(f"{PLATFORMS.get(source)} {NO_OWNER}", "Rename it as the others are, or remove it.")
+    submissions += one_each(others, doubt if source in readers else None)
     ids = Counter(person.id for submission in submissions for person in submission.people)
     if twice := [student for student, count in ids.items() if count > 1]:
         raise Refusal(

@@ -39,7 +39,10 @@ class Submission:
     submitted: datetime | None = None  # only where the platform vouches for it
     flagged_late: bool = False
     doubts: list[Concern] = field(default_factory=list)
-    upload: str = ""  # Canvas's name for the newest file, to which feedback is attached
+    upload: str = ""  # Canvas's name for the file to which feedback is attached
+    rival: Person | None = None  # whose it is if Canvas's name is read the other way
+    also_known_as: str = ""  # the name of a Classroom 50 repository
+    is_stray: bool = False  # the platform does not say whose it is
 
     def entries(self) -> Iterator[Entry]:
         return (entry for part in self.parts for entry in part())
@@ -83,7 +86,8 @@ def one_each(items: list[Item], doubt: Concern | None = None) -> list[Submission
     found: dict[str, Submission] = {}
     for item in items:
         student = as_id(item.name if item.is_folder else _ENDINGS.sub("", item.name) or item.name)
-        submission = found.setdefault(student, Submission([Person(student)], doubts=[doubt] if doubt else []))
+        new = Submission([Person(student)], doubts=[doubt] if doubt else [], is_stray=doubt is not None)
+        submission = found.setdefault(student, new)
         submission.parts.append(partial(renamed, item, item.name))
     return list(found.values())
 

@@ -1,1 +1,1 @@
-"""Marks for written answers: the files that hold them, what they add up to, and the page on which they are given."""
+"""`grade mark`: the pages on which staff mark written answers and settle what needs a person."""

@@ -1,6 +1,5 @@
 """One marker at work on a graded folder. The files are the only state, so other markers' changes show at once."""
 
-import dataclasses
 import hashlib
 import threading
 from pathlib import Path
@@ -8,18 +7,20 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from grader.classroom import policy, records, settling, worksheets
-from grader.classroom.grades import Grade, shown
-from grader.classroom.marking import rubrics, sheets
-from grader.classroom.marking.rubrics import ADJUSTMENT, Item, Rubric, Ticks
-from grader.classroom.marking.sheets import Mark
-from grader.classroom.marking.standings import Standing, Standings
-from grader.classroom.settling import Settlement
+from grader.classroom.facts import journal
+from grader.classroom.facts.record import ClassRecord
+from grader.classroom.folder import GradedFolder
+from grader.classroom.grading.answers import ClassMarks, MarkedAnswer
+from grader.classroom.grading.calculation import ClassGrades
+from grader.classroom.grading.grade import Grade
+from grader.classroom.staff import editing, files, rubrics
+from grader.classroom.staff import marks as sheets
+from grader.classroom.staff.marks import Mark
+from grader.classroom.staff.rubrics import ADJUSTMENT, Rubric, ScoredItem, Ticks
+from grader.classroom.tables import shown
 from grader.errors import Refusal
 from grader.formats.bundle import Written
 from grader.text import one_line
-
-Contents = dict[Path, bytes]
 
 
 class Decision(Struct, forbid_unknown_fields=True):
@@ -41,72 +42,63 @@ class ItemChange(Struct, forbid_unknown_fields=True):
 
 
 class Desk:
-    def __init__(self, folder: Path, marker: str) -> None:
-        self.folder = folder
-        if not records.read(folder).questions:
-            raise Refusal(f"{records.read(folder).assignment} has no written questions, so there is nothing to mark.")
-        self.sheet = sheets.path_for(folder, marker)
+    def __init__(self, folder: GradedFolder, marker: str) -> None:
+        self.folder, self.marker = folder, marker
+        self.sheet = sheets.path_for(folder.path, marker)
         self._lock = threading.Lock()
-        self._settlement: Settlement
-        self._settled_from: Contents | None = None
-        self._standings: Standings
-        self._marked_from: Contents | None = None
-        self.settlement()
+        self._entries = 0
+        self._record: ClassRecord
+        self._contents: dict[Path, bytes] | None = None
+        self._graded: ClassGrades
+        self.graded()
 
-    def settlement(self) -> Settlement:
-        """The class and its results, which are read again only after a batch or a change of policy."""
-        paths = [self.folder / name for name in (records.FILE, worksheets.FILE, *policy.FILES)]
+    def graded(self) -> ClassGrades:
+        """The class, which is worked out again whenever a fact has been added or a staff's file has changed."""
         with self._lock:
-            if (contents := _contents(paths)) != self._settled_from:
-                self._settlement = settling.compute(self.folder, records.read(self.folder))
-                self._settled_from, self._marked_from = contents, None
-            return self._settlement
+            if (entries := len(journal.paths(self.folder.path))) != self._entries:
+                self._record, self._entries, self._contents = self.folder.record(), entries, None
+            contents = {path: path.read_bytes() for path in files.paths(self.folder.path) if path.is_file()}
+            if contents != self._contents:
+                self._graded, self._contents = self.folder.grades(self._record), contents
+            return self._graded
 
-    def standings(self) -> Standings:
-        """The marks, which are read again whenever a file of them has changed."""
-        self.settlement()
-        with self._lock:
-            contents = _contents([*sheets.files(self.folder), self.folder / settling.FILE])
-            if contents != self._marked_from:
-                assert self._settlement.marks
-                about = dataclasses.replace(self._settlement.marks.about, seen=settling.marks_seen(self.folder))
-                self._standings, self._marked_from = Standings(self.folder, about), contents
-            return self._standings
+    def marks(self) -> ClassMarks:
+        return self.graded().marks
 
     def question(self, name: str) -> Written:
-        for question in self.settlement().record.questions:
+        for question in self.graded().record.terms.questions:
             if question.id == name:
                 return question
         raise Refusal(f"There is no longer a question {one_line(name)}. Reload the page.")
 
     def key_of(self, owner: str) -> str:
         """Stands for a hand-in on the page, and says nothing of whose it is."""
-        return hashlib.sha256(repr((self._settlement.record.assignment, owner)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self._record.terms.assignment, owner)).encode()).hexdigest()[:16]
 
-    def owner_of(self, key: str, question: str, standings: Standings) -> str:
-        for owner, answers in standings.of.items():
+    def owner_of(self, key: str, question: str, marks: ClassMarks) -> str:
+        for owner, answers in marks.of.items():
             if self.key_of(owner) == key and question in answers:
                 return owner
         raise Refusal("That hand-in is no longer in the class. Reload the page.")
 
-    def own(self, standing: Standing) -> list[Mark]:
-        return [mark for mark in standing.current + standing.stale if mark.path == self.sheet]
+    def own(self, marked: MarkedAnswer) -> list[Mark]:
+        return [mark for mark in marked.current + marked.stale if mark.path == self.sheet]
 
     def save(self, question: str, key: str, decision: Decision) -> None:
         self.question(question)
-        with sheets.locked(self.folder):
-            standings = self.standings()
-            owner = self.owner_of(key, question, standings)
-            standing = standings.of[owner][question]
-            if decision.version != standing.answer.version:
+        with editing.locked(self.folder.path):
+            marks = self.marks()
+            owner = self.owner_of(key, question, marks)
+            marked = marks.of[owner][question]
+            if decision.version != marked.answer.version:
                 raise Refusal("This answer has changed since it was shown, so the mark was not saved. Reload the page.")
-            points, ticks = _worth(decision, standings.rubrics[question])
-            own = self.own(standing)
-            earlier = [signature for mark in own if mark in standing.current for signature in mark.overrules]
+            points, ticks = _worth(decision, marks.rubrics[question])
+            own = self.own(marked)
+            earlier = [signature for mark in own if mark in marked.current for signature in mark.overrules]
             mark = Mark(
                 self.sheet,
                 own[0].line if own else 0,
-                self._name_in_sheet(standings.members[owner][0]),
+                self.name_in_files(marks.members[owner][0]),
                 question,
                 points,
                 decision.comment.strip(),
@@ -119,12 +111,12 @@ class Desk:
 
     def change_item(self, question: str, change: ItemChange) -> None:
         maximum = self.question(question).points
-        with sheets.locked(self.folder):
-            standings = self.standings()
-            items = standings.rubrics[question].items
+        with editing.locked(self.folder.path):
+            marks = self.marks()
+            items = marks.rubrics[question].items
             text = one_line(change.text.strip(), 500)
             if change.remove:
-                if any(change.key in mark.ticks for mark in standings.marks_for(question)):
+                if any(change.key in mark.ticks for mark in marks.marks_for(question)):
                     raise Refusal("Some marks have this item, so it stays. You can set its points to 0.")
             elif not text:
                 raise Refusal("A rubric item needs some text.")
@@ -133,22 +125,17 @@ class Desk:
             elif any(item.text == text for key, item in items.items() if key != change.key):
                 raise Refusal("The rubric already has an item with that text.")
             key = change.key or rubrics.key_of(repr((text, list(items))))
-            rubrics.change(self.folder, question, key, None if change.remove else Item(text, round(change.points, 2)))
+            rubrics.change(
+                self.folder.path, question, key, None if change.remove else ScoredItem(text, round(change.points, 2))
+            )
             # Every sheet is read at the new points. Only this marker's is written again, so that none has two writers.
-            own = [mark for mark in self.standings().sheets.get(self.sheet, []) if key in mark.ticks]
+            own = [mark for mark in self.marks().sheets.get(self.sheet, []) if key in mark.ticks]
             if own:
                 sheets.update(self.sheet, own, drop=[])
 
-    def _name_in_sheet(self, grade: Grade) -> str:
+    def name_in_files(self, grade: Grade) -> str:
         """In a Moodle group assignment a bare number could be a group's."""
-        sheet = self._settlement.worksheet
-        if sheet and grade.participant and self._settlement.has_moodle_groups:
-            return grade.participant.row[sheet.book.identity]
-        return grade.person.id
-
-
-def _contents(paths: list[Path]) -> Contents:
-    return {path: path.read_bytes() for path in paths if path.is_file()}
+        return grade.participant.identifier if grade.participant and self._graded.has_moodle_groups else grade.person.id
 
 
 def _worth(decision: Decision, rubric: Rubric) -> tuple[float | None, Ticks]:

@@ -14,8 +14,11 @@ import flask
 import msgspec
 from waitress import wasyncore
 from waitress.server import create_server
+from werkzeug import Response
 
-from grader.classroom.marking import figures, views
+from grader.classroom.facts import history
+from grader.classroom.folder import GradedFolder
+from grader.classroom.marking import replies, staff_pages
 from grader.classroom.marking.desk import Decision, Desk, ItemChange
 from grader.classroom.marking.refreshing import Refresher
 from grader.errors import Refusal
@@ -37,6 +40,7 @@ def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.
     app = flask.Flask(__name__, static_folder=None)
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
     app.register_blueprint(_routes(desk, on_change), url_prefix=f"/{token}")
+    app.register_blueprint(staff_pages.routes(desk, on_change), url_prefix=f"/{token}")
 
     @app.before_request
     def require_token() -> tuple[str, int] | None:
@@ -66,44 +70,47 @@ def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.
 
 def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
     routes = flask.Blueprint("marking", __name__, static_folder="static", static_url_path="/static")
-    drawing = threading.Lock()  # matplotlib is not safe in threads
 
     @routes.get("/")
-    def page() -> flask.Response:
+    def page() -> Response:
+        if not desk.graded().record.terms.questions:
+            return flask.redirect("class")
         return routes.send_static_file("page.html")
 
     @routes.get("/overview")
-    def overview() -> views.View:
-        return views.overview(desk, flask.request.args.get("question"), "names" in flask.request.args)
+    def overview() -> replies.Reply:
+        return replies.overview(desk, flask.request.args.get("question"), "names" in flask.request.args)
 
     @routes.get("/answers/<question>/<key>")
-    def answer(question: str, key: str) -> views.View:
-        return views.answer(desk, question, key, "names" in flask.request.args)
+    def answer(question: str, key: str) -> replies.Reply:
+        return replies.answer(desk, question, key, "names" in flask.request.args)
 
     @routes.put("/answers/<question>/<key>")
-    def save(question: str, key: str) -> views.View:
+    def save(question: str, key: str) -> replies.Reply:
         desk.save(question, key, _sent(Decision))
         on_change()
-        return views.marks(desk, question, key)
+        return replies.marks_of(desk, question, key)
 
     @routes.put("/rubrics/<question>")
-    def change_item(question: str) -> views.View:
+    def change_item(question: str) -> replies.Reply:
         desk.change_item(question, _sent(ItemChange))
         on_change()
         return {}
 
     @routes.get("/curves/<question>/<key>")
     def curves(question: str, key: str) -> flask.Response:
-        standings = desk.standings()
-        result = views.attempt_of(desk, standings.members[desk.owner_of(key, question, standings)][0]).result
-        with drawing:
-            drawn = plots.as_svg(plots.reward_curves({task.id: [task.curve] for task in result.tasks if task.curve}))
+        marks = desk.marks()
+        result = marks.members[desk.owner_of(key, question, marks)][0].result
+        if not result or not any(task.curve for task in result.tasks):
+            flask.abort(404)
+        with plots.DRAWING:
+            drawn = plots.as_svg(plots.reward_curves(result.tasks))
         return flask.Response(drawn, mimetype="image/svg+xml", headers={"Content-Security-Policy": _FIGURE_POLICY})
 
     @routes.get("/figures/<name>")
     def figure(name: str) -> flask.Response:
         media_type = MEDIA_TYPES.get(Path(name).suffix) or flask.abort(404)
-        folder = (desk.folder / figures.FOLDER).resolve()
+        folder = (desk.folder.path / history.FIGURES).resolve()
         response = flask.send_from_directory(folder, name, mimetype=media_type, as_attachment=name.endswith(".pdf"))
         response.headers["Content-Security-Policy"] = _FIGURE_POLICY
         return response
@@ -119,8 +126,9 @@ def _sent(kind: type[T]) -> T:
 
 
 @contextlib.contextmanager
-def serving(folder: Path, marker: str, port: int, tell: Callable[[str], None]) -> Iterator[str]:
+def serving(path: Path, marker: str, port: int, tell: Callable[[str], None]) -> Iterator[str]:
     """Serve the page, and yield its address. On the way out, the grades are brought up to date."""
+    folder = GradedFolder.existing(path)
     desk = Desk(folder, marker)
     refresher = Refresher(folder, tell)
     token = secrets.token_hex(16)

@@ -1,0 +1,1 @@
+"""`grade batch`, `regrade`, `export`, `feedback` and `term`."""

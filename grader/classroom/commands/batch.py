@@ -1,0 +1,237 @@
+"""`grade batch` and `grade regrade`.
+
+Each result is saved as it arrives, so a run that is killed loses nothing. No grade changes until the end, when all that
+the run has learned is added to the facts in one step.
+"""
+
+import contextlib
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.classroom import downloads
+from grader.classroom.commands import containers, pools
+from grader.classroom.commands.intake import Intake
+from grader.classroom.commands.judging import Judging
+from grader.classroom.downloads import Download
+from grader.classroom.facts import journal, kinds
+from grader.classroom.facts.kinds import BatchRun, Fact, Terms
+from grader.classroom.facts.record import ClassRecord
+from grader.classroom.folder import GradedFolder
+from grader.classroom.gradebooks import layout
+from grader.classroom.grading.calculation import ClassGrades
+from grader.classroom.grading.grade import Grade
+from grader.classroom.identity import Person
+from grader.classroom.judges import Brief
+from grader.classroom.staff import files
+from grader.classroom.tables import shown
+from grader.classroom.views import ledger, publishing
+from grader.classroom.views.copying import finding, flags
+from grader.classroom.views.publishing import Published
+from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle
+from grader.judge.conditions import digest
+from grader.judge.options import processors
+from grader.text import counted
+
+MOST_JOBS = 16  # by default
+
+
+@dataclass
+class BatchJob:
+    submissions: Path | None  # None to grade the hand-ins that the folder has kept
+    autograder: Path
+    out: Path
+    rules_only: bool = False
+    trusted: bool = False
+    container: bool = False
+    jobs: int | None = None  # by default, one for each processor
+    scheduler: str | None = None
+    source: str | None = None  # the platform, where the download's names leave it unclear
+    table: Path | None = None  # Moodle's worksheet, or Canvas's gradebook
+    # Only for a regrade:
+    is_regrade: bool = False  # a person is shown who would lose, and agrees to it by applying it
+    preview: bool = False  # grade, but change no grade and no page
+    keep_higher: bool | None = None  # None keeps the folder's setting
+    only_this_download: bool = False
+
+
+@dataclass
+class BatchReport:
+    published: Published
+    graded: int  # hand-ins graded in this run, as opposed to reused
+    faults: int  # those of them on which the grader failed
+    absent: list[Person] = field(default_factory=list)  # from the download, and so kept as they were
+
+
+def again(graded: Path, submissions: Path | None, autograder: Path | None) -> BatchJob:
+    """A regrade of this folder, with another download or autograder if one is given."""
+    record = GradedFolder.existing(graded).record()
+    last = record.batches[-1]
+    if not autograder and not (last.autograder and Path(last.autograder).exists()):
+        raise Refusal(f"The autograder is not at {last.autograder or 'a known place'}. Name it with --autograder.")
+    job = BatchJob(submissions, autograder or Path(last.autograder), graded, is_regrade=True)
+    job.rules_only = all(batch.rules_only for batch in record.batches)
+    if not submissions and last.download and Path(last.download).exists():
+        job.submissions, job.source = Path(last.download), last.source
+    elif not submissions and not all(each.handin.files or each.handin.is_missing for each in record.dossiers.values()):
+        raise Refusal(f"The download is not at {last.download or 'a known place'}. Name it with --submissions.")
+    return job
+
+
+def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str], None] = print) -> BatchReport:
+    """`tell` shows the user a line while the batch is running."""
+    path = bundles.find_private(job.autograder)
+    bundle_file = path.read_bytes()
+    bundle = bundles.parse_private(bundle_file, path)
+    with contextlib.ExitStack() as stack:
+        download = _open_download(job, bundle, stack)
+        folder = GradedFolder.for_batch(job.out, bundle.assignment)
+        stack.enter_context(folder.locked())
+        stored = folder.record()
+        base = stored
+        if job.table:
+            source = stored.source if stored.source != "folder" or not download else download.source
+            base = folder.with_table(stored, layout.read(job.table), source, True, replaces=job.is_regrade)
+        intake = download and Intake(download, base, folder.history, job.rules_only, job.only_this_download)
+        setting = _setting(job, bundle, base, download)
+        planned = base.plus([*setting, *(intake.facts if intake else [])])
+        files.create_missing(job.out, planned.terms)
+        folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
+
+        folder.history.keep_model_figures(bundle.questions)
+        pool, conditions = _start_judges(job, bundle, bundle_file, tell, stack)
+        judging = Judging(folder, bundle, pool, conditions, job.rules_only, shows_first_results=not job.is_regrade)
+        results = judging.grade(planned, download, intake.submissions if intake else {}, on_progress)
+        if download:
+            download.check_unchanged()
+
+        # The staff's files are read against the old facts first: a new row is about what its writer could see.
+        before = _grades_if_any(folder, base)
+        news = [*planned.facts[len(base.facts) :], *results, *_agreement(job, planned, results)]
+        after = folder.grades(base.plus([*(before.noticed if before else []), *news]))
+        if not job.is_regrade and base.dossiers:
+            _refuse_falls(folder, base, before, after, setting)
+        published = _finish(job, folder, bundle, stored, after)
+        if judging.without_files:
+            published.remarks.append(
+                f"{counted(judging.without_files, 'hand-in')} could not be graded again, since an earlier release did "
+                "not keep the files. Run the batch on the whole download."
+            )
+    return BatchReport(published, judging.graded, judging.faults, intake.absent if intake else [])
+
+
+def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -> Download | None:
+    if job.submissions is None:
+        return None
+    if job.out.resolve() == job.submissions.resolve():
+        raise Refusal("--out must not be the folder of submissions.")
+    own_files = {f"{module}.py" for module in bundle.homes.values()}
+    names = ClassRecord(journal.read(job.out)).canvas_names
+    if job.table and (book := layout.read(job.table)).platform == "canvas":
+        names |= book.names_by_id()
+    return stack.enter_context(
+        downloads.opened(job.submissions, own_files, [job.out, job.autograder], job.source, names)
+    )
+
+
+def _setting(job: BatchJob, bundle: Bundle, record: ClassRecord, download: Download | None) -> list[Fact]:
+    """What is new about the assignment, the places, and the choice to keep higher scores."""
+    terms = Terms(
+        assignment=bundle.assignment,
+        points=bundle.points,
+        maximum=sum(bundle.points.values()),
+        due=bundle.due,
+        time_zone=bundle.time_zone,
+        late=bundle.late,
+        questions=[replace(question, model_figures={}) for question in bundle.questions],
+    )
+    keep_higher = record.keep_higher if job.keep_higher is None else job.keep_higher
+    if keep_higher and record.terms.scale != terms.scale:
+        raise Refusal(
+            f"The assignment was out of {record.terms.maximum} and is now out of {terms.maximum}, or a written "
+            "question's points have changed. So the higher of two scores cannot be kept. "
+            "Use `grade regrade --no-keep-higher`."
+        )
+    autograder = str(job.autograder.resolve())
+    if download:
+        batch = BatchRun(download=str(download.path.resolve()), autograder=autograder, source=download.source)
+        batch.notes = download.notes
+    else:
+        batch = replace(record.batches[-1], autograder=autograder)
+    batch.rules_only = job.rules_only
+    facts: list[Fact] = [] if record.all_terms[-1:] == [terms] else [terms]
+    facts += [] if record.batches[-1:] == [batch] else [batch]
+    return facts if keep_higher == record.keep_higher else [*facts, kinds.KeepHigher(is_on=keep_higher)]
+
+
+def _start_judges(
+    job: BatchJob, bundle: Bundle, bundle_file: bytes, tell: Callable[[str], None], stack: contextlib.ExitStack
+) -> tuple[pools.Pool, bytes]:
+    """The pool, and a digest of the conditions under which it grades."""
+    hidden = [str(each.resolve()) for each in (job.submissions, job.autograder, job.out) if each]
+    brief = Brief(secrets.token_hex(8), bundle_file, job.rules_only, None if job.trusted else hidden)
+    conditions = digest(bundle_file, job.rules_only, is_confined=not job.trusted)
+    if job.scheduler:
+        return stack.enter_context(pools.dask(brief, job.scheduler, tell)), conditions
+    jobs = job.jobs or min(processors(), MOST_JOBS)
+    if job.container:
+        brief.command, brief.private = containers.judge_command(bundle, tell), []
+        conditions += repr(brief.command[1:]).encode()  # which names the image
+        jobs = job.jobs or min(jobs, containers.MOST_JOBS)
+    return stack.enter_context(pools.local(brief, jobs)), conditions
+
+
+def _grades_if_any(folder: GradedFolder, record: ClassRecord) -> ClassGrades | None:
+    """None before the first batch, or if a staff's file makes sense only with what this one brings."""
+    try:
+        return folder.grades(record) if record.dossiers else None
+    except Refusal:
+        return None
+
+
+def _agreement(job: BatchJob, planned: ClassRecord, results: list[Fact]) -> list[Fact]:
+    is_open = any(each.results_agreed < len(each.results) for each in planned.dossiers.values())
+    return [kinds.Agreed()] if job.is_regrade and (results or is_open) else []
+
+
+def _refuse_falls(
+    folder: GradedFolder, base: ClassRecord, before: ClassGrades | None, after: ClassGrades, setting: list[Fact]
+) -> None:
+    """One lower result can wait by itself. New points, questions or late rules cannot apply to only some students."""
+    old_maximum, new_maximum = base.terms.maximum, after.record.terms.maximum
+
+    def falls(old: Grade, new: Grade) -> bool:
+        if old.final is None or not old.handin or not new.handin or not old.handin.is_same_upload(new.handin):
+            return False
+        return new.final is None or new.final < old.final or new.final * old_maximum < old.final * new_maximum
+
+    earlier = {grade.person.id: grade for grade in before.grades} if before else {}
+    lines = [
+        f"  {new.person.label}: {shown(old.final)} of {old_maximum} -> "
+        + (f"{shown(new.final)} of {new_maximum}" if new.final is not None else f"no final score. {new.story}")
+        for new in after.grades
+        if (old := earlier.get(new.person.id)) and falls(old, new)
+    ]
+    if lines or (before is None and base.terms != after.record.terms):
+        journal.append(folder.path, [fact for fact in setting if isinstance(fact, BatchRun)])  # for the regrade
+        raise Refusal(
+            f"The assignment has changed, and grades {'would' if lines else 'may'} fall, so none was changed. "
+            f"`grade regrade {folder.path}` lists who gains and loses, and with --apply it goes ahead."
+            + "".join(f"\n{line}" for line in lines)
+        )
+
+
+def _finish(job: BatchJob, folder: GradedFolder, bundle: Bundle, stored: ClassRecord, after: ClassGrades) -> Published:
+    if job.preview:
+        return Published(after, ledger.changes(ledger.read(job.out), after))
+    failures: list[str] = []
+    with publishing.on_its_own(job.out / flags.FILE, failures):
+        finding.write(job.out, after.grades, folder.history, bundle, job.autograder)
+    published = folder.commit(stored, after)
+    published.failures += failures
+    return published

@@ -1,0 +1,184 @@
+"""`grade export`: fills one column of the instructor's own gradebook, into a new file."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.classroom.commands import offers
+from grader.classroom.commands.notes import WithNotes
+from grader.classroom.commands.offers import Offer, Offers
+from grader.classroom.downloads import PLATFORMS
+from grader.classroom.folder import GradedFolder
+from grader.classroom.gradebooks import layout, matching
+from grader.classroom.gradebooks.layout import Gradebook
+from grader.classroom.gradebooks.worksheets import Worksheet
+from grader.classroom.grading import timing
+from grader.classroom.identity import Person
+from grader.classroom.staff import files
+from grader.classroom.tables import Row, number_or_none, shown
+from grader.classroom.views import grades_table
+from grader.classroom.views.publishing import Published
+from grader.errors import Refusal
+from grader.formats import storage
+from grader.text import counted
+
+_WHERE_PENALTIES_ARE_SET = {
+    "canvas": "the course has a late policy (Gradebook, Settings, Late Policies)",
+    "moodle": "the assignment has Grade penalties turned on",
+}
+
+
+@dataclass
+class Filled(WithNotes):
+    book: Gradebook
+    column: int
+    title: str
+    maximum: float
+    count: int = 0
+
+
+def export(
+    graded: Path,
+    path: Path,
+    out: Path,
+    column: str | None = None,
+    maximum: float | None = None,
+    id_column: str | None = None,
+) -> Filled:
+    book = layout.read(path)
+    source = graded / grades_table.FILE if graded.is_dir() else graded
+    if not GradedFolder.is_at(source.parent):
+        filled = _fill(offers.of_lone_table(source), book, column, maximum, id_column)
+    elif source.name == grades_table.FILE:
+        folder = GradedFolder.existing(source.parent)
+        published = folder.refresh(book if book.platform == folder.record().source else None)
+        filled = fill_from_folder(folder.path, published, book, column, maximum, id_column)
+    else:
+        raise Refusal(f"{source} lies in a graded folder, and may be out of date. Export from {source.parent} itself.")
+    if book.platform == "canvas":
+        book.table.keep_only(layout.upload_columns(book, filled.column))
+    write_new(out, book.table.encoded())
+    return filled
+
+
+def write_new(out: Path, content: bytes) -> None:
+    """Write a file that holds grades: for its owner alone, and never over another."""
+    if out.exists() and out.read_bytes() != content:
+        raise Refusal(f"{out} already exists. Name a new file.")
+    storage.write(out, content)
+    out.chmod(0o600)
+
+
+def fill_from_folder(
+    folder: Path,
+    published: Published,
+    book: Gradebook,
+    column: str | None = None,
+    maximum: float | None = None,
+    id_column: str | None = None,
+) -> Filled:
+    """Fill in the gradebook, in memory."""
+    graded = published.graded
+    marked_down = [grade for grade in graded.grades if grade.timing.percent and grade.final is not None]
+    is_unsaid = graded.staff.platform_deducts is None
+    platform = PLATFORMS[book.platform]
+    twice = [grade for grade in marked_down if timing.platform_calls_it_late(grade)]
+    if twice and is_unsaid and book.platform == graded.record.source:
+        raise Refusal(
+            f"Points are taken off {counted(len(twice), 'late hand-in')}, and {platform} will take them off again if "
+            f"{_WHERE_PENALTIES_ARE_SET[book.platform]}. If so, put `platform_deducts = true` in "
+            f"{folder / files.LATE}. If not, put `platform_deducts = false`."
+        )
+    # Once the worksheet is taken in, every row is a participant, and no name may be mistaken for a group's.
+    by_id_alone = bool(graded.record.worksheets)
+    filled = _fill(offers.of_class(graded), book, column, maximum, id_column, by_id_alone)
+    if marked_down and is_unsaid:
+        filled.note("Take care", f"Late penalties are already taken off. {platform} must not take them off again.")
+    for note in published.notes:
+        filled.note("Take care", note)
+    for change in published.changes:
+        filled.note("Changed since grades.csv was last written", str(change))
+    for grade in graded.grades:
+        if grade.final is not None and (grade.final != grade.raw or grade.kept_over is not None):
+            filled.note("Not just what the work earned", f"{grade.person.label}: {grade.story}")
+    return filled
+
+
+def _fill(
+    offered: Offers,
+    book: Gradebook,
+    column: str | None,
+    maximum: float | None,
+    id_column: str | None,
+    by_id_alone: bool = False,
+) -> Filled:
+    _refuse_unusable(offered)
+    at, written_maximum = layout.grade_column(book, offered.assignment, column)
+    filled = Filled(book, at, book.table.header[at], maximum or _maximum(book, at, written_maximum))
+    people = [Person(offer.person.id) if by_id_alone else offer.person for offer in offered.each]
+    matches = matching.match(people, offered.source, book, id_column)
+    mark = _decimal_mark(book, written_maximum)
+    participants = Worksheet(book).participants.values() if book.platform == "moodle" else []
+    locked = {each.row.line for each in participants if each.is_locked}
+    for offer, rows in zip(offered.each, matches, strict=True):
+        if offer.share is None:
+            filled.note(offer.withheld, _with_note(offer))
+        elif not rows:
+            filled.note("Graded, but not in the gradebook", offer.person.label)
+        elif any(row.line in locked for row in rows):
+            filled.note("Locked in Moodle, so left as it was", _with_note(offer))
+        else:
+            for row in rows:
+                _fill_one(filled, row, offer, shown(offer.share * filled.maximum).replace(".", mark))
+    matched = {row.line for rows in matches for row in rows}
+    for row in book.students:
+        if row.line not in matched:
+            filled.note("In the gradebook, but not graded, so left as it was", book.name_of(row) or book.id_of(row))
+    return filled
+
+
+def _refuse_unusable(offered: Offers) -> None:
+    if offered.source == "canvas" and all(offer.person.id.startswith("anon_") for offer in offered.each):
+        raise Refusal(
+            "The download was anonymous, so it has no student's id, and Canvas takes no import for anonymous work "
+            "that is not yet posted. Post the assignment's grades in Canvas, download the submissions again, and "
+            "batch them into this folder. The marks and overrides will follow each hand-in."
+        )
+    if all(offer.share is None for offer in offered.each) and any(
+        each.withheld == offers.PARTIAL for each in offered.each
+    ):
+        raise Refusal("These scores are from --rules-only, so none is final. Run the batch without it, then export.")
+
+
+def _with_note(offer: Offer) -> str:
+    return f"{offer.person.label}: {offer.note}" if offer.note else offer.person.label
+
+
+def _fill_one(filled: Filled, row: Row, offer: Offer, score: str) -> None:
+    person = offer.person
+    old = row[filled.column].strip("-") and row[filled.column]
+    if old.upper() == "EX":
+        filled.note("Excused, so left as it was", person.label)
+    elif old and number_or_none(old) is None:
+        filled.note("Has a grade that is not a number, so left as it was", f"{person.label}: {old}")
+    else:
+        if old and number_or_none(old) != number_or_none(score):
+            filled.note("Had another grade", f"{person.label}: {old} -> {score}")
+        if offer.note:
+            filled.note("Filled in, but needs a look", _with_note(offer))
+        filled.book.table.fill(row, filled.column, score)
+        filled.count += 1
+
+
+def _maximum(book: Gradebook, column: int, written: str) -> float:
+    maximum = number_or_none(written) or 0
+    if maximum <= 0:
+        title = book.table.header[column]
+        raise Refusal(f"{book.table.path} does not say what {title!r} is out of ({written!r}). Give it with --max.")
+    return maximum
+
+
+def _decimal_mark(book: Gradebook, written_maximum: str) -> str:
+    cells = [written_maximum, *(cell.strip() for row in book.students for cell in row.cells)]
+    marks = (found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])\d{1,2}", cell)))
+    return next(marks, "," if book.table.delimiter == ";" else ".")

@@ -1,0 +1,133 @@
+"""What the facts of a class come to, when they are taken in order."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from grader.classroom.concerns import Concern
+from grader.classroom.facts import kinds
+from grader.classroom.facts.kinds import BatchRun, Fact, Graded, MarkRead, OverrideRead, Received, Terms, WorksheetRead
+from grader.classroom.gradebooks import layout
+from grader.classroom.gradebooks.worksheets import Worksheet
+from grader.classroom.identity import Person
+
+
+@dataclass
+class Dossier:
+    """One student's hand-in, with all their earlier ones and every result."""
+
+    person: Person
+    handin: Received
+    earlier: list[Received] = field(default_factory=list)
+    results: list[Graded] = field(default_factory=list)
+    results_before: int = 0  # how many of them came before the present hand-in
+    results_agreed: int = 0  # how many a person has accepted
+    worksheets_before: int = 0  # how many the class had when the present hand-in came
+    passed_over: Concern | None = None
+
+
+class ClassRecord:
+    def __init__(self, facts: list[Fact]) -> None:
+        self.facts = facts
+        self.all_terms: list[Terms] = []
+        self.batches: list[BatchRun] = []
+        self.dossiers: dict[str, Dossier] = {}
+        self.renamed: dict[str, str] = {}  # each id that is no longer in use, and the one that took its place
+        self.keep_higher = False
+        self.worksheets: list[WorksheetRead] = []
+        self.had_group_rows = False  # whether Moodle's groups may ever have been listed under their numbers
+        self.canvas_names: dict[str, str] = {}
+        self.overrides_read: dict[str, OverrideRead] = {}
+        self.marks_read: dict[str, MarkRead] = {}
+        self._withdrawn: dict[str, Dossier] = {}
+        for fact in facts:
+            self._take(fact)
+
+    def plus(self, facts: list[Fact]) -> "ClassRecord":
+        return ClassRecord([*self.facts, *facts]) if facts else self
+
+    @property
+    def terms(self) -> Terms:
+        return self.all_terms[-1]
+
+    @property
+    def source(self) -> str:
+        """Whose ids the class has. A late hand-in from a plain folder does not change that."""
+        return next((batch.source for batch in reversed(self.batches) if batch.source != "folder"), "folder")
+
+    @property
+    def worksheet(self) -> Worksheet | None:
+        return self.worksheet_at(-1) if self.worksheets else None
+
+    def worksheet_at(self, index: int) -> Worksheet:
+        return _parsed(self.worksheets[index].name, self.worksheets[index].content)
+
+    def id_today(self, student: str) -> str:
+        while student in self.renamed and student not in self.dossiers:
+            student = self.renamed[student]
+        return student
+
+    def by_handin(self) -> list[list[Dossier]]:
+        """The students of each hand-in that counts for anyone. The first of them is its owner."""
+        groups: dict[int, list[Dossier]] = {}
+        for dossier in self.dossiers.values():
+            groups.setdefault(id(dossier.handin), []).append(dossier)
+        return [sorted(group, key=lambda each: each.handin.people.index(each.person)) for group in groups.values()]
+
+    def _take(self, fact: Fact) -> None:
+        match fact:
+            case Terms():
+                self.all_terms.append(fact)
+            case BatchRun():
+                self.batches.append(fact)
+                self.had_group_rows |= fact.source == "moodle" and not self.worksheets
+            case Received():
+                for person in fact.people:
+                    self._receive(person, fact)
+            case kinds.PassedOver():
+                self.dossiers[fact.student].passed_over = fact.concern
+            case kinds.Withdrawn():
+                self._withdrawn |= {student: self.dossiers.pop(student) for student in fact.students}
+            case Graded():
+                for student in fact.students:
+                    self.dossiers[student].results.append(fact)
+            case kinds.Agreed():
+                for student in self.dossiers if fact.students is None else fact.students:
+                    self.dossiers[student].results_agreed = len(self.dossiers[student].results)
+            case kinds.KeepHigher():
+                self.keep_higher = fact.is_on
+            case WorksheetRead():
+                self.worksheets = [fact] if fact.came_with_download else [*self.worksheets, fact]
+                for dossier in self.dossiers.values() if fact.came_with_download else []:
+                    dossier.worksheets_before = 0
+            case kinds.GradebookRead():
+                self.canvas_names |= fact.names
+            case OverrideRead():
+                self.overrides_read[fact.student] = fact
+            case MarkRead():
+                self.marks_read[fact.row] = fact
+
+    def _receive(self, person: Person, handin: Received) -> None:
+        if former := handin.formerly.get(person.id):
+            self._rename(former, person.id)
+        dossier = self.dossiers.get(person.id) or self._withdrawn.pop(person.id, None)
+        if dossier is None:
+            dossier = Dossier(person, handin, worksheets_before=len(self.worksheets))
+        elif not handin.is_same_upload(dossier.handin):
+            dossier.earlier.append(dossier.handin)
+            dossier.results_before, dossier.worksheets_before = len(dossier.results), len(self.worksheets)
+        dossier.person, dossier.handin, dossier.passed_over = person, handin, None
+        self.dossiers[person.id] = dossier
+
+    def _rename(self, former: str, student: str) -> None:
+        self.renamed.pop(student, None)
+        self.renamed[former] = student
+        if former in self.dossiers:
+            self.dossiers[student] = self.dossiers.pop(former)
+        if former in self.overrides_read:
+            self.overrides_read[student] = self.overrides_read.pop(former)
+
+
+@lru_cache(maxsize=8)
+def _parsed(name: str, content: bytes) -> Worksheet:
+    return Worksheet(layout.read(Path(name), content))

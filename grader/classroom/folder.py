@@ -1,0 +1,169 @@
+"""A graded folder on the disk. Every command reads it, adds to its facts and redraws its views through this."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from grader.classroom import upgrading
+from grader.classroom.facts import history, journal
+from grader.classroom.facts.kinds import Fact, GradebookRead, WorksheetRead
+from grader.classroom.facts.record import ClassRecord
+from grader.classroom.gradebooks.layout import Gradebook
+from grader.classroom.gradebooks.worksheets import Worksheet
+from grader.classroom.grading import canvas_ids
+from grader.classroom.grading.calculation import ClassGrades, calculate
+from grader.classroom.identity import loosely
+from grader.classroom.staff import files
+from grader.classroom.views import grades_table, publishing
+from grader.classroom.views.publishing import Published
+from grader.errors import Refusal
+from grader.formats import storage
+
+LABEL = "class.json"
+_VERSION = 2
+_PATIENCE = 5  # seconds; an open marking page holds the lock for a moment now and then
+_WRITTEN_HERE = [journal.FOLDER, history.FOLDER, history.FIGURES, *publishing.NAMES]
+
+
+class _Label(msgspec.Struct):
+    """Says that the folder is ours, and in which format. Version 1 held the whole class."""
+
+    format: int
+    assignment: str
+
+
+class GradedFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.history = history.History(path)
+
+    @classmethod
+    def existing(cls, path: Path) -> "GradedFolder":
+        folder = cls(path)
+        folder._upgrade()
+        if not journal.paths(path):
+            raise Refusal(f"{path} holds no graded class. Run `grade batch` with --out {path} first.")
+        return folder
+
+    @classmethod
+    def for_batch(cls, path: Path, assignment: str) -> "GradedFolder":
+        """Make the folder if need be. Refuses one in which a batch would overwrite somebody's files."""
+        folder = cls(path)
+        folder._upgrade()
+        label = folder._label()
+        if label is None:
+            was_begun = (path / ".lock").exists() and (path / files.LATE).exists()  # by a batch of an earlier release
+            if not was_begun and (taken := [name for name in _WRITTEN_HERE if (path / name).exists()]):
+                raise Refusal(f"{path / taken[0]} was not written by `grade batch`. Choose another --out, or move it.")
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.chmod(0o700)  # only the first time, so that staff can share the folder on purpose
+        elif label.assignment != assignment and journal.paths(path):
+            raise Refusal(f"{path} holds the grades of {label.assignment}. Choose another --out.")
+        if label != _Label(_VERSION, assignment):
+            storage.write_json(path / LABEL, _Label(_VERSION, assignment))
+        return folder
+
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / LABEL).is_file() or upgrading.is_from_first_release(path)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this from reading the facts until they have been added to."""
+        lock = FileLock(self.path / ".lock", timeout=_PATIENCE)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise Refusal(f"Another `grade` command is writing to {self.path}. Wait for it to finish.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def record(self) -> ClassRecord:
+        return ClassRecord(journal.read(self.path))
+
+    def grades(self, record: ClassRecord) -> ClassGrades:
+        return calculate(record, files.read(self.path, record.terms), self.history.result)
+
+    def commit(self, stored: ClassRecord, graded: ClassGrades) -> Published:
+        """Add what `graded` knows beyond the `stored` facts, and then redraw the views. The caller holds the lock."""
+        journal.append(self.path, [*graded.record.facts[len(stored.facts) :], *graded.noticed])
+        return publishing.publish(self.path, graded, self.history)
+
+    def refresh(self, book: Gradebook | None = None, refuses_edits: bool = True) -> Published:
+        """Take in the staff's files and any table from the platform, and bring the views up to date."""
+        with self.locked():
+            stored = self.record()
+            graded = self.grades(self.with_table(stored, book, stored.source) if book else stored)
+            if refuses_edits:
+                grades_table.refuse_edited(self.path, graded)
+            return self.commit(stored, graded)
+
+    def with_table(
+        self, record: ClassRecord, book: Gradebook, source: str, with_download: bool = False, replaces: bool = False
+    ) -> ClassRecord:
+        """The record with what a gradebook or worksheet says. `replaces` sets aside another assignment's worksheet."""
+        if book.platform != source:
+            wanted = "A worksheet goes with a Moodle" if book.platform == "moodle" else "A gradebook goes with a Canvas"
+            raise Refusal(f"{wanted} download, and this is not one.")
+        if source == "canvas":
+            names = book.names_by_id()
+            record = record.plus([] if names.items() <= record.canvas_names.items() else [GradebookRead(names=names)])
+            return record.plus(canvas_ids.corrections(record))
+        sheet, content = Worksheet(book), book.table.encoded()
+        sheet.refuse_unreadable()
+        if record.worksheet is None:
+            self._refuse_group_numbers(record, sheet)
+        elif sheet.participants.keys().isdisjoint(record.worksheet.participants) and not replaces:
+            raise Refusal(  # two assignments may have the same groups, but never the same participant numbers
+                f"{book.table.path} has no participant in common with the folder's worksheet, so it is another "
+                "assignment's. If it is the folder's that is wrong, give this one to `grade regrade --worksheet`."
+            )
+        kept = [each.content for each in record.worksheets]
+        is_known = kept == [content] if with_download else kept[-1:] == [content]
+        new: list[Fact] = [WorksheetRead(name=book.table.path.name, content=content, came_with_download=with_download)]
+        return record.plus([] if is_known else new)
+
+    def _refuse_group_numbers(self, record: ClassRecord, sheet: Worksheet) -> None:
+        """The worksheet is new, so a number in a staff's file was copied from a grades.csv whose rows were groups."""
+        owners = [dossier.person for dossier in record.dossiers.values()]
+        if not owners or sheet.group_column(owners) is None:
+            return
+        groups = {owner.id: owner.name for owner in owners}
+        staff = files.read(self.path, record.terms)
+        for rows in (staff.overrides, staff.extensions, staff.groups):
+            for row in rows:
+                for number in {loosely(row.student), loosely(str(row.value))} & groups.keys():
+                    raise row.refusal(
+                        f"this is a group assignment, so {number} may be the group {groups[number]!r} or a "
+                        f"participant. Write the group's name, a student's email, or Participant {number}."
+                    )
+
+    def _label(self) -> _Label | None:
+        path = self.path / LABEL
+        if not path.is_file():
+            return None
+        try:
+            label = msgspec.json.decode(path.read_bytes(), type=_Label)
+        except msgspec.DecodeError:
+            raise Refusal(f"{path} is damaged, or was not written by `grade batch`. Move it away.") from None
+        if label.format > _VERSION:
+            raise Refusal(
+                f"{path} is in format {label.format}, and this rlgrade reads up to {_VERSION}. Upgrade rlgrade."
+            )
+        return label
+
+    def _upgrade(self) -> None:
+        """The label is written last, so an upgrade that was killed is finished by the next command."""
+        label = self._label()
+        is_old = label.format < _VERSION if label else upgrading.is_from_first_release(self.path)
+        if is_old or (label is None and journal.paths(self.path)):
+            with self.locked():
+                if not journal.paths(self.path):
+                    (upgrading.from_second_release if label else upgrading.from_first_release)(self.path, self.history)
+                upgrading.put_away_old_stores(self.path)
+                storage.write_json(self.path / LABEL, _Label(_VERSION, self.record().terms.assignment))

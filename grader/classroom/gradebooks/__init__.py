@@ -1,0 +1,1 @@
+"""The tables that platforms export: a Canvas gradebook, and a Moodle grading worksheet."""
