@@ -1,6 +1,6 @@
 """What a student calls inside the notebook: `check`, `learn` and `experiment`.
 
-They judge the cells that have run in this kernel, in a worker, so a stuck answer cannot freeze the kernel.
+They judge what this kernel holds, in a worker, so a stuck answer cannot freeze the kernel.
 What gets handed in is the saved files, so they also say where those would earn something else.
 """
 
@@ -20,15 +20,35 @@ from grader.formats import bundle as bundles
 from grader.formats.result import Result
 from grader.judge import Judge, Options
 from grader.reports import terminal
-from grader.student.kernel import Kernel, Verdict
+from grader.student.kernel.grading import Kernel
+from grader.student.kernel.history import History
+from grader.student.kernel.own_names import CallsOfTheKit
+from grader.worker.loader.notebook_module import KeepsOwnNames
+
+
+class Interrupted(KeyboardInterrupt):
+    """It stops Run All as any exception does, and IPython shows its sentence in place of a traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+@cache
+def _history() -> History:
+    shell = get_ipython()
+    if shell is None or shell.history_manager is None:
+        raise Refusal("This works inside a notebook. In a terminal, use `grade check`.")
+    handout = bundles.find_handout(Path.cwd())
+    bundle = bundles.read_public(handout)
+    shell.ast_transformers.append(CallsOfTheKit(shell.user_ns, bundle.points))
+    return History(shell, handout, bundle.modules)
 
 
 @cache
 def _kernel() -> Kernel:
-    handout = bundles.find_handout(Path.cwd())
-    judge = Judge(bundles.read_public(handout))
+    judge = Judge(bundles.read_public(_history().handout))
     atexit.register(judge.close)
-    return Kernel(judge, handout, is_saved_here="google.colab" not in sys.modules)
+    return Kernel(judge, _history(), is_saved_here="google.colab" not in sys.modules)
 
 
 def _start_afresh() -> None:
@@ -49,28 +69,19 @@ def _messages_not_tracebacks() -> Iterator[None]:
         terminal.say(str(fault))
     except KeyboardInterrupt:
         _start_afresh()
-        raise KeyboardInterrupt("The check was interrupted.") from None  # which stops Run All too
-
-
-def _shell() -> Any:
-    shell = get_ipython()
-    if shell is None or shell.history_manager is None:
-        raise Refusal("This works inside a notebook. In a terminal, use `grade check`.")
-    return shell
+        raise Interrupted("The check was interrupted.") from None
 
 
 def _task_named_by(task: str | Callable[..., Any]) -> str:
     if isinstance(task, str):
         return task
-    names = [name for name in _kernel().judge.bundle.points if _shell().user_ns.get(name) is task]
+    names = [name for name in _kernel().judge.bundle.points if _history().namespace.get(name) is task]
     return names[0] if names else getattr(task, "__name__", repr(task))
 
 
 def _grade_and_show(options: Options) -> Result:
-    verdict: Verdict = _kernel().grade(_shell().history_manager.input_hist_raw[1:], options)
-    terminal.show(verdict.result, headline=verdict.headline)
-    for difference in verdict.differences:
-        terminal.say(difference, "yellow")
+    verdict = _kernel().grade(options)
+    terminal.show(verdict.result, headline=verdict.headline, notes=verdict.notes, reword=verdict.cell_names.put_in)
     return verdict.result
 
 
@@ -81,25 +92,32 @@ def check(task: str | Callable[..., Any] | None = None) -> None:
 
 
 def learn() -> None:
-    """Check everything, training each agent whose rules pass, and draw the learning curves."""
-    from grader.reports.plots import as_png, reward_curves  # here, because matplotlib is slow to import
-
+    """Check everything, training each agent whose rules pass as the autograder does, and draw the learning curves."""
     with _messages_not_tracebacks():
-        progress = terminal.logged_progress("Training", stderr=False)
-        result = _grade_and_show(Options(on_progress=progress, trains_to_the_end=True))
+        from grader.reports.plots import as_png, reward_curves  # here, because matplotlib is slow to import
+
+        result = _grade_and_show(Options(on_progress=terminal.logged_progress("Training", stderr=False)))
         if any(task.curve for task in result.tasks):
             display(Image(as_png(reward_curves(result.tasks))))
 
 
 def experiment(name: str, runs: int | None = None) -> None:
     """Run one of the course's experiments with your answers, and draw it. `runs` is the number of seeds."""
-    from grader.lab import bench, experiments  # here, because matplotlib is slow to import
-    from grader.reports.plots import as_png
-
     with _messages_not_tracebacks():
-        kernel = _kernel()
-        with kernel.sit(_shell().history_manager.input_hist_raw[1:]) as sitting:
-            progress = partial(terminal.logged_progress("Running", stderr=False), name)
-            findings = experiments.run(bench.Bench(kernel.judge, sitting), name, runs, progress)
+        from grader.lab import bench, experiments  # here, because matplotlib is slow to import
+        from grader.reports.plots import as_png
+
+        sitting, cell_names = _kernel().sit()
+        progress = partial(terminal.logged_progress("Running", stderr=False), name)
+        try:
+            with sitting:
+                findings = experiments.run(bench.Bench(_kernel().judge, sitting), name, runs, progress)
+        except Refusal as refusal:
+            raise Refusal(cell_names.put_in(str(refusal))) from None
         display(Image(as_png(findings.figure())))
         terminal.say("\n".join([*findings.summary(), "", findings.plot.question]))
+
+
+sys.modules[__name__].__class__ = KeepsOwnNames
+with contextlib.suppress(Refusal):  # the first call will say why
+    _history()  # it listens from the set-up cell on

@@ -53,7 +53,7 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
             new_markdown_cell(
                 "## Training\n\nThis trains with your answers, checks the rewards, and draws the learning curves."
             ),
-            new_code_cell("learn()"),
+            new_code_cell("grader.notebook.learn()"),  # a student may well have a `learn()` too
         ]
     # Odd parts are the fenced Python of the closing text, which the student can run here.
     for index, part in enumerate(re.split(r"```python\n(.*?)```", texts.closing, flags=re.DOTALL)):

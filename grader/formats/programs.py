@@ -15,6 +15,7 @@ class Cell(Struct, frozen=True):
     path: str  # of the file that was handed in
     number: int | None  # None for a whole script
     source: str
+    module: str = ""  # in a kernel's transcript, the module in which it runs, if that is not `__main__`
 
     @property
     def label(self) -> str:
@@ -27,7 +28,7 @@ class Standing(IntEnum):
     NOTES = 0  # text that is not named as code
     EARLIER = 1  # an earlier upload, or an earlier pack
     CURRENT = 2
-    LIVE = 3  # the cells that have run in a notebook's kernel
+    LIVE = 3  # the transcript of what a notebook's kernel holds
 
 
 class Document(Struct, eq=False):

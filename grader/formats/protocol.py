@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from grader.formats.episodes import Ask, Reset, Step, TrainAgent
 from grader.formats.lab import OwnFiles, RunExperiment
+from grader.formats.notebook import DigestAnswer
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
 from grader.formats.runtime import LimitId, Runtime
 from grader.formats.worlds import Declared
@@ -106,7 +107,7 @@ class Act(Struct, tag=True):
     observations: Array
 
 
-Request = Load | Use | Probe | Train | Resume | Act | OwnFiles | RunExperiment | TrainAgent | Ask
+Request = Load | Use | Probe | Train | Resume | Act | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer
 
 
 class Printed(Struct, tag=True):

@@ -25,7 +25,7 @@ class HandIn:
 
 
 def read(gathered: Gathered, tasks: list[str], live: list[Document] | None = None) -> HandIn:
-    """`tasks` are the names to be answered. `live` is what has run in a notebook's kernel."""
+    """`tasks` are the names to be answered. `live` is what a notebook's kernel holds."""
     found, problems = list(live or []), list(gathered.problems)
     others: list[Upload] = []
     for upload in gathered.uploads:

@@ -133,7 +133,7 @@ class Answers:
         found: list[Answer] = []
         for group in sorted(groups, reverse=True):
             found += [answer for entry in groups[group] if (answer := self._answer_in(entry, task, defines))]
-            if any(each.binding.effort == Effort.ANSWER or each.source.standing == Standing.LIVE for each in found):
+            if any(each.binding.effort == Effort.ANSWER for each in found):
                 break
         return found
 
@@ -209,9 +209,9 @@ def _definition_of(task: str) -> re.Pattern[str]:
     return re.compile(rf"(def|class|as)[ \t]+{task}\b|\b{task}[ \t]*(=[^=]|:)")
 
 
-def _rank(answer: Answer) -> tuple[bool, bool, Standing, Effort]:
+def _rank(answer: Answer) -> tuple[bool, Standing, Effort]:
     standing, effort = answer.source.standing, answer.binding.effort
-    return standing == Standing.LIVE, effort > Effort.TOKEN, standing, effort
+    return effort > Effort.TOKEN, standing, effort
 
 
 def _folder(document: Document) -> str:

@@ -25,7 +25,7 @@ class Options:
     seconds: float | None = None  # for one case, if it is to be less than the bundle allows
     verdict_only: bool = False  # a rule's check stops at the first case that fails, and explains nothing
     trains_to_the_end: bool = False  # otherwise a training stops once the agent has reached its threshold
-    live: list[Document] | None = None  # what has run in a notebook's kernel, which stands above every file
+    live: list[Document] | None = None  # what a notebook's kernel holds, which stands above every file
     memory: Memory | None = None  # pass the same one for every save of a hand-in
 
 

@@ -2,31 +2,48 @@
 
 import contextlib
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console
+from rich.style import Style
 from rich.text import Text
 
 from grader.formats.result import Result, Task
 from grader.text import one_line, printable
 
+# No colour of text can be read on both white and black. So text keeps the theme's own colour, and a label brings
+# its background with it. These are fixed colours of the 256, which no theme changes.
+_GREEN, _RED = "color(231) on color(22)", "bold color(231) on color(124)"
+_AMBER, _GREY = "color(16) on color(220)", "color(231) on color(240)"
+_BLUE, _PURPLE = "color(231) on color(25)", "bold color(231) on color(90)"
 LABELS = {
-    "passed": ("pass", "green"),
-    "failed": ("FAIL", "bold red"),
-    "not_started": ("todo", "yellow"),
-    "blocked": ("wait", "dim"),
-    "skipped": ("skip", "dim"),
-    "timed_out": ("TIME", "bold red"),
-    "unmarked": ("mark", "cyan"),
-    "grader_error": ("????", "bold magenta"),
+    "passed": ("pass", _GREEN),
+    "failed": ("FAIL", _RED),
+    "not_started": ("todo", _AMBER),
+    "blocked": ("wait", _GREY),
+    "skipped": ("skip", _GREY),
+    "timed_out": ("TIME", _RED),
+    "unmarked": ("mark", _BLUE),
+    "grader_error": ("????", _PURPLE),
 }
 
 
-def say(text: str = "", style: str = "", stderr: bool = False) -> None:
-    """Print text that may be anyone's. A CI log would take `::` at the start of a line, or `##[`, as a command."""
+def say(text: str = "", style: str = "", stderr: bool = False, label: tuple[str, str] | None = None) -> None:
+    """Print text that may be anyone's. A CI log would take `::` at the start of a line, or `##[`, as a command.
+
+    A `style` that is bold or has a colour makes it bold. `label` is a word of the text, and the colours of that word.
+    """
     lines = printable(text, 200_000).replace("##[", "## [").split("\n")
     safe = "\n".join(line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in lines)
-    Console(stderr=stderr, force_jupyter=False).print(Text(safe, style), soft_wrap=True)
+    asked = Style.parse(style)
+    shown = Text(safe, "bold" if asked.bold or asked.color else "")
+    console = Console(stderr=stderr, force_jupyter=False)
+    if label:
+        start = safe.index(label[0])
+        shown.stylize(label[1], start, start + len(label[0]))
+        if console.color_system == "standard":  # Jupyter claims 16 colours, and shows 256
+            console = Console(stderr=stderr, force_jupyter=False, color_system="256")
+    console.print(shown, soft_wrap=True)
 
 
 def show(
@@ -34,27 +51,30 @@ def show(
     next_step: Callable[[Result], str] | None = None,
     most_details: int | None = None,
     headline: str = "",
+    notes: Sequence[str] = (),
+    reword: Callable[[str], str] = str,
 ) -> None:
+    """`reword` is applied to all that may name a place."""
     width = max((len(task.id) for task in result.tasks), default=0)
     say()
     for task in result.tasks:
-        label, style = LABELS[task.status]
+        label = LABELS[task.status]
         score = f"{'-' if task.score is None else task.score:>3}/{task.max_score:<3}"
-        say(f"  {label}  {task.id:{width}}  {score}  {one_line(task.remark)}".rstrip(), style)
+        say(f"  {label[0]}  {task.id:{width}}  {score}  {one_line(reword(task.remark))}".rstrip(), label=label)
     failed = [task for task in result.tasks if task.went_wrong]
     for task in failed[:most_details]:
-        say(f"\n{task.id} ({task.place})" if task.place else f"\n{task.id}", "bold")
+        say(f"\n{task.id} ({reword(task.place)})" if task.place else f"\n{task.id}", "bold")
         if task.message and task.message not in result.problems:
-            say(task.message)
+            say(reword(task.message))
         for check in task.shortfalls():
             say(check.complaint)
             if check.hint:
-                say("\n" + textwrap.fill(check.hint, 96, initial_indent="  ", subsequent_indent="  "), "bold cyan")
+                say("\n" + textwrap.fill(reword(check.hint), 96, initial_indent="  ", subsequent_indent="  "), "bold")
             if check.message:
-                say("\n" + textwrap.indent(check.message, "  "))
-    for label, notes in [("Problem", result.problems), ("Warning", result.warnings)]:
-        for note in notes:
-            say(f"\n{label}: {note}", "yellow")
+                say("\n" + textwrap.indent(reword(check.message), "  "))
+    for word, remarks in [("Problem", result.problems), ("Warning", result.warnings), ("Note", notes)]:
+        for remark in remarks:
+            say(f"\n{word}: {reword(remark)}", label=(f"{word}:", _AMBER))
     say(f"\n{headline or result.headline}", "bold")
     if next_step:
         say(next_step(result))

@@ -13,6 +13,7 @@ from typing import IO, Any
 from grader.formats import protocol
 from grader.formats.episodes import Ask, Refused, Reset, Step, Stepped, TrainAgent
 from grader.formats.lab import OwnFiles, RunExperiment
+from grader.formats.notebook import DigestAnswer
 from grader.formats.protocol import (
     Act,
     Called,
@@ -30,7 +31,7 @@ from grader.formats.protocol import (
 )
 from grader.formats.runtime import Runtime
 from grader.values import Observation
-from grader.worker import lending, own_files, probing, tracebacks
+from grader.worker import digests, lending, own_files, probing, tracebacks
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.runtime.memory import MemoryLimit
@@ -71,6 +72,7 @@ class Handler:
             RunExperiment: run_experiment,
             TrainAgent: self._train_agent,
             Ask: self._ask_agent,
+            DigestAnswer: lambda request: digests.of_answer(request.task, self.answer_to(request.task)),
         }
 
     def steps(self, request: Request) -> Iterator[Callable[[], Observation]]:

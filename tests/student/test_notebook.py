@@ -4,13 +4,22 @@ import threading
 
 import nbformat
 import pytest
-from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
+from rich.color import Color
+from rich.text import Text
 
+from grader.reports import terminal
+from kernels import Kernel, code_cells, scores
 from support import grade
-from synthetic import definition, write
-from synthetic import notebook as saved_notebook
+from synthetic import answer, course, definition, write
+
+RIGHT = definition("q_learning_update")
+SCALED = RIGHT.replace("+= alpha", "+= SCALE * alpha")
+WRONG = RIGHT.replace("gamma * future", "future")
+CHECK = 'check("q_learning_update")'
+SET_UP = "from grader.notebook import check, learn"  # as a released notebook has it
+ITS_CELL = 'the cell starting "def q_learning_update"'
 
 
 def execute(notebook, folder):
@@ -22,11 +31,15 @@ def printed(outputs):
     return re.sub(r"\x1b\[[\d;]*m", "", "".join(output.get("text", "") for output in outputs))
 
 
-def test_the_blank_notebook_runs_from_top_to_bottom(handout):
-    folder = handout("deep-q")
-    notebook = nbformat.read(folder / "deep-q.ipynb", 4)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "planning")) for name in course().assignments]
+)
+def test_the_blank_notebook_runs_from_top_to_bottom(handout, name):
+    folder = handout(name)
+    notebook = nbformat.read(folder / f"{name}.ipynb", 4)
     nbformat.validate(notebook)
-    assert "0/100" in printed(execute(notebook, folder))
+    shown = printed(execute(notebook, folder))
+    assert "Traceback" not in shown and "saved files" not in shown
 
 
 @pytest.mark.slow
@@ -38,91 +51,144 @@ def test_the_solved_notebook_runs_draws_its_curves_and_is_a_right_hand_in(handou
     assert judge(solved, "deep-q").score == 75
 
 
-def test_the_inline_check_sees_the_function_as_it_now_stands(handout):
-    folder = handout("tabular", "q_learning_update")
-    notebook = nbformat.read(folder / "tabular.ipynb", 4)
-    setup, imports, stub, check = [cell.source for cell in notebook.cells if cell.cell_type == "code"][:4]
-    scaled = definition("q_learning_update").replace("+= alpha", "+= SCALE * alpha")
-    cells = [
-        setup,
-        imports,
-        stub,
-        check,
-        "SCALE = -1\n" + scaled,
-        check,
-        "SCALE = 1",
-        check,
-        stub,
-        check,
-        "check('nope')",
-    ]
-    notebook.cells = [new_code_cell(source) for source in cells]
-    shown = printed(execute(notebook, folder))
-    assert re.findall(r"(\w+)  q_learning_update", shown) == ["todo", "FAIL", "pass", "todo"]
-    assert "error_sign_flipped" in shown and "no task named 'nope'" in shown
-
-
-class Kernel:
-    """A real kernel, driven one cell at a time as a student does."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.manager, self.client = start_new_kernel(kernel_name="python3", cwd=folder)
-        self.run("from grader.notebook import check\nfrom tables import Table, Transition")
-
-    def run(self, source):
-        messages = []
-        reply = self.client.execute_interactive(source, output_hook=messages.append, timeout=120)
-        self.status = reply["content"]["status"]
-        return printed(message["content"] for message in messages)
-
-    def save(self, *cells):
-        write(self.folder, {"tabular.ipynb": saved_notebook(*cells)})
+@pytest.fixture(scope="module")
+def shared(generated, tmp_path_factory):
+    with Kernel(tmp_path_factory.mktemp("handout")) as one:
+        yield one
 
 
 @pytest.fixture
-def kernel(handout):
-    started = Kernel(handout("tabular"))
-    yield started
-    started.client.stop_channels()
-    started.manager.shutdown_kernel(now=True)
+def kernel(shared, generated):
+    """One kernel serves every test, with its names and its files put back."""
+    shutil.copytree(generated("tabular") / "handout", shared.folder, dirs_exist_ok=True)
+    shared.run("%reset -f", *code_cells(shared.folder / "tabular.ipynb")[:3])
+    return shared
 
 
-def test_the_kernel_never_promises_what_the_saved_files_will_not_earn(kernel):
-    check, right = "check(q_learning_update)", definition("q_learning_update")
-    scaled = right.replace("+= alpha", "+= SCALE * alpha")
-    shown = kernel.run("check('q_learning_update')")
-    assert "todo  q_learning_update" in shown and "tabular.ipynb, cell 5" in shown
-
-    kernel.save("SCALE = 1", scaled, "SCALE = 2")
-    assert "tabular.ipynb, cell 2, line 1" in kernel.run("check('q_learning_update')")
-    for cell in ("SCALE = 2", "SCALE = 1", scaled):
-        kernel.run(cell)
-    shown = kernel.run(check)
-    assert "25/25 in this kernel" in shown and "the saved files earn 0/25" in shown and "cell 2 ran after" in shown
-
-    kernel.save("SCALE = 1", scaled.replace("gamma * future", "future"))
-    assert "tabular.ipynb, cell 2, which is not the definition that ran last" in kernel.run(check)
-
-    kernel.save("SCALE = 1", scaled)
-    assert "saved files" not in kernel.run(check)
-
-    write(kernel.folder, {"q_learning.py": definition("q_learning_update", "return 1")})
-    assert "different answers to q_learning_update in q_learning.py and tabular.ipynb" in kernel.run(check)
-
-    kernel.run(scaled.replace("future = 0.0", "future = = 0.0"))
-    shown = kernel.run(check)
-    assert "FAIL  q_learning_update" in shown and "SyntaxError" in shown
+def test_the_inline_check_sees_the_function_as_it_now_stands(kernel):
+    stub = code_cells(kernel.folder / "tabular.ipynb")[2]
+    assert f"todo  q_learning_update    0/25   {ITS_CELL}, line 1" in kernel.run(CHECK)
+    assert "error_sign_flipped" in kernel.run("SCALE = -1\n" + SCALED, CHECK)
+    assert "pass  q_learning_update" in kernel.run("SCALE = 1", CHECK)
+    assert "todo  q_learning_update" in kernel.run(stub, CHECK)
+    assert "no task named 'nope'" in kernel.run("check('nope')")
 
 
-def test_an_interrupt_stops_run_all_and_later_checks_work(kernel):
+def test_a_fix_that_is_not_saved_is_the_only_thing_blamed(kernel):
+    kernel.save("%pip --version", "import this_is_missing", WRONG, CHECK)
+    shown = kernel.run(WRONG, RIGHT, CHECK)
+    assert scores(shown) == ["25/25", "0/25"]
+    assert f"What ran in {ITS_CELL} is not saved. Save the notebook." in shown
+    assert "pip" not in shown and "estart" not in shown
+    kernel.save("%pip --version", "# With a comment\n" + RIGHT, CHECK)
+    assert scores(kernel.run(CHECK)) == ["25/25"]
+
+
+@pytest.mark.parametrize(
+    ("ran", "saved", "cause"),
+    [
+        (["SCALE = 1", SCALED], ["SCALE = 1.5", SCALED], 'saved in the cell starting "SCALE = 1.5" has not run here'),
+        (["SCALE = 2", "SCALE = 1", SCALED], ["SCALE = 1", SCALED, "SCALE = 2"], 'the last is the cell starting "SCALE = 2"'),
+        (["SCALE = 1", SCALED], [SCALED], "SCALE is 1 in this kernel, and not defined in the saved files. It comes from"),
+        ([RIGHT], [RIGHT, WRONG + "# again"], 'the 2nd cell starting "def q_learning_update" has not run here'),
+        ([RIGHT], [RIGHT.replace("= 0.0", "= = 0.0")], "The saved q_learning_update cannot be run"),
+    ],
+)  # fmt: skip
+def test_a_difference_from_the_saved_notebook_is_given_its_cause(kernel, ran, saved, cause):
+    kernel.run(*ran)
+    kernel.save("UNUSED = 1", *saved)
+    shown = kernel.run(CHECK)
+    assert scores(shown) == ["25/25", "0/25"] and cause in shown
+    assert "UNUSED" not in shown and not re.search(r"cell \d", shown)
+
+
+def test_a_saved_answer_that_has_not_run_is_told_with_its_score(kernel):
+    kernel.save(RIGHT)
+    shown = kernel.run(CHECK)
+    assert scores(shown) == ["0/25", "25/25"] and f"does not hold the answer in {ITS_CELL}. Run that cell." in shown
+
+
+def test_a_cell_that_raises_before_its_definition_leaves_the_older_one(kernel):
+    kernel.save("1 / 0\n" + RIGHT)
+    shown = kernel.run(WRONG, "1 / 0\n" + RIGHT, CHECK)
+    assert scores(shown) == ["0/25", "25/25"] and "stopped before it had defined q_learning_update" in shown
+
+
+def test_an_answer_may_be_written_in_its_file(kernel):
+    write(kernel.folder, {"q_learning.py": answer("q_learning_update")})
+    shown = kernel.run(CHECK)
+    assert scores(shown) == ["25/25"] and "Note" not in shown
+
+    kernel.run("import importlib, q_learning\nq_learning_update = importlib.reload(q_learning).q_learning_update")
+    write(kernel.folder, {"q_learning.py": answer("q_learning_update", "return 1")})
+    shown = kernel.run(CHECK)
+    assert scores(shown) == ["25/25", "0/25"] and "q_learning.py has changed since this kernel loaded it" in shown
+
+    kernel.save(RIGHT)
+    assert "different answers to q_learning_update in q_learning.py and tabular.ipynb" in kernel.run(RIGHT, CHECK)
+
+
+def test_a_students_own_learn_and_check_break_nothing(kernel):
+    own = "def learn(size):\n    return size\n\ndef check(value):\n    return value"
+    uses_them = RIGHT.replace("+= alpha", "+= learn(check(alpha))")
+    kernel.save(own, uses_them, SET_UP, "from grader.notebook import *", CHECK, "learn()")
+    assert scores(kernel.run(own, uses_them, SET_UP, CHECK)) == ["25/25"]
+    assert kernel.run("print(learn(2), check(3))") == "2 3\n"
+    assert "pass  q_learning_update" in kernel.run("learn()")
+    assert "pass  q_learning_update" in kernel.run("def learn():\n    pass", RIGHT, "grader.notebook.learn()")
+
+
+def test_learn_trains_once_and_as_the_autograder_does_if_the_code_is_the_same(kernel):
+    kernel.save(RIGHT)
+    shown = kernel.run("# Only a comment differs.\n" + RIGHT, "learn()")
+    assert shown.count("Training q_learning: 0%") == 1 and "as this kernel has it" not in shown
+    checked = grade("check", kernel.folder, code=1).text
+    assert re.findall(r"pass .*", shown) == re.findall(r"pass .*", checked) and "return" in shown
+    assert scores(shown) == scores(checked)
+
+
+@pytest.mark.slow
+def test_a_change_that_only_costs_a_reward_is_told(handout):
+    folder = handout("from-scratch")
+    agent = answer("train_dqn").replace("lr=settings.learning_rate", "lr=settings.learning_rate * RATE(settings)")
+    assert "RATE" in agent
+    with Kernel(folder) as kernel:
+        kernel.run(SET_UP, agent, "RATE = lambda settings: 1")
+        kernel.save(SET_UP, agent, "RATE = lambda settings: 1 if env_is_small(settings) else 0")
+        shown = kernel.run("learn()")
+    assert shown
+
+
+def test_an_interrupt_stops_run_all_with_one_sentence_and_later_checks_work(kernel):
     kernel.run(definition("q_learning_update", "while True: pass"))
-    timer = threading.Timer(2, kernel.manager.interrupt_kernel)
-    timer.start()
-    kernel.run("check('q_learning_update')")
+    threading.Timer(1, kernel.manager.interrupt_kernel).start()
+    assert kernel.run(CHECK) == "The check was interrupted."
     assert kernel.status == "error"
-    kernel.run(definition("q_learning_update").replace("    cell =", "    display(q)\n    cell ="))
-    assert "pass  q_learning_update" in kernel.run("check('q_learning_update')")
+    assert "pass  q_learning_update" in kernel.run(RIGHT.replace("    cell =", "    display(q)\n    cell ="), CHECK)
+
+
+def contrast(*colours):
+    """As WCAG 2 defines it."""
+
+    def luminance(colour):
+        linear = [
+            c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour.get_truecolor().normalized
+        ]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    darker, lighter = sorted(map(luminance, colours))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def test_every_colour_brings_a_background_on_which_it_can_be_read(kernel):
+    kernel.run(WRONG, "from grader.reports.terminal import LABELS, say")
+    kernel.run("check()\nsay('careful', 'yellow')\nfor label in LABELS.values(): say(label[0], label=label)")
+    coloured = [span.style for span in Text.from_ansi(kernel.coloured).spans if span.style.color or span.style.bgcolor]
+    assert len(coloured) > len(terminal.LABELS)
+    for style in coloured:
+        assert min(style.color.number, style.bgcolor.number) >= 16, "a theme may change the first 16"
+        assert contrast(style.color, style.bgcolor) >= 4.5
+    assert contrast(Color.parse("#ddb62b"), Color.parse("#ffffff")) == pytest.approx(1.9, abs=0.1)
 
 
 def test_the_first_cell_sets_colab_up_from_the_zip(generated, tmp_path):

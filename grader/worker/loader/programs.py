@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import importlib
 import os
 import re
 import sys
@@ -12,10 +11,10 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from grader.agents import seed_everything
-from grader.formats.programs import Document, Effort, LeftOut, Plan, Reached, Standing, Work
+from grader.formats.programs import Document, Effort, LeftOut, Plan, Reached, Work
 from grader.formats.runtime import Runtime
 from grader.worker import process_state
-from grader.worker.loader import magics
+from grader.worker.loader import magics, notebook_module
 from grader.worker.loader.effort import effort_in
 from grader.worker.loader.gate import Gate
 from grader.worker.loader.imports import MARK, Imports
@@ -66,7 +65,7 @@ class Programs:
         self._origins: dict[tuple[str, int], Statement] = {}  # by task and object: the first statement to bind it
         self._shell = magics.Shell(self._run_file)
         setattr(builtins, magics.SHELL, self._shell)
-        sys.modules["grader.notebook"] = _inert_notebook_module()
+        notebook_module.install_inert()
 
     def run(self, entry: int, plan: Plan) -> Program:
         """Run this document as `python FILE` or a notebook's Run All would, unless it has run here already."""
@@ -121,7 +120,7 @@ class Programs:
         tasks = list(self.scaffolding.homes)
         history: dict[str, list[Bound]] = {task: [] for task in tasks}
         for statement in statements:
-            self.runner.run(statement, namespace)
+            self.runner.run(statement, self._namespace_of(statement, namespace))
             self._note_bindings(statement, namespace, history)
             has_exited, self.runner.has_exited = self.runner.has_exited, False
             is_all_defined = all(history[task] for task in tasks if task in own_names)
@@ -133,6 +132,14 @@ class Programs:
             every_statement.remove(statement_to_retry)
         return self._settle(document, namespace, history)
 
+    def _namespace_of(self, statement: Statement, usual: Namespace) -> Namespace:
+        """A kernel's transcript also holds definitions from the student's files, for modules that it has made."""
+        namespace = vars(sys.modules[statement.cell.module]) if statement.cell.module else usual
+        if statement.cell.module and MARK not in namespace:
+            namespace[MARK] = True
+            self._running.namespaces.append(namespace)
+        return namespace
+
     def _ran_too_early(self, statements: list[Statement], namespace: Namespace) -> Statement | None:
         """A statement that lacked a name which a later one defined: a notebook's cells were run out of order."""
         for statement in statements:
@@ -143,7 +150,7 @@ class Programs:
         return None
 
     def _note_bindings(self, statement: Statement, namespace: Namespace, history: dict[str, list[Bound]]) -> None:
-        self._share_record(statement, namespace)
+        self._share_record(statement, self._namespace_of(statement, namespace))
         for task, earlier in history.items():
             value = namespace.get(task)
             binders = [each for each in statement.walk() if task in each.binds]
@@ -176,9 +183,7 @@ class Programs:
         answers = {}
         for task, bounds in history.items():
             latest_first = [self._weighed(task, bound) for bound in reversed(bounds)]
-            if latest_first and document.standing == Standing.LIVE:
-                answers[task] = latest_first[0]  # a kernel is shown just as it stands
-            elif latest_first:
+            if latest_first:
                 answers[task] = max(latest_first, key=lambda bound: bound.effort)
             if task in answers and answers[task].effort in (Effort.TOKEN, Effort.ANSWER):
                 namespace[task] = answers[task].value
@@ -218,17 +223,3 @@ def _binder_of(value: Any, binders: list[Statement]) -> Statement | None:
     """Of the statements in one `if` or `try` that bind a name, the one that defined this function."""
     line = getattr(getattr(value, "__code__", None), "co_firstlineno", 0)
     return next((each for each in binders if each.holds_line(line)), binders[-1] if binders else None)
-
-
-def _inert_notebook_module() -> ModuleType:
-    """A notebook's own calls of `check` and `learn` do nothing while it is being checked."""
-
-    def attribute(name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return lambda *arguments, **options: None
-
-    module = ModuleType("grader.notebook")
-    vars(module).update(__getattr__=attribute, __all__=["check", "learn"])
-    vars(importlib.import_module("grader")).update(notebook=module)
-    return module

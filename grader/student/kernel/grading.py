@@ -1,0 +1,207 @@
+"""Grades the saved files as the autograder would, and then whatever the kernel holds that is not the same."""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from grader.formats.notebook import DigestAnswer, Held
+from grader.formats.programs import Effort
+from grader.formats.result import Result, Task, total
+from grader.handin.files import Gathered
+from grader.handin.written import NO_ANSWER
+from grader.judge import Judge, Options
+from grader.judge.answers import Answer
+from grader.judge.grading import select
+from grader.judge.memory import Memory
+from grader.judge.sitting import Sitting
+from grader.judge.worker import Stopped
+from grader.student.kernel.causes import Causes, Holding, are_the_same
+from grader.student.kernel.cell_names import CellNames
+from grader.student.kernel.history import History
+from grader.student.kernel.saved import SavedFiles
+from grader.student.kernel.transcript import Transcript, transcribe
+from grader.text import listed
+
+Holdings = dict[str, list[Holding]]  # by task
+
+_NOT_COMPARED = (
+    "Your saved notebook cannot be seen from here. Before you download it, restart the kernel and run all cells, "
+    "so that this score is the one that it earns."
+)
+
+
+@dataclass
+class Verdict:
+    result: Result
+    headline: str
+    notes: list[str]  # on how the kernel and the saved files differ
+    cell_names: CellNames
+
+
+class Kernel:
+    def __init__(self, judge: Judge, history: History, is_saved_here: bool) -> None:
+        self.judge, self._history, self._is_saved_here = judge, history, is_saved_here
+        self._memory = Memory()
+        self._saved_digest = b""
+        self._of_the_saved: dict[object, tuple[Result, Holdings]] = {}  # by what was asked, until the next save
+
+    def sit(self) -> tuple[Sitting, CellNames]:
+        """The kernel's answers and the saved scripts, for the lab."""
+        saved, transcript = SavedFiles(self._history.handout), transcribe(self._history, self.judge.bundle)
+        options = Options(live=[transcript.document], memory=self._memory)
+        return self.judge.sit(saved.without_notebooks, options), CellNames(saved.notebooks, transcript.origins)
+
+    def grade(self, options: Options) -> Verdict:
+        tasks = select(self.judge.bundle, options.tasks)
+        answered = [task.id for task in tasks if task.id in self.judge.bundle.homes]
+        saved, transcript = SavedFiles(self._history.handout), transcribe(self._history, self.judge.bundle)
+        cell_names = CellNames(saved.notebooks if self._is_saved_here else {}, transcript.origins)
+        causes = Causes(self._history, saved, cell_names)
+        notes = list(filter(None, map(causes.never_defined, answered)))
+        options = dataclasses.replace(options, memory=self._memory)
+        live = dataclasses.replace(options, live=[transcript.document])
+        if not self._is_saved_here:
+            result = self.judge.grade(saved.without_notebooks, live)
+            notes += [*_not_copied(transcript), _NOT_COMPARED, *_leave_out_written(result)]
+            _point_at_cells(result, saved, None)
+            return Verdict(result, f"In this kernel: {result.headline}", notes, cell_names)
+
+        on_disk, there = self._grade_saved(saved, options, answered)
+        here = self._holdings(saved.without_notebooks, live, answered)
+        changed = [task for task in answered if not are_the_same(here[task], there[task])]
+        in_doubt = tuple(task.id for task in tasks if self._needs_among(task.id, changed))
+        _point_at_cells(on_disk, saved, there)
+        if not in_doubt:
+            return Verdict(on_disk, on_disk.headline, notes, cell_names)
+
+        live.tasks = in_doubt
+        live.on_progress = lambda name, fraction: options.on_progress(f"{name}, as this kernel has it", fraction)
+        result = _combined(self.judge.grade(saved.without_notebooks, live), on_disk, in_doubt)
+        pairs = [pair for pair in zip(result.tasks, on_disk.tasks, strict=True) if _earned(pair[0]) != _earned(pair[1])]
+        if transcript.missed and any(ours.status != "passed" for ours in result.tasks if ours.id in in_doubt):
+            notes += [*_not_copied(transcript), "So this is the score of your saved files alone. Save first."]
+            return Verdict(on_disk, on_disk.headline, notes, cell_names)
+        if not pairs:
+            return Verdict(result, result.headline, notes, cell_names)
+        _point_at_cells(result, saved, there)
+        notes += self._differences(pairs, changed, lambda task: causes.of(task, here[task], there[task]))
+        score = (
+            result.headline if result.score is None else f"{result.score}/{result.max_score - result.unmarked_points}."
+        )
+        headline = f"In this kernel: {score}\nYour saved files, which are what you hand in: {on_disk.headline}"
+        return Verdict(result, headline, notes, cell_names)
+
+    def _needs_among(self, task: str, tasks: list[str]) -> list[str]:
+        """Those of these tasks that are this one, or that it needs at any remove."""
+        return [each.id for each in select(self.judge.bundle, (task,)) if each.id in tasks]
+
+    def _grade_saved(self, saved: SavedFiles, options: Options, answered: list[str]) -> tuple[Result, Holdings]:
+        if saved.digest != self._saved_digest:
+            self._saved_digest, self._of_the_saved = saved.digest, {}
+        asked = options.tasks, options.rules_only
+        if asked not in self._of_the_saved:
+            holdings = self._holdings(saved.gathered, options, answered)
+            self._of_the_saved[asked] = self.judge.grade(saved.gathered, options), holdings
+        result, holdings = self._of_the_saved[asked]
+        if result.problems or any(task.status in ("timed_out", "grader_error") for task in result.tasks):
+            del self._of_the_saved[asked]  # another try may go otherwise
+        return copy.deepcopy(result), holdings
+
+    def _holdings(self, files: Gathered, options: Options, tasks: list[str]) -> Holdings:
+        holdings: Holdings = {task: [] for task in tasks}
+        with self.judge.sit(files, options) as sitting:
+            answers = [answer for task in tasks for answer in sitting.answers.to(task)]
+            for entry in sorted({answer.entry for answer in answers}):
+                for holding in _holdings_in(sitting, [answer for answer in answers if answer.entry == entry]):
+                    holdings[holding.answer.task].append(holding)
+        return holdings
+
+    def _differences(
+        self, pairs: list[tuple[Task, Task]], changed: list[str], causes_of: Callable[[str], list[str]]
+    ) -> list[str]:
+        """One note for each set of causes, with all the tasks whose score follows from it."""
+        differing = [ours.id for ours, _ in pairs if ours.id in changed]
+        scores: dict[tuple[str, ...], list[str]] = {}
+        for ours, theirs in pairs:
+            # An answer that scores alike on both sides is a suspect only if no other explains it.
+            suspects = self._needs_among(ours.id, differing) or self._needs_among(ours.id, changed)
+            causes = tuple(dict.fromkeys(cause for task in suspects for cause in causes_of(task)))
+            scores.setdefault(causes, []).append(f"{theirs.score}/{theirs.max_score} on {theirs.id}")
+        return ["\n".join([f"The saved files earn {listed(earned)}.", *causes]) for causes, earned in scores.items()]
+
+
+def _holdings_in(sitting: Sitting, answers: list[Answer]) -> list[Holding]:
+    """Of answers that one program holds."""
+    held: dict[str, dict[str, Held]] = {each.task: {} for each in answers if each.binding.effort == Effort.STUB}
+    if runnable := [answer for answer in answers if answer.can_run]:
+        try:
+            with sitting.worker(runnable) as worker:
+                for answer in runnable:
+                    seen = worker.require(DigestAnswer(answer.task), sitting.bundle.seconds)
+                    held[answer.task] = msgspec.json.decode(str(seen.get("held")), type=dict[str, Held])
+        except (Stopped, msgspec.DecodeError):
+            pass  # the rest count as different, and are graded on both sides
+    return [Holding(answer, held.get(answer.task)) for answer in answers]
+
+
+def _earned(task: Task) -> tuple[int | None, bool]:
+    return task.score, task.status == "passed"
+
+
+def _combined(live: Result, on_disk: Result, in_doubt: tuple[str, ...]) -> Result:
+    """The saved files' result, with the kernel's outcome for these tasks."""
+    ours = {task.id: task for task in live.tasks if task.id in in_doubt}
+    tasks = [ours.get(task.id, task) for task in on_disk.tasks]
+    # Where the kernel has nothing and the saved answer fails, the failure is what there is to read.
+    tasks = [
+        theirs if task.status == "not_started" and _earned(task) == _earned(theirs) else task
+        for task, theirs in zip(tasks, on_disk.tasks, strict=True)
+    ]
+
+    def merged(own: list[str], saved: list[str]) -> list[str]:
+        return own + [f"In the saved files: {note}" for note in saved if note not in own]
+
+    problems = [problem for problem in live.problems if not problem.startswith(NO_ANSWER)]
+    is_deferred = any(task.status == "blocked" and task.threshold is not None for task in tasks)
+    return msgspec.structs.replace(
+        on_disk,
+        tasks=tasks,
+        score=total(tasks),
+        problems=merged(problems, on_disk.problems),
+        warnings=merged(live.warnings, on_disk.warnings),
+        deferred_points=(live.deferred_points or on_disk.deferred_points) if is_deferred else 0,
+    )
+
+
+def _point_at_cells(result: Result, saved: SavedFiles, there: Holdings | None) -> None:
+    """A task that is not started is to be written in the notebook, and not in a script."""
+    for task in result.tasks:
+        if task.status == "not_started" and task.written is None:
+            if there is None:
+                task.file = task.cell = task.line = None
+                continue
+            for path in saved.notebooks:
+                for number, cell in saved.code_cells(path).items():
+                    lines = cell.source.split("\n") if task.id in cell.source else []
+                    for line, text in enumerate(lines, start=1):
+                        if text.startswith((f"def {task.id}(", f"class {task.id}(", f"class {task.id}:")):
+                            task.file, task.cell, task.line = path, number, line
+
+
+def _not_copied(transcript: Transcript) -> list[str]:
+    if not transcript.missed:
+        return []
+    return [f"What this kernel holds in {listed(transcript.missed)} could not be copied for checking."]
+
+
+def _leave_out_written(result: Result) -> list[str]:
+    """Where the notebook is saved out of sight, nothing true can be said of its written answers. Return a note."""
+    written = [task for task in result.tasks if task.written is not None]
+    result.tasks = [task for task in result.tasks if task.written is None]
+    result.max_score -= sum(task.max_score for task in written)
+    result.problems = [each for each in result.problems if not each.startswith(NO_ANSWER)]
+    names = listed(task.id for task in written)
+    return [f"Written answers cannot be seen from here either, so check these yourself: {names}."] if written else []
