@@ -88,12 +88,20 @@ def test_a_fix_that_is_not_saved_is_the_only_thing_blamed(kernel):
     ("ran", "saved", "cause"),
     [
         (["SCALE = 1", SCALED], ["SCALE = 1.5", SCALED], 'saved in the cell starting "SCALE = 1.5" has not run here'),
-        (["SCALE = 2", "SCALE = 1", SCALED], ["SCALE = 1", SCALED, "SCALE = 2"], 'the last is the cell starting "SCALE = 2"'),
-        (["SCALE = 1", SCALED], [SCALED], "SCALE is 1 in this kernel, and not defined in the saved files. It comes from"),
-        ([RIGHT], [RIGHT, WRONG + "# again"], 'the 2nd cell starting "def q_learning_update" has not run here'),
+        (
+            ["SCALE = 2", "SCALE = 1", SCALED],
+            ["SCALE = 1", SCALED, "SCALE = 2"],
+            '"SCALE = 2" counts, and is not what ran last',
+        ),
+        (
+            ["SCALE = 1", SCALED],
+            [SCALED],
+            "SCALE is 1 in this kernel, and not defined in the saved files. It comes from",
+        ),
+        ([RIGHT], [RIGHT, WRONG + "# again"], 'saved in the 2nd cell starting "def q_learning_update"'),
         ([RIGHT], [RIGHT.replace("= 0.0", "= = 0.0")], "The saved q_learning_update cannot be run"),
     ],
-)  # fmt: skip
+)
 def test_a_difference_from_the_saved_notebook_is_given_its_cause(kernel, ran, saved, cause):
     kernel.run(*ran)
     kernel.save("UNUSED = 1", *saved)
@@ -141,22 +149,20 @@ def test_a_students_own_learn_and_check_break_nothing(kernel):
 def test_learn_trains_once_and_as_the_autograder_does_if_the_code_is_the_same(kernel):
     kernel.save(RIGHT)
     shown = kernel.run("# Only a comment differs.\n" + RIGHT, "learn()")
-    assert shown.count("Training q_learning: 0%") == 1 and "as this kernel has it" not in shown
+    assert shown.count("Training q_learning: 100%") == 1 and "as this kernel has it" not in shown
     checked = grade("check", kernel.folder, code=1).text
     assert re.findall(r"pass .*", shown) == re.findall(r"pass .*", checked) and "return" in shown
     assert scores(shown) == scores(checked)
 
 
-@pytest.mark.slow
-def test_a_change_that_only_costs_a_reward_is_told(handout):
-    folder = handout("from-scratch")
-    agent = answer("train_dqn").replace("lr=settings.learning_rate", "lr=settings.learning_rate * RATE(settings)")
-    assert "RATE" in agent
-    with Kernel(folder) as kernel:
-        kernel.run(SET_UP, agent, "RATE = lambda settings: 1")
-        kernel.save(SET_UP, agent, "RATE = lambda settings: 1 if env_is_small(settings) else 0")
-        shown = kernel.run("learn()")
-    assert shown
+def test_a_change_that_only_costs_a_reward_is_told_with_both_scores(kernel):
+    """The rate is only used on a table larger than any of the rule's cases."""
+    rule = RIGHT.replace("+= alpha", "+= (RATE if len(q) > 1000 else 1) * alpha")
+    kernel.run("RATE = 1", rule)
+    kernel.save("RATE = 0", rule)
+    shown = kernel.run("learn()")
+    assert scores(shown) == ["30/100", "25/100"]
+    assert 'RATE is 1 in this kernel, and 0 in the saved files. What is saved in the cell starting "RATE = 0"' in shown
 
 
 def test_an_interrupt_stops_run_all_with_one_sentence_and_later_checks_work(kernel):

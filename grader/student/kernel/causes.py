@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from grader.formats.notebook import Held
@@ -69,18 +70,18 @@ class Causes:
         ran, saved = _since_it_was_bound(name, ran), _since_it_was_bound(name, saved)
         unsaved = [each.code for each in ran if ast.dump(each.node) not in saved_texts]
         unrun = [each.code for each in saved if ast.dump(each.node) not in ran_texts]
+        for file, versions in self._history.versions.items():
+            is_from_there = not ran or PurePosixPath(file).stem in _modules_named_by(ran[0].node)
+            if is_from_there and len({tuple(_texts(_setters(name, [version]))) for version in versions}) > 1:
+                return f"{file} has changed since this kernel loaded it, so restart the kernel."
         if unsaved and unsaved[0].time > self._saved.time:
             return f"What ran in {self._names.of(unsaved[0])} is not saved. Save the notebook."
         if unrun:
             return f"What is saved in {self._names.of(unrun[0])} has not run here. Run that cell."
+        if ran and saved and _texts(ran[:1]) != _texts(saved[:1]) and name in names.bound_by(ran[0].node):
+            return f"What is saved in {self._names.of(saved[0].code)} counts, and is not what ran last. Run that cell."
         if unsaved:
             return f"It comes from {self._names.of(unsaved[0])}, and the saved notebook no longer has that code."
-        if ran and saved and _texts(ran[:1]) != _texts(saved[:1]):
-            here, there = self._names.of(ran[0].code), self._names.of(saved[0].code)
-            return f"Here it was last set by {here}, but from top to bottom the last is {there}."
-        for file, versions in self._history.versions.items():
-            if len({tuple(_texts(_setters(name, [version]))) for version in versions}) > 1:
-                return f"{file} has changed since this kernel loaded it, so restart the kernel."
         return ""
 
     def never_defined(self, task: str) -> str:
@@ -118,6 +119,12 @@ def _since_it_was_bound(name: str, latest_first: list[Passage]) -> list[Passage]
         if name in names.bound_by(passage.node) and not isinstance(passage.node, ast.AugAssign):
             return latest_first[: index + 1]
     return latest_first
+
+
+def _modules_named_by(node: ast.stmt) -> set[str]:
+    """Those that it may take a value from."""
+    uses = names.Uses() if isinstance(node, names.Definition) else names.uses_of(node)
+    return {name.rpartition(".")[2] for name in uses.imports | uses.reads}
 
 
 def _texts(passages: list[Passage]) -> list[str]:

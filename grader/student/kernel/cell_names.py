@@ -39,7 +39,8 @@ class CellNames:
             return code.file
         for path, cells in self._notebooks.items():
             if code.source in cells:
-                return self._saved(path, cells.index(code.source), is_in_the_kernel=True)
+                last = len(cells) - 1 - cells[::-1].index(code.source)
+                return self._saved(path, last, is_in_the_kernel=True)
         return f'the cell starting "{_opening(code.source)}"'
 
     def _saved(self, path: str, index: int, is_in_the_kernel: bool = False) -> str:
