@@ -15,6 +15,8 @@ from grader.formats.notebook import Held
 from grader.values import Observation
 from grader.worker import bytecode
 from grader.worker.loader.imports import MARK
+from grader.worker.runtime.onlookers import ProgressBar
+from grader.worker.runtime.stand_ins import StandIn
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _BOOKKEEPING = {
@@ -68,6 +70,8 @@ class _Digester:
     def _parts(self, value: Any) -> Iterator[Any]:
         kind = type(value)
         yield kind.__name__
+        if kind in (StandIn, ProgressBar):  # they hold nothing that is graded, and a bar holds the time
+            return
         if kind in (tuple, list):
             yield from value
         elif kind is dict:
@@ -93,7 +97,7 @@ class _Digester:
         elif "<locals>" not in function.__qualname__ and not function.__closure__:
             yield function.__globals__.get("__name__"), function.__qualname__
         yield repr(bytecode.shape(code))
-        yield function.__defaults__, function.__kwdefaults__, function.__closure__, vars(function)
+        yield function.__defaults__ or (), function.__kwdefaults__ or {}, function.__closure__ or (), vars(function)
 
 
 def _class_parts(kind: type) -> Iterator[Any]:

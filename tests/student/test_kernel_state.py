@@ -85,6 +85,19 @@ def test_a_network_is_copied_with_its_weights(handout):
         assert "FAIL  dqn_target" in kernel.run("net[0].bias.data.fill_(1)", "check(dqn_target)")
 
 
+def test_a_package_that_only_this_machine_has_is_missed_as_in_a_hand_in(kernel):
+    shown = kernel.run("import nbformat\nK = nbformat.current_nbformat - 3", SCALE, ANSWER, "check(q_learning_update)")
+    assert "FAIL  q_learning_update" in shown and "imports nbformat" in shown
+
+
+def test_the_same_untidy_code_is_known_to_be_the_same_as_the_saved(kernel):
+    cells = [SET_UP, *re.split(r"# %%\n", SESSIONS["plots, bars and logs"]), ANSWER]
+    kernel.save(*cells)
+    shown = kernel.run(*cells, "learn()")
+    kernel.save()
+    assert "Training q_learning" in shown and "as this kernel has it" not in shown
+
+
 def test_code_that_has_no_source_is_named_and_not_judged(kernel):
     shown = kernel.run("exec('def sc' + 'ale(): return 1')", ANSWER, "check(q_learning_update)")
     assert "holds in scale could not be copied" in shown and "FAIL" not in shown

@@ -96,7 +96,7 @@ def test_a_fix_that_is_not_saved_is_the_only_thing_blamed(kernel):
         (
             ["SCALE = 1", SCALED],
             [SCALED],
-            "SCALE is 1 in this kernel, and not defined in the saved files. It comes from",
+            "SCALE is 1 in this kernel, and not defined in the saved files.\nIt comes from",
         ),
         ([RIGHT], [RIGHT, WRONG + "# again"], 'saved in the 2nd cell starting "def q_learning_update"'),
         ([RIGHT], [RIGHT.replace("= 0.0", "= = 0.0")], "The saved q_learning_update cannot be run"),
@@ -156,13 +156,13 @@ def test_learn_trains_once_and_as_the_autograder_does_if_the_code_is_the_same(ke
 
 
 def test_a_change_that_only_costs_a_reward_is_told_with_both_scores(kernel):
-    """The rate is only used on a table larger than any of the rule's cases."""
-    rule = RIGHT.replace("+= alpha", "+= (RATE if len(q) > 1000 else 1) * alpha")
+    """The rate is only used on the table of the world in which it trains."""
+    rule = RIGHT.replace("+= alpha", "+= (RATE if q.shape == (36, 4) else 1) * alpha")
     kernel.run("RATE = 1", rule)
     kernel.save("RATE = 0", rule)
     shown = kernel.run("learn()")
     assert scores(shown) == ["30/100", "25/100"]
-    assert 'RATE is 1 in this kernel, and 0 in the saved files. What is saved in the cell starting "RATE = 0"' in shown
+    assert 'RATE is 1 in this kernel, and 0 in the saved files.\nWhat is saved in the cell starting "RATE = 0"' in shown
 
 
 def test_an_interrupt_stops_run_all_with_one_sentence_and_later_checks_work(kernel):

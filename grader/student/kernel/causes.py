@@ -39,7 +39,7 @@ class Causes:
 
     def of(self, task: str, here: list[Holding], there: list[Holding]) -> list[str]:
         if not there or there[0].answer.binding.effort == Effort.STUB:
-            return [f"The saved files have no answer to {task}. {self._why(task, None) or _RESTART}"]
+            return [f"The saved files have no answer to {task}.\n{self._why(task, None) or _RESTART}"]
         saved = next((each for each in there if not are_the_same(here, [each])), there[0])
         answer = saved.answer
         if not answer.can_run:
@@ -59,7 +59,7 @@ class Causes:
         what = f"{name} is not the same in this kernel as in the saved files."
         if here.shown and there.shown:
             what = f"{name} is {here.shown} in this kernel, and {there.shown} in the saved files."
-        return f"{what} {self._why(name, answer.path) or _RESTART}"
+        return f"{what}\n{self._why(name, answer.path) or _RESTART}"
 
     def _why(self, name: str, notebook: str | None) -> str:
         """A cell is named only for a statement that sets this very name, and that only one side has."""
@@ -91,7 +91,7 @@ class Causes:
         if cell is None or any(task in names.bound_by(each.node) for each in statements_naming(task, [cell])):
             return ""
         return (
-            f"When {self._names.of(cell)} last ran, it stopped before it had defined {task}. "
+            f"When {self._names.of(cell)} last ran, it stopped before it had defined {task}.\n"
             "So this kernel does not hold what that cell says."
         )
 

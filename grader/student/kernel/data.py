@@ -7,8 +7,6 @@ rules on imports apply to it as they do to a hand-in.
 import copyreg
 import inspect
 import math
-import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Sized
 from pathlib import Path
@@ -18,23 +16,23 @@ from typing import Any
 import numpy as np
 
 from grader.student.kernel.history import History
+from grader.student.kernel.machine import Machine
 from grader.student.kernel.writing import CannotCopy, Draft
 
-_ACCELERATOR = re.compile(r"(cuda|mps|xpu)(:\d+)?")
-# Their objects belong to this process: a window, a log file, compiled code.
-_NEVER_COPIED = ("matplotlib", "torch.utils.tensorboard", "torch._dynamo", "torch.jit", "multiprocessing")
+# Their objects belong to this process: a log file, compiled code, other processes.
+_NEVER_COPIED = ("torch.utils.tensorboard", "torch._dynamo", "torch.jit", "multiprocessing")
 _LONGEST = 100_000  # items in one container
 
 
 class DataWriter:
-    def __init__(self, draft: Draft, history: History, packages: set[str], expression: Callable[[Any], str]) -> None:
-        """`packages` are those that a worker has. `expression` writes any value, the student's own code included."""
-        self._draft, self._history, self._packages, self._expression = draft, history, packages, expression
+    def __init__(self, draft: Draft, history: History, machine: Machine, expression: Callable[[Any], str]) -> None:
+        """`expression` writes any value, the student's own code included."""
+        self._draft, self._history, self._machine, self._expression = draft, history, machine, expression
 
     def literal(self, value: Any) -> str | None:
         kind = type(value)
         if kind is str:
-            return repr(self._as_in_a_worker(value))
+            return repr(self._machine.as_in_a_worker(value))
         if kind is float and not math.isfinite(value):
             return f"{self._expression(float)}({str(value)!r})"
         if kind is int and value.bit_length() > 64:
@@ -44,15 +42,6 @@ class DataWriter:
         if value is Ellipsis:
             return "..."
         return f"({self._listed(value)})" if kind is tuple else None
-
-    def _as_in_a_worker(self, text: str) -> str:
-        """A worker has no GPU, and its copy of the handout lies elsewhere."""
-        if _ACCELERATOR.fullmatch(text):
-            codes = self._history.code_of(self._history.namespace)
-            return "cpu" if any("is_available" in code.source for code in codes) else text
-        if text.startswith(str(self._history.handout)) and text.isprintable():
-            return os.path.relpath(text) + os.sep * text.endswith(os.sep)
-        return text
 
     def imported(self, value: Any) -> str | None:
         """For a function, class or constant that a library offers, under the shortest name that it has there."""
@@ -84,9 +73,7 @@ class DataWriter:
 
     def instance(self, value: Any) -> str:
         kind, torch = type(value), sys.modules.get("torch")
-        home = sys.modules.get(kind.__module__)
-        is_provided = kind.__module__.partition(".")[0] in self._packages or (home and self._history.is_own(vars(home)))
-        if not is_provided or kind.__module__.startswith(_NEVER_COPIED):
+        if not self._machine.is_in_a_worker(kind.__module__) or kind.__module__.startswith(_NEVER_COPIED):
             raise CannotCopy
         try:
             if isinstance(value, np.ndarray):

@@ -192,9 +192,9 @@ def members_deleted(node: ast.ClassDef, kind: type) -> list[str]:
 def as_statement(passage: Passage, replacements: Replacements, is_decorated: bool = True) -> str:
     """Source for the top level, with every line where it was, so that feedback gives the student's line numbers."""
     node = passage.node
-    if not hasattr(node, "decorator_list"):
+    if not isinstance(node, _Def | ast.ClassDef | ast.Try):
         return _below("", [""] * (node.lineno - 1) + [ast.unparse(node)], node.lineno)
-    first = min(part.lineno for part in [node, *(node.decorator_list if is_decorated else [])])
+    first = min(part.lineno for part in [node, *(getattr(node, "decorator_list", []) if is_decorated else [])])
     return _below("if True:" if node.col_offset else "", _lines(passage, replacements), first)
 
 

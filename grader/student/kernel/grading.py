@@ -91,7 +91,8 @@ class Kernel:
         score = (
             result.headline if result.score is None else f"{result.score}/{result.max_score - result.unmarked_points}."
         )
-        headline = f"In this kernel: {score}\nYour saved files, which are what you hand in: {on_disk.headline}"
+        handed_in = on_disk.headline.replace(". ", ".\n", 1)
+        headline = f"In this kernel: {score}\nYour saved files, which are what you hand in: {handed_in}"
         return Verdict(result, headline, notes, cell_names)
 
     def _needs_among(self, task: str, tasks: list[str]) -> list[str]:

@@ -44,9 +44,13 @@ class Code:
         return textwrap.dedent(python) if python.lstrip("\n").startswith((" ", "\t")) else python
 
     @cached_property
+    def whole_statements(self) -> list[ast.stmt]:
+        return [node for node in parse(self.python) if not isinstance(node, Broken)]
+
+    @cached_property
     def statements(self) -> list[ast.stmt]:
         """Those at the top level, also inside `if`, `try` and `with`."""
-        return list(_flattened(node for node in parse(self.python) if not isinstance(node, Broken)))
+        return list(_flattened(self.whole_statements))
 
     def has_run(self, node: ast.stmt | ast.expr) -> bool:
         return (node.end_lineno or node.lineno) < self.stopped_at

@@ -2,7 +2,8 @@
 
 It starts from the objects under the tasks' names, and follows what they really hold and read. Code is written as
 its source, with the defaults, closures and attributes that it has now, and data as its present value. A global
-that cannot be written so, such as a lock or a progress bar, is made anew by the statement that last set it.
+that cannot be written so, such as a lock, or whose value depends on this machine, is made anew by the statement
+that last set it.
 """
 
 import ast
@@ -20,6 +21,7 @@ from grader.student.kernel import definitions
 from grader.student.kernel.data import DataWriter
 from grader.student.kernel.definitions import Replacements
 from grader.student.kernel.history import Code, History, Namespace, Passage
+from grader.student.kernel.machine import Machine
 from grader.student.kernel.writing import CannotCopy, Draft, Global
 from grader.worker import bytecode
 from grader.worker.loader import names
@@ -57,8 +59,8 @@ class _Writer:
         self._history, self._homes, self._main = history, bundle.homes, history.namespace
         self.draft = Draft()
         course = {name.partition(".")[0] for name in bundle.modules}
-        packages = {*sys.stdlib_module_names, *bundle.packages, *course, "grader"}
-        self._data = DataWriter(self.draft, history, packages, self._expression)
+        self._machine = Machine(history, bundle.runtime, course)
+        self._data = DataWriter(self.draft, history, self._machine, self._expression)
         self._classes_begun: set[int] = set()
 
     def write_answers(self) -> None:
@@ -115,7 +117,7 @@ class _Writer:
         self._want(namespace, {name})
         if key in self.draft.wanted and key not in self.draft.settled:
             self.draft.settled[key] = None
-            if name in namespace and not self._asks_for_a_gpu(namespace, name):
+            if name in namespace and not self._machine.has_decided(name, namespace):
                 with self.draft.attempt():
                     expression = self._expression(namespace[name])
                     self.draft.settled[key] = self.draft.assign(expression) if len(expression) > 80 else expression
@@ -125,11 +127,10 @@ class _Writer:
                     self.draft.settled[key] = expression
         return self.draft.settled.get(key)
 
-    def _asks_for_a_gpu(self, namespace: Namespace, name: str) -> bool:
-        maker = next(self._history.makers_of(name, namespace), None) if namespace[name] is True else None
-        return maker is not None and "is_available" in ast.unparse(maker.node)
-
     def _made_anew(self, namespace: Namespace, name: str) -> str:
+        if attempt := self._machine.import_attempt_behind(name, namespace):
+            self._run(attempt, {}, namespace, keeping=name)
+            return self.draft.assign(f"{self._expression(vars)}({self._owner(namespace)}).get({name!r})")
         value = namespace[name]
         makers = []
         for maker in self._history.makers_of(name, namespace):
@@ -145,7 +146,7 @@ class _Writer:
                     raise CannotCopy
                 replacements = self._replacing(definitions.defaults_of(maker.node, function), namespace)
             self._run(maker, replacements, namespace, keeping=name)
-        if isinstance(value, bool):
+        if isinstance(value, int | float | str):  # another global may hold the very same object by chance
             return self.draft.assign(self._variable(namespace, name))
         variable = self.draft.keep(value, self._variable(namespace, name))
         for kind, function in vars(value).get("registry", {}).items() if isinstance(value, FunctionType) else []:
@@ -181,9 +182,11 @@ class _Writer:
         self.draft.words |= bytecode.words_in(compiled)
         read = bytecode.names_loaded(compiled)
         is_a_definition = isinstance(passage.node, names.Definition)
+        is_a_try = isinstance(passage.node, ast.Try)
         at_once = bytecode.names_loaded(compiled, ("LOAD_NAME",)) if is_a_definition else read
         needed = self._with_what_they_read(namespace, at_once | _names_in_fields(passage.node))
-        needed.pop(Global(id(namespace), keeping), None)
+        for name in {keeping} | (bytecode.names_loaded(compiled, ("STORE_NAME",)) if is_a_try else set()):
+            needed.pop(Global(id(namespace), name), None)
         expressions = {key: self._settle(home, key.name) for key, home in needed.items()}
         for key, expression in expressions.items():
             if expression:
