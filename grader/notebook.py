@@ -48,7 +48,7 @@ def _history() -> History:
 def _kernel() -> Kernel:
     judge = Judge(bundles.read_public(_history().handout))
     atexit.register(judge.close)
-    return Kernel(judge, _history(), is_saved_here="google.colab" not in sys.modules)
+    return Kernel(judge, _history())
 
 
 def _start_afresh() -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 import zipfile
 
@@ -15,10 +16,10 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.handin.files import Upload
 from grader.handin.written import find
-from grader.judge import Judge, Options
+from grader.judge import Judge
 from grader.platforms import classroom50, gradescope, junit
-from grader.student.kernel import Kernel
 from grader.student.updating import update
+from kernels import Kernel
 from synthetic import answer, write
 
 
@@ -166,13 +167,14 @@ def test_a_waiting_answer_is_no_error_and_no_zero_on_any_platform(work, warm, tm
     assert 'failures="0" errors="0" skipped="2"' in (tmp_path / "junit.xml").read_text()
 
 
-def test_check_in_a_kernel_reads_the_saved_notebook_or_says_that_it_cannot(work, warm):
+def test_check_in_a_kernel_reads_the_saved_notebook_or_says_that_it_cannot(work):
     write(work, {"essay.ipynb": answered((work / "essay.ipynb").read_text(), "bias", "Noise.")})
-    verdict = Kernel(warm, work, is_saved_here=True).grade([], Options())
-    assert [task.status for task in verdict.result.tasks] == ["passed", "unmarked", "not_started"]
-    assert verdict.differences == []
-    verdict = Kernel(warm, work, is_saved_here=False).grade([], Options())
-    assert "empty" not in verdict.headline and "check these yourself: bias and curves" in verdict.differences[-1]
+    with Kernel(work) as kernel:
+        shown = kernel.run("from grader.notebook import check", "check()")
+        assert re.findall(r"(?m)^  (\w+) ", shown) == ["pass", "mark", "todo"] and "saved files" not in shown
+        shown = kernel.run("import sys\nsys.modules['google.colab'] = sys", "check()")
+    assert "empty" not in shown and "check these yourself: bias and curves" in shown
+    assert "cannot be seen from here" in shown and "In this kernel: 10/10" in shown
 
 
 def test_an_update_keeps_each_answer_with_its_question(work, tmp_path):

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -42,8 +43,8 @@ class Verdict:
 
 
 class Kernel:
-    def __init__(self, judge: Judge, history: History, is_saved_here: bool) -> None:
-        self.judge, self._history, self._is_saved_here = judge, history, is_saved_here
+    def __init__(self, judge: Judge, history: History) -> None:
+        self.judge, self._history = judge, history
         self._memory = Memory()
         self._saved_digest = b""
         self._of_the_saved: dict[object, tuple[Result, Holdings]] = {}  # by what was asked, until the next save
@@ -58,12 +59,13 @@ class Kernel:
         tasks = select(self.judge.bundle, options.tasks)
         answered = [task.id for task in tasks if task.id in self.judge.bundle.homes]
         saved, transcript = SavedFiles(self._history.handout), transcribe(self._history, self.judge.bundle)
-        cell_names = CellNames(saved.notebooks if self._is_saved_here else {}, transcript.origins)
+        is_saved_here = "google.colab" not in sys.modules
+        cell_names = CellNames(saved.notebooks if is_saved_here else {}, transcript.origins)
         causes = Causes(self._history, saved, cell_names)
         notes = list(filter(None, map(causes.never_defined, answered)))
         options = dataclasses.replace(options, memory=self._memory)
         live = dataclasses.replace(options, live=[transcript.document])
-        if not self._is_saved_here:
+        if not is_saved_here:
             result = self.judge.grade(saved.without_notebooks, live)
             notes += [*_not_copied(transcript), _NOT_COMPARED, *_leave_out_written(result)]
             _point_at_cells(result, saved, None)

@@ -38,6 +38,8 @@ class Machine:
         maker = next(self._history.makers_of(name, namespace), None)
         if self.import_attempt_behind(name, namespace):
             return True
+        if maker and isinstance(maker.node, ast.Import | ast.ImportFrom):  # a stand-in goes by the name in the import
+            return not self.is_in_a_worker(_module_of(namespace[name]))
         if maker is None or not isinstance(maker.node, ast.Assign | ast.AnnAssign):
             return False
         if namespace[name] is True and _ASKS_FOR_ONE in ast.unparse(maker.node):
