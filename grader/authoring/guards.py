@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.authoring import ranges
 from grader.worker.plain import is_tensor
 
 Form = Callable[[Any, float], Any]  # a value, guarded by a constant of this size
@@ -81,11 +82,26 @@ def places_in(answer: Callable[..., Any]) -> Iterator[Place]:
         return
     definition.decorator_list = [each for each in definition.decorator_list if getattr(each, "attr", "") != "right"]
     names = plain.__globals__ if inspect.isfunction(plain) else vars(inspect.getmodule(plain))
+    for name in _arrays_from_zero(plain.__doc__) if inspect.isfunction(plain) else []:
+        argument = ast.Name(name, ast.Load())
+        definition.body.insert(0, ast.Assign([ast.Name(name, ast.Store())], argument, lineno=0))
+        yield Place(_PLAIN, False, partial(_rebuilt, definition, names, [argument]))
     for node in ast.walk(definition):
         if (operands := _operands(node)) and not isinstance(operands[0], ast.Constant):
             yield Place(_PLAIN, True, partial(_rebuilt, definition, names, operands))
         if isinstance(node, ast.Call) and _name(node) in _OF_RESULT:
             yield Place(_OF_RESULT[_name(node)], False, partial(_rebuilt, definition, names, [node]))
+
+
+def _arrays_from_zero(docstring: str | None) -> list[str]:
+    """The arguments that the input ranges give as arrays of real numbers that are not negative."""
+    try:
+        stated = ranges.stated_in(docstring)
+    except ranges.UnreadableRange:  # `grade verify` reports it
+        return []
+    from_zero = {limit.subject for limit in stated.limits if limit.sign in (">", ">=") and limit.bound == 0}
+    real = [shape.subject for shape in stated.shapes if (shape.dtype or "float").startswith("float")]
+    return [name for name in real if name in from_zero and name.isidentifier()]
 
 
 def _name(call: ast.Call) -> str:
