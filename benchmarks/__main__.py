@@ -16,6 +16,7 @@ BENCHMARKS = {
     "batch": classes.batch,
     "trained": classes.trained_class,
     "scale": classes.scale,
+    "folder": classes.folder,
     "marking": marking.marking,
     "training": training.to_threshold,
     "diagnosis": agents.cost,

@@ -1,5 +1,6 @@
 """Synthetic classes, whose right scores are known."""
 
+import resource
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from statistics import median
 from benchmarks import peers
 from benchmarks.timing import Workspace, timed, weighed
 from grader.classroom.views import grades_table
+from grader.formats.archives import zipped
 from tests import synthetic
 
 _IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
@@ -73,3 +75,43 @@ def scale(workspace: Workspace) -> Iterator[str]:
             f"{size}: {peaks.seconds:.1f} s ({1000 * peaks.seconds / size:.0f} ms each), "
             f"{peaks.proportional:.0f} MB in all, {_right(workspace, name, students)}"
         )
+
+
+def folder(workspace: Workspace) -> Iterator[str]:
+    """CPU time of the commands that grade nothing, with 300 students and with 3,000"""
+    manifest = "due = 2027-03-01T23:59:00Z\nlate.percent_per_day = 10\ntasks = { sarsa_update = 10 }\n"
+    synthetic.write(workspace.folder, {"one.toml": manifest + 'written.why = { prompt = "Why?", points = 5 }'})
+    timed(workspace.folder, "grade", "generate", "one.toml", "--out", "one")
+    seconds: dict[str, list[float]] = {"re-run": [], "export": []}
+    for size in (300, 3000):
+        place = synthetic.write(workspace.folder / f"folder-{size}", _canvas_class(size))
+        batch = ["grade", "batch", "class.zip", "--autograder", "../one/autograder", "--out", "graded"]
+        export = ["grade", "export", "graded", "book.csv", "--out", "upload.csv"]
+        timed(place, *batch)
+        for name, command in (("export", export), ("re-run", batch)):
+            seconds[name].append(median(_cpu(place, command) for _ in range(3)))
+    for name, (small, large) in seconds.items():
+        yield f"{name}: {small:.2f} s and {large:.2f} s, {large / small:.1f} times as long"
+
+
+def _canvas_class(size: int) -> dict[str, bytes]:
+    """Everyone has a mark, and one in ten each an override and an extension."""
+    users = range(1000, 1000 + size)
+    uploads = {}
+    for user in users:
+        code = synthetic.answer("sarsa_update", "pass" if user % 4 == 0 else None)
+        uploads[f"student{user}_{user}_{user}1_sarsa.py"] = f"{code}\n# {user}".encode()
+        uploads[f"student{user}_{user}_{user}2_why.md"] = f"Answer {user}.".encode()
+    tables = {
+        "book.csv": ["Student,ID,Section,one (8)", "Points Possible,,,15", *(f"Student,{user},1," for user in users)],
+        "graded/marks/one.csv": ["student,task,points", *(f"{user},why,{user % 6}" for user in users)],
+        "graded/overrides.csv": ["student,score,reason", *(f"{user},+1,Neat" for user in users[::10])],
+        "graded/extensions.csv": ["student,due", *(f"{user},2027-03-04 12:00Z" for user in users[1::10])],
+    }
+    return {name: "\n".join(rows).encode() for name, rows in tables.items()} | {"class.zip": zipped(uploads)}
+
+
+def _cpu(place: Path, command: list[str]) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    timed(place, *command)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from grader.classroom import upgrading
 from grader.classroom.facts import history, journal
-from grader.classroom.facts.kinds import Fact, GradebookRead, WorksheetRead
+from grader.classroom.facts.kinds import GradebookRead, WorksheetRead
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.gradebooks.layout import Gradebook
 from grader.classroom.gradebooks.worksheets import Worksheet
@@ -103,9 +103,7 @@ class GradedFolder:
                 grades_table.refuse_edited(self.path, graded)
             return self.commit(stored, graded)
 
-    def with_table(
-        self, record: ClassRecord, book: Gradebook, source: str, with_download: bool = False, replaces: bool = False
-    ) -> ClassRecord:
+    def with_table(self, record: ClassRecord, book: Gradebook, source: str, replaces: bool = False) -> ClassRecord:
         """The record with what a gradebook or worksheet says. `replaces` sets aside another assignment's worksheet."""
         if book.platform != source:
             wanted = "A worksheet goes with a Moodle" if book.platform == "moodle" else "A gradebook goes with a Canvas"
@@ -123,10 +121,8 @@ class GradedFolder:
                 f"{book.table.path} has no participant in common with the folder's worksheet, so it is another "
                 "assignment's. If it is the folder's that is wrong, give this one to `grade regrade --worksheet`."
             )
-        kept = [each.content for each in record.worksheets]
-        is_known = kept == [content] if with_download else kept[-1:] == [content]
-        new: list[Fact] = [WorksheetRead(name=book.table.path.name, content=content, came_with_download=with_download)]
-        return record.plus([] if is_known else new)
+        is_known = bool(record.worksheets) and record.worksheets[-1].content == content
+        return record.plus([] if is_known else [WorksheetRead(name=book.table.path.name, content=content)])
 
     def _refuse_group_numbers(self, record: ClassRecord, sheet: Worksheet) -> None:
         """The worksheet is new, so a number in a staff's file was copied from a grades.csv whose rows were groups."""

@@ -110,6 +110,7 @@ def from_second_release(folder: Path, history: History) -> None:
         facts.insert(2 if marks.had_group_rows else 1, worksheet)
     for handin in old.handins:
         facts += _of_old_handin(handin, old.download, history)
+    facts += [kinds.WorksheetMatched()] if has_worksheet else []
     facts += [kinds.Agreed(), kinds.KeepHigher(is_on=old.keep_higher), kinds.GradebookRead(names=names.students)]
     for student, seen in settled.overrides_seen.items():
         override = seen.points, seen.is_adjustment, seen.reason

@@ -63,7 +63,9 @@ class Task(Struct):
     def measured(self) -> str:
         if self.mean_return is None:
             return ""
-        greedy = "" if self.greedy_return in (None, self.mean_return) else f"; greedy {self.greedy_return:+.2f}"
+        # It earns nothing, and beside a pass it would read as a failure.
+        says_nothing = self.status == "passed" or self.greedy_return in (None, self.mean_return)
+        greedy = "" if says_nothing else f"; greedy {self.greedy_return:+.2f}"
         early = f" after {self.trained:.0%} of the training" if self.trained < 1 else ""
         return f"return {self.mean_return:+.2f}{early} (needs {self.threshold:+.2f}{greedy})"
 

@@ -1,9 +1,13 @@
 """`grade compare`: several runs of each agent and setting, each saved as it ends, then one page and one picture."""
 
+import base64
 import contextlib
+import hashlib
 import itertools
+import re
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +45,20 @@ def plans_for(
         raise Refusal(f"That makes {len(names) * len(combinations):,} lines, and a plot holds at most {MOST_LINES}.")
     lines = {}
     for name, changes in itertools.product(names, combinations):
-        plans = [bench.plan(name, seed, preset, changes) for seed in range(runs)]
-        title = plans[0].agent if plans[0].changes == changes else name  # a reward task has settings of its own
+        first, settings = _first_seed(changes), {key: value for key, value in changes.items() if key != "seed"}
+        plans = [bench.plan(name, seed, preset, settings) for seed in range(first, first + runs)]
+        title = plans[0].agent if plans[0].changes == settings else name  # a reward task has settings of its own
         varied = [f"{setting}={value}" for setting, value in changes.items() if len(choices[setting]) > 1]
         lines[" ".join([title, *varied])] = plans
     return lines
+
+
+def _first_seed(changes: dict[str, str]) -> int:
+    """A line's runs take the seeds from this one on."""
+    seed = changes.get("seed", "0")
+    if not re.fullmatch(r"[0-9]{1,18}", seed):
+        raise Refusal(f"seed must be a whole number from 0 up, not {seed!r}.")
+    return int(seed)
 
 
 def compare(bench: Bench, lines: dict[str, list[Plan]], out: Path, on_progress: OnProgress) -> dict[str, list[Run]]:
@@ -65,19 +78,26 @@ def compare(bench: Bench, lines: dict[str, list[Plan]], out: Path, on_progress: 
 
 def save_page(bench: Bench, runs: dict[str, list[Run]], common: str, out: Path) -> None:
     """`common` says what all the runs share."""
-    figure = plots.learning_curves(runs)
-    storage.write(out / "compare.png", plots.as_png(figure))
-    rows = [
-        {"label": label, "colour": colour, "index": index, "world": runs[label][0].world, **summary(runs[label])}
-        for index, (label, colour) in enumerate(zip(runs, plots.colours(len(runs)), strict=True))
-    ]
+    storage.write(out / "compare.png", plots.as_png(plots.learning_curves(runs)))
+    rows, lines = [], []
+    for index, ((label, each), colour) in enumerate(zip(runs.items(), plots.colours(len(runs)), strict=True)):
+        line: dict[str, Any] = {"label": label, "index": index, "world": each[0].world, "colour": colour}
+        line["is_dashed"] = plots.is_dashed(index)
+        rows.append(line | summary(each))
+        if band := plots.band_of(each):
+            lines.append(
+                line | {name: np.round(part.astype(float), 4).tolist() for name, part in band._asdict().items()}
+            )
+    script = Path(__file__).with_name("compare.js").read_text(encoding="utf-8")
     worlds = dict.fromkeys(each[0].world for each in runs.values())
     rules = {world: bench.arena(world).description.replace("`", "") for world in worlds}
     page = render(
         "lab/compare.html",
         rows=rows,
         rules=rules,
-        figure=plots.as_svg(figure),
+        chart={"lines": lines, "yLabel": f"return, mean of the last {WINDOW} episodes"},
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         common=common,
         window=WINDOW,
         greedy=GREEDY,

@@ -38,6 +38,14 @@ def test_a_kill_at_any_step_of_writing_keeps_the_bundle_and_can_be_resumed(tmp_p
         assert all(left[name].read_bytes() == b"2" for name in new)
 
 
+def test_a_second_assignment_does_not_take_the_first_ones_folder(generated):
+    out = generated("tabular")
+    before = (out / "autograder/bundle.json").read_bytes()
+    with pytest.raises(Refusal, match="holds tabular, whose bundle and secret would be lost"):
+        generate(Course(ROOT), Course(ROOT).assignments["planning"], out)
+    assert (out / "autograder/bundle.json").read_bytes() == before
+
+
 def test_the_public_bundle_and_a_damaged_one_are_refused(generated, tmp_path):
     with pytest.raises(Refusal, match="is the public bundle"):
         bundles.read_private(generated("tabular") / "handout/grading")

@@ -1,8 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
+from grader.formats.result import Task
 from grader.formats.runs import Run
+from grader.lab import comparing
+from grader.lab.bench import Plan
+from grader.reports import plots
 from support import grade
 from synthetic import answer, write
 
@@ -64,6 +71,37 @@ def test_compare_resumes_and_its_page_switches_each_agent(handout, page):
     page.get_by_label("q_learning", exact=True).uncheck()
     assert list(map(page.is_visible, shapes)) == [True, True, False, False]
     assert page.complaints == []
+
+
+def test_compare_holds_many_lines_and_fits_its_axes_to_those_that_are_ticked(tmp_path, page):
+    bench = SimpleNamespace(arena=lambda world: SimpleNamespace(description="A rule."))
+    about = SimpleNamespace(settings={"world": "pits"}, mean_return=0, greedy_return=0)
+    runs = {f"sarsa alpha={n}": [Run(about, np.linspace(0, 1000 if n == 0 else 1, 300), {})] for n in range(40)}
+    comparing.save_page(bench, runs, "", tmp_path)
+    figure = plots.learning_curves(runs)
+    figure.canvas.draw()
+    assert figure.axes[0].get_position().height > 0.7
+    page.goto((tmp_path / "compare.html").as_uri())
+    assert (
+        page.locator("#line-0").bounding_box()["height"] > 200 and page.locator("#line-1").bounding_box()["height"] < 20
+    )
+    page.get_by_label("sarsa alpha=0", exact=True).uncheck()
+    assert page.locator("#line-1").bounding_box()["height"] > 200 and page.complaints == []
+
+
+def test_a_seed_that_is_set_is_the_first_of_the_runs():
+    bench = SimpleNamespace(plan=Plan)
+    (plans,) = comparing.plans_for(bench, ["sarsa"], {"seed": ["4"]}, None, 3).values()
+    assert [(plan.seed, plan.changes) for plan in plans] == [(4, {}), (5, {}), (6, {})]
+
+
+def test_a_training_that_stopped_early_is_drawn_so_and_each_task_has_its_own_axes():
+    noisy = [float(at + 8 * (at % 2)) for at in range(48)]
+    early = Task("reward_a", "passed", 5, 5, mean_return=50, greedy_return=-12, threshold=40, trained=0.25, curve=noisy)
+    short = Task("reward_b", "failed", 0, 5, mean_return=-500, threshold=-100, curve=[-500.0, -480.0])
+    first, second = plots.reward_curves([early, replace(early, curve=noisy[:7]), short]).axes
+    assert first.lines[0].get_xdata()[-1] == 25 and np.diff(first.lines[0].get_ydata()).min() > -1
+    assert first.get_ylim()[0] > -100 > second.get_ylim()[0] and "greedy" not in early.measured
 
 
 def test_the_moving_average_is_of_the_last_hundred_episodes():

@@ -96,10 +96,10 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
         base = stored
         if job.table:
             source = stored.source if stored.source != "folder" or not download else download.source
-            base = folder.with_table(stored, layout.read(job.table), source, True, replaces=job.is_regrade)
+            base = _timed(job, folder.with_table(stored, layout.read(job.table), source, replaces=job.is_regrade))
         intake = download and Intake(download, base, folder.history, job.rules_only, job.only_this_download)
         setting = _setting(job, bundle, base, download)
-        planned = base.plus([*setting, *(intake.facts if intake else [])])
+        planned = _timed(job, base.plus([*setting, *(intake.facts if intake else [])]))
         files.create_missing(job.out, planned.terms)
         folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
 
@@ -137,6 +137,15 @@ def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -
     return stack.enter_context(
         downloads.opened(job.submissions, own_files, [job.out, job.autograder], job.source, names)
     )
+
+
+def _timed(job: BatchJob, record: ClassRecord) -> ClassRecord:
+    """A worksheet that comes with the download has the times of its hand-ins, whatever an earlier one said."""
+    latest = len(record.worksheets) - 1
+    is_news = (
+        job.table and record.worksheets and any(each.worksheets_before != latest for each in record.dossiers.values())
+    )
+    return record.plus([kinds.WorksheetMatched()] if is_news else [])
 
 
 def _setting(job: BatchJob, bundle: Bundle, record: ClassRecord, download: Download | None) -> list[Fact]:

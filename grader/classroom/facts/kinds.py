@@ -116,7 +116,10 @@ class WorksheetRead(_Fact, tag="worksheet", kw_only=True):
 
     name: str
     content: bytes
-    came_with_download: bool = False
+
+
+class WorksheetMatched(_Fact, tag="worksheet matched"):
+    """The latest worksheet was given to a batch, so its times are those of the hand-ins that the class now has."""
 
 
 class GradebookRead(_Fact, tag="gradebook", kw_only=True):
@@ -151,6 +154,7 @@ Fact = (
     | Agreed
     | KeepHigher
     | WorksheetRead
+    | WorksheetMatched
     | GradebookRead
     | OverrideRead
     | MarkRead

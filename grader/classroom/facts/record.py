@@ -22,7 +22,7 @@ class Dossier:
     results: list[Graded] = field(default_factory=list)
     results_before: int = 0  # how many of them came before the present hand-in
     results_agreed: int = 0  # how many a person has accepted
-    worksheets_before: int = 0  # how many the class had when the present hand-in came
+    worksheets_before: int = 0  # how many are older than the present hand-in
     passed_over: Concern | None = None
 
 
@@ -97,9 +97,10 @@ class ClassRecord:
             case kinds.KeepHigher():
                 self.keep_higher = fact.is_on
             case WorksheetRead():
-                self.worksheets = [fact] if fact.came_with_download else [*self.worksheets, fact]
-                for dossier in self.dossiers.values() if fact.came_with_download else []:
-                    dossier.worksheets_before = 0
+                self.worksheets.append(fact)
+            case kinds.WorksheetMatched():
+                for dossier in self.dossiers.values():
+                    dossier.worksheets_before = len(self.worksheets) - 1
             case kinds.GradebookRead():
                 self.canvas_names |= fact.names
             case OverrideRead():

@@ -182,7 +182,8 @@ class Worksheet:
             return self._due_column - 2
         early = range(2, (self._submitted_column or 0) - 3)  # the grade, its maximum and the lock come between
         in_parts = (at for at in early if any(" - " in f"{row[at]} " for row in self.book.students))
-        return next(in_parts, max(early, default=None))
+        filled = (at for at in early if all(row[at] for row in self.book.students))
+        return next(in_parts, max(filled, default=None))
 
     @property
     def comments_column(self) -> int | None:

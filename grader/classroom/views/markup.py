@@ -13,7 +13,7 @@ _CELL = re.compile(r"\S+(?: \S+)*")
 
 def with_code(text: str) -> Markup:
     """Escaped, and with what stands between backticks set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(printable(text, 10**6))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text, 10**6)))))
 
 
 def for_a_phone(block: str) -> str | None:

@@ -53,6 +53,9 @@ def as_text(page: str) -> str:
             continue
         if tag.name == "pre":
             blocks.append(tag.get_text().rstrip())
+        elif tag.get("id") == "steps":
+            steps = [[cell.get_text() for cell in row.select("td")] for row in tag.select("tr")[1:]]
+            blocks.append("\n".join(f"{text} (Score: {score})" if score else text for text, score in steps))
         elif tag.name == "table":
             rows = [[" ".join(cell.get_text().split()) for cell in row.select("td")] for row in tag.select("tr")]
             blocks.append("\n".join("  ".join(row).rstrip() for row in rows if row))
