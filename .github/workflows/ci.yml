@@ -11,12 +11,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 45
     strategy:
       matrix:
         include:
           - { python: "3.11", command: .ci/run }
-          - { python: "3.11", command: make test-slow }
           - { python: "3.10", command: make test } # the oldest that we support
           - { python: "3.14", command: make test } # the platforms'
     steps:

@@ -29,6 +29,13 @@ def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
     assert task(result, "reward_cartpole").curve
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("style", sorted(path.name for path in (FOLDER / "train_dqn/styles").iterdir()))
+def test_a_right_dqn_in_any_style_passes(judge, style):
+    diagnosis = task(judge(FOLDER / "train_dqn/styles" / style, "from-scratch"), "train_dqn")
+    assert diagnosis.score == 70, diagnosis.feedback()
+
+
 @pytest.mark.parametrize(
     "mistake",
     [

@@ -17,6 +17,14 @@ def test_the_reference_gets_full_marks(judge):
     assert result.score == 100, [each.feedback() for each in result.tasks]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("style", ["shared_cleanrl.py", "several_files"])
+def test_a_right_ppo_in_another_style_passes(judge, style):
+    work = synthetic.ROOT / "assignments/policy-gradient/train_ppo/styles" / style
+    diagnosis = task(judge(work, "policy-gradient"), "train_ppo")
+    assert diagnosis.score == 40, diagnosis.feedback()
+
+
 @pytest.mark.parametrize("mistake", ["actions_not_drawn", "update_not_limited"])
 def test_a_known_mistake_is_named(judge, wrong, mistake):
     result = judge({"ppo.py": wrong[mistake]}, "policy-gradient", rules_only=False)
