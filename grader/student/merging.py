@@ -34,7 +34,9 @@ class _Edit(NamedTuple):
 
 
 def _edits(old: list[str], changed: list[str]) -> list[_Edit]:
-    steps = difflib.SequenceMatcher(None, old, changed, autojunk=False).get_opcodes()
+    """White space that an editor adds or strips at the ends of lines is no edit."""
+    before, after = ([line.rstrip() for line in lines] for lines in (old, changed))
+    steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return [_Edit(start, end, tuple(changed[a:b])) for kind, start, end, a, b in steps if kind != "equal"]
 
 

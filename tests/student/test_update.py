@@ -247,6 +247,10 @@ def test_a_comment_stays_readable_in_any_encoding(releases, mine, encoding):
     assert text.startswith("# Заметка\n") and CORRECTION in text
 
 
+def test_spaces_at_the_ends_of_lines_hold_no_correction_back():
+    assert merging.merge_text("a\nb", "a\nc", "mine  \na  \nb  ") == ("mine  \na\nc", [])
+
+
 LINES = st.lists(st.sampled_from(["a", "b", "c", "d", ""]), max_size=8)
 
 
