@@ -59,9 +59,9 @@ class Learner:
     def learn(self, batch: Batch, targets: Tensor, remaining: float = 1.0) -> None:
         """`remaining` is the share of the run that is left. The learning rate falls with it."""
         q = self.network(batch.states)
+        # All of Q is fitted to a copy of itself, in which each row's target stands at the action that was taken.
         wanted = q.detach().scatter(1, batch.actions[:, None], targets[:, None])
-        # No loss is needed: the gradient of the squared error at the outputs is known, and torch carries it back.
-        q.backward((q.detach() - wanted) * (2 / len(q)))
+        nn.functional.mse_loss(q, wanted).backward()
         self.adam.param_groups[0]["lr"] = self.learning_rate * remaining
         self.adam.step()
         self.network.zero_grad()

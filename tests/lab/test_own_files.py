@@ -103,3 +103,10 @@ def test_an_experiment_runs_the_students_rule(warm, tmp_path):
         with pytest.raises(Refusal, match="cliff needs sarsa_update"):
             experiments.run(bench, "cliff", 2, lambda fraction: None)
     assert plain.low[-1] < plain.mean[-1] < plain.high[-1] < double.mean[-1]
+
+
+def test_the_reference_may_try_to_import_what_is_not_installed(tmp_path):
+    agent = "import sarsa\nfrom sarsa import SETTINGS, build\n\ndef train(*arguments):\n"
+    agent += "    try:\n        import not_installed\n    except ImportError:\n        sarsa.train(*arguments)\n"
+    write(tmp_path, {"reference/mine.py": agent, "assignments/README.md": "", "course.toml": "agents = ['mine']"})
+    assert "Unseen episodes" in grade("train", "mine", "--set", "steps=200", cwd=tmp_path).stdout

@@ -32,6 +32,7 @@ class Imports(MetaPathFinder, Loader):
         """`course` has the source of the course's modules, and `run` runs a document in a module."""
         self._copy, self._course, self._run = copy, course, run
         self._own_modules: set[str] = set()
+        self._entry: Document | None = None  # None while the lab runs the reference
         self._library_path = list(sys.path)
         self._python_import = builtins.__import__
         builtins.__import__ = self._import  # type: ignore[assignment]
@@ -56,7 +57,7 @@ class Imports(MetaPathFinder, Loader):
     def document_named(self, module: str) -> Document | None:
         """The file of the hand-in that `import module` means: the nearest of that name."""
         wanted = tuple(module.split("."))
-        if wanted[0] in _NEVER_THE_STUDENTS:
+        if self._entry is None or wanted[0] in _NEVER_THE_STUDENTS:
             return None
         here = PurePosixPath(self._entry.path).parent.parts
 
