@@ -11,6 +11,7 @@ from grader.lab import comparing, experiments, learned
 from grader.lab.bench import Bench
 from grader.reports import plots
 from grader.worlds import catalogue
+from support import grade
 from synthetic import answer, definition, write
 
 QUICK = {"steps": "300"}
