@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, agents, checking, classes, marking, training
+from benchmarks import accuracy, agents, checking, classes, marking, notebook, training
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
 BENCHMARKS = {
     "cold": checking.cold,
     "watch": checking.watch,
+    "notebook": notebook.long_session,
     "whole": checking.whole,
     "memory": checking.memory,
     "batch": classes.batch,

@@ -1,6 +1,8 @@
 """A real Jupyter kernel, driven one cell at a time as a student does."""
 
 import re
+from pathlib import Path
+from typing import Any
 
 import nbformat
 from jupyter_client.manager import start_new_kernel
@@ -11,7 +13,7 @@ from synthetic import notebook, write
 class Kernel:
     """It starts in a handout's folder. Use it in a `with`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manager, self.client = start_new_kernel(kernel_name="python3", cwd=folder)
 
@@ -22,10 +24,10 @@ class Kernel:
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
 
-    def run(self, *cells, seconds=600):
+    def run(self, *cells: str, seconds: float = 600) -> str:
         """Run each cell, also after one that raises. Return what the last printed, tracebacks too, without colours."""
         for cell in cells:
-            messages = []
+            messages: list[Any] = []
             reply = self.client.execute_interactive(
                 cell, output_hook=messages.append, timeout=seconds, stop_on_error=False, allow_stdin=False
             )
@@ -34,7 +36,7 @@ class Kernel:
         self.coloured = "".join(each.get("text", "") + "\n".join(each.get("traceback", [])) for each in self.outputs)
         return re.sub(r"\x1b\[[\d;]*m", "", self.coloured)
 
-    def save(self, *cells):
+    def save(self, *cells: str) -> None:
         """Put these cells in the place of the handout's notebook."""
         write(self.folder, {next(self.folder.glob("*.ipynb")).name: notebook(*cells)})
 

@@ -91,11 +91,13 @@ class _Digester:
 
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
         code, is_own = function.__code__, MARK in function.__globals__
+        home = str(function.__globals__.get("__name__"))
         if is_own:
             self._reach(function.__globals__, bytecode.names_loaded(code))
             self._words |= bytecode.words_in(code)
-        elif "<locals>" not in function.__qualname__ and not function.__closure__:
-            yield function.__globals__.get("__name__"), function.__qualname__
+        elif not function.__closure__ or home.startswith("grader."):  # the kit's closures hold the whole worker
+            yield home, function.__qualname__, repr(bytecode.shape(code)), function.__defaults__ or ()
+            return
         yield repr(bytecode.shape(code))
         yield function.__defaults__ or (), function.__kwdefaults__ or {}, function.__closure__ or (), vars(function)
 

@@ -90,8 +90,9 @@ def test_a_package_that_only_this_machine_has_is_missed_as_in_a_hand_in(kernel):
     assert "FAIL  q_learning_update" in shown and "imports nbformat" in shown
 
 
-def test_the_same_untidy_code_is_known_to_be_the_same_as_the_saved(kernel):
-    cells = [SET_UP, *re.split(r"# %%\n", SESSIONS["plots, bars and logs"]), ANSWER]
+@pytest.mark.parametrize("session", ["plots, bars and logs", "a stub and a library's random numbers are within reach"])
+def test_the_same_untidy_code_is_known_to_be_the_same_as_the_saved(kernel, session):
+    cells = [SET_UP, *re.split(r"# %%\n", SESSIONS[session]), ANSWER]
     kernel.save(*cells)
     shown = kernel.run(*cells, "learn()")
     kernel.save()

@@ -189,6 +189,25 @@ def members_deleted(node: ast.ClassDef, kind: type) -> list[str]:
     return sorted({_attribute_name(name, kind) for name in given} - vars(kind).keys())
 
 
+def under_its_conditions(maker: Passage, name: str) -> Passage:
+    """Which branch of an `if` ran is not known. So an assignment in one brings the `if`, less what sets other names."""
+
+    def pruned(nodes: list[ast.stmt]) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for node in nodes:
+            if isinstance(node, ast.If) and any(branches := [pruned(node.body), pruned(node.orelse)]):
+                kept.append(ast.copy_location(ast.If(node.test, branches[0] or [ast.Pass()], branches[1]), node))
+            elif name in names.bound_by(node):
+                kept.append(node)
+        return kept
+
+    for whole in [] if isinstance(maker.node, names.Definition) else maker.code.whole_statements:
+        for branching in pruned([whole]) if isinstance(whole, ast.If) else []:
+            if maker.node in ast.walk(branching):
+                return Passage(maker.code, branching)
+    return maker
+
+
 def as_statement(passage: Passage, replacements: Replacements, is_decorated: bool = True) -> str:
     """Source for the top level, with every line where it was, so that feedback gives the student's line numbers."""
     node = passage.node

@@ -26,6 +26,7 @@ from grader.worker.loader.statements import COMPOUND, blocks
 
 Namespace = dict[str, Any]
 
+_INSTALLED = re.compile(r"\b(site|dist)-packages\b")
 _RUN = re.compile(r"%run[ \t]+(?:-\S+[ \t]+)*[\"']?([^\s\"']+)")
 
 
@@ -147,7 +148,7 @@ class History:
 
     def path_in_handout(self, file: object) -> str:
         """Empty for a library's file or the kit's, even if those are installed inside the handout."""
-        if not isinstance(file, str) or not file.endswith(".py") or "-packages" in file:
+        if not isinstance(file, str) or not file.endswith(".py") or _INSTALLED.search(file):
             return ""
         path = Path(file).resolve()
         if not path.is_relative_to(self.handout) or path.is_relative_to(Path(__file__).resolve().parents[2]):

@@ -64,8 +64,7 @@ class _Writer:
         self._classes_begun: set[int] = set()
 
     def write_answers(self) -> None:
-        answers = {task for task in self._homes if callable(self._main.get(task))}
-        self._want(self._main, {task for task in answers if not self._is_stub(self._main[task])})
+        self._want(self._main, {task for task in self._homes if callable(self._main.get(task))})
         self._settle_what_is_wanted()
         self.draft.limits = (sys.maxsize, sys.maxsize)
         for name, namespace in (self.draft.borrowed | self.draft.wanted).items():
@@ -79,13 +78,15 @@ class _Writer:
         return sorted(name.name for name in unsettled if name.name in self.draft.wanted[name])
 
     def _is_stub(self, value: Any) -> bool:
-        is_code = isinstance(value, FunctionType | type)
+        is_code = type(value) is FunctionType or issubclass(type(value), type)
         return is_code and value.__name__ in self._homes and effort_in(value, value.__name__, None) == Effort.STUB
 
     # Globals
 
     def _want(self, namespace: Namespace, wanted: set[str]) -> None:
         for name in sorted(wanted):
+            if namespace is self._main and name in self._homes and self._is_stub(namespace.get(name)):
+                continue  # the loader puts the answer from another file there, as it does in a saved notebook
             is_ipythons = name in namespace and self._history.hidden.get(name, self) is namespace[name]
             if not is_ipythons and (name == "__file__" or not name.startswith("__")):
                 self.draft.wanted.setdefault(Global(id(namespace), name), namespace)
@@ -117,8 +118,8 @@ class _Writer:
         self._want(namespace, {name})
         if key in self.draft.wanted and key not in self.draft.settled:
             self.draft.settled[key] = None
-            if name in namespace and not self._machine.has_decided(name, namespace):
-                with self.draft.attempt():
+            with self.draft.attempt():
+                if name in namespace and not self._machine.has_decided(name, namespace):
                     expression = self._expression(namespace[name])
                     self.draft.settled[key] = self.draft.assign(expression) if len(expression) > 80 else expression
             if name in namespace and self.draft.settled[key] is None:
@@ -145,7 +146,7 @@ class _Writer:
                 if not definitions.is_source_of(maker.node, function):
                     raise CannotCopy
                 replacements = self._replacing(definitions.defaults_of(maker.node, function), namespace)
-            self._run(maker, replacements, namespace, keeping=name)
+            self._run(definitions.under_its_conditions(maker, name), replacements, namespace, keeping=name)
         if isinstance(value, int | float | str):  # another global may hold the very same object by chance
             return self.draft.assign(self._variable(namespace, name))
         variable = self.draft.keep(value, self._variable(namespace, name))

@@ -75,7 +75,7 @@ class Draft:
         )
         try:
             yield
-        except (CannotCopy, RecursionError):
+        except Exception:  # CannotCopy, or whatever an object of the student's raises when it is looked at
             vars(self).update(before)
         finally:
             self.limits = statements, characters
