@@ -6,8 +6,10 @@ What gets handed in is the saved files, so they also say where those would earn 
 
 import atexit
 import contextlib
+import importlib
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -72,6 +74,12 @@ def _messages_not_tracebacks() -> Iterator[None]:
         raise Interrupted("The check was interrupted.") from None
 
 
+def _import_whole(module: str) -> None:
+    """For one that needs matplotlib, which is slow to import, and stays broken if that is interrupted halfway."""
+    with ThreadPoolExecutor(1) as pool:  # an interrupt reaches only the main thread
+        pool.submit(importlib.import_module, module).result()
+
+
 def _task_named_by(task: str | Callable[..., Any]) -> str:
     if isinstance(task, str):
         return task
@@ -94,7 +102,8 @@ def check(task: str | Callable[..., Any] | None = None) -> None:
 def learn() -> None:
     """Check everything, training each agent whose rules pass as the autograder does, and draw the learning curves."""
     with _messages_not_tracebacks():
-        from grader.reports.plots import as_png, reward_curves  # here, because matplotlib is slow to import
+        _import_whole("grader.reports.plots")
+        from grader.reports.plots import as_png, reward_curves
 
         result = _grade_and_show(Options(on_progress=terminal.logged_progress("Training", stderr=False)))
         if any(task.curve for task in result.tasks):
@@ -104,7 +113,8 @@ def learn() -> None:
 def experiment(name: str, runs: int | None = None) -> None:
     """Run one of the course's experiments with your answers, and draw it. `runs` is the number of seeds."""
     with _messages_not_tracebacks():
-        from grader.lab import bench, experiments  # here, because matplotlib is slow to import
+        _import_whole("grader.lab.experiments")
+        from grader.lab import bench, experiments
         from grader.reports.plots import as_png
 
         sitting, cell_names = _kernel().sit()

@@ -173,6 +173,22 @@ def test_an_interrupt_stops_run_all_with_one_sentence_and_later_checks_work(kern
     assert "pass  q_learning_update" in kernel.run(RIGHT.replace("    cell =", "    display(q)\n    cell ="), CHECK)
 
 
+def test_an_interrupt_while_matplotlib_is_imported_leaves_it_whole(handout):
+    interrupts_its_import = (
+        "import signal, sys, threading\n"
+        "main = threading.get_ident()\n"
+        "class Finder:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'matplotlib.rcsetup':\n"
+        "            sys.meta_path.remove(Finder)\n"
+        "            signal.pthread_kill(main, signal.SIGINT)\n"
+        "sys.meta_path.insert(0, Finder)"
+    )
+    with Kernel(handout("tabular")) as kernel:
+        assert kernel.run(SET_UP, interrupts_its_import, "learn()") == "The check was interrupted."
+        assert scores(kernel.run("learn()")) == ["0/100"]
+
+
 def contrast(*colours):
     """As WCAG 2 defines it."""
 
