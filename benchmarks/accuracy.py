@@ -14,7 +14,7 @@ from grader.formats.result import Task
 from tests import synthetic
 from tests.synthetic import Sample
 
-BLIND = ["blind-answers-1.toml", "blind-answers-2.toml", "blind-answers-3.toml"]
+BLIND = [f"blind-answers-{number}.toml" for number in (1, 2, 3, 4)]
 NAMED = "named"
 TOLD = "told what its failures have in common"
 EVERYWHERE = "told only that it fails in every case, or in every kind of case"

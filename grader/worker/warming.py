@@ -11,7 +11,9 @@ from typing import Any
 from grader import agents
 from grader.formats import protocol
 from grader.formats.protocol import Setup
+from grader.worker.loader.imports import MARK
 from grader.worker.runtime import one_process
+from grader.worker.runtime.stand_ins import StandIn
 from grader.worker.scaffolding import Scaffolding
 
 _COMPILER = "torch._dynamo"
@@ -61,7 +63,7 @@ def _ready_torch(torch: ModuleType) -> None:
 def _defer_compiler(torch: ModuleType) -> None:
     """The first `torch.optim` optimiser imports torch's compiler, for a second, only to tell it to keep out.
 
-    A stand-in answers those two calls. Asked for anything else, it imports the compiler and steps aside.
+    A stand-in answers those two calls. Asked for anything else by a library, it imports the compiler and steps aside.
     """
     if _COMPILER in sys.modules:
         return
@@ -75,6 +77,8 @@ def _defer_compiler(torch: ModuleType) -> None:
     def from_the_real_one(name: str) -> Any:
         if name.startswith("__") and name != "__path__":  # tools ask every module for such names
             raise AttributeError(name)
+        if MARK in sys._getframe(1).f_globals:  # a student's settings for a compiler that will not be run
+            return getattr(StandIn(_COMPILER), name)
         if sys.modules.get(_COMPILER) is stand_in:
             del sys.modules[_COMPILER], vars(torch)["_dynamo"]
         return getattr(importlib.import_module(_COMPILER), name)

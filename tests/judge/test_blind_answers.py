@@ -8,7 +8,7 @@ from grader.authoring.recording import Recorder
 from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 
-BLIND = [sample for number in (1, 2, 3) for sample in samples(f"blind-answers-{number}.toml")]
+BLIND = [sample for number in (1, 2, 3, 4) for sample in samples(f"blind-answers-{number}.toml")]
 # It is labelled wrong for skipping subclasses of Linear, which the docstring does not mention.
 DISPUTED = {("glorot_init", "exact_type")}
 GUARDED = samples("guarded-answers.toml")

@@ -120,10 +120,13 @@ HABITS = {
         shutil.copy2("runs/q.npy", "copy.npy")
         os.replace("copy.npy", "runs/best/q.npy")
         os.system("clear")
+        open("never/made/q.txt", "w").close()
+        with contextlib.suppress(FileNotFoundError):
+            subprocess.check_output(["git", "rev-parse", "HEAD"])
         with contextlib.closing(sqlite3.connect("log.db")) as log:
             log.execute("create table if not exists steps (alpha)")
         """,
-        "import contextlib, os, shutil, sqlite3\nimport numpy as np",
+        "import contextlib, os, shutil, sqlite3, subprocess\nimport numpy as np",
     ),
     "a video of an episode": (
         "ENV.reset(), ENV.render()",
@@ -140,6 +143,8 @@ TORCH_HABITS = {
         target = torch.compile(target, mode="reduce-overhead")
         assert all(key.startswith("_orig_mod.") for key in target.state_dict())
         assert target._orig_mod.table is target.table
+        torch._dynamo.config.suppress_errors = True
+        torch.save(target.state_dict(), "never/made/target.pt")
         gamma = torch.compile(dynamic=True)(lambda x: x)(gamma)
     """,
     "tensorboard": """
@@ -220,6 +225,12 @@ def test_a_limit_is_met_alike_everywhere_and_told_to_both(judge, spawning_judge,
 def test_a_limit_that_stopped_a_statement_which_the_answer_needs_is_told(judge):
     graded = task(judge({"a.py": with_habit("alpha *= BIG[0]", "import numpy as np\nBIG = np.ones(70_000_000)")}), RULE)
     assert graded.limits == ["memory"] and "BIG = np.ones" in graded.feedback()
+
+
+def test_torch_given_a_stand_in_names_its_package(judge):
+    habit = "    import einops\n    torch.where(batch.terminated, batch.rewards, einops.reduce(batch.rewards))"
+    feedback = task(judge({"a.py": TORCH_RULE.format(habit=habit)}, "deep-q"), "dqn_target").feedback()
+    assert "No module named 'einops' is provided" in feedback and "StandIn" not in feedback
 
 
 def test_a_gpu_that_is_taken_for_granted_is_told(judge):

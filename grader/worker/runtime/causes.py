@@ -21,6 +21,10 @@ _BY_TEXT: dict[LimitId, str] = {
 _NETWORK_MODULES = ("socket", "ssl", "http", "urllib", "asyncio")
 
 
+class NoOtherProgram(FileNotFoundError):
+    """Its own kind, so that it is not taken for a missing file."""
+
+
 class SecondEnvironment(RuntimeError):
     """An agent has used a copy of the one environment that it is given."""
 
@@ -38,6 +42,8 @@ def _limit_of(error: BaseException) -> LimitId | None:
         return "package"
     if isinstance(error, SecondEnvironment):
         return "one_env"
+    if isinstance(error, NoOtherProgram):
+        return "programs"
     if isinstance(error, OSError):
         return _limit_of_system_call(error)
     if type(error) in (RuntimeError, AssertionError, NotImplementedError):

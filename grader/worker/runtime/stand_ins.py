@@ -75,6 +75,11 @@ class StandIn:
     def __deepcopy__(self, memo: object) -> "StandIn":
         return self
 
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, arguments: Any = (), options: Any = None) -> NoReturn:
+        given = [*arguments, *(options or {}).values()]
+        raise not_provided(next((each.__name for each in given if isinstance(each, StandIn)), "that package"))
+
     def _derive(self, *_: Any, **__: Any) -> "StandIn":
         return StandIn(self.__name)
 
