@@ -80,7 +80,7 @@ def test_a_network_is_copied_with_its_weights(handout):
         definition("dqn_target").replace("+ gamma *", "+ scale() * gamma *"),
     ]
     assert "scale()" in cells[-1]
-    with Kernel(handout("dqn-parts")) as kernel:
+    with Kernel(handout("deep-q")) as kernel:
         assert "pass  dqn_target" in kernel.run(*cells, "check(dqn_target)")
         assert "FAIL  dqn_target" in kernel.run("net[0].bias.data.fill_(1)", "check(dqn_target)")
 
