@@ -54,6 +54,8 @@ def _finish(report: "BatchReport", job: "BatchJob") -> None:
     published = report.published
     troubled = [grade for grade in published.graded.grades if grade.concerns]
     _say_lists({"Needs a person": [f"{each.person.label}: {each.note}" for each in troubled]})
+    if troubled:
+        say(f"Settle these with `grade mark {job.out}`, or in the folder's overrides.csv and extensions.csv.")
     if absent := [person.label for person in report.absent]:
         who = listed(absent) if len(absent) <= _MOST_NAMED else counted(len(absent), "student")
         say(f"\nNote: Not in this download, so their earlier hand-ins count: {one_line(who, 1000)}.", "yellow")

@@ -106,7 +106,9 @@ def reward_curves(tasks: Iterable[Task]) -> Figure:
         drawn = each[:: math.ceil(len(each) / _MOST_TRAININGS)]
         _trainings(axes, drawn)
         axes.set_title(name if drawn == each else f"{name} ({len(drawn)} of {len(each)})", fontsize=10)
-        axes.set(xlabel="share of the training (%)", ylabel="return", xlim=(0, 104))
+        axes.set(
+            xlabel="share of the training (%)", ylabel="return", xlim=(0, 105 * max(task.trained for task in drawn))
+        )
         tidy(axes)
     return figure
 

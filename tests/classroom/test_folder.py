@@ -8,6 +8,7 @@ import pytest
 
 import classes
 from classes import WORK
+from grader.formats import bundle as bundles
 from grader.reports import plots
 
 CLASS = {"class/studenta_11_501_hw.py": WORK[85], "class/studentb_12_502_hw.py": WORK[50]}
@@ -84,6 +85,24 @@ def test_one_late_hand_in_leaves_the_class_and_its_kept_scores_alone(graded):
     assert upload(graded) == ["85", "50", "20"]
     assert "13: 20 -> no grade" in graded.grade("regrade graded --only-this-download --apply")
     assert upload(graded) == ["85", "50", ""]
+
+
+def test_an_override_for_missing_work_is_flagged_when_the_work_comes(graded):
+    graded.write({"graded/overrides.csv": "student,score,reason\n13,0,nothing came", "late/13.py": WORK[25]})
+    assert "set when it had no hand-in, and now it has one" in batch_of(graded, "late")
+
+
+def test_new_points_that_would_lower_a_grade_wait_for_a_regrade(graded):
+    def out_of_110(result):
+        result.max_score = 110
+
+    tasks = bundles.read(Path("autograder/bundle.json")).tasks
+    tasks[0].points += 10
+    graded.correct(tasks=tasks)
+    graded.on_result = out_of_110
+    assert "11 studenta: 85 of 100 -> 85 of 110" in graded.batch(code=2) and upload(graded) == ["85", "50", ""]
+    assert "out of 100, and the new ones out of 110" in graded.grade("regrade graded --apply")
+    assert upload(graded) == ["77.27", "45.45", ""]
 
 
 def test_the_first_download_does_not_undo_a_later_hand_in(graded):

@@ -3,6 +3,7 @@
 from classes import LATE, WORK
 from grader.classroom.facts.history import Code
 from grader.classroom.views import excerpts
+from grader.classroom.views.markup import for_a_phone
 from grader.formats.result import Check, Task
 from synthetic import definition, notebook
 
@@ -89,3 +90,7 @@ def test_expected_and_yours_are_on_a_phones_screen(office, page):
     )
     assert page.evaluate("[...document.querySelectorAll('pre, pre *')].every(e => e.scrollWidth <= e.clientWidth)")
     assert page.inner_text(".hint code") == "<b>"
+    pair = "".join(
+        f"  {name:8}  [[7, 2], [-1, -3.5]]   (a NumPy array of shape [2, 2])\n" for name in ("expected", "yours")
+    )
+    assert for_a_phone(pair) is None

@@ -28,7 +28,8 @@ from grader.classroom.identity import Person
 from grader.classroom.judges import Brief
 from grader.classroom.staff import files
 from grader.classroom.tables import shown
-from grader.classroom.views import ledger, publishing
+from grader.classroom.upgrading import UNKNOWN_WORK
+from grader.classroom.views import grades_table, ledger, publishing
 from grader.classroom.views.copying import finding, flags
 from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
@@ -98,8 +99,7 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
             source = stored.source if stored.source != "folder" or not download else download.source
             base = _timed(job, folder.with_table(stored, layout.read(job.table), source, replaces=job.is_regrade))
         intake = download and Intake(download, base, folder.history, job.rules_only, job.only_this_download)
-        setting = _setting(job, bundle, base, download)
-        planned = _timed(job, base.plus([*setting, *(intake.facts if intake else [])]))
+        planned = _timed(job, base.plus([*_setting(job, bundle, base, download), *(intake.facts if intake else [])]))
         files.create_missing(job.out, planned.terms)
         folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
 
@@ -110,18 +110,13 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
         if download:
             download.check_unchanged()
 
-        # The staff's files are read against the old facts first: a new row is about what its writer could see.
-        before = _grades_if_any(folder, base)
         news = [*planned.facts[len(base.facts) :], *results, *_agreement(job, planned, results)]
-        after = folder.grades(base.plus([*(before.noticed if before else []), *news]))
-        if not job.is_regrade and base.dossiers:
-            _refuse_falls(folder, base, before, after, setting)
-        published = _finish(job, folder, bundle, stored, after)
-        if judging.without_files:
-            published.remarks.append(
-                f"{counted(judging.without_files, 'hand-in')} could not be graded again, since an earlier release did "
-                "not keep the files. Run the batch on the whole download."
-            )
+        published = _conclude(job, folder, bundle, stored, base, news)
+    if judging.without_files:
+        published.remarks.append(
+            f"{counted(judging.without_files, 'hand-in')} could not be graded again, since an earlier release did "
+            "not keep the files. Run the batch on the whole download."
+        )
     return BatchReport(published, judging.graded, judging.faults, intake.absent if intake else [])
 
 
@@ -209,13 +204,16 @@ def _agreement(job: BatchJob, planned: ClassRecord, results: list[Fact]) -> list
 
 
 def _refuse_falls(
-    folder: GradedFolder, base: ClassRecord, before: ClassGrades | None, after: ClassGrades, setting: list[Fact]
+    folder: GradedFolder, base: ClassRecord, before: ClassGrades | None, after: ClassGrades, news: list[Fact]
 ) -> None:
     """One lower result can wait by itself. New points, questions or late rules cannot apply to only some students."""
     old_maximum, new_maximum = base.terms.maximum, after.record.terms.maximum
 
     def falls(old: Grade, new: Grade) -> bool:
-        if old.final is None or not old.handin or not new.handin or not old.handin.is_same_upload(new.handin):
+        if old.final is None or not old.handin or not new.handin:
+            return False
+        may_be_the_same = old.handin.work == UNKNOWN_WORK and old_maximum != new_maximum
+        if not may_be_the_same and not old.handin.is_same_upload(new.handin):
             return False
         return new.final is None or new.final < old.final or new.final * old_maximum < old.final * new_maximum
 
@@ -227,7 +225,7 @@ def _refuse_falls(
         if (old := earlier.get(new.person.id)) and falls(old, new)
     ]
     if lines or (before is None and base.terms != after.record.terms):
-        journal.append(folder.path, [fact for fact in setting if isinstance(fact, BatchRun)])  # for the regrade
+        journal.append(folder.path, [fact for fact in news if isinstance(fact, BatchRun)])  # for the regrade
         raise Refusal(
             f"The assignment has changed, and grades {'would' if lines else 'may'} fall, so none was changed. "
             f"`grade regrade {folder.path}` lists who gains and loses, and with --apply it goes ahead."
@@ -235,12 +233,26 @@ def _refuse_falls(
         )
 
 
-def _finish(job: BatchJob, folder: GradedFolder, bundle: Bundle, stored: ClassRecord, after: ClassGrades) -> Published:
-    if job.preview:
-        return Published(after, ledger.changes(ledger.read(job.out), after))
-    failures: list[str] = []
-    with publishing.on_its_own(job.out / flags.FILE, failures):
-        finding.write(job.out, after.grades, folder.history, bundle, job.autograder)
-    published = folder.commit(stored, after)
-    published.failures += failures
+def _conclude(
+    job: BatchJob, folder: GradedFolder, bundle: Bundle, stored: ClassRecord, base: ClassRecord, news: list[Fact]
+) -> Published:
+    """`base` is what is `stored`, with any table from the platform."""
+    # The staff's files are read against the old facts first: a new row is about what its writer could see.
+    before = _grades_if_any(folder, base)
+    after = folder.grades(base.plus([*(before.noticed if before else []), *news]))
+    if base.dossiers and not job.is_regrade:
+        _refuse_falls(folder, base, before, after, news)
+
+    shown_last = ledger.read(job.out)
+    if before and not shown_last.rows:  # the list of who gains and loses must not depend on a view
+        shown_last.rows = grades_table.shown_rows(before)
+    published = Published(after, ledger.changes(shown_last, after))
+    if base.dossiers and (old := base.terms.maximum) != (new := after.record.terms.maximum):
+        published.remarks.append(f"The earlier scores are out of {old}, and the new ones out of {new}.")
+    if not job.preview:
+        with publishing.on_its_own(job.out / flags.FILE, published.failures):
+            finding.write(job.out, after.grades, folder.history, bundle, job.autograder)
+        drawn = folder.commit(stored, after)
+        published.remarks += drawn.remarks
+        published.failures += drawn.failures
     return published

@@ -134,6 +134,7 @@ class OverrideRead(_Fact, tag="override", kw_only=True):
     student: str
     override: tuple[float, bool, str] | None = None
     raw: float | None = None
+    had_no_handin: bool = False
 
 
 class MarkRead(_Fact, tag="mark", kw_only=True):

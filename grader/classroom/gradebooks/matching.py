@@ -28,7 +28,8 @@ def match(people: list[Person], source: str, book: Gradebook, id_column: str | N
                 both = f"{owners[row.line].id} and {person.id}"
                 raise book.table.refusal(row, f"two of the graded students match this row: {both}. Rename one.")
     if not owners:
-        raise Refusal(f"No id in the grades (such as {people[0].id}) is in {path}. Is it this class's?")
+        advice = " If a column holds GitHub usernames, name it with --id-column." if source == "classroom50" else ""
+        raise Refusal(f"No id in the grades (such as {people[0].id}) is in {path}. Is it this class's?{advice}")
     return matches
 
 
@@ -50,7 +51,7 @@ def _by_other_ids(people: list[Person], source: str, book: Gradebook, id_column:
         by_email = [known or rows for known, rows in zip(by_email, _in_column(emails, book, column), strict=True)]
     taken = {row.line for rows in by_email for row in rows}
     ids = ["" if rows else person.id for person, rows in zip(people, by_email, strict=True)]
-    if not any(ids):
+    if not any(ids) or (source == "classroom50" and not id_column):  # a GitHub username may be another's login here
         return by_email
     by_id = _in_column(ids, book, _id_column(people, source, book, id_column))
     return [

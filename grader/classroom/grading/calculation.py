@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from grader.classroom.concerns import Concern
 from grader.classroom.facts.kinds import Fact
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.grading import canvas_ids, overrides, results, timing
@@ -41,6 +42,9 @@ def calculate(record: ClassRecord, staff: StaffFiles, result_named: Callable[[st
         clock.apply(grade)
         overrides.apply(grade, record.terms.maximum)
         noticed += overrides.review(grade, record)
+        if grade.participant and grade.participant.is_locked:  # which no override settles
+            cause = "Its grade is locked in Moodle, so an upload cannot change it."
+            grade.concerns.append(Concern(cause, "Unlock it in the gradebook, and download the worksheet again."))
         canvas_ids.question(grade, record, enrolment.seen[grade.person.id])
         _settle(grade, enrolment.seen[grade.person.id])
     notes = [*_unfinished(grades), *record.batches[-1].notes, *enrolment.notes, *clock.notes(), *marks.notes]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from grader.classroom.concerns import Concern
 from grader.classroom.facts.record import ClassRecord, Dossier
-from grader.classroom.gradebooks.worksheets import Participant, Worksheet
+from grader.classroom.gradebooks.worksheets import Worksheet
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person, Roster, loosely
 from grader.classroom.staff.files import StaffFiles, StaffRow
@@ -49,7 +49,9 @@ class Enrolment:
         grade.concerns += dossier.handin.doubts if dossier else []
         if self._worksheet and (participant := self._worksheet.participants.get(person.id)):
             grade.participant = participant
-            grade.concerns += _about_participant(participant)
+            if participant.is_draft:
+                cause = f'It was graded, but Moodle says that it is a draft: "{participant.status}".'
+                grade.concerns.append(Concern(cause, "If drafts do not count, give an override."))
         return grade
 
     def _from_download(self, record: ClassRecord) -> Roster:
@@ -133,14 +135,3 @@ class Enrolment:
     def _for_grades(self, rows: list[StaffRow[T]]) -> list[tuple[Grade, StaffRow[T]]]:
         found = self._about(rows, admit=False)
         return [(self._by_id[person.id], row) for person, row in found if person.id in self._by_id]
-
-
-def _about_participant(participant: Participant) -> list[Concern]:
-    found = []
-    if participant.is_draft:
-        cause = f'It was graded, but Moodle says that it is a draft: "{participant.status}".'
-        found.append(Concern(cause, "If drafts do not count, set a score in overrides.csv."))
-    if participant.is_locked:
-        cause = "Its grade is locked in Moodle, so an upload cannot change it."
-        found.append(Concern(cause, "Unlock it in the gradebook, and download the worksheet again."))
-    return found

@@ -25,6 +25,12 @@ class GradeStep(NamedTuple):
     is_personal: bool = False  # it is not about the work, so the student's group may not read it
 
 
+def with_reason(text: str, reason: str) -> str:
+    """One sentence, however the person who gave the reason ended it."""
+    sentence = f"{text}: {reason}" if reason else text
+    return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."
+
+
 @dataclass
 class Timing:
     submitted: datetime | None = None

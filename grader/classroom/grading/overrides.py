@@ -3,8 +3,10 @@
 from grader.classroom.concerns import Concern
 from grader.classroom.facts.kinds import OverrideRead
 from grader.classroom.facts.record import ClassRecord
-from grader.classroom.grading.grade import Grade, GradeStep
+from grader.classroom.grading.grade import Grade, GradeStep, with_reason
 from grader.classroom.tables import shown
+
+_KEEP_OR_NOT = "Remove the override, or reword its reason to keep it."
 
 
 def apply(grade: Grade, maximum: float) -> None:
@@ -19,7 +21,7 @@ def apply(grade: Grade, maximum: float) -> None:
     else:
         before, grade.score = grade.score, min(max(round(grade.score + points, 2), 0), maximum)
         text = _adjusted(points, round(grade.score - before, 2), maximum)
-    grade.steps.append(GradeStep(f"{text}: {reason}", grade.score, is_personal=True))
+    grade.steps.append(GradeStep(with_reason(text, reason), grade.score, is_personal=True))
 
 
 def _adjusted(asked: float, made: float, maximum: float) -> str:
@@ -45,12 +47,16 @@ def review(grade: Grade, record: ClassRecord) -> list[OverrideRead]:
     raw = None if grade.is_partial else grade.raw
     is_new = read is None or read.override != override or (read.raw is None and raw is not None)
     set_on = read.raw if read and not is_new else raw
+    if read and read.override == override and read.had_no_handin and grade.dossier:
+        grade.concerns.append(Concern("Its override was set when it had no hand-in, and now it has one.", _KEEP_OR_NOT))
+        return []
     if raw is not None and set_on != raw:
         cause = f"Its override was set when the raw score was {shown(set_on)}, and that is now {shown(raw)}."
-        grade.concerns.append(Concern(cause, "Remove the override, or reword its reason to keep it."))
+        grade.concerns.append(Concern(cause, _KEEP_OR_NOT))
     elif grade.is_set_by_hand and grade.dossier:
         grade.settled, grade.concerns = grade.concerns, []
     else:
         grade.settled = [concern for concern in grade.concerns if concern.asks_for_a_score]
         grade.concerns = [concern for concern in grade.concerns if not concern.asks_for_a_score]
-    return [OverrideRead(student=student, override=override, raw=raw)] if is_new else []
+    read = OverrideRead(student=student, override=override, raw=raw, had_no_handin=grade.dossier is None)
+    return [read] if is_new else []

@@ -7,7 +7,7 @@ from grader.classroom.concerns import Concern
 from grader.classroom.downloads import PLATFORMS
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.gradebooks.worksheets import Participant
-from grader.classroom.grading.grade import Grade, GradeStep
+from grader.classroom.grading.grade import Grade, GradeStep, with_reason
 from grader.classroom.staff.files import Extension, StaffFiles
 from grader.classroom.tables import shown
 from grader.errors import Refusal
@@ -146,8 +146,7 @@ class LateRule:
         is_unread = participant is not None and due in (None, self._staff.due)
         until = on_the_clock(due, self._staff.clock) if due and not is_unread else participant and participant.own_due
         if grade.extension and due and grade.extension.value.due == due:
-            reason = grade.extension.value.reason
-            return f"An extension ran until {until}{f': {reason}' if reason else '.'}"
+            return with_reason(f"An extension ran until {until}", grade.extension.value.reason)
         if due in [each.due for each in self._shared[grade.owner] if each.due]:
             return f"The group's extension ran until {until}."
         return f"Moodle gave it a due time of its own: {until}."
@@ -170,7 +169,7 @@ class LateRule:
                 found.append(Concern(cause, "Set `due` and `time_zone` in late.toml."))
             else:
                 cause = f"{self._platform} marks it late but gives no time, so nothing is taken off."
-                found.append(Concern(cause, "Add the time to extensions.csv."))
+                found.append(Concern(cause, "Give the time at which it came, or an extension."))
         elif participant and timing.days_late:
             found += self._disagreements(grade, participant)
         return found
@@ -182,8 +181,8 @@ class LateRule:
         if grade.timing.percent and not participant.is_late and not participant.is_draft:
             days = counted(grade.timing.days_late, "day")
             cause = f"It is marked down as {days} late, but Moodle does not call it late."
-            return [Concern(cause, "Check `due` and `time_zone` in late.toml, or add an extension.")]
+            return [Concern(cause, "Check `due` and `time_zone` in late.toml, or give an extension.")]
         if grade.timing.percent and not grade.timing.is_extended and grade.owner in self._extended_in_moodle:
             cause = "It is marked down as late, and another member of its group has an extension in Moodle."
-            return [Concern(cause, "If that was meant for the whole group, add it to extensions.csv.")]
+            return [Concern(cause, "If that was meant for the whole group, give them an extension here.")]
         return []

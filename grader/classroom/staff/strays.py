@@ -32,6 +32,8 @@ def notes(folder: Path, read: list[Path]) -> list[str]:
         elif path.stem.lower() == "grades" and path.suffix.lower() != ".csv" and is_unread(path):
             found.append(f"{path.name} is not read. To change a score, use overrides.csv.")
     for path in filter(is_unread, sorted((folder / marks.FOLDER).rglob("*"))):
+        if path.suffix.lower() not in _TABLE_LIKE:
+            continue
         is_a_sheet = path in marks.paths(folder)
         why = (
             "The assignment has no written questions." if is_a_sheet else f"Save it as {marks.FOLDER}/{path.stem}.csv."

@@ -35,7 +35,7 @@ def write(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> list[str
     old, edit = _old_table(folder, graded, shown_last)
     notes = [f"{edit} That is not a grade, so the edited file is kept as {_keep_a_copy(folder).name}."] if edit else []
     record = graded.record
-    rows = {grade.person.id: ShownRow(_numbers(grade, graded), grade.automatic) for grade in graded.grades}
+    rows = shown_rows(graded)
     if rows != shown_last.rows:  # so that after a kill, the new table is not taken for an edited one
         shown_last.unconfirmed.append(rows)
         ledger.write(folder, shown_last)
@@ -50,7 +50,11 @@ def write(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> list[str
     return notes
 
 
-def note(grade: Grade) -> str:
+def shown_rows(graded: ClassGrades) -> dict[str, ShownRow]:
+    return {grade.person.id: ShownRow(_numbers(grade, graded), grade.automatic) for grade in graded.grades}
+
+
+def _note(grade: Grade) -> str:
     waiting = [step.text for step in grade.steps if grade.state == "unmarked" and step.text.startswith("Waits")]
     return " ".join([*waiting, *map(str, grade.concerns)])
 
@@ -70,7 +74,7 @@ def _words(grade: Grade, graded: ClassGrades) -> dict[str, str]:
         "submitted": submitted.isoformat(timespec="seconds") if submitted else "",
         "late_percent": shown(grade.timing.percent),
         "override": grade.override.value.reason if grade.override else "",
-        "note": note(grade),
+        "note": _note(grade),
         "assignment": terms.assignment,
         "source": graded.record.source,
         "checked": "rules only" if grade.is_partial and not grade.is_set_by_hand else "all",
@@ -85,8 +89,7 @@ def _old_table(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> tup
         table = read(folder / FILE)
     except Refusal as refusal:
         return None, str(refusal)
-    today = {grade.person.id: ShownRow(_numbers(grade, graded)) for grade in graded.grades}
-    versions = [shown_last.rows, *shown_last.unconfirmed, today]
+    versions = [shown_last.rows, *shown_last.unconfirmed, shown_rows(graded)]
     for student, row in student_tables.by_student(table, itertools.chain(*versions)):
         ours = [rows[student].numbers for rows in versions if student in rows] or [{"score": ""}]
         for column in ours[0]:

@@ -19,7 +19,7 @@ def with_code(text: str) -> Markup:
 def for_a_phone(block: str) -> str | None:
     """A table that is too wide for one, with each row as a paragraph. None if the block is no such table."""
     lines = block.split("\n")
-    first = next((at for at, line in enumerate(lines) if len(_CELL.findall(line)) >= 3), len(lines))
+    first = next((at for at, line in enumerate(lines) if _is_a_header(line)), len(lines))
     table = list(itertools.takewhile(lambda line: "  " in line.strip(), lines[first:]))
     if len(table) < 2 or max(map(len, table)) <= _PHONE or not (edges := _column_edges(table)):
         return None
@@ -29,6 +29,11 @@ def for_a_phone(block: str) -> str | None:
         for row in rows
     ]
     return "\n".join([*lines[:first], *paragraphs, *lines[first + len(table) :]])
+
+
+def _is_a_header(line: str) -> bool:
+    cells = _CELL.findall(line)
+    return len(cells) >= 4 and all(cell[0].isalpha() and not re.search(r"[=\[]", cell) for cell in cells)
 
 
 def _column_edges(table: list[str]) -> list[int] | None:
