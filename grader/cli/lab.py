@@ -158,7 +158,8 @@ def compare(agents: tuple[str, ...], runs: int, choices: dict[str, list[str]], p
     from grader.lab import comparing
 
     common = [f"Preset: {preset}."] if preset else []
-    common += [f"{name} = {values[0]}." for name, values in choices.items() if len(values) == 1]
+    fixed = {name: values[0] for name, values in choices.items() if len(values) == 1}
+    common += [f"Seeds from {value}." if name == "seed" else f"{name} = {value}." for name, value in fixed.items()]
     with _bench(*agents) as bench:
         names = list(agents) or comparing.default_agents(bench, preset)
         lines = comparing.plans_for(bench, names, choices, preset, runs)

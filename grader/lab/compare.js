@@ -14,7 +14,7 @@ function add(parent, name, attributes, text = "") {
 function scale(values, start, end) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
   if (low === high) [low, high] = [low - 1, high + 1];
-  const rough = ((high - low) * 70) / Math.abs(end - start);
+  const rough = ((high - low) * 50) / Math.abs(end - start);
   const step = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
   const ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count += 1) ticks.push(+(count * step).toPrecision(12));

@@ -37,12 +37,15 @@ def _is_a_header(line: str) -> bool:
 
 
 def _column_edges(table: list[str]) -> list[int] | None:
-    """Between each two headings, a place that is blank in every line."""
+    """Between each two headings, a place that is blank in every line. One space may also lie inside a heading."""
+    header, *rows = table
     edges = [0]
-    for left, right in itertools.pairwise(_CELL.finditer(table[0])):
+    for left, right in itertools.pairwise(re.finditer(r"\S+", header)):
         gap = range(right.start() - 1, left.end() - 1, -1)
-        blank = next((at for at in gap if not any(line[at : at + 1].strip() for line in table)), None)
-        if blank is None:
+        blank = next((at for at in gap if not any(row[at : at + 1].strip() for row in rows)), None)
+        are_both_filled = all(any(row[word.start() : word.end()].strip() for row in rows) for word in (left, right))
+        if blank is not None and (len(gap) > 1 or are_both_filled):
+            edges.append(blank)
+        elif len(gap) > 1:
             return None
-        edges.append(blank)
     return [*edges, max(map(len, table))]
