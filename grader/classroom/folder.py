@@ -43,7 +43,7 @@ class GradedFolder:
     @classmethod
     def existing(cls, path: Path) -> "GradedFolder":
         folder = cls(path)
-        folder._upgrade()
+        folder.upgrade()
         if not journal.paths(path):
             raise Refusal(f"{path} holds no graded class. Run `grade batch` with --out {path} first.")
         return folder
@@ -52,7 +52,7 @@ class GradedFolder:
     def for_batch(cls, path: Path, assignment: str) -> "GradedFolder":
         """Make the folder if need be. Refuses one in which a batch would overwrite somebody's files."""
         folder = cls(path)
-        folder._upgrade()
+        folder.upgrade()
         label = folder._label()
         if label is None:
             was_begun = (path / ".lock").exists() and (path / files.LATE).exists()  # by a batch of an earlier release
@@ -153,8 +153,11 @@ class GradedFolder:
             )
         return label
 
-    def _upgrade(self) -> None:
-        """The label is written last, so an upgrade that was killed is finished by the next command."""
+    def upgrade(self) -> None:
+        """Bring an earlier release's folder up to this one.
+
+        The label is written last, so an upgrade that was killed is finished by the next command.
+        """
         label = self._label()
         is_old = label.format < _VERSION if label else upgrading.is_from_first_release(self.path)
         if is_old or (label is None and journal.paths(self.path)):

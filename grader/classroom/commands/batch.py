@@ -126,7 +126,9 @@ def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -
     if job.out.resolve() == job.submissions.resolve():
         raise Refusal("--out must not be the folder of submissions.")
     own_files = {f"{module}.py" for module in bundle.homes.values()}
-    names = ClassRecord(journal.read(job.out)).canvas_names
+    folder = GradedFolder(job.out)
+    folder.upgrade()
+    names = folder.record().canvas_names
     if job.table and (book := layout.read(job.table)).platform == "canvas":
         names |= book.names_by_id()
     return stack.enter_context(
