@@ -38,7 +38,7 @@ class _Label(msgspec.Struct):
 class GradedFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.history = history.History(path)
+        self.history = history.StoredHistory(path)
 
     @classmethod
     def existing(cls, path: Path) -> "GradedFolder":

@@ -11,7 +11,7 @@ from grader.classroom import tables
 from grader.classroom.concerns import Concern
 from grader.classroom.downloads import NO_OWNER, canvas
 from grader.classroom.facts import journal, kinds
-from grader.classroom.facts.history import History, StoredResult
+from grader.classroom.facts.history import StoredHistory, StoredResult
 from grader.classroom.facts.kinds import BatchRun, Fact, Graded, Received, Terms
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.grading import canvas_ids
@@ -77,7 +77,7 @@ class _OldNames(Struct):
     students: dict[str, str] = field(default_factory=dict)
 
 
-def from_second_release(folder: Path, history: History) -> None:
+def from_second_release(folder: Path, history: StoredHistory) -> None:
     def contents(name: str) -> bytes:
         return (folder / name).read_bytes() if (folder / name).is_file() else b"{}"
 
@@ -124,7 +124,7 @@ def from_second_release(folder: Path, history: History) -> None:
     journal.append(folder, facts + canvas_ids.corrections(ClassRecord(facts)))
 
 
-def _of_old_handin(handin: _OldHandIn, download: str, history: History) -> list[Fact]:
+def _of_old_handin(handin: _OldHandIn, download: str, history: StoredHistory) -> list[Fact]:
     owner, students = handin.people[0], [person.id for person in handin.people]
     results = []
     for name in (f"{folder_of(owner.id)}/{attempt}" for attempt in handin.attempts):
@@ -167,7 +167,7 @@ def is_from_first_release(folder: Path) -> bool:
         return False
 
 
-def from_first_release(folder: Path, history: History) -> None:
+def from_first_release(folder: Path, history: StoredHistory) -> None:
     table = grades_table.read(folder / grades_table.FILE)
     headings = [cell.strip() for cell in table.header.cells]
     rows = [{name: table.text(row, name) for name in headings} for row in table.body]

@@ -14,7 +14,7 @@ from grader.text import printable
 MISUSE, GRADER_FAULT = 2, 3
 
 
-class Grade(click.Group):
+class GradeCommand(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -42,7 +42,8 @@ class Grade(click.Group):
 
 
 @click.group(
-    cls=Grade, commands=[*student.COMMANDS, *lab.COMMANDS, *instructor.COMMANDS, *classroom.COMMANDS, *marking.COMMANDS]
+    cls=GradeCommand,
+    commands=[*student.COMMANDS, *lab.COMMANDS, *instructor.COMMANDS, *classroom.COMMANDS, *marking.COMMANDS],
 )
 @click.version_option(package_name="rlgrade")
 def main() -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from grader.classroom.facts.history import Code, History, StoredResult
+from grader.classroom.facts.history import StoredCode, StoredHistory, StoredResult
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
 from grader.classroom.views.copying import finding, flags, likeness
@@ -38,9 +38,9 @@ def flagged(autograder, folder, programs):
     bundle = bundles.read(autograder / "bundle.json")
     tasks = [Task(task, "passed", 0, 0) for task in bundle.points]
     result = Result(assignment=bundle.assignment, score=0, max_score=0, tasks=tasks)
-    history = History(folder)
+    history = StoredHistory(folder)
     for owner, program in programs.items():
-        code = [Code("a", None, program)]
+        code = [StoredCode("a", None, program)]
         history.keep(owner, StoredResult(work="", graded=datetime(2027, 1, 1), result=result, code=code))
     grades = [Grade(Person(owner), owner=owner, result=result, result_name=owner) for owner in programs]
     finding.write(folder, grades, history, bundle, autograder)

@@ -1,7 +1,7 @@
 """What the pages say, and how they look in a real browser as wide as a phone."""
 
 from classes import LATE, WORK
-from grader.classroom.facts.history import Code
+from grader.classroom.facts.history import StoredCode
 from grader.classroom.views import excerpts
 from grader.classroom.views.markup import for_a_phone
 from grader.formats.result import Check, Task
@@ -63,7 +63,8 @@ def test_an_excerpt_is_the_whole_definition_and_says_what_it_leaves_out():
     def shown(body, failing=None):
         task = Task("f", "failed", 0, 1, file="a.py", line=1, checks=[Check("", "failed", file="a.py", line=failing)])
         return [
-            text.strip() for _, text in excerpts.of(task, [Code("a.py", None, f"def f():\n{body}\nother = 1")]).lines
+            text.strip()
+            for _, text in excerpts.of(task, [StoredCode("a.py", None, f"def f():\n{body}\nother = 1")]).lines
         ]
 
     strings = '    """The handout\'s.\n    """\n    text = """\nmine\n    """\n    bug = 1'

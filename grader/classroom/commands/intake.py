@@ -6,7 +6,7 @@ from grader.classroom.concerns import Concern
 from grader.classroom.downloads import PLATFORMS, Download, canvas
 from grader.classroom.downloads.items import Submission
 from grader.classroom.facts import history
-from grader.classroom.facts.history import History
+from grader.classroom.facts.history import StoredHistory
 from grader.classroom.facts.kinds import Fact, PassedOver, Received, Withdrawn
 from grader.classroom.facts.record import ClassRecord, Dossier
 from grader.classroom.grading import results
@@ -24,7 +24,7 @@ class Intake:
     """Making one reads every hand-in of the download. With `is_whole`, the class becomes just what that holds."""
 
     def __init__(
-        self, download: Download, record: ClassRecord, kept: History, rules_only: bool, is_whole: bool
+        self, download: Download, record: ClassRecord, kept: StoredHistory, rules_only: bool, is_whole: bool
     ) -> None:
         self.facts: list[Fact] = []
         self.submissions: dict[str, Submission] = {}  # by the name that their files have in history/

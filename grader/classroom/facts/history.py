@@ -25,7 +25,7 @@ FOLDER, FIGURES = "history", "figures"
 _NAME_LENGTH = 20
 
 
-class Code(Struct):
+class StoredCode(Struct):
     """A script, or one cell of a notebook."""
 
     path: str
@@ -44,7 +44,7 @@ class StoredResult(Struct, kw_only=True):
     work: str
     graded: datetime
     result: Result
-    code: list[Code] = []  # of the files that the result names
+    code: list[StoredCode] = []  # of the files that the result names
 
 
 class _WithoutCode(Struct):
@@ -74,7 +74,7 @@ def result_name(files: str, conditions: bytes) -> str:
     return f"{owner}/{hashlib.sha256(conditions + digest.encode()).hexdigest()[:_NAME_LENGTH]}"
 
 
-class History:
+class StoredHistory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._results: dict[str, Result] = {}
@@ -140,11 +140,11 @@ class History:
         return self._folder / FOLDER / f"{name}{suffix}"
 
 
-def _code(gathered: Gathered, result: Result) -> list[Code]:
+def _code(gathered: Gathered, result: Result) -> list[StoredCode]:
     named = {file.path for file in result.files} | {task.file for task in result.tasks}
     cells = {}
     for upload in gathered.uploads:
         with contextlib.suppress(Refusal):
             for document in documents.read(upload) if upload.path in named else []:
                 cells.update({(cell.path, cell.number): cell.source for cell in document.cells})
-    return [Code(path, number, text) for (path, number), text in cells.items()]
+    return [StoredCode(path, number, text) for (path, number), text in cells.items()]

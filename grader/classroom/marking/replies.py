@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from grader.classroom.facts.history import Code, StoredResult
+from grader.classroom.facts.history import StoredCode, StoredResult
 from grader.classroom.grading.answers import ClassMarks, MarkedAnswer
 from grader.classroom.grading.grade import Grade
 from grader.classroom.marking import rendering
@@ -128,19 +128,19 @@ def answer(desk: Desk, question: str, key: str, with_names: bool) -> Reply:
     }
 
 
-def _tasks_in(code: Code, stored: StoredResult) -> list[str]:
+def _tasks_in(code: StoredCode, stored: StoredResult) -> list[str]:
     coded = [task for task in stored.result.tasks if task.written is None]
     return [task.id for task in coded if (task.file, task.cell) == (code.path, code.cell)]
 
 
-def _answers_first(stored: StoredResult) -> list[Code]:
+def _answers_first(stored: StoredResult) -> list[StoredCode]:
     """Each file or cell that answers a task, and then the rest of the code as one piece."""
     answering = [code for code in stored.code if _tasks_in(code, stored)]
     rest = "\n\n".join(code.text for code in stored.code if code not in answering)
-    return answering + ([Code("", None, rest)] if rest else [])
+    return answering + ([StoredCode("", None, rest)] if rest else [])
 
 
-def _title(code: Code, stored: StoredResult, with_names: bool) -> str:
+def _title(code: StoredCode, stored: StoredResult, with_names: bool) -> str:
     """A file's name often has the student's in it."""
     tasks = ", ".join(_tasks_in(code, stored))
     if not tasks:

@@ -4,7 +4,7 @@ import ast
 import itertools
 from typing import NamedTuple
 
-from grader.classroom.facts.history import Code
+from grader.classroom.facts.history import StoredCode
 from grader.formats.result import Task
 from grader.text import counted
 
@@ -24,7 +24,7 @@ class Excerpt(NamedTuple):
     failing: int | None
 
 
-def of(task: Task, code: list[Code]) -> Excerpt | None:
+def of(task: Task, code: list[StoredCode]) -> Excerpt | None:
     """The task's definition, or the lines around the failing one if that lies elsewhere."""
     failed = next((check for check in task.shortfalls() if check.file and check.line and not check.hidden), None)
     home = next((each for each in code if (each.path, each.cell) == (task.file, task.cell)), None)
@@ -40,7 +40,7 @@ def of(task: Task, code: list[Code]) -> Excerpt | None:
     return _excerpt(home, task.line, last, None) if home and task.line else None
 
 
-def _definitions(code: Code) -> list[ast.FunctionDef | ast.ClassDef]:
+def _definitions(code: StoredCode) -> list[ast.FunctionDef | ast.ClassDef]:
     try:
         nodes = ast.walk(ast.parse(code.text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -48,7 +48,7 @@ def _definitions(code: Code) -> list[ast.FunctionDef | ast.ClassDef]:
     return [node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
 
 
-def _end(code: Code, first: int) -> int:
+def _end(code: StoredCode, first: int) -> int:
     """The last line of the definition that starts on line `first`. In code that does not parse, indentation tells."""
     for node in _definitions(code):
         if first in [each.lineno for each in (node, *node.decorator_list)]:
@@ -65,14 +65,14 @@ def _end(code: Code, first: int) -> int:
     return last
 
 
-def _docstring_lines(code: Code) -> set[int]:
+def _docstring_lines(code: StoredCode) -> set[int]:
     """They are the handout's, and would fill the page."""
     documented = [node for node in _definitions(code) if ast.get_docstring(node) is not None]
     strings = [node.body[0] for node in documented if node.body[0].lineno > node.lineno]
     return {number for string in strings for number in range(string.lineno, (string.end_lineno or 0) + 1)}
 
 
-def _excerpt(code: Code, first: int, last: int, failing: int | None) -> Excerpt | None:
+def _excerpt(code: StoredCode, first: int, last: int, failing: int | None) -> Excerpt | None:
     texts = dict(enumerate(code.text.split("\n")[first - 1 : last], start=first))
     docstrings = _docstring_lines(code) - {failing}
     nearest = sorted(texts.keys() - docstrings, key=lambda number: abs(number - (failing or first)))

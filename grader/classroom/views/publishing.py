@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from grader.classroom.facts.history import History
+from grader.classroom.facts.history import StoredHistory
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import folder_of
@@ -55,7 +55,7 @@ def on_its_own(view: Path, failures: list[str]) -> Iterator[None]:
         failures.append(f"{view} could not be made ({why}). No grade depends on it.")
 
 
-def publish(folder: Path, graded: ClassGrades, history: History) -> Published:
+def publish(folder: Path, graded: ClassGrades, history: StoredHistory) -> Published:
     """The caller holds the folder's lock."""
     shown_last = ledger.read(folder)
     published = Published(graded, ledger.changes(shown_last, graded))
@@ -86,7 +86,7 @@ def publish(folder: Path, graded: ClassGrades, history: History) -> Published:
     return published
 
 
-def _write_students(own: Path, grade: Grade, graded: ClassGrades, history: History) -> None:
+def _write_students(own: Path, grade: Grade, graded: ClassGrades, history: StoredHistory) -> None:
     for name in _OF_A_STUDENT:  # first, since no page is better than one that tells another story
         (own / name).unlink(missing_ok=True)
     if grade.result:

@@ -5,7 +5,7 @@ from typing import Any
 
 import bs4
 
-from grader.classroom.facts.history import History
+from grader.classroom.facts.history import StoredHistory
 from grader.classroom.facts.kinds import Terms
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
@@ -15,7 +15,7 @@ from grader.classroom.views.markup import for_a_phone, with_code
 from grader.reports import templating
 
 
-def contents(grade: Grade, terms: Terms, history: History) -> dict[str, Any]:
+def contents(grade: Grade, terms: Terms, history: StoredHistory) -> dict[str, Any]:
     """What the template needs."""
     wrong = [task for task in grade.result.tasks if task.went_wrong] if grade.result else []
     code = history.stored(grade.result_name).code if wrong else []
@@ -31,11 +31,11 @@ def contents(grade: Grade, terms: Terms, history: History) -> dict[str, Any]:
     }
 
 
-def render(grade: Grade, terms: Terms, history: History) -> str:
+def render(grade: Grade, terms: Terms, history: StoredHistory) -> str:
     return templating.render("classroom/views/feedback.html", **contents(grade, terms, history))
 
 
-def of_work_alone(grade: Grade, terms: Terms, history: History, readers: str) -> str:
+def of_work_alone(grade: Grade, terms: Terms, history: StoredHistory, readers: str) -> str:
     """A page that others may read, with nothing that is one student's own: no lateness, extension or override."""
     steps = [step for step in grade.steps if not step.is_personal]
     shared = replace(grade, person=Person("", readers), score=grade.raw, steps=steps)

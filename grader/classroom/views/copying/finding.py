@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.classroom.facts.history import History, StoredResult
+from grader.classroom.facts.history import StoredHistory, StoredResult
 from grader.classroom.grading.grade import Grade
 from grader.classroom.views.copying import flags
 from grader.classroom.views.copying.flags import Flag, Flags, Side
@@ -26,7 +26,7 @@ _SHORT_RULE, _TELLING_TOTAL = 100, 400
 _INSTRUCTOR = ""  # stands for the reference and the model answer among the hand-ins
 
 
-def write(folder: Path, grades: list[Grade], history: History, bundle: Bundle, autograder: Path) -> None:
+def write(folder: Path, grades: list[Grade], history: StoredHistory, bundle: Bundle, autograder: Path) -> None:
     """Compare the class, unless it is as it was last time."""
     results = {grade.owner: grade.result_name for grade in grades if grade.result}
     inputs = hashlib.sha256(repr(results).encode()).hexdigest()
