@@ -5,9 +5,11 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import classes
 from classes import WORK
+from grader.cli import main
 from grader.formats import bundle as bundles
 from grader.reports import plots
 
@@ -196,6 +198,25 @@ def test_a_full_disk_is_named_and_loses_nothing(graded, monkeypatch, name, score
         patch.setattr(Path, "write_bytes", unless_full)
         assert f"{name}: No space left on device" in graded.batch(code=2)
     assert upload(graded) == scores and f"{scores[1]} / 100" in graded.page("12")
+
+
+def test_an_export_that_is_killed_at_any_write_is_never_taken_for_an_edit(graded, monkeypatch):
+    replace = os.replace
+    for writes in range(10):
+        left = iter(range(writes))
+
+        def until_killed(source, target, left=left):
+            if next(left, None) is None:
+                raise SystemExit(9)
+            replace(source, target)
+
+        graded.write({"graded/overrides.csv": f"student,score,reason\n12,{writes},first"})
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "replace", until_killed)
+            CliRunner().invoke(main, ["export", "graded", "book.csv", "--out", f"{writes}.csv"])
+        graded.write({"graded/overrides.csv": f"student,score,reason\n12,{60 + writes},second"})
+        assert upload(graded) == ["85", str(60 + writes), ""] and "second" in graded.page("12")
+    assert Path("9.csv").exists()
 
 
 def test_a_lost_fact_is_never_passed_over_in_silence(graded):

@@ -65,10 +65,12 @@ class Model:
                 self.scores[key].append(score)
                 self.floor[key] = score if is_agreed else max(score, self.floor.get(key, 0))
 
-    def raw(self, student):
+    def checks(self, student):
         key = self.key(student)
-        checks = max(self.scores[key]) if self.keep_higher else self.floor.get(key, self.scores[key][-1])
-        answer = self.work[student][1]
+        return max(self.scores[key]) if self.keep_higher else self.floor.get(key, self.scores[key][-1])
+
+    def raw(self, student):
+        checks, answer = self.checks(student), self.work[student][1]
         points, marked = self.marks.get(student, (0, None))
         if marked == answer:
             return checks + points
@@ -106,7 +108,7 @@ def rows(path, key="student"):
         return {row[key]: row for row in csv.DictReader(file) if row[key]}
 
 
-works = st.tuples(st.integers(0, 3), st.sampled_from(["", "One.", "One.", "Two."]))
+works = st.tuples(st.integers(0, 3), st.sampled_from(["", "", "One.", "Two."]))
 students = st.integers(0, len(STUDENTS) - 1)
 kills = st.none() | st.none() | st.integers(0, 14)  # how many files are written first
 
@@ -161,12 +163,14 @@ class Office(RuleBasedStateMachine):
         self.has_drawn = done is not None
         return True
 
-    @initialize(first=works, second=works, rules_only=st.booleans(), kill=kills)
+    @initialize(first=works, second=works, rules_only=st.sampled_from([False, False, True]), kill=kills)
     def first_batch(self, first, second, rules_only, kill):
         self.hand_in("class", "11", first)
         self.hand_in("class", "12", second)
         for each in (kill, None):
             self.batch(rules_only, each)
+        self.the_views_show_them_after_any_command_that_ends()
+        self.mark(0, 4)
 
     @rule(rules_only=st.sampled_from([False, False, True]), kill=kills)
     def batch(self, rules_only, kill, place="class"):
@@ -189,6 +193,15 @@ class Office(RuleBasedStateMachine):
             Path(),
             {"autograder/bundle.json": msgspec.json.encode(msgspec.structs.replace(self.bundle, release=str(version)))},
         )
+
+    @rule(version=st.integers(0, 4), keep_higher=st.sampled_from([None, True, False]), is_regrade=st.booleans())
+    def correct_and_grade(self, version, keep_higher, is_regrade):
+        """What most corrections lead to, and chance alone would seldom put together."""
+        self.correct(version)
+        if is_regrade:
+            self.regrade(keep_higher, True, None)
+        else:
+            self.batch(False, None)
 
     @rule(keep_higher=st.sampled_from([None, True, False]), is_applied=st.sampled_from([True, True, False]), kill=kills)
     def regrade(self, keep_higher, is_applied, kill):
@@ -280,6 +293,7 @@ class Office(RuleBasedStateMachine):
         grades = folder.grades(folder.record()).grades
         assert {grade.person.id: shown(grade.final) for grade in grades} == self.model.finals()
         for grade in grades:
+            assert grade.automatic == self.model.checks(grade.person.id)
             assert (
                 grade.score is None or [step.score for step in grade.steps if step.score is not None][-1] == grade.score
             )
@@ -334,6 +348,6 @@ def test_no_sequence_loses_or_falsifies_a_grade(generated, tmp_path, monkeypatch
     monkeypatch.setattr(os, "replace", replace_unless_killed)
     classes.grade_with(monkeypatch, result_of)
     asked = int(os.environ.get("RLGRADE_SEQUENCES", 0))
-    limits = {"max_examples": asked or 15, "stateful_step_count": 30, "derandomize": not asked}
+    limits = {"max_examples": asked or 25, "stateful_step_count": 30, "derandomize": not asked}
     run_state_machine_as_test(Office, settings=settings(suppress_health_check=list(HealthCheck), **limits))
     print(f"{Office.finished} sequences held")
