@@ -26,6 +26,7 @@ from grader.formats.bundle import Late, Written
 from grader.formats.result import Result, Task
 
 UNKNOWN_WORK = "unknown"  # stands for the digest of a hand-in, which release 0.1 did not keep
+_ONLY_POINTS = "unknown"  # the isolation of a result that was made up from a row of grades.csv
 _OLD_STORES = ["settled.json", "canvas_names.json", "worksheet.csv"]
 
 
@@ -169,15 +170,17 @@ def is_from_first_release(folder: Path) -> bool:
 
 def from_first_release(folder: Path, history: StoredHistory) -> None:
     table = grades_table.read(folder / grades_table.FILE)
-    headings = [cell.strip() for cell in table.header.cells]
-    rows = [{name: table.text(row, name) for name in headings} for row in table.body]
-    tasks = headings[headings.index("note") + 1 : headings.index("assignment")]
+    between = table.header.cells[(table.column("note") or 0) + 1 : table.column("assignment")]
+    tasks = [heading.strip() for heading in between]
+    rows = [
+        {name: table.text(row, name) for name in grades_table.FIRST + tasks + grades_table.LAST} for row in table.body
+    ]
     members = {loosely(row.student) for row in files.rows(folder / files.GROUPS, lambda cell: None)}
     results = {row["student"]: _first_result(folder, row, tasks, members) for row in rows}
-    whole = [result for result in results.values() if result]
-    points = {
-        name: max((each.max_score for r in whole for each in r.tasks if each.id == name), default=0) for name in tasks
-    }
+    found = [result for result in results.values() if result]
+    points: dict[str, int] = {}
+    for result in [each for each in found if each.isolation != _ONLY_POINTS] or found:
+        points |= {task.id: max(task.max_score, points.get(task.id, 0)) for task in result.tasks}
 
     first = rows[0]
     percents = {row["student"]: number_or_none(row["late_percent"]) or 0 for row in rows}
@@ -221,7 +224,7 @@ def _first_result(folder: Path, row: dict[str, str], tasks: list[str], members: 
         assignment=row["assignment"],
         score=int(raw),
         max_score=int(number_or_none(row["max_score"]) or 0),
-        isolation="unknown",
+        isolation=_ONLY_POINTS,
         tasks=[
             Task(name, "skipped", 0, 1)
             if each is None
