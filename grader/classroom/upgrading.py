@@ -179,8 +179,8 @@ def from_first_release(folder: Path, history: StoredHistory) -> None:
     results = {row["student"]: _first_result(folder, row, tasks, members) for row in rows}
     found = [result for result in results.values() if result]
     points: dict[str, int] = {}
-    for result in [each for each in found if each.isolation != _ONLY_POINTS] or found:
-        points |= {task.id: max(task.max_score, points.get(task.id, 0)) for task in result.tasks}
+    for source in [each for each in found if each.isolation != _ONLY_POINTS] or found:
+        points |= {task.id: max(task.max_score, points.get(task.id, 0)) for task in source.tasks}
 
     first = rows[0]
     percents = {row["student"]: number_or_none(row["late_percent"]) or 0 for row in rows}
