@@ -144,7 +144,13 @@ class Called(Struct, tag=True):
     task: str
 
 
-Reply = Printed | Called | Progress | Reached | LeftOut | Loaded | Reset | Step | Observed | Raised
+class Needed(Struct, tag=True):
+    """The answer has asked a stand-in for something that only this package could have done."""
+
+    package: str
+
+
+Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | Reset | Step | Observed | Raised
 
 
 def send(stream: IO[bytes], message: Any) -> None:

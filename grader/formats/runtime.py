@@ -20,6 +20,11 @@ ONLOOKERS = PLOTTERS | {
     "tensorboard", "tensorboardX", "wandb", "mlflow", "comet_ml", "neptune", "loguru", "psutil", "torchinfo",
     "torchsummary", "colorama", "termcolor", "tabulate",
 }  # fmt: skip
+# A call of one of these does nothing to its arguments, so an answer can miss only the value that it returns.
+CHANGE_NOTHING = ONLOOKERS | {
+    "pandas", "polars", "scipy", "sklearn", "einops", "yaml", "omegaconf", "tyro", "joblib", "filelock", "icecream",
+    "beartype", "typeguard", "jaxtyping", "google",
+}  # fmt: skip
 
 _INSTALLED_WITH_THE_KIT = {"grader", "PIL", "rich", "typing_extensions"}
 _ADDED_TO_PYTHON = {"tomllib": 11, "annotationlib": 14, "compression": 14}

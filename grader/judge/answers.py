@@ -2,7 +2,7 @@
 
 import importlib.util
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
@@ -26,12 +26,12 @@ class Answer:
     entry: int  # the program that has it
     source: Document  # where it is defined
     binding: Binding
-    missing_packages: list[str]  # those that it imports, and for which it has only a stand-in
+    needed: set[str] = field(default_factory=set)  # the packages whose stand-ins it has asked too much of
 
     @property
     def limit(self) -> LimitId | None:
         """The grader's limit that has kept some of its code from running, if one has."""
-        return self.binding.limit or ("package" if self.missing_packages else None)
+        return self.binding.limit or ("package" if self.needed else None)
 
     @property
     def path(self) -> str:
@@ -77,7 +77,7 @@ class Answers:
         """Add what a person should be told about the answers to these tasks, or about there being none."""
         for answer in self._begun(tasks):
             self._require_installed(answer)
-            for package in answer.missing_packages:
+            for package in filter(self._runtime.lacks, answer.binding.packages):
                 self._note(
                     self.warnings,
                     f"{answer.task} imports {package}, which the autograder does not provide, so calls of it do "
@@ -156,8 +156,7 @@ class Answers:
         has_code_files = any(each.standing for each in self._documents)
         if binding.effort == Effort.BROKEN and document.standing == Standing.NOTES and has_code_files:
             return None  # notes may quote half a definition
-        missing = [one_line(package, 100) for package in binding.packages if self._runtime.lacks(package)][:_MAX_NOTES]
-        return Answer(task, entry, self._documents[binding.document], binding, missing)
+        return Answer(task, entry, self._documents[binding.document], binding)
 
     def _survey(self, entry: int) -> Loaded | str:
         if entry not in self._surveys:
@@ -189,7 +188,7 @@ class Answers:
         if chosen and chosen[0].binding.effort == Effort.STUB:
             if home := self._home_without(chosen[0].task):  # the student has begun there, and not in the notebook
                 stub = Binding(Effort.STUB, self._documents.index(home), None, 1)
-                return [Answer(chosen[0].task, stub.document, home, stub, [])]
+                return [Answer(chosen[0].task, stub.document, home, stub)]
             return [_stub_to_point_at(chosen, found)]
         if len(chosen) > MAX_ANSWERS:
             chosen = list({answer.binding.digest: answer for answer in reversed(chosen)}.values())[::-1]

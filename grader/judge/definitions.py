@@ -5,7 +5,7 @@ from grader.formats.programs import Effort
 from grader.judge.answers import MAX_ANSWERS, Answer
 from grader.judge.examination import Shortfall
 from grader.judge.rules.slips import MISSING_IMPORT
-from grader.text import listed, printable
+from grader.text import listed, one_line, printable
 
 
 def require_runnable(task: str, answers: list[Answer]) -> None:
@@ -49,10 +49,14 @@ def _blame_what_was_not_run(answer: Answer, outcome: result.Task) -> None:
     """Its numbers may match a known mistake only because some code did not run, so it gets no such name."""
     if outcome.mistake == "forbidden_call":  # which is so whatever else ran
         return
+    if not answer.binding.lacks and set(outcome.limits) - {answer.limit}:  # and so is another limit
+        return
     causes = list(answer.binding.lacks)
-    if answer.missing_packages:
-        missing = listed(answer.missing_packages)
-        causes.append(f"{answer.task} uses {missing}, which the autograder does not provide. The fault may lie there.")
+    if answer.needed:
+        causes.append(
+            f"{answer.task} uses {one_line(listed(sorted(answer.needed)))}, which the autograder does not provide, so "
+            "those calls did nothing and gave empty values. The fault may lie there: take them out, and check again."
+        )
     outcome.mistake = MISSING_IMPORT.id if answer.limit == "package" else None
     for check in outcome.checks:
         if check.status in ("failed", "timed_out"):

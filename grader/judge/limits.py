@@ -59,8 +59,9 @@ LIMITS: dict[LimitId, Limit] = {
     "gpu": Limit("GPUs", 'There is no GPU here. Use `"cuda" if torch.cuda.is_available() else "cpu"` as the device.'),
     "package": Limit(
         "packages",
-        "Your code may compute with the standard library, {packages}. Any other package does nothing here, even if "
-        "you have installed it. If the name is that of a file of your own, hand that in too.",
+        "Your code may compute with the standard library, {packages}. For any other package it gets a stand-in that "
+        "does nothing, even if you have installed the real one. If the name is that of a file of your own, "
+        "hand that in too.",
     ),
     "python": Limit("Python's version", "Write that line in a way that Python {python} can run."),
     "top_level": Limit(

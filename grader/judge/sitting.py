@@ -92,4 +92,8 @@ class Sitting:
         """A fresh worker that holds these answers. Each task in `constants` just returns that JSON. Raises Stopped."""
         with self._loading.worker(answers[0].entry if answers else None, budget or self.timesheet.account()) as worker:
             worker.require(self.requests(answers, constants)[1], self.bundle.seconds * max(len(answers), 1))
-            yield worker
+            try:
+                yield worker
+            finally:
+                for answer in answers:  # only names that it had imported before, so that none can spell out a case
+                    answer.needed |= worker.needed.intersection(answer.binding.packages)

@@ -11,7 +11,7 @@ import psutil
 from grader.errors import GraderFault
 from grader.formats import protocol
 from grader.formats.episodes import Refused, Reset, Step, Stepped
-from grader.formats.protocol import MAX_REPLY, Observed, Printed, Progress, Raised, Reply, Request
+from grader.formats.protocol import MAX_REPLY, Needed, Observed, Printed, Progress, Raised, Reply, Request
 from grader.formats.runtime import LimitId
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import SCRATCH_BYTES, SCRATCH_FILES, THREADS
@@ -66,6 +66,7 @@ class Worker:
         self._watchdog = watchdog
         self._end: Outcome | None = None
         self.seconds_used = 0.0  # of its own time, over all requests
+        self.needed: set[str] = set()  # the packages that its code would have needed, on its own word
         self._room = _MAX_REPLIES
         self._on_call: OnCall = _refuse
 
@@ -160,6 +161,8 @@ class Worker:
                 return
             if isinstance(reply, Printed):
                 outcome.prints = (outcome.prints + reply.text)[:3000]
+            elif isinstance(reply, Needed):
+                self.needed.add(reply.package)
             elif on_message:
                 on_message(reply)
         raise ValueError("too many messages")

@@ -39,12 +39,12 @@ class Ban:
                 elif function not in self._swapped:
                     self._guard(function, name)
         sys.meta_path.insert(0, self)
-        stand_ins.call_watchers.append(self._on_use)
+        stand_ins.listeners.of_calls.append(self._on_use)
         return self
 
     def __exit__(self, *_: object) -> None:
         sys.meta_path.remove(self)
-        stand_ins.call_watchers.remove(self._on_use)
+        stand_ins.listeners.of_calls.remove(self._on_use)
         for function, code in self._swapped.items():
             function.__code__ = code
         self._swapped.clear()

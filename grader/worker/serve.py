@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import IO, Any
 
 from grader.formats import protocol
@@ -18,6 +18,7 @@ from grader.formats.protocol import (
     Act,
     Called,
     Load,
+    Needed,
     Observed,
     Printed,
     Probe,
@@ -34,6 +35,7 @@ from grader.values import Observation
 from grader.worker import digests, lending, own_files, probing, tracebacks
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
+from grader.worker.runtime import stand_ins
 from grader.worker.runtime.memory import MemoryLimit
 from grader.worker.scaffolding import Scaffolding
 from grader.worker.training import Trainer, run_experiment
@@ -111,6 +113,7 @@ class Handler:
         self._answers.update({task: partial(json.loads, text) for task, text in request.constants.items()})
         for task in request.now:
             self.answer_to(task)
+        stand_ins.listeners.of_needs = cache(lambda package: self._send(Needed(package)))  # each is told once
         return {}
 
     def _train_agent(self, request: TrainAgent) -> Observation:

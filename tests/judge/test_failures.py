@@ -47,7 +47,7 @@ def with_sarsa(body):
         ("import ctypes\nctypes.string_at(0)", "failed", "crashed"),
         ("raise KeyboardInterrupt", "failed", "KeyboardInterrupt"),
         ("input()", "failed", "waits for the keyboard"),
-        ("import not_a_package\nq[0, 0] = not_a_package.f()", "failed", "No module named 'not_a_package'"),
+        ("import not_a_package\nq[0, 0] = not_a_package.f()", "failed", "uses not_a_package, which"),
         ("x = bytearray(2**31)", "failed", "may use 512 MB"),
         (
             "import threading, time\nthreading.stack_size(2**16)\n"

@@ -210,7 +210,7 @@ def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rule_named, 
         timesheet=Timesheet(),
         worker=lambda answers, budget: contextlib.nullcontext(worker),
     )
-    trial = Trial(sitting, rule, Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1), []))
+    trial = Trial(sitting, rule, Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1)))
     for aspect in {rule.public.aspects[0], *rule.public.aspects[-1:]}:
         with pytest.raises(Shortfall):
             Evidence(rule, rule.public, [trial]).matches(aspect)

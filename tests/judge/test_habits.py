@@ -60,14 +60,34 @@ HABITS = {
         """,
         "import matplotlib.pyplot as plt, numpy as np, pandas as pd, seaborn as sns\nfrom IPython import display",
     ),
+    "a film of its plots": (
+        """
+        figure, buffer = plt.figure(), io.BytesIO()
+        plt.savefig(buffer, format="png")
+        figure.savefig("plots/now.png")
+        frames = [Image.open(buffer), Image.open("plots/now.png"), Image.fromarray(figure.canvas.buffer_rgba())]
+        frames[0].save("film.gif", append_images=frames[1:], save_all=True)
+        """,
+        "import io\nimport matplotlib.pyplot as plt\nfrom PIL import Image",
+    ),
+    "a table of results": (
+        """
+        LOG.loc[len(LOG)] = [alpha]
+        if LOG.alpha.rolling(10).mean().iloc[-1] > 100:
+            print("%.2f" % LOG.alpha.max(), np.arange(len(uniform_filter1d(LOG.alpha, 5))))
+        """,
+        "import numpy as np, pandas as pd\nfrom scipy.ndimage import uniform_filter1d\nLOG = pd.DataFrame()",
+    ),
     "wandb": (
         """
         run = wandb.init(project="a", config={"alpha": alpha})
         alpha = wandb.config.alpha
         if wandb.run:
             run.log({"alpha": run.config["alpha"]})
+        for path in (os.path.join(run.dir, "a.txt"), f"{run.dir}/b.txt", run.dir + "/c.txt"):
+            open(path, "w").close()
         """,
-        "import wandb",
+        "import os, wandb",
     ),
     "a logger that nobody has heard of": (
         "Diary().note(len(q)).flush()",
@@ -84,6 +104,7 @@ HABITS = {
             alpha = yaml.safe_load("0")
         except ImportError:
             assert importlib.util.find_spec("hypothesis") is None
+            assert "stand-in" in repr(importlib.import_module("hypothesis"))
         """,
         "import importlib.util",
     ),
@@ -183,13 +204,19 @@ def test_a_habit_with_torch_costs_nothing(judge, habit):
     assert graded.status == "passed", graded.feedback()
 
 
-def test_a_habit_does_not_hide_a_mistake_or_its_name(judge):
-    wrong = definition(RULE).replace("transition.terminated", "False")
+@pytest.mark.parametrize("habit", ["tqdm", "a live plot", "a decorator from a missing package"])
+def test_a_habit_does_not_hide_a_mistake_or_its_name(judge, habit):
     plain, untidy = (
-        task(judge({"a.py": source}), RULE)
-        for source in (wrong, with_habit(*HABITS["tqdm"]).replace("transition.terminated", "False"))
+        judge({"a.py": source.replace("transition.terminated", "False")})
+        for source in (definition(RULE), with_habit(*HABITS[habit]))
     )
-    assert plain.mistake and (untidy.score, untidy.mistake, untidy.limits) == (0, plain.mistake, [])
+    assert task(plain, RULE).mistake and task(untidy, RULE).mistake == task(plain, RULE).mistake
+    assert untidy.score == 0 and about_result(untidy) == []
+
+
+def test_a_package_is_not_blamed_for_another_limit(judge):
+    graded = task(judge({"a.py": with_habit("import pandas\nlen(pandas.Series())\nopen('/content/q', 'w')")}), RULE)
+    assert (graded.limits, graded.mistake) == (["files"], None) and "may lie there" not in graded.feedback()
 
 
 def test_what_a_pool_changes_in_its_arguments_is_lost_as_it_would_be(judge):
@@ -199,7 +226,7 @@ def test_what_a_pool_changes_in_its_arguments_is_lost_as_it_would_be(judge):
 
 LIMITS_MET = [
     ("package", "import yaml\nalpha = float(yaml.safe_load(str(alpha)))", "compute with the standard library, numpy"),
-    ("package", "import importlib\nalpha += 0 * int(importlib.import_module('psutil').cpu_count())", "psutil"),
+    ("package", "import psutil\nalpha *= min(1, int(psutil.cpu_count()))", "uses psutil"),
     ("package", "import torch\nalpha = torch.tensor(alpha).item()", "uses torch"),
     ("memory", "import numpy as np\nnp.ones(70_000_000)", "may use 512 MB"),
     ("memory", "import numpy as np\nnp.zeros(2**42)", "may use 512 MB"),
@@ -228,9 +255,9 @@ def test_a_limit_that_stopped_a_statement_which_the_answer_needs_is_told(judge):
 
 
 def test_torch_given_a_stand_in_names_its_package(judge):
-    habit = "    import einops\n    torch.where(batch.terminated, batch.rewards, einops.reduce(batch.rewards))"
+    habit = "    import einops\n    return torch.where(batch.terminated, batch.rewards, einops.reduce(batch.rewards))"
     feedback = task(judge({"a.py": TORCH_RULE.format(habit=habit)}, "deep-q"), "dqn_target").feedback()
-    assert "No module named 'einops' is provided" in feedback and "StandIn" not in feedback
+    assert "uses einops, which the autograder does not provide" in feedback and "StandIn" not in feedback
 
 
 def test_a_gpu_that_is_taken_for_granted_is_told(judge):

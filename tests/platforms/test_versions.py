@@ -46,11 +46,11 @@ def test_a_student_installs_just_what_the_handout_imports(generated):
     nodes = [node for path in handout.glob("grading/grader/**/*.py") for node in ast.walk(ast.parse(path.read_text()))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    # A notebook has IPython already, and tomli is only for Python 3.10.
+    # A notebook has IPython already, tomli is only for Python 3.10, and zoneinfo reads tzdata.
     outside = {name.partition(".")[0] for name in modules} - {*sys.stdlib_module_names, "grader", "IPython", "torch"}
     known = importlib.metadata.packages_distributions()
     needed = {known[name][0].lower().replace("_", "-") for name in outside - {"tomli", "tomllib"}}
-    assert needed | {"tomli"} == runtime.LIBRARIES
+    assert needed | {"tomli", "tzdata"} == runtime.LIBRARIES
     listed = re.findall(r'(?m)^    "([\w-]+)', (handout / "pyproject.toml").read_text())
     assert set(listed) == runtime.LIBRARIES and "torch" not in (handout / "requirements.txt").read_text()
 
@@ -69,7 +69,7 @@ def test_an_autograder_older_than_the_promised_python_refuses(generated):
     [
         ("try: pass\n    except* ValueError: pass", 25),
         ("from math import cbrt", 25),
-        ("import tomllib; tomllib.loads('') or 0", 25),
+        ("import tomllib; alpha *= tomllib.loads('a = 1')['a']", 25),
         ("try: from math import cbrt\n    except ImportError: pass", 50),
     ],
 )

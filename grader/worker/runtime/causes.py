@@ -38,7 +38,7 @@ def limit_behind(error: BaseException) -> LimitId | None:
 def _limit_of(error: BaseException) -> LimitId | None:
     if isinstance(error, MemoryError):
         return "memory"
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ModuleNotFoundError) or (type(error) is TypeError and "StandIn" in str(error)):
         return "package"
     if isinstance(error, SecondEnvironment):
         return "one_env"

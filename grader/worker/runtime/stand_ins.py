@@ -1,47 +1,62 @@
 """What a program gets in place of a library that the runtime does not provide.
 
 A stand-in accepts any call and does nothing, so plotting and logging cost no points. Whatever is worked out from
-one is a stand-in too. Only when a real value is asked of it does it raise ModuleNotFoundError.
+one is a stand-in too. When an answer asks one for a real value, it gets an empty one, and the judge is told: that is
+harmless in a log, and otherwise it is why the answer fails.
 """
 
 import dis
+import itertools
 import linecache
+import math
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any
 
-from grader.formats.runtime import ONLOOKERS, PLOTTERS
+import numpy as np
 
-# Each is told the dotted name of every stand-in that is called. A task's forbidden calls are watched through it.
-call_watchers: list[Callable[[str], None]] = []
+from grader.formats.runtime import CHANGE_NOTHING, ONLOOKERS, PLOTTERS
+from grader.worker.runtime import figures
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
 _OTHER_DERIVATIONS = "lt le gt ge neg pos abs invert round getitem enter next array_function array_ufunc"
+_numbers = itertools.count(1)
 
 
-def not_provided(name: str) -> ModuleNotFoundError:
-    package = name.partition(".")[0]
-    return ModuleNotFoundError(f"No module named {package!r} is provided, and a value from it is needed", name=package)
+class Listeners:
+    """Who hears of what is done with stand-ins in this worker."""
+
+    def __init__(self) -> None:
+        self.of_calls: list[Callable[[str], None]] = []  # each is told the dotted name that is called
+        self.of_needs: Callable[[str], None] | None = None  # it is told the package; None while top-level code runs
+
+
+listeners = Listeners()
 
 
 class StandIn:
     def __init__(self, name: str) -> None:
         self.__name = name
         self.__package = name.partition(".")[0]
+        self.__number = next(_numbers)
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute == "__version__":
             return "0.0"
         if attribute.startswith(("__", "_StandIn")):
             raise AttributeError(attribute)
+        if self.__package in PLOTTERS and attribute in figures.PICTURES:
+            return figures.PICTURES[attribute]
         return vars(self).setdefault(attribute, StandIn(f"{self.__name}.{attribute}"))
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
-        for watcher in call_watchers:
-            watcher(self.__name)
+        for listener in listeners.of_calls:
+            listener(self.__name)
         if len(arguments) == 1 and callable(arguments[0]) and _is_decorating(sys._getframe(1)):
             return arguments[0]
+        if listeners.of_needs and self.__package not in CHANGE_NOTHING:  # the call may be meant to change something
+            listeners.of_needs(self.__package)
         return StandIn(self.__name)
 
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type]:
@@ -50,35 +65,57 @@ class StandIn:
         return (type(self.__name, (), methods),)
 
     def __iter__(self) -> Iterator[Any]:
-        """A figure has as many axes as the program unpacks, and none to loop over."""
+        """It has as many parts as the program unpacks, and none to loop over."""
         count = _names_being_unpacked(sys._getframe(1))
-        if self.__package in PLOTTERS or (count and self.__package in ONLOOKERS):
-            return iter([StandIn(self.__name) for _ in range(count)])
-        raise not_provided(self.__name)
+        if not count and self.__package not in PLOTTERS:
+            self.__need_a_value()
+        return iter([StandIn(self.__name) for _ in range(count)])
 
     def __len__(self) -> int:
-        if self.__package in PLOTTERS:
-            return 0
-        raise not_provided(self.__name)
+        return 0 if self.__package in PLOTTERS else self.__int__()
 
     def __bool__(self) -> bool:
-        if self.__package in ONLOOKERS:  # as in `if writer:`
-            return True
-        raise not_provided(self.__name)
+        return self.__package in ONLOOKERS or bool(self.__int__())  # a logger is there, as in `if writer:`
+
+    def __int__(self) -> int:
+        self.__need_a_value()
+        return 0
+
+    def __float__(self) -> float:
+        self.__need_a_value()
+        return math.nan
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        self.__need_a_value()
+        return np.zeros(0)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, arguments: Any = (), options: Any = None) -> "StandIn":
+        given = [*arguments, *(options or {}).values()]
+        given += [part for each in given if isinstance(each, list | tuple) for part in each]
+        stand_in = next(each for each in given if isinstance(each, StandIn))
+        stand_in.__need_a_value()
+        return stand_in
+
+    def __need_a_value(self) -> None:
+        """A top-level statement is left out for it, so that no answer is built on an empty value unawares."""
+        if listeners.of_needs is None:
+            message = f"{self.__package} is not provided, so it has no value to give"
+            raise ModuleNotFoundError(message, name=self.__package)
+        listeners.of_needs(self.__package)
 
     def __repr__(self) -> str:
         return f"<stand-in for {self.__name}>"
 
+    def __str__(self) -> str:
+        """It can serve as a file's name, as a logger's folder often does."""
+        return f"stand-in-{self.__number}-for-{self.__package}"
+
     def __format__(self, specification: str) -> str:
-        return repr(self)
+        return str(self)
 
     def __deepcopy__(self, memo: object) -> "StandIn":
         return self
-
-    @classmethod
-    def __torch_function__(cls, function: Any, types: Any, arguments: Any = (), options: Any = None) -> NoReturn:
-        given = [*arguments, *(options or {}).values()]
-        raise not_provided(next((each.__name for each in given if isinstance(each, StandIn)), "that package"))
 
     def _derive(self, *_: Any, **__: Any) -> "StandIn":
         return StandIn(self.__name)
@@ -86,11 +123,8 @@ class StandIn:
     def _ignore(self, *_: Any) -> None:
         return None
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise not_provided(self.__name)
-
     __setitem__ = __delitem__ = __exit__ = __instancecheck__ = __contains__ = _ignore
-    __float__ = __int__ = __index__ = __array__ = _refuse
+    __fspath__ = __str__
 
 
 for _name in [*_OPERATORS.split(), *(f"r{each}" for each in _OPERATORS.split()), *_OTHER_DERIVATIONS.split()]:
