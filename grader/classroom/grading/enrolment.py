@@ -51,7 +51,8 @@ class Enrolment:
             grade.participant = participant
             if participant.is_draft:
                 cause = f'It was graded, but Moodle says that it is a draft: "{participant.status}".'
-                grade.concerns.append(Concern(cause, "If drafts do not count, give an override."))
+                step = "If drafts do not count, give an override."
+                grade.concerns.append(Concern(cause, step, asks_for_a_score=True))
         return grade
 
     def _from_download(self, record: ClassRecord) -> Roster:
