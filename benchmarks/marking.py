@@ -80,8 +80,9 @@ def _grade_mark(folder: Path) -> float:
         def step(_: int) -> None:
             overview = json.loads(_ask(f"{address}overview"))
             key = next(answer["key"] for answer in overview["answers"] if answer["state"] == "waiting")
-            version = json.loads(_ask(f"{address}answers/bias/{key}"))["marks"]["version"]
-            _ask(f"{address}answers/bias/{key}", {"version": version, "items": [overview["items"][0]["key"]]})
+            marks = json.loads(_ask(f"{address}answers/bias/{key}"))["marks"]
+            seen = {"version": marks["version"], "view": marks["view"]}
+            _ask(f"{address}answers/bias/{key}", seen | {"action": "item", "key": marks["items"][0]["key"]})
 
         return _cpu_of_each(server, step)
 

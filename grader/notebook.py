@@ -1,4 +1,4 @@
-"""What a student calls inside the notebook: `check`, `learn` and `experiment`.
+"""What a student calls inside the notebook: `check`, `learn`, `experiment` and `preview`.
 
 They judge what this kernel holds, in a worker, so a stuck answer cannot freeze the kernel.
 What gets handed in is the saved files, so they also say where those would earn something else.
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from IPython import get_ipython
-from IPython.display import Image, display
+from IPython.display import HTML, Image, display
 
 from grader.errors import GraderFault, Refusal
 from grader.formats import bundle as bundles
@@ -126,6 +126,17 @@ def experiment(name: str, runs: int | None = None) -> None:
             raise Refusal(cell_names.put_in(str(refusal))) from None
         display(Image(as_png(findings.figure())))
         terminal.say("\n".join([*findings.summary(), "", findings.plot.question]))
+
+
+def preview() -> None:
+    """Show the written answers of the saved files, as the marker will see them."""
+    with _messages_not_tracebacks():
+        from grader.student.preview import as_html  # here, because only this needs the Markdown libraries
+
+        if "google.colab" in sys.modules:
+            raise Refusal("Colab keeps the notebook out of sight. Download it, and use `grade preview --of FILE`.")
+        handout = _history().handout
+        display(HTML(as_html(bundles.read_public(handout), handout)))
 
 
 sys.modules[__name__].__class__ = KeepsOwnNames

@@ -8,6 +8,10 @@ from PIL import Image
 
 from grader.authoring.course import Assignment
 from grader.authoring.generation import generate
+from grader.formats import bundle as bundles
+from grader.handin.files import Gathered, Upload
+from grader.handin.written.finding import find
+from grader.handin.written.signs import Questionnaire
 from synthetic import course, write
 
 MODEL = "The maximum of noisy estimates is biased upwards, so bootstrapping from it spreads optimism."
@@ -46,6 +50,17 @@ def release(folder, manifest=MANIFEST, files=None):
 def shared_release(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp() / "essay"
     return folder / "out" if folder.exists() else release(folder)
+
+
+def writing_in(files, handout=None):
+    """With no handout, it is read as under a bundle of release 0.2, which does not list the handout's prose."""
+    prompts = {
+        "bias": "Why does $\\max_a Q(s, a)$ overestimate?",
+        "curves": "Plot both agents' returns.\n\nWhich is safer, and why?",
+    }
+    questionnaire = Questionnaire.of(bundles.read_public(handout)) if handout else Questionnaire(prompts)
+    uploads = [Upload(path, data if type(data) is bytes else data.encode()) for path, data in files.items()]
+    return find(Gathered(uploads), questionnaire)
 
 
 def answered(notebook, question, *cells):

@@ -26,6 +26,8 @@ def generate(course: Course, assignment: Assignment, out: Path) -> Bundle:
     kit = runtime.files(public)
     stamping.stamp(private, stamping.release_id(public, texts, kit))
     private.changed_since = stamping.changes_since(earlier and public_part(earlier), public_part(private))
+    if private.questions:
+        private.prose = written.prose(handout_files(course, public_part(private), texts, kit), private, earlier)
     public = public_part(private)
     handout = handout_files(course, public, texts, kit)
     handout |= stamping.listing(handout, public)

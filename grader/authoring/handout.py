@@ -22,7 +22,7 @@ from grader.judge.plugin import InHandout
 def pytest_configure(config):
     config.pluginmanager.register(InHandout(Path(__file__).resolve().parents[2], config))
 '''
-_GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.pytest_cache/\nruns/\nsubmission.zip\n"
+_GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.pytest_cache/\nanswers-preview.html\nruns/\nsubmission.zip\n"
 
 
 def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from grader.errors import Refusal
-from grader.formats import storage
+from grader.formats import storage, written
 
 TOPS = ("handout", "autograder", "handout.zip")
 LEDGER = "autograder/generated.json"
-_CACHES = {"__pycache__", ".pytest_cache", ".DS_Store"}
+_CACHES = {"__pycache__", ".pytest_cache", ".DS_Store", written.PREVIEW_PAGE}
 
 
 class Ledger(msgspec.Struct, kw_only=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """An assignment's written questions: their model answers, and the places for their answers."""
 
 import base64
+import json
 from typing import Any
 
 from nbformat.v4 import new_markdown_cell
@@ -8,15 +9,11 @@ from nbformat.v4 import new_markdown_cell
 from grader.authoring.course import MANIFEST, Assignment
 from grader.errors import Refusal
 from grader.formats import written
-from grader.formats.bundle import Bundle, RubricItem, Written
+from grader.formats.bundle import Bundle, Written
 from grader.formats.manifest import Question
-from grader.handin.files import Upload, gather
-from grader.handin.written import find
-
-_HOW = (
-    "# Written questions\n\nA person marks these. Write each answer in the cell under its question, in Markdown, with "
-    "maths between dollar signs. Add more cells there if you need them: the marker sees those too, with their plots."
-)
+from grader.handin.files import Gathered, Upload, gather
+from grader.handin.written.finding import find
+from grader.handin.written.signs import Questionnaire
 
 
 def questions(assignment: Assignment) -> list[Written]:
@@ -33,7 +30,8 @@ def _question(assignment: Assignment, name: str, question: Question) -> Written:
         if any(upload.path == written.path_of(name) for upload in uploads):
             raise Refusal(f"{assignment.path}: {name} has a model answer here and in {folder / name}.md. Keep one.")
         uploads.append(Upload(written.path_of(name), question.answer.encode()))
-    model = find(uploads, list(assignment.manifest.written))[name]
+    prompts = {each: asked.prompt for each, asked in assignment.manifest.written.items()}
+    model = find(Gathered(uploads), Questionnaire(prompts)).answers[name]
     if model.warnings:
         warning = model.warnings[0].replace("the hand-in", str(folder))
         raise Refusal(f"{assignment.path}: the model answer to {warning}")
@@ -41,7 +39,7 @@ def _question(assignment: Assignment, name: str, question: Question) -> Written:
         id=name,
         points=question.points,
         prompt=question.prompt.strip(),
-        rubric=[RubricItem(text, points) for text, points in question.items()],
+        rubric=question.items(),
         model=model.answer,
         model_figures=model.contents,
     )
@@ -60,8 +58,17 @@ def cells(bundle: Bundle) -> list[Any]:
             new_markdown_cell(_heading(question)),
             new_markdown_cell(_with_inline_figures(text, question), metadata={written.CELL_KEY: question.id}),
         ]
-    end = f"{written.END}\n\n---\n\nThe written answers end here. Save the notebook before you hand it in."
-    return [new_markdown_cell(_HOW), *made, new_markdown_cell(end)] if made else []
+    end = f"{written.END}\n\n---\n\n{written.CLOSING}\n\n{written.PREVIEW}"
+    return [new_markdown_cell(written.OPENING), *made, new_markdown_cell(end)] if made else []
+
+
+def prose(handout: dict[str, bytes], bundle: Bundle, earlier: Bundle | None) -> list[str]:
+    """For `Bundle.prose`. A student may still have an earlier release."""
+    notebook = json.loads(handout[f"{bundle.assignment}.ipynb"])
+    texts = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+    return sorted(
+        written.prose_digests([*texts, handout["README.md"].decode()]).union(earlier.prose if earlier else [])
+    )
 
 
 def _heading(question: Written) -> str:

@@ -87,7 +87,7 @@ class GradedFolder:
         return ClassRecord(journal.read(self.path))
 
     def grades(self, record: ClassRecord) -> ClassGrades:
-        return calculate(record, files.read(self.path, record.terms), self.history.result)
+        return calculate(record, files.read(self.path, record.all_terms), self.history.result)
 
     def commit(self, stored: ClassRecord, graded: ClassGrades) -> Published:
         """Add what `graded` knows beyond the `stored` facts, and then redraw the views. The caller holds the lock."""
@@ -109,8 +109,9 @@ class GradedFolder:
             wanted = "A worksheet goes with a Moodle" if book.platform == "moodle" else "A gradebook goes with a Canvas"
             raise Refusal(f"{wanted} download, and this is not one.")
         if source == "canvas":
-            names = book.names_by_id()
-            record = record.plus([] if names.items() <= record.canvas_names.items() else [GradebookRead(names=names)])
+            read = GradebookRead(names=book.names_by_id(), logins=book.logins_by_id())
+            has_names = read.names.items() <= record.canvas_names.items()
+            record = record.plus([] if has_names and read.logins.items() <= record.canvas_logins.items() else [read])
             return record.plus(canvas_ids.corrections(record))
         sheet, content = Worksheet(book), book.table.encoded()
         sheet.refuse_unreadable()
@@ -130,7 +131,7 @@ class GradedFolder:
         if not owners or sheet.group_column(owners) is None:
             return
         groups = {owner.id: owner.name for owner in owners}
-        staff = files.read(self.path, record.terms)
+        staff = files.read(self.path, record.all_terms)
         for rows in (staff.overrides, staff.extensions, staff.groups):
             for row in rows:
                 for number in {loosely(row.student), loosely(str(row.value))} & groups.keys():

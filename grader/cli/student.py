@@ -1,7 +1,8 @@
-"""check, submit and update."""
+"""check, preview, submit, update and bring."""
 
 import contextlib
 import sys
+import webbrowser
 from pathlib import Path
 
 import click
@@ -18,6 +19,8 @@ from grader.reports import terminal
 def _next_step(result: Result, everything: bool) -> str:
     todo = terminal.next_task(result)
     if not todo:
+        if everything and result.unmarked_points:
+            return "Next: grade preview, to see what the marker will see, and then grade submit"
         return "Next: grade submit" if everything else "Next: grade check"
     if todo.written is not None:
         return f"Next: answer {todo.id}{f' in {todo.place}' if todo.place else ''}, then grade check --task {todo.id}"
@@ -105,8 +108,27 @@ def submit(folder: Path, out: Path | None, rules_only: bool) -> None:
     result.problems = list(dict.fromkeys(result.problems + problems))
     _note_left_out(result, bundle, handout, names, "These were left")
     terminal.show(result, most_details=0)
+    if bundle.questions:
+        from grader.student.preview import write
+
+        terminal.say(f"To see what the marker will see of this pack, open {write(bundle, out, handout)}")
     terminal.say(f"Packed {', '.join(names)}.\nUpload {out}")
     shared.finish(result, None, None, True)
+
+
+@click.command()
+@click.argument("folder", type=shared.EXISTING_FOLDER, default=".")
+@click.option("--of", "handin", type=shared.EXISTING, help="A notebook, zip or folder.  [default: the handout]")
+@click.option("--no-browser", is_flag=True, help="Only write the page.")
+def preview(folder: Path, handin: Path | None, no_browser: bool) -> None:
+    """Show your written answers in your browser, as the marker will see them."""
+    from grader.student.preview import write
+
+    handout = bundles.find_handout(folder)
+    page = write(bundles.read_public(handout), handin or handout, handout)
+    terminal.say(f"What the marker will see is in {page}")
+    if not no_browser:
+        webbrowser.open(page.resolve().as_uri())
 
 
 @click.command()
@@ -170,4 +192,4 @@ def bring(earlier: tuple[Path, ...]) -> None:
     sys.exit(1 if brought.missing or (result and not result.passed) else 0)
 
 
-COMMANDS = [check, submit, update, bring]
+COMMANDS = [check, preview, submit, update, bring]

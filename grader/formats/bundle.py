@@ -83,9 +83,10 @@ class AgentReward(Reward, tag="agent_reward", kw_only=True):
     """A return that a whole agent must reach. `agent` is the id of its task."""
 
 
-class RubricItem(Struct, forbid_unknown_fields=True):
+class RubricItem(Struct, forbid_unknown_fields=True, omit_defaults=True):
     text: str
     points: float
+    id: str = ""  # says which item it is, whatever becomes of its text
 
 
 class Written(Task, tag="written", kw_only=True):
@@ -137,6 +138,7 @@ class Bundle(Struct, kw_only=True):
     data: dict[str, bytes] = {}  # the data files that the modules read, by their paths in the handout
     release: str = ""  # the id of its handout
     changed_since: dict[str, list[str]] = {}  # for each earlier release, the tasks that have changed since
+    prose: list[str] = []  # a digest of each paragraph of its notebook and README, in any release
 
     def seed(self, *purpose: object) -> int:
         return seed_for(self.secret, *purpose)

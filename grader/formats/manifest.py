@@ -45,23 +45,25 @@ class Question(Struct, forbid_unknown_fields=True):
     rubric: dict[str, float] | list[RubricItem] = {}  # each item's text and points
     answer: str = ""  # the model answer, unless it is in answers/ID.md beside the manifest
 
-    def items(self) -> list[tuple[str, float]]:
+    def items(self) -> list[RubricItem]:
         if isinstance(self.rubric, dict):
-            return list(self.rubric.items())
-        return [(item.text, item.points) for item in self.rubric]
+            return [RubricItem(text, points) for text, points in self.rubric.items()]
+        return self.rubric
 
     def check(self, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
             raise ValueError(f"{name!r} cannot be a written question's id. Use up to 60 letters, digits, - and _")
         # In "$\frac{a}{b}$" or "$\theta$", TOML turns the backslash and its letter into a control character.
-        for text in [self.prompt, self.answer, *dict(self.items())]:
+        texts, ids = [item.text for item in self.items()], [item.id for item in self.items() if item.id]
+        for text in [self.prompt, self.answer, *texts]:
             if re.search(r"[\b\f\r]|\S *\t[a-z]|\nabla", text):
                 raise ValueError(f"a backslash in {name} was read as an escape. Put its text between single quotes")
-        if len(dict(self.items())) < len(self.items()):
-            raise ValueError(f"two items in the rubric of {name} have the same text")
-        for text, points in self.items():
-            if not abs(points) <= self.points:
-                raise ValueError(f"{name} is out of {self.points}, so {text!r} cannot be worth {points:g}")
+        for what, values in (("text", texts), ("id", ids)):
+            if len(set(values)) < len(values):
+                raise ValueError(f"two items in the rubric of {name} have the same {what}")
+        for item in self.items():
+            if not abs(item.points) <= self.points:
+                raise ValueError(f"{name} is out of {self.points}, so {item.text!r} cannot be worth {item.points:g}")
 
 
 class Manifest(Struct, forbid_unknown_fields=True):

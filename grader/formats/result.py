@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.formats.runtime import LimitId
-from grader.formats.written import Answer
+from grader.formats.written import Answer, Passage
 from grader.text import counted, listed
 
 Status = Literal["passed", "failed", "not_started", "blocked", "skipped", "timed_out", "grader_error", "unmarked"]
@@ -55,6 +55,11 @@ class Task(Struct):
         return f"{self.file}, cell {self.cell}, line {self.line}" if self.cell else f"{self.file}:{self.line}"
 
     @property
+    def is_unplaced(self) -> bool:
+        """Whether it is a written question with no answer in its place, which may have one elsewhere in the hand-in."""
+        return self.status == "unmarked" and self.written is not None and self.written.is_empty
+
+    @property
     def went_wrong(self) -> bool:
         """Whether there is more to tell than its status."""
         return self.status in ("failed", "timed_out") or (self.status == "grader_error" and bool(self.checks))
@@ -76,6 +81,7 @@ class Task(Struct):
             return self.message
         if self.written is not None:
             state = "empty" if self.written.is_empty else "answered, for a person to mark"
+            state = "not found, so a person will look for it" if self.is_unplaced else state
             return f"{self.place}  ({state})".lstrip()
         if self.status == "not_started":
             return self.place + ("" if self.max_score else "  (bring it from the earlier assignment)")
@@ -135,10 +141,11 @@ class Result(Struct, kw_only=True):
     release: str = ""  # of the assignment that graded it
     handout_release: str = ""  # the one that the hand-in began from, if its files say
     graded_from: str = ""  # in a batch, a digest of the hand-in and of all that judged it
+    loose: list[Passage] = []  # writing that belongs to no question
 
     @property
     def passed(self) -> bool:
-        return all(task.status in ("passed", "skipped", "unmarked") for task in self.tasks)
+        return all(task.status in ("passed", "skipped", "unmarked") and not task.is_unplaced for task in self.tasks)
 
     @property
     def unmarked_points(self) -> int:
@@ -155,7 +162,7 @@ class Result(Struct, kw_only=True):
         text = f"{self.score}/{self.max_score - self.unmarked_points}{scope}."
         if self.unmarked_points:
             text += f" A person will mark the written answers, for up to {counted(self.unmarked_points, 'more point')}."
-        if empty := [task.id for task in self.tasks if task.written and task.written.is_empty]:
+        if empty := [task.id for task in self.tasks if task.written and task.status == "not_started"]:
             text += f" Written answers that are empty, and so earn 0: {listed(empty)}."
         if skipped := sum(task.max_score for task in self.tasks if task.status == "skipped"):
             text += f" Reward tasks worth {skipped} points were not run."

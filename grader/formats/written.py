@@ -1,9 +1,11 @@
 """Written answers: how the place for one is laid out, and what is kept of one."""
 
 import hashlib
+import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,6 +13,13 @@ FOLDER = "answers"
 MAX_CHARACTERS = 100_000  # of one answer, without the figures that are pasted into it
 CELL_KEY = "rlgrade_answer"  # in the metadata of an answer's cell
 END = "<!-- End of the written answers. -->"
+OPENING = (
+    "# Written questions\n\nA person marks these. Write each answer in the cell under its question, in Markdown, with "
+    "maths between dollar signs. Add more cells there if you need them: the marker sees those too, with their plots."
+)
+CLOSING = "The written answers end here. Save the notebook before you hand it in."
+PREVIEW = "To see your answers as the marker will, save, and then run `grader.notebook.preview()` in a cell."
+PREVIEW_PAGE = "answers-preview.html"
 MEDIA_TYPES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -21,14 +30,14 @@ MEDIA_TYPES = {
     ".pdf": "application/pdf",
 }
 
-_DIVIDER = re.compile(
+DIVIDER = re.compile(
     r"<!--\s*Write\s+your\s+answer\s+to\s+(?P<id>[\w-]+)\s+below\s+this\s+line\.\s+\((?P<checksum>\w{8})\)\s*-->"
 )
-_PLACEHOLDER = re.compile(r"[*_]?Write\syour\sanswer\sto\s`?[\w\\-]+`?\shere\.[*_]?")
+PLACEHOLDER = re.compile(r"[*_]?Write\syour\sanswer\sto\s`?(?P<id>[\w\\-]+)`?\shere\.[*_]?")
 _PASTED = re.compile(r"(data:image/[\w+]{1,20};base64,[\w+/=]*)")
 # Looser than Markdown, which allows no space in a file's name. Code comes first, so that nothing in it is a link.
 _REFERENCE = re.compile(
-    r"```.*?```|`[^`\n]+`"
+    r"```.*?```|~~~.*?~~~|`[^`\n]+`"
     r"|(?P<bang>!?)\[(?P<label>[^\[\]]{0,500})\]\((?P<target>[^()\n]+(?:\([^()\n]{0,200}\)[^()\n]*){0,5})\)"
     r"|<img\b[^<>]{0,500}?\bsrc\s*=\s*(?P<source>\"[^\"]*\"|'[^']*'|[^\s<>]+)[^<>]{0,500}>"
     r"|^\[(?P<name>[^\[\]\n]{1,100})\]:[ \t]*(?P<defined>\S[^\n]*)",
@@ -47,11 +56,38 @@ class Figure(Struct, frozen=True):
         return f"{self.sha256}.{self.name.rpartition('.')[2]}"
 
 
-class Answer(Struct, dict=True):
-    """Markdown, without the question that the handout put above it."""
+class Part(Struct, frozen=True):
+    """A cell, a file or a saved output. Each is drawn by itself, so a slip in one cannot spoil the next."""
 
-    text: str = ""
+    kind: Literal["markdown", "raw", "code", "printed", "html", "latex", "note", "macros"]
+    text: str
+
+    @property
+    def markdown(self) -> str:
+        language = {"code": "python", "printed": "output"}.get(self.kind)
+        if self.kind == "macros":  # those that the notebook defined above the answer
+            return ""
+        if language:
+            return f"````{language}\n{self.text}\n````"
+        return (without_tags(self.text) or "[An image]") if self.kind == "html" else self.text
+
+
+class Answer(Struct, dict=True):
+    """What a student wrote, without the question that the handout put above it."""
+
+    text: str = ""  # all of it, as Markdown
     figures: list[Figure] = []
+    parts: list[Part] = []  # empty if `text` is its only part
+
+    @classmethod
+    def of(cls, parts: list[Part], figures: Iterable[Figure] = ()) -> "Answer":
+        text = "\n\n".join(filter(None, (part.markdown for part in parts)))
+        is_one_text = [part.kind for part in parts] == ["markdown"]
+        return cls(text, list(figures), [] if is_one_text else parts)
+
+    @property
+    def all_parts(self) -> list[Part]:
+        return self.parts or ([Part("markdown", self.text)] if self.text else [])
 
     @property
     def is_empty(self) -> bool:
@@ -64,6 +100,13 @@ class Answer(Struct, dict=True):
         return "v" + hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
+class Passage(Struct):
+    """Writing that belongs to no question. A marker can say which one it answers."""
+
+    place: str
+    content: Answer
+
+
 def path_of(question: str) -> str:
     return f"{FOLDER}/{question}.md"
 
@@ -71,7 +114,7 @@ def path_of(question: str) -> str:
 def heading(question: str, points: int, prompt: str) -> str:
     """What stands above an answer. Its checksum lets it be told from an answer even after the prompt is corrected."""
     text = f"## {question} ({points} {'point' if points == 1 else 'points'})\n\n{prompt.strip()}\n\n"
-    return f"{text}<!-- Write your answer to {question} below this line. ({_checksum(text)}) -->"
+    return f"{text}<!-- Write your answer to {question} below this line. ({checksum(text)}) -->"
 
 
 def placeholder(question: str) -> str:
@@ -80,26 +123,46 @@ def placeholder(question: str) -> str:
 
 def question_in(text: str) -> str | None:
     """The question whose heading this text holds."""
-    divider = _DIVIDER.search(text)
+    divider = DIVIDER.search(text)
     return divider["id"] if divider else None
 
 
-def own_words(text: str) -> str:
-    """`text` without what the handout put there. A heading that was typed into is kept, as it may hold the answer."""
-    divider = _DIVIDER.search(text)
-    if divider and _checksum(text[: divider.start()]) == divider["checksum"]:
-        text = text[divider.end() :]
-    text = _PLACEHOLDER.sub("", _DIVIDER.sub("", text)).replace(END, "")
-    return text.strip("\n").rstrip() if text.strip(" \t\n\xa0\u200b\ufeff\x1a") else ""
+def is_blank(text: str) -> bool:
+    return not text.strip(" \t\n\xa0\u200b\ufeff\x1a")
+
+
+def letters(text: str) -> str:
+    """And digits. They stay the same when an editor wraps lines or restyles the Markdown."""
+    return "".join(filter(str.isalnum, text))
+
+
+def checksum(text: str) -> str:
+    return hashlib.sha256(letters(text).encode(errors="replace")).hexdigest()[:8]
+
+
+def paragraphs(text: str) -> list[str]:
+    return [each.strip("\n") for each in re.split(r"\n[ \t]*\n", text) if not is_blank(each)]
+
+
+def prose_digests(texts: Iterable[str]) -> set[str]:
+    """What tells the handout's own paragraphs from a student's."""
+    return {checksum(each) for text in texts for each in paragraphs(text) if letters(each)}
+
+
+def without_tags(markup: str) -> str:
+    """The words of some HTML, with a line for each row of a table."""
+    rows = re.split(r"(?i)</(?:tr|p|div|li|h\d)>|<br\b[^<>]*>", markup)
+    lines = (" ".join(html.unescape(re.sub(r"<[^<>]*>", " ", row)).split()) for row in rows)
+    return "\n".join(filter(None, lines))
 
 
 def length(text: str) -> int:
     return len(_PASTED.sub("", text))
 
 
-def shortened(text: str) -> str:
-    """Cut a little past the limit, so that no answer is slow to search and a long one is still seen to be long."""
-    kept, room = [], MAX_CHARACTERS + 1000
+def shortened(text: str, room: int) -> str:
+    """Cut to that many characters, so that no text is slow to search. Pasted figures take no room."""
+    kept = []
     for index, part in enumerate(_PASTED.split(text, maxsplit=1000)):
         is_pasted = index % 2
         kept.append(part if is_pasted else part[:room])
@@ -107,11 +170,6 @@ def shortened(text: str) -> str:
         if room <= 0:
             break
     return "".join(kept)
-
-
-def _checksum(text: str) -> str:
-    """Of the letters and digits alone, since an editor may wrap lines or restyle the Markdown."""
-    return hashlib.sha256("".join(filter(str.isalnum, text)).encode()).hexdigest()[:8]
 
 
 def with_figures(text: str, rename: Callable[[str, bool], str | None]) -> str:
@@ -127,6 +185,9 @@ def with_figures(text: str, rename: Callable[[str, bool], str | None]) -> str:
             return match[0]
         if match["name"]:
             return f"[{match['name']}]: {renamed}"
-        return f"![]({renamed})" if match["source"] else f"{match['bang']}[{match['label']}]({renamed})"
+        if match["source"]:
+            start, end = (at - match.start() for at in match.span("source"))
+            return f'{match[0][:start]}"{renamed}"{match[0][end:]}'
+        return f"{match['bang']}[{match['label']}]({renamed})"
 
     return _REFERENCE.sub(replace, text)

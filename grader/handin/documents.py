@@ -30,6 +30,7 @@ class NotebookCell(msgspec.Struct):
     source: msgspec.Raw = msgspec.Raw(b"null")
     input: msgspec.Raw = msgspec.Raw(b"null")  # nbformat 3's name for it
     # Decoded only in a written answer.
+    id: msgspec.Raw = msgspec.Raw(b"null")
     metadata: msgspec.Raw = msgspec.Raw(b"null")
     attachments: msgspec.Raw = msgspec.Raw(b"null")
     outputs: msgspec.Raw = msgspec.Raw(b"null")

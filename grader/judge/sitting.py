@@ -8,8 +8,10 @@ import msgspec
 
 from grader.formats.bundle import Bundle
 from grader.formats.protocol import Load, Use
-from grader.handin import reading, written
+from grader.handin import reading
 from grader.handin.files import Gathered
+from grader.handin.written import finding
+from grader.handin.written.signs import Questionnaire
 from grader.judge.answers import Answer, Answers
 from grader.judge.loading import Loading
 from grader.judge.memory import Memory
@@ -32,7 +34,7 @@ class Sitting:
         self.hidden_budget = Timesheet(timesheet.seconds).account()
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
         reading.supply(self.handin.work, bundle.data)
-        self.written = written.find(gathered.uploads, [question.id for question in bundle.questions])
+        self.written = finding.find(gathered, Questionnaire.of(bundle))
         self.unpassed: set[str] = set()  # the tasks of which a check has failed
         self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher

@@ -13,17 +13,21 @@ class WrittenExamination(Examination[Written]):
         return ""
 
     def without_checks(self) -> result.Task:
-        found = self.sitting.written[self.task.id]
+        found = self.sitting.written.answers[self.task.id]
         outcome = result.Task(self.task.id, "unmarked", None, self.task.points, file=found.place, written=found.answer)
         if found.answer.is_empty:
-            outcome.status, outcome.score = "not_started", 0
-            outcome.message = f"No answer was found in {written.path_of(self.task.id)} or in its cell of the notebook."
+            nothing = f"No answer was found in {written.path_of(self.task.id)} or in its cell of the notebook."
+            outcome.message = " ".join([nothing, *found.doubts])
+            if not found.doubts:
+                outcome.status, outcome.score = "not_started", 0
         return outcome
 
     def conclude(self, outcome: result.Task, whole: result.Result) -> None:
-        found = self.sitting.written[self.task.id]
+        writing = self.sitting.written
+        found = writing.answers[self.task.id]
+        whole.loose = writing.passages
         files = {file.path: file for file in whole.files}
-        for upload in found.files:
+        for upload in {upload.path: upload for each in [found, *writing.loose] for upload in each.files}.values():
             files[upload.path] = result.File(upload.path, hashlib.sha256(upload.data).hexdigest())
         whole.files = [files[path] for path in sorted(files)]
         whole.problems = [*whole.problems, *found.problems]

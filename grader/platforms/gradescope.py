@@ -63,6 +63,7 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
     finished = [f"{task.id} {task.score}/{task.max_score}" for task in result.tasks if task.score is not None]
     if result.score is None and finished:
         notes.append(f"Finished so far: {', '.join(finished)}.")
+    notes += [f"In {each.place}, this belongs to no question:\n{each.content.text[:2000]}" for each in result.loose]
     if result.files:
         notes.append("Graded: " + ", ".join(f"{file.path} (sha256 {file.sha256[:12]})" for file in result.files))
     tests = [_test(number, task, late_percent) for number, task in enumerate(result.tasks, 1)]
@@ -110,13 +111,15 @@ def _test(number: int, task: Task, late_percent: float) -> dict[str, Any]:
 def _written(number: int, task: Task, answer: str, late_percent: float) -> dict[str, Any]:
     """It has no score here: its points belong to a manually graded question in the assignment's outline."""
     test = {"name": f"{task.id} (manually graded, out of {task.max_score})", "number": str(number)}
-    if not answer:
+    if not answer and not task.is_unplaced:
         return test | {"status": "failed", "output": f"{task.message} An empty answer earns 0."}
     if late_percent:  # an autograder is never told the marks, so only the marker can take their share off
         most = lateness.after_penalty(task.max_score, late_percent)
         test["name"] = (
             f"{task.id} (manually graded; LATE: multiply the mark by {1 - late_percent / 100:g}, so at most {most:g})"
         )
+    if task.is_unplaced:
+        return test | {"output": f"{task.message} The marker should look for it before giving 0."}
     return test | {"output": f"This answer, from {task.place}, waits for a person to mark it.\n\n{answer}"}
 
 

@@ -17,6 +17,7 @@ def write(result: Result, path: Path) -> None:
         case = TestCase(task.id, classname=result.assignment)
         if task.status != "passed":
             kind = {"grader_error": Error, "skipped": Skipped, "unmarked": Skipped}.get(task.status, Failure)
+            kind = Failure if task.is_unplaced else kind
             outcome = kind(one_line(task.mistake or task.message or task.status), task.status)
             outcome.text = printable("\n\n".join([task.feedback(), *result.problems]))
             case.result = [outcome]

@@ -13,8 +13,9 @@ from grader.reports.templating import render
 _FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
 # What the rest of the kit imports. Their versions are those of the kit's own pyproject.toml.
 LIBRARIES = {
-    "beautifulsoup4", "click", "filelock", "gymnasium", "jinja2", "junitparser", "matplotlib", "msgspec", "numpy",
-    "pillow", "psutil", "py-landlock", "pyseccomp", "pytest", "rich", "tomli", "tzdata", "watchfiles",
+    "beautifulsoup4", "click", "django-static-mathjax", "filelock", "gymnasium", "jinja2", "junitparser",
+    "markdown-it-py", "matplotlib", "msgspec", "nh3", "numpy", "pillow", "psutil", "py-landlock", "pygments",
+    "pyseccomp", "pytest", "rich", "tomli", "tzdata", "watchfiles",
 }  # fmt: skip
 
 

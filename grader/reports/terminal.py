@@ -26,6 +26,7 @@ LABELS = {
     "unmarked": ("mark", _BLUE),
     "grader_error": ("????", _PURPLE),
 }
+_PUT_IT_IN_PLACE = "If you have answered it, move the answer to its place."
 
 
 def say(text: str = "", style: str = "", stderr: bool = False, label: tuple[str, str] | None = None) -> None:
@@ -72,7 +73,8 @@ def show(
                 say("\n" + textwrap.fill(reword(check.hint), 96, initial_indent="  ", subsequent_indent="  "), "bold")
             if check.message:
                 say("\n" + textwrap.indent(reword(check.message), "  "))
-    for word, remarks in [("Problem", result.problems), ("Warning", result.warnings), ("Note", notes)]:
+    unplaced = [f"{task.id}: {task.message} {_PUT_IT_IN_PLACE}" for task in result.tasks if task.is_unplaced]
+    for word, remarks in [("Problem", result.problems), ("Warning", unplaced + result.warnings), ("Note", notes)]:
         for remark in remarks:
             say(f"\n{word}: {reword(remark)}", label=(f"{word}:", _AMBER))
     say(f"\n{headline or result.headline}", "bold")
@@ -83,7 +85,8 @@ def show(
 def next_task(result: Result) -> Task | None:
     """What to work on: something begun before something new."""
     todo = [task for task in result.tasks if task.status not in ("passed", "skipped", "blocked", "unmarked")]
-    return min(todo, key=lambda task: task.status == "not_started", default=None)
+    todo += [task for task in result.tasks if task.is_unplaced]
+    return min(todo, key=lambda task: task.status in ("not_started", "unmarked"), default=None)
 
 
 def logged_progress(verb: str, stderr: bool = True, steps: int = 1) -> Callable[[str, float], None]:

@@ -24,8 +24,9 @@ def pack(judge: Judge, handout: Path, out: Path) -> tuple[list[str], list[str]]:
     gathered.uploads = [upload for upload in gathered.uploads if not upload.superseded]
     with judge.sit(gathered) as sitting:
         used = {file.path for file in sitting.answers.files(list(judge.bundle.points))}
-        used |= {upload.path for found in sitting.written.values() for upload in found.files}
-        problems = sitting.answers.problems + [each for found in sitting.written.values() for each in found.problems]
+        used |= sitting.written.paths
+        written_problems = [each for found in sitting.written.answers.values() for each in found.problems]
+        problems = sitting.answers.problems + written_problems
     if not used:
         raise Refusal(" ".join(["There is nothing to hand in: no task has been started.", *problems]))
     files = {upload.path: upload.data for upload in gathered.uploads if upload.path in used}

@@ -42,7 +42,8 @@ def test_no_handout_earns_a_point(generated, assignment):
             for way, handin in enumerate(ways_to_hand_in(generated(name) / "handout")):
                 result = judge.grade(handin)
                 assert result.score == 0, (name, way)
-                assert not any(task.status == "unmarked" for task in result.tasks), (name, way)
+                assert all(task.written.is_empty for task in result.tasks if task.written), (name, way)
+                assert name != assignment or not any(task.is_unplaced for task in result.tasks), way
 
 
 def test_each_way_would_show_a_solution_that_a_handout_holds(judge, tmp_path):
@@ -84,5 +85,5 @@ def test_no_handout_has_a_phrase_of_a_rubric_or_a_model_answer(generated, name):
     handed_out = phrases("\n".join(texts))
     for assignment in course().assignments.values():
         for question in assignment.manifest.written.values():
-            secrets = [question.answer, *dict(question.items())]
+            secrets = [question.answer, *(item.text for item in question.items())]
             assert not (set().union(*map(phrases, secrets)) - phrases(question.prompt)) & handed_out

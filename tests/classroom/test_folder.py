@@ -167,7 +167,7 @@ def test_a_folder_with_somebodys_files_is_refused(office, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["overrides.xlsx", "Overrides (1).csv", "extensions.csv.txt", "marks.csv", "marks/ta.xlsx", "marks/ta.csv"]
+    "name", ["overrides.xlsx", "Overrides (1).csv", "extensions.csv.txt", "marks.csv", "marks/ta.xlsx"]
 )
 def test_a_file_that_looks_meant_for_us_is_named(graded, name):
     graded.write({f"graded/{name}": "x"})

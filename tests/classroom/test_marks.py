@@ -91,7 +91,8 @@ def test_a_group_shares_its_mark(course_of_essays):
         ("b,bias,3/10,", "marked from 0 to 6"),
         ("b,bias,good,", "is not a number"),
         ("b,bais,3,", "Did you mean bias?"),
-        ("b,sarsa_update,3,", "no written question named"),
+        ("b,sarsa_update,+3,", "without a sign"),
+        ("b,sarsa_update,11,", "marked from 0 to 10"),
         (",bias,3,", "no student"),
     ],
 )

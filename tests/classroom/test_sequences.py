@@ -3,6 +3,7 @@
 `RLGRADE_SEQUENCES=2000 pytest tests/classroom/test_sequences.py --timeout 0` runs many, from a fresh seed.
 """
 
+import copy
 import csv
 import os
 import random
@@ -11,13 +12,16 @@ from collections import defaultdict
 from pathlib import Path
 
 import msgspec
+import pytest
 from click.testing import CliRunner
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 import classes
 from grader.classroom.folder import GradedFolder
+from grader.classroom.marking import changes
+from grader.classroom.marking.desk import Desk
 from grader.classroom.tables import shown
 from grader.cli import main
 from grader.formats import bundle as bundles
@@ -27,6 +31,8 @@ from synthetic import write
 
 STUDENTS = ["11", "12", "13"]
 RULE, REWARD, WRITTEN = 25, 5, 10
+WORDINGS = [("Names the noise", "Has a plot"), ("Says why it is too large", "Shows both curves")]
+UNPLACED = "?"  # stands for a hand-in whose answer is not in its place
 MAXIMUM = RULE + REWARD + WRITTEN
 GRADEBOOK = f"Student,ID,Section,Tabular (8)\nPoints Possible,,,{MAXIMUM}\nA,11,1,\nB,12,1,\nC,13,1,\n"
 
@@ -41,14 +47,18 @@ class Model:
 
     def __init__(self):
         self.work, self.came_from, self.replaced = {}, {}, defaultdict(set)
-        self.scores = defaultdict(list)  # every score of each (student, work, whether it is partial)
+        self.scores = defaultdict(
+            list
+        )  # every score of each (student, work, whether it is partial, points of the question)
         self.floor = {}  # the score below which each of those falls only by agreement
         self.keep_higher = False
         self.marks, self.overrides, self.days_late, self.slip_days = {}, {}, {}, {}
+        self.code_marks = {}
+        self.worth, self.items = WRITTEN, [3, -1]
 
     def key(self, student):
-        is_partial = not self.scores[student, self.work[student], False]
-        return student, self.work[student], is_partial
+        is_partial = not self.scores[student, self.work[student], False, self.worth]
+        return student, self.work[student], is_partial, self.worth
 
     def batch(self, place, download, version, rules_only, is_agreed):
         for student, work in download.items():
@@ -61,7 +71,7 @@ class Model:
             self.work[student], self.came_from[student] = work, place
         for student, work in self.work.items():
             if not rules_only or self.key(student)[2]:
-                score, key = checks_give(version, work, rules_only), (student, work, rules_only)
+                score, key = checks_give(version, work, rules_only), (student, work, rules_only, self.worth)
                 self.scores[key].append(score)
                 self.floor[key] = score if is_agreed else max(score, self.floor.get(key, 0))
 
@@ -69,12 +79,41 @@ class Model:
         key = self.key(student)
         return max(self.scores[key]) if self.keep_higher else self.floor.get(key, self.scores[key][-1])
 
+    def answer(self, student):
+        return self.work[student] if self.work[student][1] == UNPLACED else self.work[student][1]
+
+    def code(self, student):
+        return self.work[student], self.checks(student) - (0 if self.key(student)[2] else REWARD)
+
+    def press(self, student, action):
+        """A mark is a typed number, "full", or items and an adjustment. It goes with the answer that was marked."""
+        meant, marked = self.marks.pop(student, (None, None))
+        items, adjust = meant if type(meant) is tuple and marked == self.answer(student) else (set(), 0)
+        if action in (0, 1):
+            meant = (items ^ {action}, adjust) if items ^ {action} or adjust else None
+        elif action == "points" and items:
+            meant = items, 0 if self.total(items, 0) == 4 else 4 - sum(self.items[item] for item in items)
+        else:
+            meant = {"full": "full", "zero": 0, "points": 4, "clear": None, "keep": meant}[action]
+        if meant is not None:
+            self.marks[student] = meant, self.answer(student)
+
+    def total(self, items, adjust):
+        return min(max(sum(self.items[item] for item in items) + adjust, 0), self.worth)
+
+    def written(self, student):
+        meant, marked = self.marks.get(student, (0, ""))
+        if marked != self.answer(student):
+            return None
+        if type(meant) is tuple:
+            return self.total(*meant)
+        return self.worth if meant == "full" else meant if meant <= self.worth else None
+
     def raw(self, student):
-        checks, answer = self.checks(student), self.work[student][1]
-        points, marked = self.marks.get(student, (0, None))
-        if marked == answer:
-            return checks + points
-        return checks if marked is None and not answer else None
+        points, marked = self.code_marks.get(student, (self.code(student)[1], self.code(student)))
+        if self.written(student) is None or marked != self.code(student):
+            return None
+        return self.checks(student) - marked[1] + points + self.written(student)
 
     def score(self, student):
         """The score so far, and whether it is final."""
@@ -108,7 +147,7 @@ def rows(path, key="student"):
         return {row[key]: row for row in csv.DictReader(file) if row[key]}
 
 
-works = st.tuples(st.integers(0, 3), st.sampled_from(["", "", "One.", "Two."]))
+works = st.tuples(st.integers(0, 3), st.sampled_from(["", "", "One.", "Two.", UNPLACED]))
 students = st.integers(0, len(STUDENTS) - 1)
 kills = st.none() | st.none() | st.integers(0, 14)  # how many files are written first
 
@@ -125,6 +164,7 @@ class Office(RuleBasedStateMachine):
         self.model, self.downloads, self.last = Model(), defaultdict(dict), "class"
         self.count, self.is_edited, self.has_had_a_full_batch = 0, False, False
         self.facts, self.own_columns = {}, {}
+        self.wording, self.tabs = 0, {}
         self.correct(0)
 
     def teardown(self):
@@ -156,8 +196,16 @@ class Office(RuleBasedStateMachine):
         done = self.run(command, kill)
         if done is None and entries == len(list(Path("graded/facts").glob("*.json"))):
             return False
+        old, new = self.model, copy.deepcopy(self.model)
+        new.batch(place, self.downloads[place], self.version, rules_only, is_agreed)
+        # A mark on code stops counting when the checks give that code other points.
+        lost = [] if is_agreed else [each for each, final in old.finals().items() if final and not new.finals()[each]]
+        if any(old.work[each] == new.work[each] for each in lost):
+            assert done.exit_code == 2, done.output
+            self.last = place
+            return False
         assert done is None or done.exit_code == 0, done.output
-        self.model.batch(place, self.downloads[place], self.version, rules_only, is_agreed)
+        self.model = new
         self.last, self.has_had_a_full_batch = place, self.has_had_a_full_batch or not rules_only
         self.is_edited &= done is None
         self.has_drawn = done is not None
@@ -188,11 +236,23 @@ class Office(RuleBasedStateMachine):
 
     @rule(version=st.integers(0, 4))
     def correct(self, version):
-        self.version = version
-        write(
-            Path(),
-            {"autograder/bundle.json": msgspec.json.encode(msgspec.structs.replace(self.bundle, release=str(version)))},
+        self.version, worth = version, self.model.worth
+        first, second = (
+            bundles.RubricItem(*each) for each in zip(WORDINGS[self.wording], self.model.items, ["a", ""], strict=True)
         )
+        questions = [  # the second is never answered, and keeps the maximum as it is
+            bundles.Written(id="why", points=worth, prompt="Why?", rubric=[second, first][:: 2 * self.wording - 1]),
+            bundles.Written(id="rest", points=WRITTEN - worth, prompt="And?"),
+        ]
+        bundle = msgspec.structs.replace(self.bundle, release=str(version), tasks=self.bundle.tasks + questions)
+        write(Path(), {"autograder/bundle.json": msgspec.json.encode(bundle)})
+
+    @rule(worth=st.sampled_from([3, 6, WRITTEN]), points=st.sampled_from([2, 3]), wording=st.integers(0, 1))
+    def change_the_question(self, worth, points, wording):
+        """Its points, and the order, texts and points of its items. Only the item that has an id changes in all."""
+        self.model.worth, self.model.items[0], self.wording = worth, points, wording
+        self.correct(self.version)
+        self.regrade(False, True, None)
 
     @rule(version=st.integers(0, 4), keep_higher=st.sampled_from([None, True, False]), is_regrade=st.booleans())
     def correct_and_grade(self, version, keep_higher, is_regrade):
@@ -224,10 +284,54 @@ class Office(RuleBasedStateMachine):
         listed = [[student, "", f"2027-03-0{1 + each} 12:00"] for student, each in self.model.days_late.items()]
         write(Path("graded"), {"extensions.csv": classes.table([["student", "due", "submitted"], *listed])})
 
+    def on_the_page(self, student, task):
+        desk = Desk(GradedFolder(Path("graded")), f"of-{student}" if task == "why" else "code")
+        answer = desk.marks().answer(student, task)
+        view = {"version": answer.reading.version, "view": changes.view_of(answer)}
+        return answer, view, lambda **change: desk.save(task, desk.key_of(student), changes.MarkChange(**change))
+
+    @rule(number=students, action=st.sampled_from([0, 0, 1, "full", "zero", "points", "clear", "keep"]))
+    def press_a_key(self, number, action):
+        student = self.known(number)
+        answer, view, save = self.on_the_page(student, "why")
+        self.tabs.setdefault(student, view)
+        typed = 4 if action == "points" else self.model.marks.get(student, [0])[0] if action == "keep" else 0
+        if type(typed) is int and typed > self.model.worth:
+            return
+        if action in (0, 1):
+            (key,) = [key for key, item in answer.rubric.items.items() if item.text == WORDINGS[self.wording][action]]
+            save(action="item", key=key, **view)
+        else:
+            save(action=action, points=4, **view)
+        self.model.press(student, action)
+
+    @rule(number=students, comment=st.sampled_from(["", "Good.", "Two\nlines"]))
+    def type_a_comment(self, number, comment):
+        """No grade changes."""
+        answer, view, save = self.on_the_page(self.known(number), "why")
+        was = "".join(mark.comment for mark in answer.current + answer.stale)
+        save(action="comment", comment=comment, was=was, **view)
+
+    @rule(number=students)
+    def save_in_an_old_tab(self, number):
+        student = self.known(number)
+        _, view, save = self.on_the_page(student, "why")
+        if (old := self.tabs.pop(student, view)) != view:
+            with pytest.raises(changes.OutOfDate):
+                save(action="zero", **old)
+
+    @rule(number=students, points=st.sampled_from([None, 0, 12]))
+    def mark_the_code(self, number, points):
+        student = self.known(number)
+        _, view, save = self.on_the_page(student, "q_learning_update")
+        save(action="clear" if points is None else "points", points=points or 0, **view)
+        self.model.code_marks.pop(student, None)
+        self.model.code_marks |= {} if points is None else {student: (points, self.model.code(student))}
+
     @rule(number=students, points=st.integers(0, WRITTEN))
     def mark(self, number, points):
-        student, self.count = self.known(number), self.count + 1
-        self.model.marks[student] = points, self.model.work[student][1]
+        student, self.count, points = self.known(number), self.count + 1, min(points, self.model.worth)
+        self.model.marks[student] = points, self.model.answer(student)
         sheet = [["student", "task", "points", "comment"], [student, "why", points, f"Comment {self.count}"]]
         write(Path("graded"), {f"marks/of-{student}.csv": classes.table(sheet)})
 
@@ -320,12 +424,17 @@ class Office(RuleBasedStateMachine):
 
 def result_of(brief, gathered):
     code, _, answer = gathered.uploads[0].data.decode().partition(" ")
-    score = checks_give(bundles.parse(brief.bundle, "").release, [code], brief.rules_only)
+    bundle = bundles.parse(brief.bundle, "")
+    score = checks_give(bundle.release, [code], brief.rules_only)
+    written = Answer(answer.replace(UNPLACED, ""))
     reward = 0 if brief.rules_only else REWARD
     tasks = [
         Task("q_learning_update", "passed", score - reward, RULE),
         Task("reward_q_learning", "skipped" if brief.rules_only else "passed", reward, REWARD),
-        Task("why", "unmarked" if answer else "not_started", None if answer else 0, WRITTEN, written=Answer(answer)),
+        Task(
+            "why", "unmarked" if answer else "not_started", None if answer else 0, bundle.points["why"], written=written
+        ),
+        Task("rest", "not_started", 0, bundle.points["rest"], written=Answer()),
     ]
     return Result(assignment="tabular", score=score, max_score=MAXIMUM, tasks=tasks)
 
@@ -333,7 +442,6 @@ def result_of(brief, gathered):
 def test_no_sequence_loses_or_falsifies_a_grade(generated, tmp_path, monkeypatch):
     bundle = bundles.read(generated("tabular") / "autograder/bundle.json")
     bundle.tasks = [task for task in bundle.tasks if task.id in ("q_learning_update", "reward_q_learning")]
-    bundle.tasks.append(bundles.Written(id="why", points=WRITTEN, prompt="Why?"))
     Office.bundle, Office.root = bundle, tmp_path / "office"
     replace = os.replace
 
@@ -349,5 +457,6 @@ def test_no_sequence_loses_or_falsifies_a_grade(generated, tmp_path, monkeypatch
     classes.grade_with(monkeypatch, result_of)
     asked = int(os.environ.get("RLGRADE_SEQUENCES", 0))
     limits = {"max_examples": asked or 25, "stateful_step_count": 30, "derandomize": not asked}
+    limits["phases"] = [Phase.generate]  # shrinking a failure would outlast the time limit
     run_state_machine_as_test(Office, settings=settings(suppress_health_check=list(HealthCheck), **limits))
     print(f"{Office.finished} sequences held")

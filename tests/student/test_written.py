@@ -10,12 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 import essays
-from essays import MANIFEST, MODEL, answered, png
+from essays import MANIFEST, MODEL, answered, png, writing_in
 from grader.cli import main
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
-from grader.handin.files import Upload
-from grader.handin.written import find
 from grader.judge import Judge
 from grader.platforms import classroom50, gradescope, junit
 from grader.student.updating import update
@@ -40,8 +38,7 @@ def warm(out):
 
 
 def found_in(files):
-    uploads = [Upload(path, data if type(data) is bytes else data.encode()) for path, data in files.items()]
-    return find(uploads, ["bias", "curves"])
+    return writing_in(files).answers
 
 
 def texts_in(files):
@@ -74,6 +71,7 @@ def test_only_the_autograder_has_the_model_answer_and_rubric(out):
         (MANIFEST, {"answers/curves.md": "![](gone.png)"}, "the model answer to curves shows gone.png"),
         (MANIFEST.replace("written.bias", "written.score"), {}, "has the name of another task, or of a column"),
         (MANIFEST.replace("written.bias", 'written."../x"'), {}, "cannot be a written question's id"),
+        (MANIFEST.replace("{ text", '{ id = "a", text'), {}, "have the same id"),
         (MANIFEST.replace("-3", "-5"), {}, "curves is out of 4"),
         (MANIFEST.replace("\\\\max", "\\theta"), {}, "backslash in bias was read as an escape"),
     ],
@@ -136,20 +134,36 @@ def test_an_answer_past_the_limit_is_cut_and_a_pasted_figure_does_not_count():
     assert "over 100,000 characters" in found.problems[0] and len(found.answer.figures) == 1
 
 
-def test_a_report_in_place_of_the_answers_needs_a_person():
-    assert "report.pdf, it was not read" in found_in({"report.pdf": b"%PDF"})["bias"].problems[0]
-    assert found_in({"answers/bias.pdf": b"%PDF"})["bias"].answer.figures[0].media_type == "application/pdf"
-
-
 def test_submit_packs_the_answers_and_names_what_it_leaves(work):
-    write(work, {"answers/curves.md": "![](a.png) ![](lost.png)", "answers/a.png": png(), "b.png": png()})
-    write(work, {"README.md": (work / "README.md").read_text() + "My answer."})
-    done = CliRunner().invoke(main, ["submit", str(work)])
-    assert done.exit_code == 0, done.output
-    assert zipfile.ZipFile(work / "submission.zip").namelist() == ["answers/a.png", "answers/curves.md", "sarsa.py"]
-    assert "left out of the pack, because no answer uses them: README.md, b.png." in done.output
-    assert "curves shows lost.png, which is not in the hand-in" in done.output
-    assert "10/16" in done.output and "4 more points" in done.output and "empty, and so earn 0: bias." in done.output
+    write(work, {"answers/curves.md": "![](a.png)", "answers/a.png": png(), "b.png": png("red"), "notes.csv": "1,2"})
+    write(work, {"README.md": (work / "README.md").read_text() + "\nMy answer."})
+
+    def packed():
+        done = CliRunner().invoke(main, ["submit", str(work)])
+        assert done.exit_code == 0, done.output
+        return done.output, zipfile.ZipFile(work / "submission.zip").namelist()
+
+    said, names = packed()
+    assert names == ["README.md", "answers/a.png", "answers/curves.md", "b.png", "sarsa.py"]
+    assert "bias: No answer was found" in said and "no question in submission.zip/README.md" in said
+    assert "10/10" in said and "earn 0" not in said
+    assert "<p>My answer.</p>" in (work / "grading/answers-preview.html").read_text()
+
+    write(work, {"answers/bias.md": "Noise."})
+    said, names = packed()
+    assert names == ["answers/a.png", "answers/bias.md", "answers/curves.md", "sarsa.py"]
+    assert "left out of the pack, because no answer uses them: README.md, b.png, notes.csv." in said
+
+
+def test_only_an_answer_that_is_nowhere_earns_0_and_a_student_is_told_of_either(work, warm, tmp_path):
+    write(work, {"answers/curves.md": "SARSA."})
+    result = warm.grade(work)
+    assert result.tasks[1].score == 0 and "empty, and so earn 0: bias." in result.headline
+    result = warm.grade(write(work, {"report.pdf": b"%PDF"}))
+    assert result.tasks[1].score is None and "report.pdf" in result.tasks[1].message and not result.passed
+    assert "look for it before giving 0" in gradescope.results(result)["tests"][1]["output"]
+    junit.write(result, tmp_path / "junit.xml")
+    assert 'failures="1"' in (tmp_path / "junit.xml").read_text()
 
 
 def test_a_waiting_answer_is_no_error_and_no_zero_on_any_platform(work, warm, tmp_path):
@@ -172,6 +186,8 @@ def test_check_in_a_kernel_reads_the_saved_notebook_or_says_that_it_cannot(work)
     with Kernel(work) as kernel:
         shown = kernel.run("from grader.notebook import check", "check()")
         assert re.findall(r"(?m)^  (\w+) ", shown) == ["pass", "mark", "todo"] and "saved files" not in shown
+        kernel.run("import grader.notebook as kit", "kit.display = lambda page: print(page.data)")
+        assert "<p>Noise.</p>" in kernel.run("kit.preview()")
         shown = kernel.run("import sys\nsys.modules['google.colab'] = sys", "check()")
     assert "empty" not in shown and "check these yourself: bias and curves" in shown
     assert "cannot be seen from here" in shown and "In this kernel: 10/10" in shown
@@ -184,6 +200,7 @@ def test_an_update_keeps_each_answer_with_its_question(work, tmp_path):
     corrected = MANIFEST.replace("[written.curves]", added).replace("Why", "How").replace("safer", "better")
     update(work, essays.release(tmp_path, corrected) / "handout.zip")
     names = ["essay.ipynb", "answers/bias.md", "answers/added.md", "answers/curves.md"]
-    found = find([Upload(name, (work / name).read_bytes()) for name in names], ["bias", "added", "curves"])
-    assert [each.answer.text for each in found.values()] == ["Noise.\n\nMore.", "", "SARSA."]
+    writing = writing_in({name: (work / name).read_bytes() for name in names}, work)
+    assert [each.answer.text for each in writing.answers.values()] == ["Noise.\n\nMore.", "", "SARSA."]
+    assert writing.answers["added"].doubts == []
     assert "better" in (work / "answers/curves.md").read_text()

@@ -228,8 +228,9 @@ def _refuse_falls(
     ]
     if lines or (before is None and base.terms != after.record.terms):
         journal.append(folder.path, [fact for fact in news if isinstance(fact, BatchRun)])  # for the regrade
+        cause = "The assignment has changed" if base.terms != after.record.terms else "The same files get new results"
         raise Refusal(
-            f"The assignment has changed, and grades {'would' if lines else 'may'} fall, so none was changed. "
+            f"{cause}, and grades {'would' if lines else 'may'} fall, so none was changed. "
             f"`grade regrade {folder.path}` lists who gains and loses, and with --apply it goes ahead."
             + "".join(f"\n{line}" for line in lines)
         )

@@ -85,7 +85,7 @@ class Judging:
             except Exception as error:
                 result = faulted(self._bundle, error)
             self.faults += result.score is None
-            self._note(dossiers, self._history.keep_result(name, gathered, result), result)
+            self._note(dossiers, self._history.keep_result(name, gathered, result, self._bundle), result)
             first = student_folder(self._folder.path, dossiers[0].person.id) / "result.json"
             if self._shows_first_results and not dossiers[0].results and not first.exists():
                 storage.write_json(first, result)

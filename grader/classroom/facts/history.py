@@ -15,11 +15,13 @@ from grader.classroom.facts import journal
 from grader.classroom.identity import folder_of
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.formats.bundle import Written
+from grader.formats.bundle import Bundle, Written
 from grader.formats.result import Result
 from grader.formats.written import Answer
-from grader.handin import documents, written
+from grader.handin import documents
 from grader.handin.files import Gathered
+from grader.handin.written import finding
+from grader.handin.written.signs import Questionnaire
 
 FOLDER, FIGURES = "history", "figures"
 _NAME_LENGTH = 20
@@ -97,13 +99,13 @@ class StoredHistory:
         storage.write_json(self._path(name, ".json"), stored)
         self._results.pop(name, None)
 
-    def keep_result(self, name: str, gathered: Gathered, result: Result) -> str:
+    def keep_result(self, name: str, gathered: Gathered, result: Result, bundle: Bundle) -> str:
         """Return its name. A grader's failure gets one of its own, which leaves this name free for the next try."""
         result.graded_from = name.partition("/")[2]
         if result.score is None:
             name += f"-failed-{hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:8]}"
         if self.result(name) != result:
-            self._keep_figures_of(gathered, result)
+            self._keep_figures_of(gathered, result, bundle)
             code = _code(gathered, result)
             self.keep(name, StoredResult(work=work_digest(gathered), graded=journal.now(), result=result, code=code))
         return name
@@ -125,10 +127,11 @@ class StoredHistory:
         for question in questions:
             self._keep_figures(question.model, question.model_figures)
 
-    def _keep_figures_of(self, gathered: Gathered, result: Result) -> None:
-        answers = {task.id: task.written for task in result.tasks if task.written is not None}
-        if any(answer.figures for answer in answers.values()):
-            for found in written.find(gathered.uploads, list(answers)).values():
+    def _keep_figures_of(self, gathered: Gathered, result: Result, bundle: Bundle) -> None:
+        answers = [task.written for task in result.tasks if task.written] + [each.content for each in result.loose]
+        if any(answer.figures for answer in answers):
+            writing = finding.find(gathered, Questionnaire.of(bundle))
+            for found in [*writing.answers.values(), *writing.loose]:
                 self._keep_figures(found.answer, found.contents)
 
     def _keep_figures(self, answer: Answer, contents: dict[str, bytes]) -> None:

@@ -126,6 +126,7 @@ class GradebookRead(_Fact, tag="gradebook", kw_only=True):
     """The students of a Canvas gradebook."""
 
     names: dict[str, str]  # by user id
+    logins: dict[str, list[str]] = {}  # their other ids, which the marking page hides
 
 
 class OverrideRead(_Fact, tag="override", kw_only=True):
@@ -143,6 +144,7 @@ class MarkRead(_Fact, tag="mark", kw_only=True):
     row: str  # a digest of it
     owner: str = ""
     version: str = ""
+    out_of: int | None = None  # what the task was worth then
 
 
 Fact = (

@@ -37,6 +37,7 @@ class ClassRecord:
         self.worksheets: list[WorksheetRead] = []
         self.had_group_rows = False  # whether Moodle's groups may ever have been listed under their numbers
         self.canvas_names: dict[str, str] = {}
+        self.canvas_logins: dict[str, list[str]] = {}
         self.overrides_read: dict[str, OverrideRead] = {}
         self.marks_read: dict[str, MarkRead] = {}
         self._withdrawn: dict[str, Dossier] = {}
@@ -103,6 +104,7 @@ class ClassRecord:
                     dossier.worksheets_before = len(self.worksheets) - 1
             case kinds.GradebookRead():
                 self.canvas_names |= fact.names
+                self.canvas_logins |= fact.logins
             case OverrideRead():
                 self.overrides_read[fact.student] = fact
             case MarkRead():

@@ -40,6 +40,10 @@ class Gradebook:
     def names_by_id(self) -> dict[str, str]:
         return {self.id_of(row): self.name_of(row) for row in self.students}
 
+    def logins_by_id(self) -> dict[str, list[str]]:
+        """Each student's other ids."""
+        return {self.id_of(row): [row[at] for at in self.other_ids if row[at]] for row in self.students}
+
 
 def _canvas_header(rows: list[Row]) -> Row | None:
     for row in rows:

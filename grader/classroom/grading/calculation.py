@@ -34,7 +34,7 @@ def calculate(record: ClassRecord, staff: StaffFiles, result_named: Callable[[st
     grades = enrolment.grades
     for grade in grades:
         results.apply(grade, record, result_named)
-    marks = ClassMarks(record, staff, enrolment)
+    marks = ClassMarks(record, staff, enrolment, result_named)
     clock = timing.LateRule(record, staff, grades)
     noticed: list[Fact] = [*marks.noticed]
     for grade in grades:
@@ -64,7 +64,7 @@ def _unfinished(grades: list[Grade]) -> list[str]:
     notes = []
     if waiting := sum(grade.state == "unmarked" for grade in grades):
         students = counted(waiting, "student")
-        notes.append(f"No score yet for {students} whose written answers wait for marks. Give them with `grade mark`.")
+        notes.append(f"No score yet for {students} whose answers wait for marks. Give them with `grade mark`.")
     if partial := sum(grade.state == "partial" for grade in grades):
         notes.append(
             f"Only the rules were graded for {counted(partial, 'student')}. Such a score is not final, so it is not "

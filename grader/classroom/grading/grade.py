@@ -12,6 +12,7 @@ from grader.classroom.gradebooks.worksheets import Participant
 from grader.classroom.identity import Person
 from grader.classroom.staff.files import Extension, Override, StaffRow
 from grader.formats.result import Result
+from grader.formats.written import Passage
 
 # Only a final grade leaves the folder. A partial one is from --rules-only, and one in doubt may be another student's.
 GradeState = Literal["final", "partial", "unmarked", "in doubt", "ungraded"]
@@ -45,11 +46,12 @@ class Timing:
 
 @dataclass
 class Marked:
-    """What a student is told about a written answer."""
+    """What a student is told about a written answer, or about a marker's say on their code."""
 
     points: float | None  # None while it waits
     items: list[tuple[str, float]] = field(default_factory=list)  # of the rubric
     comments: list[str] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)  # that a marker took as a part of the answer
 
 
 @dataclass

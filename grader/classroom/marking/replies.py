@@ -1,136 +1,236 @@
 """What the marking page is sent. A key that ends in `html` holds safe HTML, and any other value is shown as text."""
 
+import difflib
 import hashlib
-import re
+import html
 from collections import Counter
 from typing import Any
 
 from grader.classroom.facts.history import StoredCode, StoredResult
-from grader.classroom.grading.answers import ClassMarks, MarkedAnswer
-from grader.classroom.grading.grade import Grade
-from grader.classroom.marking import rendering
+from grader.classroom.grading.answers import ClassMarks
+from grader.classroom.grading.marked_answers import MarkedAnswer, Reading
+from grader.classroom.marking import changes
 from grader.classroom.marking.desk import Desk
+from grader.classroom.marking.names import NameHider
 from grader.classroom.staff.marks import Mark
-from grader.classroom.staff.rubrics import ADJUSTMENT, Rubric
-from grader.errors import Refusal
-from grader.formats.written import Answer
+from grader.formats.result import Task
+from grader.formats.written import Answer, Part
+from grader.reports.answers import rendering
 
 Reply = dict[str, Any]
 _MOST_CODE = 30  # files and cells that are shown
+_MOST_COMPARED = 4000  # words
 
 
 def overview(desk: Desk, name: str | None, with_names: bool) -> Reply:
-    """One question across the class, and the progress of them all."""
+    """One task across the class, and the progress of the written questions."""
     terms, marks = desk.graded().record.terms, desk.marks()
-    if not terms.questions:
-        raise Refusal(f"{terms.assignment} has no written questions.")
-    question = desk.question(name or terms.questions[0].id)
-    answers = {owner: of[question.id] for owner, of in marks.of.items() if question.id in of}
-    uses = Counter(key for marked in answers.values() for key in {k for mark in marked.counting for k in mark.ticks})
-    rubric = marks.rubrics[question.id]
+    questions = {each.id: each for each in terms.questions}
+    task = name or next(iter(questions | terms.points))
+    desk.rubric(task)  # which refuses a task that has gone
+    answers, question = marks.answers_to(task), questions.get(task)
     # Each marker has an order of their own, so that two who start together do not mark the same answers.
     order = sorted(answers, key=lambda owner: hashlib.sha256(repr((desk.sheet.stem, owner)).encode()).digest())
     return {
         "assignment": terms.assignment,
         "sheet": f"{desk.sheet.parent.name}/{desk.sheet.name}",
-        "questions": [_progress(each.id, marks) for each in terms.questions],
-        "id": question.id,
-        "maximum": question.points,
-        "start": rubric.start,
-        "prompt_html": rendering.as_html(Answer(question.prompt)),
-        "model_html": rendering.as_html(question.model),
-        "items": [
-            {"key": key, "text": item.text, "points": item.points, "uses": uses[key]}
-            for key, item in rubric.items.items()
-        ],
+        "questions": [_progress(each, marks) for each in questions],
+        "code_tasks": [each for each, points in terms.points.items() if points and each not in questions],
+        "id": task,
+        "is_code": question is None,
+        "prompt_html": rendering.as_html(Answer(question.prompt)) if question else "",
+        "model_html": rendering.as_html(question.model) if question else "",
         "answers": [
-            {
-                "key": desk.key_of(owner),
-                "label": _label(desk, owner, marks, with_names),
-                "state": answers[owner].state,
-                "points": answers[owner].points,
-            }
+            {"key": desk.key_of(owner), "label": _label(desk, owner, with_names)} | _standing(answers[owner])
             for owner in order
         ],
         "notes": marks.notes,
     }
 
 
+def _standing(answer: MarkedAnswer) -> Reply:
+    is_short = answer.state == "checked" and answer.points != answer.rubric.maximum
+    return {"state": "short" if is_short else answer.state, "points": answer.points}
+
+
 def _progress(question: str, marks: ClassMarks) -> Reply:
-    states = Counter(of[question].state for of in marks.of.values() if question in of)
+    states = Counter(answer.state for answer in marks.answers_to(question).values())
     return {"id": question, "marked": states["marked"], "total": states.total() - states["empty"]}
 
 
-def _label(desk: Desk, owner: str, marks: ClassMarks, with_names: bool) -> str:
-    if with_names:
-        return ", ".join(grade.person.label for grade in marks.members[owner])
-    return f"Hand-in {desk.key_of(owner)[:5]}"
+def _label(desk: Desk, owner: str, with_names: bool) -> str:
+    if not with_names:
+        return f"Hand-in {desk.key_of(owner)[:5]}"
+    graded = desk.graded_last
+    names = graded.record.canvas_names
+    people = [grade.person for grade in graded.marks.members[owner]]
+    return ", ".join(f"{each.id} {names.get(each.id) or each.name}".strip() for each in people)
 
 
-def marks_of(desk: Desk, question: str, key: str) -> Reply:
+def marks_of(desk: Desk, task: str, key: str) -> Reply:
     marks = desk.marks()
-    return _marks(desk, marks.of[desk.owner_of(key, question, marks)][question], marks.rubrics[question])
+    return _marks(desk, desk.find(key, task, marks)[1], marks)
 
 
-def _marks(desk: Desk, marked: MarkedAnswer, rubric: Rubric) -> Reply:
-    own = next(iter(desk.own(marked)), None)
-    others = [mark for mark in marked.current + marked.stale if mark is not own]
-    return {
-        "version": marked.answer.version,
-        "state": marked.state,
-        "points": marked.points,
-        "own": own and _mark(own, marked, rubric),
-        "others": [_mark(mark, marked, rubric) for mark in others],
+def _marks(desk: Desk, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
+    """With the rubric, so that the page never shows a mark beside items that are out of date."""
+    own, rubric = next(iter(desk.own(answer)), None), answer.rubric
+    uses = Counter(key for mark in marks.marks_for(answer.task.id) if mark.intent for key in mark.intent.items)
+    items = [
+        {"key": key, "text": item.text, "points": item.points, "uses": uses[key], "is_retired": False}
+        for key, item in rubric.items.items()
+    ]
+    for key, points in own.intent.items.items() if own and own.intent and own in answer.current else []:
+        if key not in rubric.items:
+            items.append({"key": key, "text": rubric.text_of(key), "points": points, "is_retired": True})
+    return _standing(answer) | {
+        "version": answer.reading.version,
+        "view": changes.view_of(answer),
+        "maximum": rubric.maximum,
+        "start": rubric.start,
+        "checks": answer.task.score,
+        "items": items,
+        "own": own and _mark(own, answer),
+        "others": [_mark(mark, answer) for mark in answer.current + answer.stale if mark is not own],
     }
 
 
-def _mark(mark: Mark, marked: MarkedAnswer, rubric: Rubric) -> Reply:
-    is_stale = mark in marked.stale
+def _mark(mark: Mark, answer: MarkedAnswer) -> Reply:
+    intent, is_stale = mark.intent, mark in answer.stale
+    items = intent.items if intent else {}
     return {
         "marker": mark.marker,
         "points": mark.points,
-        "items": [key for key in mark.ticks if key in rubric.items],
-        # With it go the points of any item that has left the rubric.
-        "adjust": sum(points for key, points in mark.ticks.items() if key == ADJUSTMENT or key not in rubric.items),
+        "start": intent and intent.start,
+        "items": [{"key": key, "text": answer.rubric.text_of(key), "points": items[key]} for key in items],
+        "adjust": intent.adjust if intent else 0,
+        "typed_out_of": intent.out_of if intent and answer.is_for_other_points(mark) else None,
         "comment": mark.comment,
-        "signature": mark.signature,
-        "is_stale": is_stale,
-        "is_overruled": not is_stale and mark.points is not None and mark not in marked.counting,
+        "is_stale": is_stale and bool(intent),
+        "is_read_otherwise": not is_stale and bool(intent) and mark.answer != answer.reading.version,
+        "is_overruled": not is_stale and bool(intent) and mark not in answer.counting,
     }
 
 
-def answer(desk: Desk, question: str, key: str, with_names: bool) -> Reply:
+class _Shown:
+    """One hand-in's work, with or without the names in it."""
+
+    def __init__(self, desk: Desk, owner: str, with_names: bool) -> None:
+        graded = desk.graded_last
+        asked = [text for each in graded.record.terms.questions for text in (each.prompt, each.model.text)]
+        ordinary = " ".join([*asked, "max min"])
+        self._hider = None if with_names else NameHider(graded.marks.members[owner], graded.record, ordinary)
+        self._history = desk.folder.history
+
+    def note(self, text: str) -> str:
+        return self._hider.note(text) if self._hider else text
+
+    def answer(self, answer: Answer) -> Answer:
+        return self._hider.answer(answer) if self._hider else answer
+
+    def code(self, text: str) -> str:
+        return self._hider.text(text) if self._hider else text
+
+    def contents(self, reading: Reading) -> list[Answer]:
+        if reading.task.written is not None:
+            answers = [reading.task.written, *(each.content for each in reading.passages)]
+        else:
+            stored = self._history.stored(reading.result_name)
+            answers = [Answer.of([Part("code", each.text) for each in stored.code if _holds(each, reading.task)])]
+        return [self.answer(each) for each in answers if not each.is_empty]
+
+
+def _drawn(answers: list[Answer]) -> str:
+    return "".join(map(rendering.as_html, answers))
+
+
+def _typed(answers: list[Answer]) -> str:
+    return "\n\n".join(each.text for each in answers)
+
+
+def answer(desk: Desk, task: str, key: str, with_names: bool) -> Reply:
     marks = desk.marks()
-    owner = desk.owner_of(key, question, marks)
-    marked, members = marks.of[owner][question], marks.members[owner]
-    stored = desk.folder.history.stored(members[0].result_name)
-
-    def shown(text: str) -> str:
-        return text if with_names else _without_names(text, members)
-
-    about_it = [note for note in stored.result.problems + stored.result.warnings if question in note]
+    owner, marked = desk.find(key, task, marks)
+    result, shown = marked.reading.result, _Shown(desk, owner, with_names)
+    stored, contents = desk.folder.history.stored(marked.reading.result_name), shown.contents(marked.reading)
+    notes = [note for note in result.problems + result.warnings if task in note]
+    notes += [marked.task.message] if marked.task.is_unplaced and marked.is_blank else []
+    # The answer may have run into another, so the marker can read those too.
+    beside = [each for each in result.tasks if each.id != task and marked.task.is_unplaced]
     return {
-        "marks": _marks(desk, marked, marks.rubrics[question]),
-        "label": _label(desk, owner, marks, with_names),
-        "answer_html": rendering.as_html(Answer(shown(marked.answer.text), marked.answer.figures)),
-        "source": shown(marked.answer.text),
-        "notes": [shown(note) for note in about_it],
-        "has_curves": any(task.curve for task in stored.result.tasks),
+        "marks": _marks(desk, marked, marks),
+        "label": _label(desk, owner, with_names),
+        "answer_html": _drawn(contents),
+        "source": _typed(contents),
+        "earlier": _earlier(marks, owner, marked, shown, _typed(contents)),
+        "passages": _passages(desk, owner, marked, shown),
+        "other_answers": [
+            {"id": each.id, "html": _drawn([shown.answer(each.written)])}
+            for each in beside
+            if each.written and not each.written.is_empty
+        ],
+        "feedback": "" if marked.task.written else shown.note(marked.task.feedback()),
+        "notes": list(map(shown.note, notes)),
+        "has_curves": any(each.curve for each in result.tasks),
         "tasks": [
-            {"id": task.id, "status": task.status, "score": task.score, "maximum": task.max_score}
-            for task in stored.result.tasks
-            if task.written is None
+            {"id": each.id, "status": each.status, "score": each.score, "maximum": each.max_score}
+            for each in result.tasks
+            if each.written is None
         ],
         "code": [
-            {"title": _title(code, stored, with_names), "html": rendering.coloured(shown(code.text))}
+            {"title": _title(code, stored, with_names), "html": rendering.coloured(shown.code(code.text))}
             for code in _answers_first(stored)[:_MOST_CODE]
+            if marked.task.written or not _holds(code, marked.task)
         ],
     }
+
+
+def _earlier(marks: ClassMarks, owner: str, marked: MarkedAnswer, shown: _Shown, source: str) -> Reply | None:
+    """The version that was marked, unless a mark has since been given to this one."""
+    given = [mark for mark in marked.current + marked.stale if mark.intent]
+    if any(mark.answer == marked.reading.version for mark in given):
+        return None
+    reading = next(filter(None, (marks.as_marked(owner, mark) for mark in given)), None)
+    if reading is None:
+        return None
+    contents = shown.contents(reading)
+    score = None if reading.task.written else reading.task.score
+    return {"html": _drawn(contents), "checks": score, "changes_html": _differences(_typed(contents), source)}
+
+
+def _differences(old: str, new: str) -> str:
+    before, after = (text.replace("\n", " \n ").split(" ") for text in (old, new))
+    if before == after or max(len(before), len(after)) > _MOST_COMPARED:
+        return ""
+    pieces = []
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        gone, added = (html.escape(" ".join(words)) for words in (before[start:end], after[new_start:new_end]))
+        pieces.append(gone if kind == "equal" else f"<del>{gone}</del><ins>{added}</ins>")
+    return " ".join(pieces).replace(" \n ", "\n")
+
+
+def _passages(desk: Desk, owner: str, marked: MarkedAnswer, shown: _Shown) -> list[Reply]:
+    marks, result = desk.graded_last.marks, marked.reading.result
+    answers = [each for task in result.tasks if task.written and (each := marks.answer(owner, task.id))]
+    own = {version for mark in desk.own(marked)[:1] for version in mark.includes}
+    return [
+        {
+            "key": passage.content.version,
+            "place": shown.note(passage.place),
+            "html": _drawn([shown.answer(passage.content)]),
+            "answers": [each.task.id for each in answers if passage in each.reading.passages],
+            "is_own": passage.content.version in own,
+        }
+        for passage in (result.loose if marked.task.written else [])
+    ]
+
+
+def _holds(code: StoredCode, task: Task) -> bool:
+    return task.written is None and (task.file, task.cell) == (code.path, code.cell)
 
 
 def _tasks_in(code: StoredCode, stored: StoredResult) -> list[str]:
-    coded = [task for task in stored.result.tasks if task.written is None]
-    return [task.id for task in coded if (task.file, task.cell) == (code.path, code.cell)]
+    return [task.id for task in stored.result.tasks if _holds(code, task)]
 
 
 def _answers_first(stored: StoredResult) -> list[StoredCode]:
@@ -146,13 +246,3 @@ def _title(code: StoredCode, stored: StoredResult, with_names: bool) -> str:
     if not tasks:
         return "The rest of the code"
     return f"{tasks} in {code.path}" if with_names else tasks
-
-
-def _without_names(text: str, members: list[Grade]) -> str:
-    """Students sign their work. A short id is left, since it could as well be a number in the answer."""
-    for person in (grade.person for grade in members):
-        surname_last = " ".join(reversed(person.name.split(", ")))
-        for name in (person.email, person.name, surname_last, person.id):
-            if len(name) >= 6 and (name != person.id or not name.isalpha()):
-                text = re.sub(rf"(?i)(?<![\w.]){re.escape(name)}\b", "[name]", text)
-    return text

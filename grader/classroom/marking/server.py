@@ -19,17 +19,19 @@ from werkzeug import Response
 from grader.classroom.facts import history
 from grader.classroom.folder import GradedFolder
 from grader.classroom.marking import replies, staff_pages
-from grader.classroom.marking.desk import Decision, Desk, ItemChange
+from grader.classroom.marking.changes import MarkChange, OutOfDate
+from grader.classroom.marking.desk import Desk, ItemChange
 from grader.classroom.marking.refreshing import Refresher
 from grader.errors import Refusal
 from grader.formats.written import MEDIA_TYPES
 from grader.reports import plots
+from grader.reports.answers import rendering
 
 T = TypeVar("T")
 
 HOST = "127.0.0.1"
 _PAGE_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 # An SVG that is opened in a tab of its own is a document, and could otherwise run a script.
@@ -58,8 +60,8 @@ def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.
         return response
 
     @app.errorhandler(Refusal)
-    def refuse(refusal: Refusal) -> tuple[dict[str, str], int]:
-        return {"error": str(refusal)}, 409
+    def refuse(refusal: Refusal) -> tuple[dict[str, object], int]:
+        return {"error": str(refusal), "is_out_of_date": isinstance(refusal, OutOfDate)}, 409
 
     @app.errorhandler(OSError)
     def cannot_write(error: OSError) -> tuple[dict[str, str], int]:
@@ -73,35 +75,44 @@ def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
 
     @routes.get("/")
     def page() -> Response:
-        if not desk.graded().record.terms.questions:
-            return flask.redirect("class")
+        """If a staff's file has a bad row, the marking page says which."""
+        with contextlib.suppress(Refusal):
+            if not desk.graded().record.terms.questions:
+                return flask.redirect("class")
+        return marking_page()
+
+    @routes.get("/marking")
+    def marking_page() -> Response:
         return routes.send_static_file("page.html")
+
+    @routes.get("/drawing/<name>")
+    def asset(name: str) -> Response:
+        return flask.send_file(rendering.ASSETS.get(name) or flask.abort(404))
 
     @routes.get("/overview")
     def overview() -> replies.Reply:
-        return replies.overview(desk, flask.request.args.get("question"), "names" in flask.request.args)
+        return replies.overview(desk, flask.request.args.get("task"), "names" in flask.request.args)
 
-    @routes.get("/answers/<question>/<key>")
-    def answer(question: str, key: str) -> replies.Reply:
-        return replies.answer(desk, question, key, "names" in flask.request.args)
+    @routes.get("/answers/<task>/<key>")
+    def answer(task: str, key: str) -> replies.Reply:
+        return replies.answer(desk, task, key, "names" in flask.request.args)
 
-    @routes.put("/answers/<question>/<key>")
-    def save(question: str, key: str) -> replies.Reply:
-        desk.save(question, key, _sent(Decision))
+    @routes.put("/answers/<task>/<key>")
+    def save(task: str, key: str) -> replies.Reply:
+        desk.save(task, key, _sent(MarkChange))
         on_change()
-        return replies.marks_of(desk, question, key)
+        return replies.marks_of(desk, task, key)
 
-    @routes.put("/rubrics/<question>")
-    def change_item(question: str) -> replies.Reply:
-        desk.change_item(question, _sent(ItemChange))
+    @routes.put("/rubrics/<task>")
+    def change_item(task: str) -> replies.Reply:
+        desk.change_item(task, _sent(ItemChange))
         on_change()
         return {}
 
-    @routes.get("/curves/<question>/<key>")
-    def curves(question: str, key: str) -> flask.Response:
-        marks = desk.marks()
-        result = marks.members[desk.owner_of(key, question, marks)][0].result
-        if not result or not any(task.curve for task in result.tasks):
+    @routes.get("/curves/<task>/<key>")
+    def curves(task: str, key: str) -> flask.Response:
+        result = desk.find(key, task, desk.marks())[1].reading.result
+        if not any(task.curve for task in result.tasks):
             flask.abort(404)
         with plots.DRAWING:
             drawn = plots.as_svg(plots.reward_curves(result.tasks))
@@ -131,6 +142,7 @@ def serving(path: Path, marker: str, port: int, tell: Callable[[str], None]) -> 
     folder = GradedFolder.existing(path)
     desk = Desk(folder, marker)
     refresher = Refresher(folder, tell)
+    refresher.soon()  # for whatever was typed into a file, or saved just before a kill
     token = secrets.token_hex(16)
     sockets: dict[int, Any] = {}
     try:

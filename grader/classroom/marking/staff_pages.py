@@ -7,11 +7,12 @@ import flask
 from werkzeug import Response
 
 from grader.classroom.grading.grade import Grade
-from grader.classroom.marking import decisions, rendering
+from grader.classroom.marking import decisions
 from grader.classroom.marking.desk import Desk
 from grader.classroom.views import class_page, student_page
 from grader.errors import Refusal
 from grader.reports import templating
+from grader.reports.answers import rendering
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
@@ -57,6 +58,13 @@ def _address(grade: Grade) -> str:
     return f"student?{urlencode({'id': grade.person.id})}"
 
 
+def _marking_address(desk: Desk, grade: Grade) -> str:
+    """Of the first task that waits for a mark or, failing that, the first that lost points."""
+    tasks = [task for task in (grade.result.tasks if grade.result else []) if task.max_score]
+    tasks.sort(key=lambda task: (grade.tasks.get(task.id) is not None, grade.tasks.get(task.id) == task.max_score))
+    return f"marking#{tasks[0].id}/{desk.key_of(grade.owner)}" if tasks else ""
+
+
 def _student(
     desk: Desk, student: str, is_saved: bool = False, error: str = "", typed: dict[str, str] | None = None
 ) -> str:
@@ -74,6 +82,7 @@ def _student(
         clock=str(graded.staff.clock),
         group=[each for each in graded.grades if each.owner and each.owner == grade.owner and each is not grade],
         code=[(each.label, rendering.coloured(each.text)) for each in code],
+        marking=_marking_address(desk, grade),
         following=following,
         address=_address,
         is_saved=is_saved,

@@ -119,8 +119,8 @@ def paths(folder: Path) -> list[Path]:
     return [*(folder / name for name in _NAMES), *marks.paths(folder)]
 
 
-def read(folder: Path, terms: Terms) -> StaffFiles:
-    path = folder / LATE
+def read(folder: Path, all_terms: list[Terms]) -> StaffFiles:
+    terms, path = all_terms[-1], folder / LATE
     file = storage.read_toml(path, _LateFile) if path.exists() else _LateFile()
     given = {name: value for name in Late.__struct_fields__ if (value := getattr(file, name)) is not None}
     try:
@@ -130,8 +130,8 @@ def read(folder: Path, terms: Terms) -> StaffFiles:
         due = terms.due if file.due is None else tables.moment(text, zone)
     except (msgspec.ValidationError, ValueError) as error:
         raise Refusal(f"{path}: {without_root(error)}") from None
-    by_question = rubrics.load(folder, terms.questions)
-    sheets = marks.paths(folder) if terms.questions else []
+    by_task, sheets = rubrics.load(folder, all_terms), marks.paths(folder)
+    former = [task for each in all_terms for task in each.points]
     return StaffFiles(
         due,
         late,
@@ -142,8 +142,8 @@ def read(folder: Path, terms: Terms) -> StaffFiles:
         groups=rows(folder / GROUPS, _holder),
         slip_days=rows(folder / SLIP_DAYS, _days),
         seen=rows(folder / SEEN, lambda cell: cell("concern").lower()),
-        rubrics=by_question,
-        marks={sheet: marks.read(sheet, by_question) for sheet in sheets},
+        rubrics=by_task,
+        marks={sheet: marks.read(sheet, by_task, former) for sheet in sheets},
         unread=strays.notes(folder, [*(folder / name for name in _NAMES), *sheets]),
     )
 

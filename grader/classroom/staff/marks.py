@@ -3,20 +3,23 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.classroom import tables
-from grader.classroom.staff import editing
-from grader.classroom.staff.rubrics import ADJUSTMENT, Rubric, Ticks
+from grader.classroom.staff import editing, intents
+from grader.classroom.staff.intents import Intent
+from grader.classroom.staff.rubrics import Rubric
 from grader.classroom.tables import Table, shown
 from grader.errors import Refusal
 from grader.text import one_line, unknown
 
 FOLDER = "marks"
 MAX_COMMENT = 5000
+_BREAK = " \u21b5 "  # in a comment. A real one would look like a stray quotation mark that has taken in the next row
 _REQUIRED = ["student", "task", "points"]
-_COLUMNS = [*_REQUIRED, "comment", "rubric", "answer", "overrules"]
+_COLUMNS = [*_REQUIRED, "comment", "rubric", "answer", "overrules", "includes"]
 _COMMENT_HEADINGS = ["comment", "comments", "feedback"]
 
 
@@ -28,11 +31,16 @@ class Mark:
     line: int
     student: str  # as it was typed
     task: str
-    points: float | None  # None in a row that has only a comment so far
+    intent: Intent | None = None  # None in a row that gives no points so far
     comment: str = ""
-    ticks: Ticks = field(default_factory=dict)  # empty if the points were typed
     answer: str = ""  # the version of the answer that was marked, if the row says
     overrules: list[str] = field(default_factory=list)  # the signatures of the marks that this one settles
+    includes: list[str] = field(default_factory=list)  # the versions of the passages that belong to this answer
+    in_cell: float | str | None = None  # what stands under `points`
+
+    @property
+    def points(self) -> float | None:
+        return self.intent.points if self.intent else None
 
     @property
     def marker(self) -> str:
@@ -40,8 +48,8 @@ class Mark:
 
     @property
     def signature(self) -> str:
-        """Changes when the marker decides otherwise, and not when an item's points change."""
-        decision = (self.marker, sorted(self.ticks) or self.points, self.ticks.get(ADJUSTMENT), self.overrules)
+        """Changes when the marker decides otherwise, and not when an item's or the question's points change."""
+        decision = (self.marker, *(self.intent.decision if self.intent else (None, None)), self.overrules)
         return "m" + hashlib.sha256(repr(decision).encode()).hexdigest()[:8]
 
     def refusal(self, why: object) -> Refusal:
@@ -61,18 +69,18 @@ def path_for(folder: Path, marker: str) -> Path:
     return next(existing, folder / FOLDER / f"{marker}.csv")
 
 
-def read(path: Path, rubrics: dict[str, Rubric]) -> list[Mark]:
-    """The points of a mark that has rubric items are what those items are worth today."""
-    if not path.stat().st_size:
+def read(path: Path, rubrics: dict[str, Rubric], former: Collection[str]) -> list[Mark]:
+    """`former` are the tasks that the assignment once had."""
+    if not tables.contents(path).strip():
         return []
     table = tables.read_named(path, *_REQUIRED)
     columns = {name: _column(table, name) for name in _COLUMNS}
     marks = []
     for row in table.body:
         cells = {name: tables.from_text(row[at]) for name, at in columns.items()}
-        if cells["points"] or cells["comment"]:
+        if cells["points"] or cells["comment"] or cells["includes"]:
             try:
-                marks.append(_mark(path, row.line, cells, rubrics))
+                marks.append(_mark(path, row.line, cells, rubrics, former))
             except ValueError as error:
                 raise table.refusal(row, error) from None
     return marks
@@ -87,54 +95,58 @@ def _heading(table: Table, name: str) -> str:
     return next((each for each in _COMMENT_HEADINGS if name == "comment" and table.column(each) is not None), name)
 
 
-def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubric]) -> Mark:
+def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubric], former: Collection[str]) -> Mark:
     if not cells["student"]:
         raise ValueError("there is a mark, and no student.")
-    task = _question(cells["task"], list(rubrics))
-    rubric = rubrics[task]
-    points = _points(cells["points"], task, rubric.maximum) if cells["points"] else None
-    ticks = {key: float(worth) for key, worth in re.findall(r"(\w+)=(-?\d+(?:\.\d+)?)", cells["rubric"])}
-    if ticks and points == rubric.total(ticks):
-        ticks = rubric.today(ticks)
-        points = rubric.total(ticks)
-    else:  # somebody typed over the points, and they stand
-        ticks = {}
-    version = cells["answer"].lower() if re.fullmatch(r"(?i)v[0-9a-f]{12}", cells["answer"]) else ""
-    return Mark(
-        path, line, cells["student"], task, points, cells["comment"], ticks, version, cells["overrules"].split()
-    )
+    task = _task(cells["task"], list(rubrics), former)
+    mark = Mark(path, line, cells["student"], task, comment=cells["comment"].replace(_BREAK, "\n"))
+    if cells["points"] and task in rubrics:
+        mark.in_cell, mark.intent = _intent(cells["points"], cells["rubric"], task, rubrics[task])
+    mark.answer = cells["answer"].lower() if re.fullmatch(r"(?i)v[0-9a-f]{12}", cells["answer"]) else ""
+    mark.overrules, mark.includes = cells["overrules"].lower().split(), cells["includes"].lower().split()
+    return mark
 
 
-def _question(typed: str, questions: list[str]) -> str:
-    for question in questions:
-        if tables.plain(unicodedata.normalize("NFKC", typed)) == tables.plain(question):
-            return question
-    raise ValueError(unknown("written question", typed, questions))
+def _task(typed: str, tasks: list[str], former: Collection[str]) -> str:
+    if typed in tasks:
+        return typed
+    for task in [*tasks, *former]:
+        if tables.plain(unicodedata.normalize("NFKC", typed)) == tables.plain(task):
+            return task
+    raise ValueError(unknown("task", typed, tasks))
 
 
-def _points(text: str, task: str, maximum: int) -> float:
+def _intent(text: str, rubric_cell: str, task: str, rubric: Rubric) -> tuple[float | str, Intent]:
+    """Points that fitted the task before it was changed are no error. They wait for a person."""
+    if text.lower() == "full":
+        return "full", Intent("full", out_of=rubric.maximum)
+    if rubric.start == "checks" and text.startswith(("+", "-")):  # a spreadsheet would drop the plus
+        raise ValueError(f"write the points that {task} should have in all, without a sign, and not {text!r}.")
     fraction = re.fullmatch(r"([\d.,]+) ?/ ?(\d+)", text)
-    points = tables.number(fraction[1] if fraction else text)
-    if not 0 <= points <= maximum or (fraction and int(fraction[2]) != maximum):
-        raise ValueError(f"{task} is marked from 0 to {maximum}, so {text!r} cannot be its points.")
-    return round(points, 2)
+    points = round(tables.number(fraction[1] if fraction else text), 2)
+    maxima = [maximum for maximum, _ in rubric.history if not fraction or maximum == int(fraction[2])]
+    if not 0 <= points <= max(maxima, default=-1):
+        raise ValueError(f"{task} is marked from 0 to {rubric.maximum}, so {text!r} cannot be its points.")
+    return points, Intent(None, points, maxima[0]) if fraction else intents.parse(points, rubric_cell, rubric)
 
 
 def update(path: Path, marks: list[Mark], drop: list[int]) -> None:
     """Write each mark over its line, or at the end if its line is 0. The caller holds the lock for editing."""
     table = editing.opened(path, _REQUIRED)
     for mark in marks:
-        editing.put(table, mark.line, {_heading(table, name): cell for name, cell in _cells(mark).items()})
+        cells = _cells(mark) if mark.line else {"student": mark.student, "task": mark.task} | _cells(mark)
+        if not mark.includes and table.column("includes") is None:
+            del cells["includes"]
+        editing.put(table, mark.line, {_heading(table, name): cell for name, cell in cells.items()})
     editing.save(table, drop)
 
 
 def _cells(mark: Mark) -> dict[str, str]:
     return {
-        "student": mark.student,
-        "task": mark.task,
         "points": shown(mark.points),
-        "comment": one_line(mark.comment, max(MAX_COMMENT, len(mark.comment))),
-        "rubric": " ".join(f"{key}={shown(points)}" for key, points in mark.ticks.items()),
+        "comment": one_line(mark.comment.replace("\n", _BREAK), 3 * max(MAX_COMMENT, len(mark.comment))),
+        "rubric": mark.intent.cell if mark.intent else "",
         "answer": mark.answer,
         "overrules": " ".join(mark.overrules),
+        "includes": " ".join(mark.includes),
     }

@@ -32,11 +32,7 @@ def notes(folder: Path, read: list[Path]) -> list[str]:
         elif path.stem.lower() == "grades" and path.suffix.lower() != ".csv" and is_unread(path):
             found.append(f"{path.name} is not read. To change a score, use overrides.csv.")
     for path in filter(is_unread, sorted((folder / marks.FOLDER).rglob("*"))):
-        if path.suffix.lower() not in _TABLE_LIKE:
-            continue
-        is_a_sheet = path in marks.paths(folder)
-        why = (
-            "The assignment has no written questions." if is_a_sheet else f"Save it as {marks.FOLDER}/{path.stem}.csv."
-        )
-        found.append(f"{path.relative_to(folder).as_posix()} is not read. {why}")
+        if path.suffix.lower() in _TABLE_LIKE:
+            name = path.relative_to(folder).as_posix()
+            found.append(f"{name} is not read. Save it as {marks.FOLDER}/{path.stem}.csv.")
     return found

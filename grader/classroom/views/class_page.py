@@ -91,8 +91,9 @@ def _mistakes(grades: list[Grade]) -> list[CommonMistake]:
 
 
 def _marking(question: str, graded: ClassGrades) -> Marking:
-    answers = [graded.marks.of[grade.owner][question] for grade in graded.grades if question in grade.marked]
-    written = [each.points for each in answers if not each.answer.is_empty]
+    by_owner = graded.marks.answers_to(question)
+    answers = [by_owner[grade.owner] for grade in graded.grades if question in grade.marked]
+    written = [each.points for each in answers if each.state != "empty"]
     given = [points for points in written if points is not None]
     mean = statistics.mean(given) if given else None
     return Marking(len(given), len(written) - len(given), len(answers) - len(written), mean)

@@ -12,7 +12,6 @@ from grader.formats.notebook import DigestAnswer, Held
 from grader.formats.programs import Effort
 from grader.formats.result import Result, Task, total
 from grader.handin.files import Gathered
-from grader.handin.written import NO_ANSWER
 from grader.judge import Judge, Options
 from grader.judge.answers import Answer
 from grader.judge.grading import select
@@ -167,13 +166,12 @@ def _combined(live: Result, on_disk: Result, in_doubt: tuple[str, ...]) -> Resul
     def merged(own: list[str], saved: list[str]) -> list[str]:
         return own + [f"In the saved files: {note}" for note in saved if note not in own]
 
-    problems = [problem for problem in live.problems if not problem.startswith(NO_ANSWER)]
     is_deferred = any(task.status == "blocked" and task.threshold is not None for task in tasks)
     return msgspec.structs.replace(
         on_disk,
         tasks=tasks,
         score=total(tasks),
-        problems=merged(problems, on_disk.problems),
+        problems=merged(live.problems, on_disk.problems),
         warnings=merged(live.warnings, on_disk.warnings),
         deferred_points=(live.deferred_points or on_disk.deferred_points) if is_deferred else 0,
     )
@@ -205,6 +203,5 @@ def _leave_out_written(result: Result) -> list[str]:
     written = [task for task in result.tasks if task.written is not None]
     result.tasks = [task for task in result.tasks if task.written is None]
     result.max_score -= sum(task.max_score for task in written)
-    result.problems = [each for each in result.problems if not each.startswith(NO_ANSWER)]
     names = listed(task.id for task in written)
     return [f"Written answers cannot be seen from here either, so check these yourself: {names}."] if written else []

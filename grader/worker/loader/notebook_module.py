@@ -6,7 +6,7 @@ import sys
 from types import FrameType, ModuleType
 from typing import Any
 
-CALLS = ["check", "learn", "experiment"]
+CALLS = ["check", "learn", "experiment", "preview"]
 
 
 class KeepsOwnNames(ModuleType):
@@ -29,7 +29,7 @@ def _is_importing(frame: FrameType, name: str) -> bool:
 
 
 def install_inert() -> None:
-    """A notebook's own calls of `check`, `learn` and `experiment` do nothing while it is being checked."""
+    """A notebook's own calls of `check` and the others do nothing while it is being checked."""
     module = sys.modules["grader.notebook"] = KeepsOwnNames("grader.notebook")
     vars(module).update(dict.fromkeys(CALLS, lambda *arguments, **options: None))
     vars(importlib.import_module("grader")).update(notebook=module)

@@ -6,6 +6,10 @@ const STATES = {
   empty: "empty",
   disputed: "markers disagree",
   changed: "changed since it was marked",
+  unplaced: "not found in its place",
+  too_high: "marked above its points",
+  checked: "has its points",
+  short: "lost points",
 };
 
 export const byId = (id) => document.getElementById(id);
@@ -20,26 +24,39 @@ const warning = (text) => element("p", { className: "warning" }, text);
 const badge = (state, text) => element("span", { className: `state ${state}` }, text);
 const signed = (points) => (points < 0 ? `−${-points}` : `+${points}`);
 
+const sentences = (...texts) => texts.filter(Boolean).join(" ");
+
+function prose(html) {
+  return element("div", { className: "prose", innerHTML: html });
+}
+
 export function drawError(message) {
   byId("error").hidden = !message;
   byId("error").textContent = message;
 }
 
-export function drawQuestion(overview) {
+export async function drawQuestion(overview) {
   document.title = `${overview.id}: marking ${overview.assignment}`;
   byId("assignment").textContent = overview.assignment;
   byId("sheet").textContent = overview.sheet;
   byId("prompt").innerHTML = overview.prompt_html;
   byId("model").innerHTML = overview.model_html;
-  byId("maximum").textContent = overview.maximum;
-  byId("start").textContent = overview.start ? `takes off from ${overview.start}` : "adds up from 0";
+  byId("of-a-question").hidden = overview.is_code;
+  byId("of-code").hidden = !overview.is_code;
+  byId("next-unmarked").firstChild.textContent = overview.is_code ? "Next that lost points " : "Next unmarked ";
+  const options = overview.code_tasks.map((task) => new Option(task, task, false, task === overview.id));
+  byId("code-tasks").replaceChildren(Object.assign(new Option("Code tasks", ""), { hidden: true }), ...options);
+  byId("code-tasks").hidden = !options.length;
+  byId("code-tasks").classList.toggle("current", overview.is_code);
+  await drawMaths([byId("prompt"), byId("model")]);
 }
 
 export function drawProgress(overview, key, openQuestion) {
   const count = (state) => overview.answers.filter((answer) => answer.state === state).length;
-  const total = overview.answers.length - count("empty");
+  const total = overview.answers.length - count("empty") - count("checked");
   const parts = [`${count("marked")} of ${total} marked`];
-  for (const [state, words] of [["disputed", "in dispute"], ["changed", "changed"], ["empty", "empty"]]) {
+  const others = { disputed: "in dispute", changed: "changed", unplaced: "not found", empty: "empty", checked: "passed" };
+  for (const [state, words] of Object.entries(others)) {
     if (count(state)) parts.push(`${count(state)} ${words}`);
   }
   byId("progress").textContent = parts.join(" · ");
@@ -57,11 +74,20 @@ export function drawProgress(overview, key, openQuestion) {
   byId("questions").replaceChildren(...tabs);
 }
 
-export function drawAnswer(answer, curvesAddress) {
+export async function drawAnswer(overview, answer, curvesAddress, togglePassage) {
   byId("who").textContent = answer.label;
   byId("notes").replaceChildren(...answer.notes.map(warning));
   byId("answer").innerHTML = answer.answer_html;
+  byId("answer").dataset.ifEmpty = whyEmpty(overview, answer);
   byId("source").textContent = answer.source;
+  byId("feedback").textContent = answer.feedback;
+  drawEarlier(answer.earlier);
+  drawPassages(overview, answer, togglePassage);
+  const others = answer.other_answers.map((other) =>
+    element("details", { open: !answer.passages.length }, element("summary", {}, `Their answer to ${other.id}`), prose(other.html)),
+  );
+  byId("other-answers").replaceChildren(...others);
+  byId("work").hidden = !answer.tasks.length && !answer.code.length;
   const scores = answer.tasks.map((task) => badge(task.status, `${task.id} ${task.score ?? "–"}/${task.maximum}`));
   byId("tasks").replaceChildren(...scores);
 
@@ -77,48 +103,94 @@ export function drawAnswer(answer, curvesAddress) {
     return element("details", { open }, element("summary", {}, code.title), element("pre", { innerHTML: code.html }));
   });
   byId("code").replaceChildren(...pieces);
-  byId("student").scrollTop = 0;
+  byId("student").scrollTop = document.querySelector("main").scrollTop = 0;
+  await drawMaths(byId("student").querySelectorAll(".prose"));
 }
 
-export function drawMarks(overview, marks, toggleItem, editItem) {
+function whyEmpty(overview, answer) {
+  if (overview.is_code) return "No code for this task was found. The rest of their code is below.";
+  return answer.marks.state === "empty" ? "No answer was found. It earns 0 without a mark." : "Nothing is in its place.";
+}
+
+function drawEarlier(earlier) {
+  byId("now").hidden = byId("before").hidden = !earlier;
+  const checks = earlier?.checks ?? null;
+  byId("before-title").textContent = `When it was marked${checks === null ? "" : `, and the checks gave ${checks}`}`;
+  byId("earlier").innerHTML = earlier?.html ?? "";
+  byId("compared").hidden = !earlier?.changes_html;
+  byId("changes").innerHTML = earlier?.changes_html ?? "";
+}
+
+function drawPassages(overview, answer, togglePassage) {
+  const boxes = answer.passages.map((passage) => {
+    const isIncluded = passage.answers.includes(overview.id);
+    const label = isIncluded ? `Take it out of ${overview.id}` : `This answers ${overview.id}`;
+    const properties = { disabled: isIncluded && !passage.is_own, onclick: () => togglePassage(passage.key) };
+    const taken = passage.answers.length > 0 && `It is taken as a part of ${passage.answers.join(" and ")}.`;
+    const place = element("span", { className: "quiet" }, sentences(`In ${passage.place}.`, taken));
+    const heading = element("p", { className: "row" }, place, element("button", properties, label));
+    return element("div", { className: "passage" }, heading, isIncluded ? "" : prose(passage.html));
+  });
+  const summary = element("summary", {}, "Writing that belongs to no question");
+  byId("passages").replaceChildren(boxes.length ? element("details", { open: true }, summary, ...boxes) : "");
+}
+
+export function drawMarks(marks, toggleItem, editItem) {
   const own = marks.own;
+  const counting = own && own.points !== null && !own.is_stale ? own : null;
   byId("state").className = `state ${marks.state}`;
   byId("state").textContent = STATES[marks.state];
-  if (document.activeElement !== byId("points")) byId("points").value = own?.points ?? "";
-  byId("adjust").hidden = !own?.adjust;
-  byId("adjust").textContent = own?.adjust ? `With your adjustment of ${signed(own.adjust)}.` : "";
-  byId("keep").hidden = !(own?.is_stale && own.points !== null);
-  const hasOwnPoints = own && own.points !== null && !own.is_stale;
-  byId("overrule").hidden = !(hasOwnPoints && (marks.state === "disputed" || own.is_overruled));
+  byId("maximum").textContent = marks.maximum;
+  const starts = { zero: "adds up from 0", full: `takes off from ${marks.maximum}`, checks: `changes the checks' ${marks.checks ?? 0}` };
+  byId("start").textContent = marks.items.length || marks.start === "checks" ? starts[marks.start] : "has no items yet";
+  if (document.activeElement !== byId("points")) byId("points").value = counting?.points ?? "";
+  byId("points").placeholder = marks.start === "checks" ? (marks.checks ?? "–") : "–";
+  byId("sum").textContent = counting ? meaning(counting, marks) : "";
+  byId("keep").hidden = !(own?.is_stale || own?.is_read_otherwise || (own?.typed_out_of && own.points <= marks.maximum));
+  byId("overrule").hidden = !(counting && (marks.state === "disputed" || own.is_overruled));
 
-  const notes = marks.others.map((mark) => otherMark(mark, overview.items));
-  if (own?.is_stale) notes.unshift(warning("You marked an earlier version of this answer, so that mark does not count."));
+  const notes = marks.others.filter((mark) => mark.points !== null || mark.comment).map(otherMark);
+  if (own?.is_stale) notes.unshift(warning(lines(`You gave an earlier version ${own.points}, so that does not count.`, own)));
+  if (own?.is_read_otherwise) notes.unshift(warning("These files were read otherwise when you marked them. Your mark counts."));
+  if (counting?.typed_out_of) notes.unshift(warning(`You typed ${own.points} when this was out of ${own.typed_out_of}.`));
   if (own?.is_overruled) notes.unshift(warning("Another marker has overruled your mark."));
   if (marks.state === "disputed") notes.unshift(warning("The markers disagree, so this student has no score yet."));
   byId("others").replaceChildren(...notes);
 
-  const rows = overview.items.map((item, index) => {
-    const isGiven = own?.items.includes(item.key) ?? false;
+  const rows = marks.items.map((item, index) => {
+    const isGiven = counting?.items.some((each) => each.key === item.key) ?? false;
+    const retired = item.is_retired ? element("em", { className: "retired quiet" }, " No longer in the rubric.") : "";
     const toggle = element(
       "button",
-      { className: "item", ariaPressed: String(isGiven), onclick: () => toggleItem(index) },
+      { className: "item", ariaPressed: String(isGiven), onclick: () => toggleItem(item.key) },
       index < 9 ? element("kbd", {}, index + 1) : element("span", {}),
       element("strong", {}, signed(item.points)),
-      element("span", {}, item.text),
+      element("span", {}, item.text, retired),
     );
     const properties = { className: "edit", ariaLabel: `Edit item ${index + 1}`, onclick: () => editItem(item.key) };
-    return element("li", {}, toggle, element("button", properties, "Edit"));
+    return element("li", {}, toggle, item.is_retired ? "" : element("button", properties, "Edit"));
   });
   byId("items").replaceChildren(...rows);
 }
 
-function otherMark(mark, items) {
+// What the items that are lit do not say by themselves.
+function meaning(mark, marks) {
+  const start = { zero: "no points", full: "full points", checks: "what the checks gave" }[mark.start];
+  const goesWithoutSaying = !mark.start || (mark.items.length > 0 && mark.start === marks.start);
+  const verb = mark.items.length || mark.adjust ? "Your mark starts from" : "You gave";
+  return sentences(!goesWithoutSaying && `${verb} ${start}.`, mark.adjust && `It has your adjustment of ${signed(mark.adjust)}.`);
+}
+
+function lines(first, mark) {
+  return [first, ...mark.items.map((item) => `${signed(item.points)} ${item.text}`)].join("\n");
+}
+
+function otherMark(mark) {
   let verdict = mark.points === null ? " left a comment" : ` gave ${mark.points}`;
-  if (mark.is_stale) verdict += " on an earlier version";
+  if (mark.typed_out_of) verdict += ` when this was out of ${mark.typed_out_of}`;
+  if (mark.is_stale || mark.is_read_otherwise) verdict += " on an earlier version";
   if (mark.is_overruled) verdict += " (overruled)";
-  const given = items.filter((item) => mark.items.includes(item.key));
-  const lines = [verdict, ...given.map((item) => `${signed(item.points)} ${item.text}`), mark.comment];
-  return element("p", {}, element("strong", {}, mark.marker), lines.filter(Boolean).join("\n"));
+  return element("p", {}, element("strong", {}, mark.marker), `${lines(verdict, mark)}\n${mark.comment}`.trimEnd());
 }
 
 export function drawList(overview, openAnswer) {

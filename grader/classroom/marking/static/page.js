@@ -4,12 +4,15 @@
 import { byId, drawAnswer, drawError, drawList, drawMarks, drawProgress, drawQuestion } from "./drawing.js";
 
 const TYPING_PAUSE = 300; // milliseconds after which a comment is saved
-const NEEDS_A_MARK = ["waiting", "disputed", "changed"];
+const LOST_KEYS_PAUSE = 1500; // without a key, after which keys act again once some have been dropped
+const NEEDS_A_MARK = ["waiting", "unplaced", "disputed", "changed", "too_high", "short"];
 
-let overview; // the question, across the class
+let overview; // the task, across the class
 let key; // of the hand-in that is shown
-let marks; // of its answer
-let editedItem = "";
+let shownPlace; // the task and that key
+let marks; // of its answer, with the rubric
+let savedComment = ""; // what the box held when it was last the same as the file
+let editedItem;
 let typingTimer;
 let arePointsTyped = false;
 
@@ -18,6 +21,7 @@ let queued = 0;
 let failures = 0;
 let moves = 0;
 const heldKeys = [];
+let ignoresKeysUntil = 0;
 
 function enqueue(action) {
   const failuresBefore = failures;
@@ -25,7 +29,7 @@ function enqueue(action) {
   showWhetherBusy();
   queue = queue.then(async () => {
     try {
-      if (failures === failuresBefore) await action();
+      if (failures === failuresBefore) await (marks ? action() : start());
     } catch (error) {
       failures += 1;
       drawError(error.message);
@@ -46,7 +50,9 @@ function moving(action) {
     enqueue(() => action(...values));
     queue = queue.then(() => {
       moves -= 1;
-      if (failures !== failuresBefore) heldKeys.length = 0;
+      // The dropped keys may have opened a box, and what is typed next was meant for that.
+      const dropped = failures === failuresBefore ? [] : heldKeys.splice(0);
+      if (dropped.some((name) => /^[acp]$/i.test(name))) ignoresKeysUntil = Date.now() + LOST_KEYS_PAUSE;
       while (heldKeys.length && !moves) pressHeld(heldKeys.shift());
       showWhetherBusy();
     });
@@ -67,8 +73,12 @@ async function ask(path, { body, ...query } = {}) {
     throw new Error("grade mark is no longer running, so this was not saved. Start it again, and open its new address.");
   }
   if (response.ok) return response.json();
+  if (response.status === 403) {
+    throw new Error("grade mark has been started again, so this page can save nothing. Open the new address that it printed.");
+  }
   const reply = await response.json().catch(() => ({}));
-  throw new Error(reply.error ?? `That failed (${response.status}). Look at the terminal in which grade mark runs.`);
+  const message = reply.error ?? `That failed (${response.status}). Look at the terminal in which grade mark runs.`;
+  throw Object.assign(new Error(message), { isOutOfDate: reply.is_out_of_date });
 }
 
 function numberIn(text) {
@@ -79,26 +89,32 @@ function numberIn(text) {
 
 // Moving about
 
-async function loadOverview(question = overview?.id) {
-  overview = await ask("overview", question ? { question } : {});
+async function loadOverview(task = overview?.id) {
+  overview = await ask("overview", task ? { task } : {});
 }
 
 async function show(wanted) {
   const answer = await ask(`answers/${overview.id}/${wanted}`);
-  key = wanted;
-  history.replaceState(null, "", `#${overview.id}/${key}`);
+  const place = `#${overview.id}/${wanted}`;
+  if (place !== shownPlace) {
+    byId("comment").value = savedComment = "";
+    byId("points").value = "";
+  }
+  [key, shownPlace] = [wanted, place];
+  history.replaceState(null, "", place);
   drawError("");
-  drawAnswer(answer, `curves/${overview.id}/${key}`);
-  byId("comment").value = answer.marks.own?.comment ?? "";
-  byId("points").value = answer.marks.own?.points ?? "";
   byId("saved").textContent = "";
   takeMarks(answer.marks);
+  await drawAnswer(overview, answer, `curves/${overview.id}/${key}`, moving(togglePassage));
 }
 
+// A comment that is being typed stays in its box.
 function takeMarks(newMarks) {
   marks = newMarks;
+  const comment = marks.own?.comment ?? "";
+  if (!isCommentUnsaved() && words(comment) !== words(savedComment)) byId("comment").value = savedComment = comment;
   Object.assign(overview.answers[position()] ?? {}, { state: marks.state, points: marks.points });
-  drawMarks(overview, marks, queuing(toggleItem), moving(editItem));
+  drawMarks(marks, queuing(toggleItem), moving(editItem));
   drawProgress(overview, key, moving(openQuestion));
 }
 
@@ -117,7 +133,7 @@ async function openQuestion(question, wanted) {
     overview = before; // the last question's answer is still on the screen
     throw error;
   }
-  drawQuestion(overview);
+  await drawQuestion(overview);
 }
 
 async function openAnswer(wanted) {
@@ -131,7 +147,7 @@ function step(by) {
 }
 
 function stepQuestion(by) {
-  const ids = overview.questions.map((question) => question.id);
+  const ids = overview.is_code ? overview.code_tasks : overview.questions.map((question) => question.id);
   return openQuestion(ids.at((ids.indexOf(overview.id) + by) % ids.length));
 }
 
@@ -143,8 +159,8 @@ async function nextUnmarked() {
   const next = inTurn.find((answer) => NEEDS_A_MARK.includes(answer.state));
   await show(next?.key ?? key);
   if (!next) {
-    const isAllDone = overview.questions.every((question) => question.marked === question.total);
-    byId("saved").textContent = isAllDone ? "Everything is marked." : "All marked. ] is the next question.";
+    const isAllDone = !overview.is_code && overview.questions.every((question) => question.marked === question.total);
+    byId("saved").textContent = isAllDone ? "Everything is marked." : "All marked. ] is the next task.";
   }
 }
 
@@ -156,79 +172,98 @@ async function openList() {
 
 // Marking
 
-// The marker's mark as it stands, in the form in which it is sent.
-function decision() {
-  const own = marks.own ?? { items: [], adjust: 0, points: null };
-  const points = own.items.length ? null : own.points;
-  return { version: marks.version, items: own.items, adjust: own.adjust, points, comment: byId("comment").value };
-}
-
-async function save(changes) {
+// Sends one change, with what it was made on. If that is out of date, the page shows what the folder has now.
+async function save(change) {
   byId("saved").textContent = "Saving…";
+  let saved;
   try {
-    takeMarks(await ask(`answers/${overview.id}/${key}`, { body: { ...decision(), ...changes } }));
+    saved = await ask(`answers/${overview.id}/${key}`, { body: { ...change, version: marks.version, view: marks.view } });
   } catch (error) {
+    await (error.isOutOfDate ? catchUp() : takeMarks(marks));
     byId("saved").textContent = "Not saved";
-    takeMarks(marks);
     throw error;
   }
+  if (change.action === "comment") savedComment = change.comment;
+  takeMarks(saved);
   drawError("");
   byId("saved").textContent = "Saved";
 }
 
-async function toggleItem(index) {
-  const item = overview.items[index];
-  if (!item) return;
-  const given = decision().items;
-  const items = given.includes(item.key) ? given.filter((each) => each !== item.key) : [...given, item.key];
-  await save({ items, points: null });
+// If the comment was changed elsewhere too, the box gets both, so that neither is lost.
+async function catchUp() {
+  await show(key);
+  const theirs = marks.own?.comment ?? "";
+  if (words(theirs) === words(savedComment)) return;
+  const ours = byId("comment").value;
+  const added = ours.startsWith(savedComment) ? ours.slice(savedComment.length) : ours;
+  byId("comment").value = `${theirs}\n${added.trimStart()}`.trimStart();
+  savedComment = theirs;
 }
 
-const give = (points) => save({ items: [], points });
+// For when the marker comes back from another tab or from a spreadsheet.
+async function refresh() {
+  const answer = await ask(`answers/${overview.id}/${key}`).catch(() => null);
+  if (answer?.marks.version === marks.version) takeMarks(answer.marks);
+}
+
+async function toggleItem(itemKey) {
+  if (itemKey) await save({ action: "item", key: itemKey });
+}
+
+async function togglePassage(passageKey) {
+  await saveComment();
+  await save({ action: "passage", key: passageKey });
+  await show(key);
+}
 
 function savePoints(typed) {
-  return typed.trim() ? save({ points: numberIn(typed) }) : give(null);
+  if (!typed.trim()) return save({ action: "clear" });
+  return save({ action: /^\s*[+−-]/.test(typed) ? "adjust" : "points", points: numberIn(typed) });
 }
 
+const words = (text) => text.trim().replace(/\s+/g, " ");
+
 function isCommentUnsaved() {
-  const words = (text) => text.trim().replace(/\s+/g, " ");
-  return marks !== undefined && words(byId("comment").value) !== words(marks.own?.comment ?? "");
+  return marks !== undefined && byId("comment").value.trim() !== savedComment.trim();
 }
 
 async function saveComment() {
   clearTimeout(typingTimer);
-  if (isCommentUnsaved()) await save({});
+  if (isCommentUnsaved()) await save({ action: "comment", comment: byId("comment").value, was: savedComment });
 }
 
-async function keep() {
-  if (!byId("keep").hidden) await save({});
-}
-
-async function overrule() {
-  const differing = marks.others.filter((mark) => mark.points !== marks.own?.points && !mark.is_stale);
-  if (!byId("overrule").hidden) await save({ overrule: differing.map((mark) => mark.signature) });
+async function saveIfOffered(action) {
+  if (!byId(action).hidden) await save({ action });
 }
 
 // The rubric
 
 async function editItem(itemKey) {
   await saveComment();
-  if (itemKey) await loadOverview(); // for how many marks have it
-  const item = overview.items.find((each) => each.key === itemKey);
-  editedItem = item?.key ?? "";
-  byId("item-text").value = item?.text ?? "";
-  byId("item-points").value = item?.points ?? "";
-  byId("item-uses").textContent = item ? `Answers with this item: ${item.uses}. New points go to all of them.` : "";
-  byId("item-remove").hidden = !item;
+  await refresh();
+  fillItemForm(itemKey);
   byId("item-error").hidden = true;
   byId("item-dialog").showModal();
+}
+
+function fillItemForm(itemKey) {
+  editedItem = marks.items.find((each) => each.key === itemKey && !each.is_retired);
+  byId("item-text").value = editedItem?.text ?? "";
+  byId("item-points").value = editedItem?.points ?? "";
+  byId("item-uses").textContent = editedItem ? `Marks with this item: ${editedItem.uses}. New points go to all of them.` : "";
+  byId("item-remove").hidden = !editedItem;
 }
 
 async function saveItem(remove) {
   try {
     const points = remove ? 0 : numberIn(byId("item-points").value);
-    await ask(`rubrics/${overview.id}`, { body: { key: editedItem, text: byId("item-text").value, points, remove } });
+    const was = editedItem && { text: editedItem.text, points: editedItem.points };
+    await ask(`rubrics/${overview.id}`, { body: { key: editedItem?.key, text: byId("item-text").value, points, remove, was } });
   } catch (error) {
+    if (error.isOutOfDate) {
+      await refresh();
+      fillItemForm(editedItem.key);
+    }
     Object.assign(byId("item-error"), { hidden: false, textContent: error.message });
     return;
   }
@@ -252,11 +287,11 @@ const BUTTONS = {
   "next-unmarked": ["n", moving(nextUnmarked)],
   next: ["ArrowRight", moving(() => step(1))],
   previous: ["ArrowLeft", moving(() => step(-1))],
-  zero: ["0", queuing(() => give(0))],
-  full: ["f", queuing(() => give(overview.maximum))],
-  clear: ["x", queuing(() => give(null))],
-  keep: ["k", queuing(keep)],
-  overrule: ["o", queuing(overrule)],
+  zero: ["0", queuing(() => save({ action: "zero" }))],
+  full: ["f", queuing(() => save({ action: "full" }))],
+  clear: ["x", queuing(() => save({ action: "clear" }))],
+  keep: ["k", queuing(() => saveIfOffered("keep"))],
+  overrule: ["o", queuing(() => saveIfOffered("overrule"))],
   "add-item": ["a", moving(() => editItem(""))],
   "toggle-source": ["t", toggleSource],
   "open-list": ["l", moving(openList)],
@@ -264,7 +299,7 @@ const BUTTONS = {
 };
 const KEYS = new Map([
   ...Object.values(BUTTONS),
-  ...[1, 2, 3, 4, 5, 6, 7, 8, 9].map((number) => [String(number), queuing(() => toggleItem(number - 1))]),
+  ...[1, 2, 3, 4, 5, 6, 7, 8, 9].map((number) => [String(number), queuing(() => toggleItem(marks.items[number - 1]?.key))]),
   ["[", moving(() => stepQuestion(-1))],
   ["]", moving(() => stepQuestion(1))],
   ["c", () => startTyping(byId("comment"))],
@@ -279,8 +314,11 @@ function typingBox() {
 function onKey(event) {
   // Many keyboards need AltGr or Option for the brackets.
   const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !["[", "]"].includes(event.key));
+  if (isShortcut && event.key === "Enter" && typingBox() === byId("comment")) byId("student").focus();
   if (isShortcut || event.isComposing) return;
-  if (moves && !/^F\d/.test(event.key)) {
+  if (Date.now() < ignoresKeysUntil) {
+    ignoresKeysUntil = Date.now() + LOST_KEYS_PAUSE;
+  } else if (moves && !/^F\d/.test(event.key)) {
     event.preventDefault();
     if (!event.repeat) heldKeys.push(event.key);
   } else if (press(event.key, event.repeat)) {
@@ -290,9 +328,9 @@ function onKey(event) {
 
 // Returns whether the key is one of the page's own.
 function press(name, isRepeat) {
-  if (document.querySelector("dialog[open]")) return false;
+  if (document.querySelector("dialog[open]") || document.activeElement === byId("code-tasks")) return false;
   if (typingBox()?.matches("#comment, #points")) {
-    const endsTyping = name === "Escape" || name === "Enter";
+    const endsTyping = name === "Escape" || (name === "Enter" && typingBox() === byId("points"));
     if (endsTyping) byId("student").focus();
     return endsTyping;
   }
@@ -303,9 +341,10 @@ function press(name, isRepeat) {
 
 function pressHeld(name) {
   const box = typingBox();
-  if (press(name, false) || !box || (name.length > 1 && name !== "Backspace")) return;
+  const text = name === "Enter" && box === byId("comment") ? "\n" : name;
+  if (press(name, false) || !box || (text.length > 1 && name !== "Backspace")) return;
   if (name === "Backspace") box.value = box.value.slice(0, -1);
-  else box.setRangeText(name, box.selectionStart, box.selectionEnd, "end");
+  else box.setRangeText(text, box.selectionStart, box.selectionEnd, "end");
   box.dispatchEvent(new Event("input"));
 }
 
@@ -313,6 +352,12 @@ document.addEventListener("keydown", onKey);
 for (const [id, [, action]] of Object.entries(BUTTONS)) byId(id).onclick = () => action();
 for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
 byId("names").onchange = moving(() => openQuestion(overview.id, key));
+byId("code-tasks").onchange = ({ target }) => {
+  moving(openQuestion)(target.value);
+  byId("student").focus();
+};
+window.addEventListener("focus", () => marks && !moves && enqueue(refresh));
+window.addEventListener("hashchange", moving(start));
 byId("filter").oninput = () => drawList(overview, moving(openAnswer));
 byId("points").oninput = () => (arePointsTyped = true);
 byId("points").onblur = () => {
@@ -333,8 +378,11 @@ window.addEventListener("beforeunload", (event) => {
   if (queued > 0 || arePointsTyped || isCommentUnsaved()) event.preventDefault();
 });
 
-moving(async () => {
-  const [question, wanted] = location.hash.slice(1).split("/");
-  await openQuestion(question || undefined, wanted);
+// Until this has worked, any action tries it again.
+async function start() {
+  const [task, wanted] = location.hash.slice(1).split("/");
+  await openQuestion(task || undefined, wanted);
   byId("student").focus();
-})();
+}
+
+moving(start)();
