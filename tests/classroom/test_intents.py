@@ -125,6 +125,13 @@ def test_points_that_are_typed_over_in_a_spreadsheet_stand(office):
     assert points(office, "bias") == 2 and office.scores()["b"] == "15"
 
 
+@pytest.mark.parametrize("comment", ["A\n\nB", "- a\n- b", '=1, "x"\nb,bias,3', "γ\u00a0≤ ½\t1 ↵ \x07", "'a"])
+def test_a_comment_can_be_changed_whatever_it_holds(office, comment):
+    press(office, "bias", "comment", comment=comment)
+    press(office, "bias", "comment", comment="A\n\nB", was=comment)
+    assert desk_of(office).marks().answer("a", "bias").current[0].comment == "A\n\nB"
+
+
 def test_a_mark_outlives_a_better_reading_of_the_same_files(office):
     press(office, "bias", "full", "b")
     office.correct()

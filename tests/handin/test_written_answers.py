@@ -10,11 +10,13 @@ import pytest
 
 import essays
 from essays import png, writing_in
+from grader.formats import bundle as bundles
 from grader.formats.written import Answer
 from grader.handin.files import gather
 from grader.handin.written.finding import find
 from grader.handin.written.signs import Questionnaire
 from grader.reports.answers.rendering import as_html
+from grader.student import preview
 
 PNG = base64.b64encode(png()).decode()
 # The last cells of the handout's notebook, with an answer in each place.
@@ -135,12 +137,19 @@ def test_writing_outside_the_answers_is_kept_and_rules_out_a_0(read, cells, plac
         ("onlinetext.html", "<p>It is noise.</p>"),
         ("sarsa.py", "# bias: it is noise\nx = 1"),
         ("hw.ipynb", '{"cells": [{"sou'),
+        ("hw.ipynb", ""),
+        ("answers/bias.py", "'Noise.'"),
         ("bias.md", b"{\\rtf1 Noise}"),
     ],
 )
 def test_any_file_that_may_hold_the_answer_rules_out_a_0(handout, name, content):
     assert name in " ".join(writing_in({name: content}, handout).answers["bias"].doubts)
     assert not writing_in({name: content, "a/bias.md": "A.", "curves.md": "B."}, handout).loose
+
+
+def test_a_saved_preview_is_no_writing(read, cells, handout):
+    shown = {"data": {"text/html": preview.as_html(bundles.read_public(handout), handout)}}
+    assert not read([*cells, cell("import grader.notebook as kit\nkit.preview()", "code", outputs=[shown])]).loose
 
 
 def test_data_and_the_labs_plots_are_no_writing(handout):

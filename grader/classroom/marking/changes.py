@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from grader.classroom.grading.marked_answers import MarkedAnswer
 from grader.classroom.staff.intents import Intent
-from grader.classroom.staff.marks import MAX_COMMENT, Mark
+from grader.classroom.staff.marks import MAX_COMMENT, Mark, is_same_comment
 from grader.classroom.staff.rubrics import Start
 from grader.classroom.tables import shown
 from grader.errors import Refusal
@@ -43,7 +43,7 @@ def changed(own: Mark, change: MarkChange, answer: MarkedAnswer) -> Mark:
     if change.version != version:
         raise OutOfDate("This answer has changed since it was shown, so that was not saved. This is the new one.")
     if change.action == "comment":
-        if change.was.split() != own.comment.split():
+        if not is_same_comment(change.was, own.comment):
             raise OutOfDate("Your comment was changed elsewhere, so this was not saved yet. The box now has both.")
         return replace(own, comment=change.comment.strip(), answer=own.answer if own.intent else version)
     if change.view != view_of(answer):

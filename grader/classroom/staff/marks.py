@@ -17,7 +17,7 @@ from grader.text import one_line, unknown
 
 FOLDER = "marks"
 MAX_COMMENT = 5000
-_BREAK = " \u21b5 "  # in a comment. A real one would look like a stray quotation mark that has taken in the next row
+_BREAK = "\u21b5"  # in a comment. A real one would look like a stray quotation mark that has taken in the next row
 _REQUIRED = ["student", "task", "points"]
 _COLUMNS = [*_REQUIRED, "comment", "rubric", "answer", "overrules", "includes"]
 _COMMENT_HEADINGS = ["comment", "comments", "feedback"]
@@ -99,7 +99,7 @@ def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubri
     if not cells["student"]:
         raise ValueError("there is a mark, and no student.")
     task = _task(cells["task"], list(rubrics), former)
-    mark = Mark(path, line, cells["student"], task, comment=cells["comment"].replace(_BREAK, "\n"))
+    mark = Mark(path, line, cells["student"], task, comment=_with_breaks(cells["comment"]))
     if cells["points"] and task in rubrics:
         mark.in_cell, mark.intent = _intent(cells["points"], cells["rubric"], task, rubrics[task])
     mark.answer = cells["answer"].lower() if re.fullmatch(r"(?i)v[0-9a-f]{12}", cells["answer"]) else ""
@@ -141,10 +141,23 @@ def update(path: Path, marks: list[Mark], drop: list[int]) -> None:
     editing.save(table, drop)
 
 
+def _on_one_line(comment: str) -> str:
+    return one_line(comment.replace("\n", f" {_BREAK} "), 3 * len(comment))
+
+
+def _with_breaks(cell: str) -> str:
+    return re.sub(f" ?{_BREAK} ?", "\n", cell)
+
+
+def is_same_comment(typed: str, stored: str) -> bool:
+    """Whether the one would be read back from a file as the other."""
+    return _with_breaks(_on_one_line(typed)).split() == stored.split()
+
+
 def _cells(mark: Mark) -> dict[str, str]:
     return {
         "points": shown(mark.points),
-        "comment": one_line(mark.comment.replace("\n", _BREAK), 3 * max(MAX_COMMENT, len(mark.comment))),
+        "comment": _on_one_line(mark.comment),
         "rubric": mark.intent.cell if mark.intent else "",
         "answer": mark.answer,
         "overrules": " ".join(mark.overrules),

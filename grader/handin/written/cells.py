@@ -19,6 +19,7 @@ NOT_SHOWN = Part("note", "An interactive output is left out here, since it needs
 _MAX_PRINTED = 3000  # characters that are kept of one stretch of printing
 _MAX_HTML = 100_000  # of one output, without its images
 _OURS = re.compile(r"\s*(?:grader\.notebook\.)?(?:check|preview)\([^()\n]*\)\s*")
+_PREVIEW = b"rlgrade-preview"  # the class of what `preview()` shows, however it was called
 _TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _STAND_IN = re.compile(r"<[\w.]+ (?:object|at 0x\w+)[^<>]*>")  # the plain text of an object that has a richer form
 _UNSEEN = re.compile(r"<(script|style|head|noscript)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -65,7 +66,7 @@ def attachments(cell: NotebookCell) -> dict[str, str]:
 
 
 def code_parts(cell: NotebookCell, source: str) -> list[Part]:
-    if _OURS.fullmatch(source):
+    if _OURS.fullmatch(source) or _PREVIEW in bytes(memoryview(cell.outputs)[:2000]):
         return []
     return ([] if written.is_blank(source) else [Part("code", source.rstrip())]) + output_parts(cell)
 

@@ -58,13 +58,18 @@ def named_by(path: str, questions: list[str]) -> str | None:
 def read(upload: Upload, questionnaire: Questionnaire) -> Draft:
     draft, path, suffix = Draft(upload), PurePosixPath(upload.path), suffix_of(upload.path)
     question = named_by(upload.path, list(questionnaire.prompts))
+    is_in_its_place = bool(question) and path.parent.name.lower() == written.FOLDER
     is_data = any(path.name == PurePosixPath(each).name for each in questionnaire.data)
     if documents.is_notebook(upload):
         _read_notebook(draft, questionnaire)
-    elif question and suffix in MEDIA_TYPES and path.parent.name.lower() == written.FOLDER:
+    elif suffix == ".ipynb" and not upload.data.strip():
+        draft.unread = "is an empty file"
+    elif question and is_in_its_place and suffix in MEDIA_TYPES:
         draft.answers[question] = []  # the figure is the answer
     elif question and suffix in _MARKDOWN:
         _read_text(draft, questionnaire, question)
+    elif is_in_its_place and suffix in (".py", ".csv", ".json"):
+        draft.loose.append((upload.path, [Piece(Part("raw", _text_of(draft)))]))
     elif is_data or suffix in _NEVER_WRITING or _OF_TOOLS.search(upload.path):
         pass
     elif suffix == ".py":
@@ -162,6 +167,8 @@ def _sort(
                 draft.answers[stretch.question].append(Piece(Part("macros", macros)))
             draft.answers[stretch.question] += _prose(stretch.text, block, cell)
         elif questionnaire.prose or not (is_notebook and stretch.is_early and cells.is_from_the_handout(cell)):
+            if _MACROS.match(stretch.text.lstrip("$ \n")):  # drawn, it would show nothing
+                block = block._replace(kind="raw")
             added = (_prose(each, block, cell) for each in questionnaire.added_to(stretch.text))
             draft.loose += [(place, pieces) for pieces in added if pieces]
         if stretch.is_prose and len(macros) < _MOST_MACROS:  # in Jupyter, a macro holds for all the cells below

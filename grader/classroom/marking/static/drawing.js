@@ -141,7 +141,7 @@ export function drawMarks(marks, toggleItem, editItem) {
   byId("state").className = `state ${marks.state}`;
   byId("state").textContent = STATES[marks.state];
   byId("maximum").textContent = marks.maximum;
-  const starts = { zero: "adds up from 0", full: `takes off from ${marks.maximum}`, checks: `changes the checks' ${marks.checks ?? 0}` };
+  const starts = { zero: "adds up from 0", full: `takes off from ${marks.maximum}`, checks: `starts from the checks' ${marks.checks ?? 0}` };
   byId("start").textContent = marks.items.length || marks.start === "checks" ? starts[marks.start] : "has no items yet";
   if (document.activeElement !== byId("points")) byId("points").value = counting?.points ?? "";
   byId("points").placeholder = marks.start === "checks" ? (marks.checks ?? "–") : "–";
