@@ -32,7 +32,10 @@ def _note_left_out(result: Result, bundle: Bundle, handout: Path, packed: list[s
     from grader.student.packing import left_out
 
     if names := left_out(bundle, handout, packed):
-        result.warnings.append(f"{verb} out of the pack, because no answer uses them: {names}.")
+        result.warnings.append(
+            f"{verb} out of the pack, because no answer uses them: {names}. "
+            "That matters only if you meant one of them to be marked."
+        )
 
 
 @click.command()
@@ -156,6 +159,12 @@ def update(new_handout: Path, folder: Path, allow_older: bool) -> None:
     terminal.say(f"Your files as they were are in {done.backup}")
     if done.changed_tasks:
         terminal.say(f"\nThese tasks changed, so read their docstrings again: {', '.join(done.changed_tasks)}", "bold")
+    if done.removed_tasks:
+        terminal.say(f"\nThese tasks were removed, and earn no points now: {', '.join(done.removed_tasks)}", "bold")
+    for name in done.retired.texts:
+        terminal.say(f"\n{name} is no longer part of the handout. You had changed it, so it stays.")
+    for name in done.unmerged:
+        terminal.say(f"\nYour {name} is from an earlier release, and stays. Compare it with the new one.", "yellow")
     for name in done.replaced:
         terminal.say(f"\nYour {name} cannot be merged with the release's, which has taken its place.", "yellow")
     for name, parts in done.left_out.items():
@@ -181,6 +190,8 @@ def bring(earlier: tuple[Path, ...]) -> None:
         brought = bringing.bring(judge, handout, earlier or bringing.handouts_beside(handout))
         for task, (source, file) in brought.places.items():
             terminal.say(f"{task}: from {source} into {file}")
+        for note in brought.notes:
+            terminal.say(note, "yellow")
         result = judge.grade(handout, Options(tuple(brought.places), rules_only=True)) if brought.places else None
     if result:
         passing = sum(task.status == "passed" for task in result.tasks)

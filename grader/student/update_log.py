@@ -8,18 +8,28 @@ import os
 import shutil
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from grader.formats import bundle as bundles
 from grader.formats import release as releases
 from grader.formats import storage
-from grader.formats.release import Release
+from grader.formats.release import Cell, Release
 
 BACKUPS = ".before-update"  # hidden, so that nothing in it is ever checked or handed in
 _LOG = Path(BACKUPS, "log.json")
 _WAITING = ".waiting"
 # The handout is at the new release once these are in place.
 _LAST = [bundles.IN_HANDOUT.as_posix(), releases.IN_HANDOUT.as_posix()]
+
+
+class Retired(Struct):
+    """What releases have dropped, as it was last given out. If it comes back, merging starts from this."""
+
+    texts: dict[str, str] = {}  # of the files that stayed because the student had changed them
+    cells: list[Cell] = []
+
+    def followed_by(self, later: "Retired") -> "Retired":
+        return Retired(self.texts | later.texts, list(dict.fromkeys(later.cells + self.cells)))
 
 
 class Attempt(Struct):
@@ -31,12 +41,15 @@ class Attempt(Struct):
     files: list[str]
     left_out: dict[str, list[str]]
     replaced: list[str]
+    removed_tasks: list[str] = []
+    retired: Retired = field(default_factory=Retired)
 
 
 class _Stored(Struct):
     format: int = 1
     earlier: list[str] = []  # the releases that this handout has been updated from
     attempts: list[Attempt] = []
+    retired: Retired = field(default_factory=Retired)
 
 
 class UpdateLog:
@@ -44,7 +57,7 @@ class UpdateLog:
         """`release` is the one that the handout is at."""
         self._handout, path = handout, handout / _LOG
         stored = storage.parse_json(path.read_bytes(), _Stored, path) if path.is_file() else _Stored()
-        self.earlier = stored.earlier
+        self.earlier, self.retired = stored.earlier, stored.retired
         self.unfinished = [attempt for attempt in stored.attempts if attempt.old == release]
 
     def backup_folder(self, attempt: Attempt) -> Path:
@@ -67,13 +80,14 @@ class UpdateLog:
         for name, content in contents.items():
             storage.write(self._waiting(attempt, name), content)
         attempts, earlier = [*self.unfinished, attempt], sorted({*self.earlier, attempt.old})
-        storage.write_json(self._handout / _LOG, _Stored(earlier=earlier, attempts=attempts))
+        retired = self.retired.followed_by(attempt.retired)
+        storage.write_json(self._handout / _LOG, _Stored(earlier=earlier, attempts=attempts, retired=retired))
         for name in removed:
             (self._handout / name).unlink()
         for name in sorted(contents, key=lambda name: (name in _LAST, name)):
             (self._handout / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(self._waiting(attempt, name), self._handout / name)
-        storage.write_json(self._handout / _LOG, _Stored(earlier=earlier))
+        storage.write_json(self._handout / _LOG, _Stored(earlier=earlier, retired=retired))
         for waiting in self._handout.glob(f"{BACKUPS}/*/{_WAITING}"):
             shutil.rmtree(waiting)
 

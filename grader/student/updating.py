@@ -8,6 +8,8 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+import msgspec
+
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats import release as releases
@@ -17,7 +19,7 @@ from grader.formats.release import Cell, Release
 from grader.handin import files
 from grader.student import merging
 from grader.student.saving import saved_like, saved_notebook
-from grader.student.update_log import Attempt, UpdateLog
+from grader.student.update_log import Attempt, Retired, UpdateLog
 
 _KIT = ("grading/grader/", "pyproject.toml", "requirements.txt")
 
@@ -33,6 +35,9 @@ class Update:
     earlier_changes: list[str] = field(default_factory=list)  # those of a run that was killed
     left_out: dict[str, list[str]] = field(default_factory=dict)  # by file: new lines that clashed with the student's
     replaced: list[str] = field(default_factory=list)  # files that the student changed, and that cannot be merged
+    unmerged: list[str] = field(default_factory=list)  # files of an earlier release, of which no original is known
+    removed_tasks: list[str] = field(default_factory=list)
+    retired: Retired = field(default_factory=Retired)  # by this update
 
     @property
     def changes_the_kit(self) -> bool:
@@ -64,17 +69,27 @@ def update(handout: Path, source: Path, allow_older: bool = False) -> Update:
             "zip that you were given. If you were told to go back to this one, add --allow-older."
         )
 
-    notebook = f"{bundle.assignment}.ipynb"
+    plan.removed_tasks = [task for task in bundle.points if task not in new_bundle.points]
+    plan.retired.cells = [cell for cell in old.cells if cell.kind == "code" and not merging.versions(cell, new.cells)]
+    notebook, earlier = f"{bundle.assignment}.ipynb", {*log.earlier, *bundle.changed_since, *new_bundle.changed_since}
     for name in sorted(new_files.keys() - {notebook}):
-        _plan_file(plan, handout / name, name, new_files[name], log.reached_by(name) or old, new)
-    for name in old.sha256.keys() - new_files.keys():
+        base = log.reached_by(name) or old
+        base = msgspec.structs.replace(base, texts=log.retired.texts | base.texts)
+        was_kept = name not in base.texts and _release_named_in(handout / name) in earlier
+        if was_kept and (handout / name).read_bytes() != new_files[name]:
+            plan.unmerged.append(name)
+        else:
+            _plan_file(plan, handout / name, name, new_files[name], base, new)
+    for name in sorted(old.sha256.keys() - new_files.keys()):
         if (handout / name).is_file() and _digest((handout / name).read_bytes()) == old.sha256[name]:
             plan.changes[name] = None
+        elif (handout / name).is_file() and name in old.texts:
+            plan.retired.texts[name] = old.texts[name]
     for entry in files.folder_entries(handout):
         if entry.open and entry.path.endswith(".ipynb") and not files.is_litter(entry.path):
             text = storage.read_text(handout / entry.path)
             if entry.path == notebook or _has_a_task(text, bundle) or _has_a_task(text, new_bundle):
-                _plan_notebook(plan, entry.path, text, log.reached_by(entry.path) or old, new)
+                _plan_notebook(plan, entry.path, text, log.reached_by(entry.path) or old, new, log.retired)
     _apply(plan, handout, log, old, new)
     return plan
 
@@ -140,6 +155,11 @@ def _release_of(handout: Path, bundle: Bundle, new: Release) -> Release:
     return Release(id="", sha256=sha256, texts=texts, cells=cells)
 
 
+def _release_named_in(path: Path) -> str | None:
+    stamp = releases.STAMP.search(storage.read_text(path)) if path.suffix == ".py" and path.is_file() else None
+    return stamp[1] if stamp else None
+
+
 def _plan_file(plan: Update, path: Path, name: str, content: bytes, old: Release, new: Release) -> None:
     own = path.read_bytes() if path.is_file() else None
     if own == content:
@@ -172,11 +192,16 @@ def _has_a_task(notebook: str, bundle: Bundle) -> bool:
     return has_definition or any(written.question_in(notebook) == question.id for question in bundle.questions)
 
 
-def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Release) -> None:
+def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Release, retired: Retired) -> None:
     try:
         notebook = json.loads(text)
         before = list(map(merging.cell_of, notebook["cells"]))
-        left_out = merging.merge_cells(old.cells, new.cells, notebook["cells"])
+        originals = list(old.cells)
+        for cell in retired.cells:  # one that the student kept, and that has come back
+            is_back = merging.versions(cell, new.cells) and not merging.versions(cell, originals)
+            if is_back and merging.versions(cell, before):
+                originals.append(cell)
+        left_out = merging.merge_cells(originals, new.cells, notebook["cells"])
         for cell in notebook["cells"] if notebook.get("nbformat_minor", 0) >= 5 else []:
             cell.setdefault("id", uuid.uuid4().hex[:8])
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -193,9 +218,12 @@ def _apply(plan: Update, handout: Path, log: UpdateLog, old: Release, new: Relea
     for killed in log.unfinished:  # what it had to tell was never shown
         plan.left_out = killed.left_out | plan.left_out
         plan.replaced = sorted({*killed.replaced, *plan.replaced})
+        plan.removed_tasks = list(dict.fromkeys(killed.removed_tasks + plan.removed_tasks))
+        plan.retired = killed.retired.followed_by(plan.retired)
         plan.earlier_changes += killed.files
     contents = {name: content for name, content in plan.changes.items() if content is not None}
     attempt = Attempt(old.id, new, log.unused_backup(), list(contents), plan.left_out, plan.replaced)
+    attempt.removed_tasks, attempt.retired = plan.removed_tasks, plan.retired
     plan.backup = log.backup_folder([*log.unfinished, attempt][0])
     for name in plan.changes:
         if (handout / name).is_file() and (name in plan.replaced or not name.startswith("grading/")):

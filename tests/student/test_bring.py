@@ -5,6 +5,7 @@ import pytest
 from grader.formats import bundle as bundles
 from grader.judge import Judge, Options
 from grader.student.bringing import bring, handouts_beside
+from grader.student.bringing.renaming import renamed
 from synthetic import answer, definition, notebook, write
 
 NEEDED = ("dqn_target", "glorot_init", "soft_update")
@@ -82,3 +83,85 @@ def test_whatever_was_written_in_a_stub_stays(warm, handout, tmp_path, file):
     assert [text.count(f"note {number}") for number in range(1, 7)] == [1] * 6 and "τ" in text
     assert file.endswith(".ipynb") or (folder / file).read_bytes().count(b"\r\n") == text.count("\n")
     assert warm.grade(folder, Options(("soft_update",))).tasks[0].status == "passed"
+
+
+def target_with(factor):
+    """A dqn_target that is right if `factor` is 1."""
+    return (
+        "def dqn_target(batch, online, target, gamma):\n    # my note\n"
+        f"    future = ({factor}) * target(batch.next_states).amax(1).detach()\n"
+        "    return batch.rewards + gamma * future * ~batch.terminated"
+    )
+
+
+def update_with(factor):
+    """A soft_update that is right if `factor` is 1."""
+    return (
+        "def soft_update(online, target, tau):\n    for old, new in zip(target.parameters(), online.parameters()):\n"
+        f"        old.data.lerp_(new.data, tau * ({factor}))"
+    )
+
+
+# Each side's code, and an expression that it makes 1.
+CLASHES = [
+    ("EPS = 1", "EPS", "EPS = 6", "EPS - 5"),
+    ("def prep(x): return x", "prep(1)", "def prep(a, b): return a - b", "prep(3, 2)"),
+    ("K = 1\ndef same(): return K", "same()", "K = 2\ndef same(): return K", "same() - 1"),
+    ("import math as m", "m.cos(0)", "import operator as m", "m.neg(-1)"),
+    ("", "abs(-1)", "def abs(x): return -x", "abs(1) + 2"),
+    ("min = 1", "min", "", "min(1, 2)"),
+    ("from string import *", "len(octdigits) - 7", "octdigits = 1", "octdigits"),
+    ("floor = 1", "floor", "from math import *", "floor(1.5)"),
+    ("SEEN = {}", "SEEN.setdefault(0, 1)", "SEEN = {}", "SEEN.setdefault(0, 2) - 1"),
+    ("os = 1", "os", "import os.path", "len(os.path.sep)"),
+    ("from tools import ONE", "ONE", "import tools", "tools.ONE - 1"),
+    ("import string", "len(string.digits) - 9", "import string\nstring.digits = ''", "len(string.hexdigits) - 21"),
+]
+
+
+@pytest.mark.parametrize("place", ["above", "below"])
+def test_brought_code_and_earlier_work_leave_each_other_alone(warm, handout, tmp_path, place):
+    own, own_ones, brought, brought_ones = zip(*CLASHES, strict=True)
+    folder = handout("tuning")
+    cells = [*own, update_with(" * ".join(f"({each})" for each in own_ones))]
+    stub = definition("dqn_target", 'raise NotImplementedError("dqn_target is not written yet.")')
+    cells.insert(len(cells) if place == "above" else 0, stub)
+    write(folder, {"tuning.ipynb": notebook(*cells), "tools.py": "ONE = 1"})
+    theirs = notebook(*brought, target_with(" * ".join(f"({each})" for each in brought_ones)))
+    earlier = write(tmp_path / "earlier", {"work.ipynb": theirs, "tools.py": "ONE = 2"})
+
+    notes = "\n".join(bring(warm, folder, [earlier]).notes)
+    result = warm.grade(folder, Options(("dqn_target", "soft_update")))
+    assert [task.status for task in result.tasks] == ["passed", "passed"]
+    assert all(f"called {name}_2." in notes for name in ("EPS", "prep", "same", "m", "abs", "min", "SEEN", "tools"))
+    assert "string.digits = ''" in notes and "string_2" not in notes
+    assert "# my note" in (folder / "tuning.ipynb").read_text() and (folder / "tools.py").read_text() == "ONE = 1"
+
+
+def test_a_script_keeps_its_own_names_and_those_of_a_notebook_that_takes_them_all(warm, handout, tmp_path):
+    folder = handout("tuning")
+    shared = "def helper(x):\n    return x\n"
+    write(folder, {"dqn.py": shared + (folder / "dqn.py").read_text()})
+    write(folder, {"tuning.ipynb": notebook("ONE = 1\nfrom dqn import *", update_with("ONE"))})
+    code = f"{shared}ONE = 2\nSETTINGS = 1\ndef soft_update(): return 1\n"
+    earlier = write(tmp_path / "earlier", {"dqn.py": code + target_with("helper(ONE) - SETTINGS * soft_update()")})
+    bring(warm, folder, [earlier])
+    result = warm.grade(folder, Options(("dqn_target", "soft_update")))
+    assert [task.status for task in result.tasks] == ["passed", "passed"]
+    text = (folder / "dqn.py").read_text()
+    assert text.count("def helper") == 1 and "helper(ONE_2) - SETTINGS_2 * soft_update_2()" in text
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "def f(x=x_2):  # x\n    return g(x=x).x",
+        "def f():\n    global x_2  # é\n    x_2 = 'é', x_2, f'{x_2}', 'x'",
+        "y = ([x for x in x_2], lambda x: x, lambda: x_2)",
+        "class C:\n    x = x_2\n    y = x\n    def f(self): return x_2",
+        "def f():\n    x = 1\n    def g(): return x",
+        "@x_2.wraps\ndef x_2(): return x_2()",
+    ],
+)
+def test_only_the_global_is_renamed(expected):
+    assert renamed(expected.replace("x_2", "x"), {"x": "x_2"}) == expected

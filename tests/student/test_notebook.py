@@ -84,6 +84,23 @@ def test_a_fix_that_is_not_saved_is_the_only_thing_blamed(kernel):
     assert scores(kernel.run(CHECK)) == ["25/25"]
 
 
+def test_advice_never_leads_to_the_side_that_earns_less(kernel):
+    kernel.save(RIGHT)
+    shown = kernel.run(RIGHT, WRONG, CHECK)
+    assert scores(shown) == ["0/25", "25/25"] and "undo or mend that edit" in shown and "Save the" not in shown
+    kernel.save("SCALE = 1.5", SCALED)
+    assert "Run that cell" not in kernel.run(SCALED, "SCALE = 1", CHECK)
+    kernel.run("SCALE = 2")
+    kernel.save("SCALE = 1.0", SCALED)
+    assert "has not run here. Run that cell." in kernel.run(CHECK)
+
+
+def test_saving_is_not_advised_while_another_task_would_lose_by_it(kernel):
+    kernel.save(WRONG, answer("sarsa_update"))
+    shown = kernel.run(RIGHT, answer("sarsa_update", "return 1"), "check()")
+    assert "once you have mended" in shown and "Save the notebook." not in shown
+
+
 @pytest.mark.parametrize(
     ("ran", "saved", "cause"),
     [

@@ -289,3 +289,20 @@ def test_work_from_another_release_is_told_so(generated, judge):
     assert current.release == current.handout_release == STAMP.search(script)[1] and not current.warnings
     old = judge({"sarsa.py": script.replace(current.release, "0123abcd")})
     assert old.handout_release == "0123abcd" and "grade update" in old.warnings[0]
+    assert "in sarsa.py" in old.warnings[0] and "may be another assignment's" in old.warnings[0]
+    assert "This work began" not in old.warnings[0]
+
+
+@pytest.mark.parametrize("keeps_log", [True, False])
+def test_a_task_is_removed_and_comes_back_corrected(releases, mine, tmp_path, keeps_log):
+    root = write(tmp_path / "course", {"assignments/README.md": ""})
+    (root / "reference").mkdir()
+    said = update(released(root, "[tasks]\nq_learning_update = 10\n", "without"), mine)
+    assert "removed, and earn no points now: sarsa_update" in said and "sarsa.py is no longer part" in said
+    if not keeps_log:  # as after an update by rlgrade 0.2.0
+        (mine / ".before-update/log.json").unlink()
+    said = update(releases[1] / "handout.zip", mine)
+    assert "were removed" not in said and ("Your sarsa.py is from an earlier release" in said) != keeps_log
+    for name in ("sarsa.py", "my copy.ipynb"):
+        text = (mine / name).read_text()
+        assert text.count("mine = 1") == 1 and text.count(CORRECTION) == keeps_log

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from enum import Enum, auto
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -15,6 +16,22 @@ from grader.worker.loader import names
 
 _MOST_NAMED = 4
 _RESTART = "Restart the kernel and run all cells."
+
+
+class Ahead(Enum):
+    """Which side earns more. Advice never leads from that side to the other."""
+
+    KERNEL = auto()
+    KERNEL_HERE_ONLY = auto()  # the saved files earn more on another task, so saving would lose that
+    SAVED = auto()
+
+
+_ABOUT_AN_EDIT = {
+    Ahead.KERNEL: "Save the notebook.",
+    Ahead.KERNEL_HERE_ONLY: "Save the notebook once you have mended what earns less in this kernel.",
+    Ahead.SAVED: "It earns less than what is saved, so undo or mend that edit and run the cell again.\n"
+    "Jupyter may save it by itself before long.",
+}
 
 
 class Holding(NamedTuple):
@@ -37,9 +54,9 @@ class Causes:
     def __init__(self, history: History, saved: SavedFiles, cell_names: CellNames) -> None:
         self._history, self._saved, self._names = history, saved, cell_names
 
-    def of(self, task: str, here: list[Holding], there: list[Holding]) -> list[str]:
+    def of(self, task: str, here: list[Holding], there: list[Holding], ahead: Ahead) -> list[str]:
         if not there or there[0].answer.binding.effort == Effort.STUB:
-            return [f"The saved files have no answer to {task}.\n{self._why(task, None) or _RESTART}"]
+            return [f"The saved files have no answer to {task}.\n{self._why(task, None, ahead) or _RESTART}"]
         saved = next((each for each in there if not are_the_same(here, [each])), there[0])
         answer = saved.answer
         if not answer.can_run:
@@ -50,18 +67,18 @@ class Causes:
             return []  # the saved files' own feedback says that there are several answers
         ours, theirs = here[0].held or {}, saved.held or {}
         differing = [name for name in ours if name in theirs and ours[name].digest != theirs[name].digest]
-        causes = [self._difference(name, ours[name], theirs[name], answer) for name in differing]
+        causes = [self._difference(name, ours[name], theirs[name], answer, ahead) for name in differing]
         # One that can be traced to a cell or a file comes before one that cannot, such as a log that a trial filled.
         causes.sort(key=lambda cause: cause.endswith(_RESTART))
         return [*causes[:_MOST_NAMED], *answer.binding.lacks]
 
-    def _difference(self, name: str, here: Held, there: Held, answer: Answer) -> str:
+    def _difference(self, name: str, here: Held, there: Held, answer: Answer, ahead: Ahead) -> str:
         what = f"{name} is not the same in this kernel as in the saved files."
         if here.shown and there.shown:
             what = f"{name} is {here.shown} in this kernel, and {there.shown} in the saved files."
-        return f"{what}\n{self._why(name, answer.path) or _RESTART}"
+        return f"{what}\n{self._why(name, answer.path, ahead) or _RESTART}"
 
-    def _why(self, name: str, notebook: str | None) -> str:
+    def _why(self, name: str, notebook: str | None, ahead: Ahead) -> str:
         """A cell is named only for a statement that sets this very name, and that only one side has."""
         paths = [notebook] if notebook in self._saved.notebooks else self._saved.notebooks
         saved_cells = [cell for path in paths for cell in self._saved.code_cells(path).values()]
@@ -73,13 +90,15 @@ class Causes:
         for file, versions in self._history.versions.items():
             is_from_there = not ran or PurePosixPath(file).stem in _modules_named_by(ran[0].node)
             if is_from_there and len({tuple(_texts(_setters(name, [version]))) for version in versions}) > 1:
-                return f"{file} has changed since this kernel loaded it, so restart the kernel."
+                step = "Restart the kernel." if ahead is Ahead.SAVED else "Undo or mend that change, then restart."
+                return f"{file} has changed since this kernel loaded it. {step}"
         if unsaved and unsaved[0].time > self._saved.time:
-            return f"What ran in {self._names.of(unsaved[0])} is not saved. Save the notebook."
+            return f"What ran in {self._names.of(unsaved[0])} is not saved. {_ABOUT_AN_EDIT[ahead]}"
+        step = "Run that cell." if ahead is Ahead.SAVED else "It earns less, so mend it, run it and save."
         if unrun:
-            return f"What is saved in {self._names.of(unrun[0])} has not run here. Run that cell."
+            return f"What is saved in {self._names.of(unrun[0])} has not run here. {step}"
         if ran and saved and _texts(ran[:1]) != _texts(saved[:1]) and name in names.bound_by(ran[0].node):
-            return f"What is saved in {self._names.of(saved[0].code)} counts, and is not what ran last. Run that cell."
+            return f"What is saved in {self._names.of(saved[0].code)} counts, and is not what ran last. {step}"
         if unsaved:
             return f"It comes from {self._names.of(unsaved[0])}, and the saved notebook no longer has that code."
         return ""

@@ -18,7 +18,7 @@ from grader.judge.grading import select
 from grader.judge.memory import Memory
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
-from grader.student.kernel.causes import Causes, Holding, are_the_same
+from grader.student.kernel.causes import Ahead, Causes, Holding, are_the_same
 from grader.student.kernel.cell_names import CellNames
 from grader.student.kernel.history import History
 from grader.student.kernel.saved import SavedFiles
@@ -88,7 +88,7 @@ class Kernel:
         if not pairs:
             return Verdict(result, result.headline, notes, cell_names)
         _point_at_cells(result, saved, there)
-        notes += self._differences(pairs, changed, lambda task: causes.of(task, here[task], there[task]))
+        notes += self._differences(pairs, changed, lambda task, ahead: causes.of(task, here[task], there[task], ahead))
         score = (
             result.headline if result.score is None else f"{result.score}/{result.max_score - result.unmarked_points}."
         )
@@ -122,15 +122,18 @@ class Kernel:
         return holdings
 
     def _differences(
-        self, pairs: list[tuple[Task, Task]], changed: list[str], causes_of: Callable[[str], list[str]]
+        self, pairs: list[tuple[Task, Task]], changed: list[str], causes_of: Callable[[str, Ahead], list[str]]
     ) -> list[str]:
         """One note for each set of causes, with all the tasks whose score follows from it."""
         differing = [ours.id for ours, _ in pairs if ours.id in changed]
         scores: dict[tuple[str, ...], list[str]] = {}
+        behind = [ours.id for ours, theirs in pairs if _earned(ours) < _earned(theirs)]
+        otherwise = Ahead.KERNEL_HERE_ONLY if behind else Ahead.KERNEL
         for ours, theirs in pairs:
+            ahead = Ahead.SAVED if ours.id in behind else otherwise
             # An answer that scores alike on both sides is a suspect only if no other explains it.
             suspects = self._needs_among(ours.id, differing) or self._needs_among(ours.id, changed)
-            causes = tuple(dict.fromkeys(cause for task in suspects for cause in causes_of(task)))
+            causes = tuple(dict.fromkeys(cause for task in suspects for cause in causes_of(task, ahead)))
             scores.setdefault(causes, []).append(f"{theirs.score}/{theirs.max_score} on {theirs.id}")
         return ["\n".join([f"The saved files earn {listed(earned)}.", *causes]) for causes, earned in scores.items()]
 
@@ -149,8 +152,8 @@ def _holdings_in(sitting: Sitting, answers: list[Answer]) -> list[Holding]:
     return [Holding(answer, held.get(answer.task)) for answer in answers]
 
 
-def _earned(task: Task) -> tuple[int | None, bool]:
-    return task.score, task.status == "passed"
+def _earned(task: Task) -> tuple[int, bool]:
+    return -1 if task.score is None else task.score, task.status == "passed"
 
 
 def _combined(live: Result, on_disk: Result, in_doubt: tuple[str, ...]) -> Result:
