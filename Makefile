@@ -24,7 +24,7 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 
 template: $(VENV)/.installed
-	$(BIN)/python -m grader.authoring.template
+	$(BIN)/python -m grader.authoring.generating.student_template
 
 # The peers get an environment of their own, since Jupyter slows down every import beside it.
 bench:

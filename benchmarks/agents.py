@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import Command, Workspace, beside_importing_torch, timed, weighed
-from grader.authoring.agent_calibration import count_misses
-from grader.authoring.agent_verification import right_styles
-from grader.authoring.assembly import assemble, solutions
+from grader.authoring.bundling.assembly import assemble, solutions
+from grader.authoring.verifying.agent_calibration import count_misses
+from grader.authoring.verifying.agent_verification import right_styles
 from grader.judge import Judge
 from grader.judge.options import no_progress
 from tests import synthetic

@@ -114,14 +114,14 @@ def experiment(name: str, runs: int | None = None) -> None:
     """Run one of the course's experiments with your answers, and draw it. `runs` is the number of seeds."""
     with _messages_not_tracebacks():
         _import_whole("grader.lab.experiments")
-        from grader.lab import bench, experiments
+        from grader.lab import experiments, runner
         from grader.reports.plots import as_png
 
         sitting, cell_names = _kernel().sit()
         progress = partial(terminal.logged_progress("Running", stderr=False), name)
         try:
             with sitting:
-                findings = experiments.run(bench.Bench(_kernel().judge, sitting), name, runs, progress)
+                findings = experiments.run(runner.Bench(_kernel().judge, sitting), name, runs, progress)
         except Refusal as refusal:
             raise Refusal(cell_names.put_in(str(refusal))) from None
         display(Image(as_png(findings.figure())))

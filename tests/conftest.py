@@ -7,7 +7,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 import synthetic
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
 from grader.classroom import judges
 from grader.formats import bundle as bundles
 from grader.handin.files import gather

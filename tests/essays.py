@@ -6,11 +6,11 @@ from functools import cache
 
 from PIL import Image
 
-from grader.authoring.course import Assignment
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Assignment
 from grader.formats import bundle as bundles
 from grader.handin.files import Gathered, Upload
-from grader.handin.written.finding import find
+from grader.handin.written.composing import find
 from grader.handin.written.signs import Questionnaire
 from synthetic import course, write
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.authoring.agent_verification import wrong_agents
-from grader.authoring.assembly import assemble, solutions
-from grader.authoring.course import Assignment, Course
+from grader.authoring.bundling.assembly import assemble, solutions
+from grader.authoring.sources.course import Assignment, Course
+from grader.authoring.verifying.agent_verification import wrong_agents
 from grader.classroom import judges
 from grader.formats import storage
 from grader.formats.archives import under, zipped

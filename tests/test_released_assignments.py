@@ -11,8 +11,8 @@ import zipfile
 import msgspec
 import pytest
 
-from grader.authoring.course import Assignment, Course
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Assignment, Course
 from grader.formats import bundle as bundles
 from grader.formats import release as releases
 from support import grade, holds, read_json, run

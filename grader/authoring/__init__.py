@@ -3,9 +3,9 @@
 A task's `task.py` needs only the names here.
 """
 
-from grader.authoring.agent_task import AgentTask
-from grader.authoring.cases import array, call, fields, halves, layers, lookup, read, tensor
-from grader.authoring.task import Draw, Task
+from grader.authoring.tasks.agent import AgentTask
+from grader.authoring.tasks.cases import array, call, fields, halves, layers, lookup, read, tensor
+from grader.authoring.tasks.rule import Draw, Task
 from grader.values import Case
 
 __all__ = [

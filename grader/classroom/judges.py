@@ -22,7 +22,7 @@ from grader.formats import protocol
 from grader.formats.result import Result
 from grader.handin.files import Gathered
 from grader.judge import Judge, Options
-from grader.judge.running import faulted
+from grader.judge.failsafe import faulted
 from grader.sandbox.processes import python_command
 
 

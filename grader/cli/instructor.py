@@ -28,7 +28,7 @@ def list_command() -> None:
         agents = [*bundle.agents, *(task.id for task in bundle.whole_agents)]
         _say_names(Agents=agents, Presets=bundle.presets, Experiments=bundle.experiments, Worlds=bundle.worlds)
         return
-    from grader.authoring.course import Course
+    from grader.authoring.sources.course import Course
 
     course = Course()
     for name, assignment in course.assignments.items():
@@ -58,8 +58,8 @@ def _say_names(**kinds: Collection[str]) -> None:
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets handout/ (public) and autograder/ (private).")
 def generate(assignment: str, out: Path) -> None:
     """Write an assignment's handout and autograder. ASSIGNMENT is a name, or the path of a manifest."""
-    from grader.authoring import generation
-    from grader.authoring.course import find_assignment
+    from grader.authoring.generating import generation
+    from grader.authoring.sources.course import find_assignment
 
     bundle = generation.generate(*find_assignment(assignment), out)
     say(f"{bundle.assignment}: {counted(len(bundle.points), 'task')}, {counted(sum(bundle.points.values()), 'point')}")
@@ -78,7 +78,7 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
 
     With no ASSIGNMENT, it verifies the whole course.
     """
-    from grader.authoring import calibration, verification
+    from grader.authoring.verifying import calibration, verification
 
     sound = True
     for course, each in verification.assignments(assignment):
@@ -99,9 +99,9 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
 @click.argument("name")
 def new(kind: str, name: str) -> None:
     """Start a course folder, or inside one an assignment or a task."""
-    from grader.authoring import scaffold
+    from grader.authoring import starter_files
 
-    written, next_step = getattr(scaffold, kind)(name)
+    written, next_step = getattr(starter_files, kind)(name)
     for path in written:
         say(f"Wrote {path}")
     say(f"Next: {next_step}")
@@ -130,7 +130,7 @@ def run(
 
     SUBMISSION is a folder, a zip, a .py file or a notebook. Exits 0 whenever grading finished.
     """
-    from grader.judge.running import grade_for_the_record
+    from grader.judge.failsafe import grade_for_the_record
 
     (out / "result.json").unlink(missing_ok=True)
     bundle = bundles.read_private(autograder)

@@ -19,7 +19,7 @@ from grader.text import listed
 
 if TYPE_CHECKING:
     from grader.formats.runs import Run
-    from grader.lab.bench import Bench, Plan
+    from grader.lab.runner import Bench, Plan
 
 
 def _choices(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[str]]:
@@ -47,12 +47,12 @@ runs_folder = click.option(
 
 
 def _bench(*agents: str) -> "AbstractContextManager[Bench]":
-    from grader.lab.bench import opened
+    from grader.lab.runner import opened
 
     if handout := bundles.handout_around(Path.cwd()):
         return opened(bundles.read_public(handout), handout)
-    from grader.authoring.assembly import reference_for
-    from grader.authoring.course import Course
+    from grader.authoring.bundling.assembly import reference_for
+    from grader.authoring.sources.course import Course
 
     return opened(*reference_for(Course(), agents))
 
@@ -64,7 +64,7 @@ def _say_what_was_edited(bench: "Bench", modules: list[str]) -> None:
 
 
 def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
-    from grader.lab import comparing, learned
+    from grader.lab import comparing, policy_picture
     from grader.reports import plots
 
     path = out / f"{plan.name}.npz"
@@ -76,7 +76,7 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
         run = agent.run
         run.save(path)
         pictures = {path.with_suffix(".png"): plots.learning_curves({plan.agent: [run]})}
-        if picture := learned.picture(agent.arena, agent.policy, agent.gamma):
+        if picture := policy_picture.picture(agent.arena, agent.policy, agent.gamma):
             pictures[out / f"{plan.name}-learned.png"] = picture
     for file, figure in pictures.items():
         storage.write(file, plots.as_png(figure))

@@ -9,7 +9,7 @@ from grader.formats.bundle import Bundle
 from grader.formats.programs import Binding, Document, Effort, Loaded, Standing
 from grader.formats.result import File
 from grader.formats.runtime import LimitId
-from grader.handin.diagnosis import why_nothing
+from grader.handin.nothing_found import why_nothing
 from grader.handin.reading import HandIn
 from grader.judge.loading import Loading
 from grader.judge.worker import Stopped

@@ -8,7 +8,7 @@ from grader.formats.result import Result, Task
 from grader.formats.runtime import LimitId
 from grader.handin.files import MAX_DATA_BYTES, MAX_DATA_FILE_BYTES
 from grader.handin.reading import MAX_COPIED, HandIn
-from grader.judge.timesheet import Timesheet
+from grader.judge.time_budget import Timesheet
 from grader.sandbox.limits import FILE_BYTES, OPEN_FILES, SCRATCH_BYTES, SCRATCH_FILES, THREADS
 from grader.text import listed, one_line
 

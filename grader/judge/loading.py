@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
 from grader.formats.protocol import Load, Reply
+from grader.judge.between_saves import Memory
 from grader.judge.limits import LIMITS
-from grader.judge.memory import Memory
 from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from grader.formats.programs import Document
 from grader.formats.result import Result
-from grader.judge.memory import Memory
+from grader.judge.between_saves import Memory
 
 OnProgress = Callable[[str, float], None]
 

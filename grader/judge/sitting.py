@@ -10,13 +10,13 @@ from grader.formats.bundle import Bundle
 from grader.formats.protocol import Load, Use
 from grader.handin import reading
 from grader.handin.files import Gathered
-from grader.handin.written import finding
+from grader.handin.written import composing
 from grader.handin.written.signs import Questionnaire
 from grader.judge.answers import Answer, Answers
+from grader.judge.between_saves import Memory
 from grader.judge.loading import Loading
-from grader.judge.memory import Memory
 from grader.judge.options import Options
-from grader.judge.timesheet import Timesheet
+from grader.judge.time_budget import Timesheet
 from grader.judge.worker import Worker
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget
@@ -34,7 +34,7 @@ class Sitting:
         self.hidden_budget = Timesheet(timesheet.seconds).account()
         self.handin = reading.read(gathered, list(bundle.homes), options.live)
         reading.supply(self.handin.work, bundle.data)
-        self.written = finding.find(gathered, Questionnaire.of(bundle))
+        self.written = composing.find(gathered, Questionnaire.of(bundle))
         self.unpassed: set[str] = set()  # the tasks of which a check has failed
         self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher

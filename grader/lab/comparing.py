@@ -15,7 +15,7 @@ from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.runs import WINDOW, Run
 from grader.judge.options import OnProgress, processors
-from grader.lab.bench import Bench, Plan
+from grader.lab.runner import Bench, Plan
 from grader.reports import plots
 from grader.reports.templating import render
 

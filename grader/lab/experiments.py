@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from grader.errors import Refusal
 from grader.experiments import Plot
 from grader.judge.options import processors
-from grader.lab.bench import Bench
+from grader.lab.runner import Bench
 from grader.reports import plots
 from grader.values import Array, Observation
 

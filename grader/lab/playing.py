@@ -15,7 +15,7 @@ from rich.text import Text
 
 from grader.formats import storage
 from grader.formats.runs import Run
-from grader.lab.bench import Plan
+from grader.lab.runner import Plan
 from grader.worlds.arena import Frame
 
 SECONDS_PER_STEP = 0.2

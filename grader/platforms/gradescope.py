@@ -15,8 +15,8 @@ from grader.formats import lateness, storage
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result, Task
 from grader.formats.versions import platform_python
+from grader.judge.failsafe import grade_for_the_record
 from grader.judge.options import Options
-from grader.judge.running import grade_for_the_record
 from grader.reports.templating import render
 from grader.text import printable
 

@@ -15,7 +15,7 @@ from typing import Protocol
 
 from grader.errors import Refusal
 from grader.formats.protocol import Ready
-from grader.sandbox import libraries, trial
+from grader.sandbox import libraries, self_test
 from grader.sandbox.limits import FILE_BYTES, OPEN_FILES, reservable_bytes
 
 _PR_SET_PDEATHSIG = 1
@@ -95,7 +95,7 @@ def establish(private: list[Path], memory_mb: int, may_build_a_chroot: bool) -> 
     else:
         raise Refusal("this kernel has no Landlock, and without it only root can confine")
     confinement = Confinement(files, syscalls.build(), memory_mb)
-    held = trial.run(confinement.enter, files.scratch_root)
-    if missing := [name for name in trial.ATTEMPTS if name not in held]:
+    held = self_test.run(confinement.enter, files.scratch_root)
+    if missing := [name for name in self_test.ATTEMPTS if name not in held]:
         raise Refusal(f"with {files.name} and seccomp, these protections did not hold: {', '.join(missing)}")
     return confinement, Ready(f"{files.name}+seccomp", held, files.scratch_root)

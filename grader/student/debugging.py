@@ -11,7 +11,7 @@ from grader.errors import Refusal
 from grader.formats.bundle import Bundle, Rule
 from grader.judge import Judge
 from grader.judge.grading import select
-from grader.judge.rules.trial import probe_request
+from grader.judge.rules.probed_answer import probe_request
 from grader.sandbox.processes import environment, python_command
 
 

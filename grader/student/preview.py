@@ -9,7 +9,7 @@ from grader.formats import storage, written
 from grader.formats.bundle import Bundle
 from grader.formats.written import Answer, Figure
 from grader.handin.files import gather
-from grader.handin.written import finding
+from grader.handin.written import composing
 from grader.handin.written.signs import Questionnaire
 from grader.reports import templating
 from grader.reports.answers import rendering
@@ -24,7 +24,7 @@ def as_html(bundle: Bundle, handin: Path) -> str:
     gathered = gather(handin)
     if handin.is_dir():  # as `grade submit` would pack it
         gathered.uploads = [upload for upload in gathered.uploads if not upload.superseded]
-    writing = finding.find(gathered, Questionnaire.of(bundle))
+    writing = composing.find(gathered, Questionnaire.of(bundle))
     contents = writing.contents
 
     def address_of(figure: Figure) -> str:

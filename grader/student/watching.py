@@ -10,9 +10,9 @@ from grader.formats.bundle import Bundle
 from grader.formats.result import Result
 from grader.handin.files import is_litter
 from grader.judge import Judge, Options
+from grader.judge.between_saves import Memory
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
-from grader.judge.memory import Memory
 from grader.reports import terminal
 
 

@@ -15,7 +15,7 @@ from grader.formats.notebook import Held
 from grader.values import Observation
 from grader.worker import bytecode
 from grader.worker.loader.imports import MARK
-from grader.worker.runtime.onlookers import ProgressBar
+from grader.worker.runtime.loggers import ProgressBar
 from grader.worker.runtime.stand_ins import StandIn
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)

@@ -21,7 +21,7 @@ from grader.formats import protocol
 from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
 from grader.sandbox import audit, huge_pages
 from grader.worker import probing, serve
-from grader.worker.scaffolding import Scaffolding
+from grader.worker.course_modules import Scaffolding
 from grader.worker.warming import import_library, prepare
 
 if TYPE_CHECKING:

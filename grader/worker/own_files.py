@@ -9,8 +9,8 @@ from typing import Any
 
 from grader.formats.lab import OwnFiles
 from grader.values import Observation
+from grader.worker.course_modules import Scaffolding
 from grader.worker.loader.statements import remember_source
-from grader.worker.scaffolding import Scaffolding
 
 
 def use(request: OwnFiles, scaffolding: Scaffolding, student_files: set[str]) -> Observation:

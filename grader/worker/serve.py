@@ -32,12 +32,12 @@ from grader.formats.protocol import (
 )
 from grader.formats.runtime import Runtime
 from grader.values import Observation
-from grader.worker import digests, lending, own_files, probing, tracebacks
+from grader.worker import digests, earlier_tasks, own_files, probing, tracebacks
+from grader.worker.course_modules import Scaffolding
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.runtime import stand_ins
 from grader.worker.runtime.memory import MemoryLimit
-from grader.worker.scaffolding import Scaffolding
 from grader.worker.training import Trainer, run_experiment
 
 PRINTS = 2000  # bytes kept for each request; the rest is dropped, and costs the student nothing
@@ -134,13 +134,13 @@ class Handler:
 
     def _take_helper(self, task: str, source: str | None) -> None:
         """Have the judge told when this task is called. Given the reference's source, call that one instead."""
-        lent = lending.solution_from(source, self._scaffolding.homes[task], task) if source else None
+        lent = earlier_tasks.solution_from(source, self._scaffolding.homes[task], task) if source else None
 
         def replacement_for(own: Any) -> Any:
-            return lending.noting_calls(lent or own, partial(self._send, Called(task)))
+            return earlier_tasks.noting_calls(lent or own, partial(self._send, Called(task)))
 
         self._answers[task] = replacement_for(self.answer_to(task) or self._scaffolding.stubs[task])
-        lending.rebind(self._programs.namespaces(), task, replacement_for)
+        earlier_tasks.rebind(self._programs.namespaces(), task, replacement_for)
         self._helpers.add(task)
 
     def describe(self, error: BaseException) -> Raised:

@@ -11,10 +11,10 @@ from typing import Any
 from grader import agents
 from grader.formats import protocol
 from grader.formats.protocol import Setup
+from grader.worker.course_modules import Scaffolding
 from grader.worker.loader.imports import MARK
 from grader.worker.runtime import one_process
 from grader.worker.runtime.stand_ins import StandIn
-from grader.worker.scaffolding import Scaffolding
 
 _COMPILER = "torch._dynamo"
 

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from grader.authoring.agent_calibration import Misses
+from grader.authoring.verifying.agent_calibration import Misses
 from grader.errors import GraderFault
 from grader.formats.episodes import TrainAgent
 from grader.judge.agents.disguise import Disguised

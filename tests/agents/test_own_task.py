@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from grader.authoring import calibration, verification
-from grader.authoring.assembly import assemble, public_part
-from grader.authoring.course import Course
+from grader.authoring.bundling.assembly import assemble, public_part
+from grader.authoring.sources.course import Course
+from grader.authoring.verifying import calibration, verification
 from grader.errors import Refusal
 from grader.handin.reading import of_sources
 from grader.judge import Judge, Options

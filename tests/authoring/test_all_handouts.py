@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from grader.authoring.course import Assignment
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Assignment
 from grader.formats import bundle as bundles
 from grader.handin.files import Gathered, Upload, gather
 from grader.judge import Judge

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring import markers
-from grader.authoring.course import Assignment, Course
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources import markers
+from grader.authoring.sources.course import Assignment, Course
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from support import grade

@@ -2,8 +2,8 @@
 
 import pytest
 
-from grader.authoring.assembly import assemble
-from grader.authoring.course import Course
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.sources.course import Course
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from support import task

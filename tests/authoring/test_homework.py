@@ -2,9 +2,9 @@
 
 import pytest
 
-from grader.authoring import verification
-from grader.authoring.course import Course
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Course
+from grader.authoring.verifying import verification
 from grader.formats import bundle as bundles
 from grader.handin.reading import of_sources
 from grader.judge import Judge

@@ -6,14 +6,15 @@ import json
 import numpy as np
 import pytest
 
-from grader.authoring import review, supplies
-from grader.authoring.assembly import assemble
-from grader.authoring.course import Course
-from grader.authoring.recording import Recorder
+from grader.authoring.bundling import data_and_packages
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.records.recorder import Recorder
+from grader.authoring.sources.course import Course
+from grader.authoring.verifying import review
 from grader.errors import Refusal
 from grader.formats.manifest import Manifest
 from grader.judge.rules.agreement import agree
-from grader.platforms import runtime
+from grader.platforms import installable_kit
 from synthetic import write
 
 HEADER = "import numpy as np\nfrom grader.authoring import *\n"
@@ -111,13 +112,13 @@ def test_a_manifest_and_a_handout_text_are_replaced_separately(tmp_path):
 def test_a_package_is_installed_by_one_name_and_imported_by_another(tmp_path, packages, imported):
     bundle = bundle_of(with_f(tmp_path, manifest=f"packages = {packages}"))
     assert bundle.packages[-1] == imported
-    assert json.dumps(packages.split('"')[1]) in runtime.files(bundle)["pyproject.toml"].decode()
+    assert json.dumps(packages.split('"')[1]) in installable_kit.files(bundle)["pyproject.toml"].decode()
 
 
 def test_a_package_that_students_would_lack_is_found(tmp_path):
     course = with_f(tmp_path, source="import yaml\n" + solution("f"))
-    assert ["imports yaml" in text for text in supplies.missing_packages(course, bundle_of(course))] == [True]
-    assert supplies.import_names(Manifest({"f": 1})) == []
+    assert ["imports yaml" in text for text in data_and_packages.missing_packages(course, bundle_of(course))] == [True]
+    assert data_and_packages.import_names(Manifest({"f": 1})) == []
 
 
 def test_data_goes_out_only_if_it_is_named_or_included(tmp_path):

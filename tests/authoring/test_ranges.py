@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from grader.authoring import range_verification
-from grader.authoring.course import Course
-from grader.authoring.ranges import Limit, UnreadableRange, stated_in
-from grader.authoring.recording import Recorder
+from grader.authoring.records.recorder import Recorder
+from grader.authoring.sources.course import Course
+from grader.authoring.tasks.ranges import Limit, UnreadableRange, stated_in
+from grader.authoring.verifying import range_verification
 from support import grade
 from synthetic import course, write
 

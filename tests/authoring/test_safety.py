@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from grader.authoring import output
-from grader.authoring.course import Assignment, Course
-from grader.authoring.generation import generate
+from grader.authoring.generating import output
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Assignment, Course
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from synthetic import ROOT, write

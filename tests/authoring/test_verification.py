@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from grader.authoring import calibration, verification
+from grader.authoring.verifying import calibration, verification
 from support import grade
 from synthetic import write
 

@@ -7,8 +7,8 @@ import textwrap
 
 import pytest
 
-from grader.authoring.assembly import assemble
-from grader.authoring.course import Course
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.sources.course import Course
 from grader.judge import Judge
 from support import run
 from synthetic import ROOT, notebook, write

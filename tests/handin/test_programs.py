@@ -7,7 +7,7 @@ import pytest
 
 from grader.formats import bundle as bundles
 from grader.judge import Judge, Options, loading
-from grader.judge.memory import Memory
+from grader.judge.between_saves import Memory
 from support import grade, grade_path, task
 from synthetic import definition, notebook, write
 

@@ -13,7 +13,7 @@ from essays import png, writing_in
 from grader.formats import bundle as bundles
 from grader.formats.written import Answer
 from grader.handin.files import gather
-from grader.handin.written.finding import find
+from grader.handin.written.composing import find
 from grader.handin.written.signs import Questionnaire
 from grader.reports.answers.rendering import as_html
 from grader.student import preview

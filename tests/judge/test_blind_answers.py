@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from grader.authoring.recording import Recorder
+from grader.authoring.records.recorder import Recorder
 from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 

@@ -8,7 +8,7 @@ from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
 from grader.judge.rewards.attempts import Agent
 from grader.judge.rewards.training import Measurement
-from grader.judge.timesheet import Timesheet
+from grader.judge.time_budget import Timesheet
 from grader.platforms import gradescope
 from support import TABULAR
 from synthetic import definition

@@ -11,10 +11,10 @@ import pytest
 
 from grader.errors import GraderFault
 from grader.formats import bundle as bundles
+from grader.judge.failsafe import grade_for_the_record
 from grader.judge.options import Options
 from grader.judge.rules import evidence
-from grader.judge.running import grade_for_the_record
-from grader.judge.timesheet import Timesheet
+from grader.judge.time_budget import Timesheet
 from grader.sandbox.processes import Process, new_scratch
 from grader.sandbox.watchdog import Watchdog
 from support import TABULAR, grade_path, task, wait_for

@@ -18,9 +18,9 @@ from grader.judge.answers import Answer
 from grader.judge.examination import Shortfall
 from grader.judge.options import Options
 from grader.judge.rules.evidence import Evidence
+from grader.judge.rules.probed_answer import Trial
 from grader.judge.rules.reporting import RUNS
-from grader.judge.rules.trial import Trial
-from grader.judge.timesheet import Timesheet
+from grader.judge.time_budget import Timesheet
 from grader.judge.worker import Outcome
 from grader.values import Array, Held, Parts, Sample
 from grader.worker.probe import Call

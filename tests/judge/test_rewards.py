@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from grader.authoring.assembly import reference_bundle
-from grader.authoring.reach import rules_used_by
+from grader.authoring.bundling.assembly import reference_bundle
+from grader.authoring.sources.reachable import rules_used_by
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Rule
 from grader.formats.protocol import Train

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from grader.authoring.recording import Recorder
+from grader.authoring.records.recorder import Recorder
 from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 

@@ -8,7 +8,7 @@ from PIL import Image
 from grader.formats.result import Task
 from grader.formats.runs import Run
 from grader.lab import comparing
-from grader.lab.bench import Plan
+from grader.lab.runner import Plan
 from grader.reports import plots
 from support import grade
 from synthetic import answer, write

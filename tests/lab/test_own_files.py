@@ -7,8 +7,8 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.handin.files import gather
 from grader.judge import Judge
-from grader.lab import comparing, experiments, learned
-from grader.lab.bench import Bench
+from grader.lab import comparing, experiments, policy_picture
+from grader.lab.runner import Bench
 from grader.reports import plots
 from grader.worlds import catalogue
 from support import grade
@@ -90,10 +90,12 @@ def test_real_returns_are_discounted_and_leave_out_what_the_clock_cut_short(warm
         return np.where((cells < 5)[:, None], [7, 0, 0, 0], [0, 7, 0, 0])
 
     arena = catalogue.arena(warm.bundle, "pits")
-    pairs = learned.estimates_and_returns(arena, along_the_edge, gamma=0.5)
-    assert len(pairs) == 10 * learned.EPISODES and pairs[:3] == pytest.approx(np.array([[7, 1], [7, 0.4], [7, 0.1]]))
-    stuck = learned.estimates_and_returns(arena, lambda cells: np.ones((len(cells), 4)), gamma=0.5)
-    assert stuck[:, 1] == pytest.approx(-0.2, abs=0.005) and len(stuck) == 195 * learned.EPISODES
+    pairs = policy_picture.estimates_and_returns(arena, along_the_edge, gamma=0.5)
+    assert len(pairs) == 10 * policy_picture.EPISODES and pairs[:3] == pytest.approx(
+        np.array([[7, 1], [7, 0.4], [7, 0.1]])
+    )
+    stuck = policy_picture.estimates_and_returns(arena, lambda cells: np.ones((len(cells), 4)), gamma=0.5)
+    assert stuck[:, 1] == pytest.approx(-0.2, abs=0.005) and len(stuck) == 195 * policy_picture.EPISODES
 
 
 def test_an_experiment_runs_the_students_rule(warm, tmp_path):

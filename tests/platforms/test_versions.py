@@ -14,7 +14,7 @@ from grader.formats import bundle as bundles
 from grader.formats import versions
 from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
-from grader.platforms import runtime
+from grader.platforms import installable_kit
 from grader.worker.runtime import syntax
 from synthetic import ROOT, definition
 
@@ -50,9 +50,9 @@ def test_a_student_installs_just_what_the_handout_imports(generated):
     outside = {name.partition(".")[0] for name in modules} - {*sys.stdlib_module_names, "grader", "IPython", "torch"}
     known = importlib.metadata.packages_distributions()
     needed = {known[name][0].lower().replace("_", "-") for name in outside - {"tomli", "tomllib"}}
-    assert needed | {"tomli", "tzdata"} == runtime.LIBRARIES
+    assert needed | {"tomli", "tzdata"} == installable_kit.LIBRARIES
     listed = re.findall(r'(?m)^    "([\w-]+)', (handout / "pyproject.toml").read_text())
-    assert set(listed) == runtime.LIBRARIES and "torch" not in (handout / "requirements.txt").read_text()
+    assert set(listed) == installable_kit.LIBRARIES and "torch" not in (handout / "requirements.txt").read_text()
 
 
 def test_an_autograder_older_than_the_promised_python_refuses(generated):

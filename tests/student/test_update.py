@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.authoring.course import Assignment, Course
-from grader.authoring.generation import generate
+from grader.authoring.generating.generation import generate
+from grader.authoring.sources.course import Assignment, Course
 from grader.cli import main
 from grader.formats import bundle as bundles
 from grader.formats import written

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from grader.authoring import worlds
-from grader.authoring.assembly import assemble, public_part
-from grader.authoring.course import Course
+from grader.authoring.bundling import worlds
+from grader.authoring.bundling.assembly import assemble, public_part
+from grader.authoring.sources.course import Course
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle
 from grader.formats.worlds import Declared
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.lab import playing
-from grader.lab.bench import opened
+from grader.lab.runner import opened
 from grader.worlds import catalogue, make_many
 from synthetic import ROOT, write
 

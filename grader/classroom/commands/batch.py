@@ -35,7 +35,7 @@ from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
-from grader.judge.conditions import digest
+from grader.judge.cache_key import digest
 from grader.judge.options import processors
 from grader.text import counted
 

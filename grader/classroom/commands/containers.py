@@ -20,8 +20,8 @@ from grader.formats import storage, versions
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result, unfinished
 from grader.handin.files import gather
-from grader.judge.running import faulted
-from grader.platforms import runtime
+from grader.judge.failsafe import faulted
+from grader.platforms import installable_kit
 from grader.reports.templating import render
 
 MOST_JOBS = 4  # by default, since the engine's virtual machine has only a share of the memory
@@ -61,7 +61,7 @@ def image_files(bundle: Bundle) -> dict[str, bytes]:
     here = Path(judges.__file__).parent
     program = {f"grading/grader/classroom/{name}": (here / name).read_bytes() for name in ("__init__.py", "judges.py")}
     recipe = render("classroom/commands/Dockerfile.jinja", python=versions.platform_python(bundle))
-    return runtime.files(bundle) | program | {"Dockerfile": recipe.encode()}
+    return installable_kit.files(bundle) | program | {"Dockerfile": recipe.encode()}
 
 
 def _engine() -> tuple[str, str]:

@@ -17,7 +17,7 @@ from grader.formats import storage
 from grader.formats.bundle import Bundle
 from grader.formats.result import Result
 from grader.handin.files import Gathered
-from grader.judge.running import faulted
+from grader.judge.failsafe import faulted
 
 
 class Judging:

@@ -20,7 +20,7 @@ from grader.formats.result import Result
 from grader.formats.written import Answer
 from grader.handin import documents
 from grader.handin.files import Gathered
-from grader.handin.written import finding
+from grader.handin.written import composing
 from grader.handin.written.signs import Questionnaire
 
 FOLDER, FIGURES = "history", "figures"
@@ -130,7 +130,7 @@ class StoredHistory:
     def _keep_figures_of(self, gathered: Gathered, result: Result, bundle: Bundle) -> None:
         answers = [task.written for task in result.tasks if task.written] + [each.content for each in result.loose]
         if any(answer.figures for answer in answers):
-            writing = finding.find(gathered, Questionnaire.of(bundle))
+            writing = composing.find(gathered, Questionnaire.of(bundle))
             for found in [*writing.answers.values(), *writing.loose]:
                 self._keep_figures(found.answer, found.contents)
 

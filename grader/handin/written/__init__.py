@@ -1,1 +1,1 @@
-"""A hand-in's written answers: `finding` puts them together from what `signs`, `cells` and `figures` make of it."""
+"""A hand-in's written answers: `composing` puts them together from what `signs`, `cells` and `figures` find."""

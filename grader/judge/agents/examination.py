@@ -19,7 +19,7 @@ from grader.judge.definitions import describe_answers, require_runnable
 from grader.judge.examination import Examination, Shortfall
 from grader.judge.rules import slips
 from grader.judge.rules.explanation import of_failure
-from grader.judge.timesheet import HIDDEN_SLACK
+from grader.judge.time_budget import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped
 from grader.text import one_line
 
@@ -29,7 +29,7 @@ _WIDTH = 94  # of evidence, so that with its indent it is as wide as a mistake's
 
 _CHECKS = '''"""The experiments of {task}."""
 
-from grader.judge.agents.experiments import load
+from grader.judge.agents.check_modules import load
 
 SOURCES = {sources}
 

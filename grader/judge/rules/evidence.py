@@ -8,8 +8,8 @@ from grader.formats.records import Suite
 from grader.judge.definitions import require_runnable
 from grader.judge.examination import Shortfall
 from grader.judge.rules.criteria import Criterion, Property
+from grader.judge.rules.probed_answer import Trial
 from grader.judge.rules.reporting import RUNS, shortfall_of
-from grader.judge.rules.trial import Trial
 from grader.text import listed
 from grader.values import covers
 

@@ -9,8 +9,8 @@ from grader.judge.definitions import describe_answers
 from grader.judge.examination import Examination
 from grader.judge.rules.evidence import Evidence
 from grader.judge.rules.guard_note import guard_note
+from grader.judge.rules.probed_answer import Trial
 from grader.judge.rules.reporting import RUNS
-from grader.judge.rules.trial import Trial
 
 
 class RuleExamination(Examination[Rule]):

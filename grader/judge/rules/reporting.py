@@ -5,8 +5,8 @@ from grader.judge.examination import Shortfall
 from grader.judge.rules import explanation, naming, patterns
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
+from grader.judge.rules.probed_answer import Trial
 from grader.judge.rules.slips import Name, of_exception
-from grader.judge.rules.trial import Trial
 from grader.judge.worker import Outcome
 from grader.text import listed
 

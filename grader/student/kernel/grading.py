@@ -14,8 +14,8 @@ from grader.formats.result import Result, Task, total
 from grader.handin.files import Gathered
 from grader.judge import Judge, Options
 from grader.judge.answers import Answer
+from grader.judge.between_saves import Memory
 from grader.judge.grading import select
-from grader.judge.memory import Memory
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
 from grader.student.kernel.causes import Ahead, Causes, Holding, are_the_same

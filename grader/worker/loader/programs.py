@@ -14,6 +14,7 @@ from grader.agents import seed_everything
 from grader.formats.programs import Document, Effort, LeftOut, Plan, Reached, Work
 from grader.formats.runtime import Runtime
 from grader.worker import process_state
+from grader.worker.course_modules import Scaffolding
 from grader.worker.loader import magics, notebook_module
 from grader.worker.loader.effort import effort_in
 from grader.worker.loader.gate import Gate
@@ -24,7 +25,6 @@ from grader.worker.loader.runner import Namespace, Runner
 from grader.worker.loader.scratch import Copy
 from grader.worker.loader.statements import Statement, statements_of
 from grader.worker.runtime.memory import MemoryLimit
-from grader.worker.scaffolding import Scaffolding
 
 _EXPORTED_MAGIC = re.compile(r"get_ipython\(\)\.(run_\w+_magic|system|getoutput)\(")
 

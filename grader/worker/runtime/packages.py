@@ -4,7 +4,7 @@ import ast
 from functools import reduce
 from typing import Any
 
-from grader.worker.runtime.onlookers import working_parts
+from grader.worker.runtime.loggers import working_parts
 from grader.worker.runtime.stand_ins import StandIn
 
 _CATCHES_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}

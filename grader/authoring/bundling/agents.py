@@ -1,0 +1,152 @@
+"""From an agent task's folder, and the rewards that a manifest sets for it, to their part of the bundle."""
+
+import dataclasses
+import importlib
+import inspect
+import re
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grader.authoring.bundling import worlds
+from grader.authoring.sources.course import Assignment, Course
+from grader.authoring.tasks.agent import AgentTask
+from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.bundle import Agent, AgentReward
+from grader.formats.manifest import Rung
+from grader.judge.agents import check_modules
+from grader.judge.agents.finding import GENERAL_MISTAKES
+from grader.text import unknown
+from grader.worker.forbidding import module_to_preload
+
+STANDARD_PROBE = "grader.worker.agent"
+_NOT_FOR_THE_JUDGE = ("task", "probe")
+
+
+def agent_task(course: Course, name: str) -> AgentTask | None:
+    """What its task.py declares, if it is an agent task. Call it inside `course.importable()`."""
+    declared = getattr(course.load(name, "task"), "task", None)
+    return declared if isinstance(declared, AgentTask) else None
+
+
+def of(course: Course, assignment: Assignment) -> dict[str, Agent]:
+    """The agent tasks among those of a manifest, by id."""
+    manifest, found = assignment.manifest, dict[str, Agent]()
+    with course.importable():
+        declared = {name: agent_task(course, name) for name in manifest.tasks}
+    rules = {name for name in manifest.tasks if declared[name] is None}
+    for name, task in declared.items():
+        if task is None:
+            continue
+        if missing := set(task.needs) - rules - found.keys():
+            raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
+        found[name] = _agent(course, name, task, manifest.tasks[name])
+    if untrainable := rules.intersection(manifest.agents) - set(course.agents):
+        raise Refusal(f"{assignment.path}: a reward names {min(untrainable)} as its agent, but that task is a rule.")
+    return found
+
+
+def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Agent:
+    folder = course.task_folders[name]
+    for wrong in declared.wrong_agents:
+        if wrong.id not in GENERAL_MISTAKES | declared.sentences:
+            raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
+    if declared.tries < 1:
+        raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")
+    return Agent(
+        id=name,
+        points=points,
+        needs=list(declared.needs),
+        module=course.homes[name],
+        probe=f"probe_of_{name}" if course.task_text(name, "probe.py") else STANDARD_PROBE,
+        experiments=_experiments(course, name),
+        settings=_settings(course, name),
+        mistakes=declared.sentences,
+        forbid=list(declared.forbid),
+        tries=declared.tries,
+        seconds=declared.seconds,
+        hidden=True,
+    )
+
+
+def _experiments(course: Course, name: str) -> dict[str, str]:
+    folder = course.task_folders[name]
+    files = [path for path in sorted(folder.glob("*.py")) if path.stem.isidentifier()]
+    sources = {path.stem: storage.read_text(path) for path in files if path.stem not in _NOT_FOR_THE_JUDGE}
+    if "checks" not in sources:
+        raise Refusal(f"{folder} has no checks.py. An agent task is decided by the experiments in it.")
+    tests = _load_as_the_judge_will(folder, sources)
+    if not tests or any("trial" not in inspect.signature(test).parameters for test in tests.values()):
+        raise Refusal(f"{folder / 'checks.py'} must have tests, each of the form `def test_something(trial):`.")
+    return sources
+
+
+def _load_as_the_judge_will(folder: Path, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
+    """The course cannot be imported here, since a student's judge does not have it."""
+    alone = (
+        "These files run in the judge, with neither torch nor reference/. They import each other with `from . import`."
+    )
+    for module, source in sources.items():
+        if re.search(r"(?m)^\s*(import|from) torch\b", source):
+            raise Refusal(f"{folder / module}.py imports torch. {alone}")
+    try:
+        return check_modules.load(folder.name, sources)
+    except Exception as error:
+        own = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(f"{folder.name}/")
+        ]
+        where = f"{folder.parent / own[-1].filename}, line {own[-1].lineno}" if own else folder
+        advice = f". {alone}" if isinstance(error, ImportError) else ""
+        raise Refusal(f"{where}: {type(error).__name__}: {error}{advice}") from None
+
+
+def _settings(course: Course, name: str) -> dict[str, Any]:
+    path = course.modules[course.homes[name]].path
+    with course.importable(), course.blame(path):
+        defaults = getattr(importlib.import_module(course.homes[name]), "SETTINGS", None)
+        is_usable = dataclasses.is_dataclass(defaults) and hasattr(defaults, "steps") and hasattr(defaults, "seed")
+        if not is_usable or isinstance(defaults, type):
+            raise Refusal(f"{path} must set SETTINGS to an instance of a dataclass with at least `steps` and `seed`.")
+        settings: dict[str, Any] = msgspec.to_builtins(defaults)
+    return settings
+
+
+def probes(course: Course, tasks: Iterable[Agent]) -> dict[str, str]:
+    """The source of each task's own probe, by the name of its module."""
+    return {task.probe: course.task_text(task.id, "probe.py") for task in tasks if task.probe != STANDARD_PROBE}
+
+
+def preload(course: Course, task: Agent) -> list[str]:
+    """What its workers import before they meet a student's code."""
+    try:
+        return [STANDARD_PROBE, task.probe, *filter(None, map(module_to_preload, task.forbid))]
+    except ValueError as error:
+        raise Refusal(f"{course.task_folders[task.id] / 'task.py'}, `forbid`: {error}.") from None
+
+
+def reward(course: Course, assignment: Assignment, task_id: str, task: Agent, rung: Rung) -> AgentReward:
+    where, defaults = f"{assignment.path}: {task_id}", task.settings
+    if not rung.world:
+        raise Refusal(f'{where} needs a world for {task.id} to train on, as in world = "CartPole-v1".')
+    for key, value in rung.settings.items():
+        if key not in defaults:
+            raise Refusal(f"{where}: {unknown('setting', key, defaults)}")
+        if type(value) is not type(defaults[key]) and (type(value), type(defaults[key])) != (int, float):
+            raise Refusal(f"{where}: {key} must be of the same type as its default, {defaults[key]!r}.")
+    if (defaults | rung.settings)["steps"] < 1:
+        raise Refusal(f"{where}: steps must be at least 1.")
+    arena = worlds.arena(course, assignment, rung.world)
+    return AgentReward(
+        id=task_id,
+        points=rung.points,
+        needs=[task.id],
+        agent=task.id,
+        world=arena.name,
+        threshold=rung.threshold,
+        changes=rung.changes,
+        rule=arena.description,
+    )

@@ -1,0 +1,1 @@
+"""`grade generate`: the handout, the notebook and the files of each platform."""

@@ -1,0 +1,64 @@
+"""The files of a handout."""
+
+from grader.authoring.generating import written
+from grader.authoring.generating.notebooks import Texts, names_used, notebook
+from grader.authoring.sources.course import Assignment, Course
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle
+from grader.judge.plugin import check_files
+from grader.platforms import github
+from grader.reports.templating import render
+from grader.text import listed
+
+CLOSING_MARK = "<!-- tasks -->"  # what follows it in handout.md comes after the tasks
+
+_CONFTEST = '''"""Lets plain `pytest` run the checks on the answers in this handout."""
+
+from pathlib import Path
+
+from grader.judge.plugin import InHandout
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(InHandout(Path(__file__).resolve().parents[2], config))
+'''
+_GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.pytest_cache/\nanswers-preview.html\nruns/\nsubmission.zip\n"
+
+
+def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
+    def lesson(task: str) -> str:
+        if task in assignment.manifest.tasks:
+            return course.task_text(task, "lesson.md").strip()
+        return f"`grade bring` copies your answer from `{course.graded[task]}`. It earns nothing, but is needed here."
+
+    introduction, _, closing = course.handout_text(assignment).partition(CLOSING_MARK)
+    return Texts(
+        assignment.manifest.title or assignment.name,
+        introduction.strip(),
+        {task.id: lesson(task.id) for task in bundle.definitions},
+        closing.strip(),
+        {name for task in bundle.definitions for name in names_used(course.modules[task.module].source, task.id)},
+    )
+
+
+def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[str, bytes]) -> dict[str, bytes]:
+    """`bundle` is the public one."""
+    packages = listed(bundle.runtime.packages)
+    files = {course.modules[name].file: source for name, source in bundle.modules.items() if name in course.modules}
+    files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
+    files |= written.files(bundle)
+    files |= {
+        "README.md": render("authoring/templates/README.md.jinja", bundle=bundle, packages=packages, **vars(texts)),
+        ".gitignore": _GITIGNORE,
+        "grading/checks/conftest.py": _CONFTEST,
+    }
+    return (
+        {name: text.encode() for name, text in files.items()}
+        | bundle.data
+        | runtime
+        | github.files(bundle)
+        | {
+            bundles.IN_HANDOUT.as_posix(): bundles.sealed(bundle),
+            f"{bundle.assignment}.ipynb": notebook(bundle, texts, bundle.modules),
+        }
+    )

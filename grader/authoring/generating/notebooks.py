@@ -1,0 +1,94 @@
+"""An assignment as a notebook, from the same sources as its files."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from grader.authoring.generating import written
+from grader.authoring.sources.reachable import top_level_names
+from grader.formats import release as releases
+from grader.formats.bundle import Bundle
+from grader.reports.templating import render
+
+_METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+    "language_info": {"name": "python"},
+}
+
+
+@dataclass
+class Texts:
+    """What the README and the notebook both say."""
+
+    title: str
+    introduction: str
+    lessons: dict[str, str]
+    closing: str
+    used: set[str]  # the global names that the tasks' signatures and solutions mention
+
+
+def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
+    """`sources` has each task's module: stubbed for the student, or solved for the instructor."""
+    how = "When you are done, save this notebook and hand it in (on Colab: File, Download, Download .ipynb)."
+    if bundle.definitions:
+        how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
+    points = render("authoring/templates/points.md.jinja", bundle=bundle).strip()
+    setup = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
+    cells = [
+        new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
+        new_code_cell(setup.strip()),
+        new_code_cell(_imports(bundle, texts.used)),
+    ]
+    for task in bundle.definitions:
+        cells += [
+            new_markdown_cell(f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
+            new_code_cell(definition(sources[task.module], task.id)),
+            new_code_cell(f'check("{task.id}")'),
+        ]
+    if bundle.rewards:
+        cells += [
+            new_markdown_cell(
+                "## Training\n\nThis trains with your answers, checks the rewards, and draws the learning curves."
+            ),
+            new_code_cell("grader.notebook.learn()"),  # a student may well have a `learn()` too
+        ]
+    # Odd parts are the fenced Python of the closing text, which the student can run here.
+    for index, part in enumerate(re.split(r"```python\n(.*?)```", texts.closing, flags=re.DOTALL)):
+        if part.strip():
+            cells.append(new_code_cell(part.strip()) if index % 2 else new_markdown_cell(part.strip()))
+    cells += written.cells(bundle)
+    for index, cell in enumerate(cells):
+        cell["id"] = f"cell-{index}"
+    return (str(nbformat.writes(new_notebook(cells=cells, metadata=_METADATA))) + "\n").encode()
+
+
+def _node(source: str, name: str) -> ast.FunctionDef | ast.ClassDef:
+    return next(
+        node
+        for node in ast.parse(source).body
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name
+    )
+
+
+def definition(source: str, name: str) -> str:
+    node = _node(source, name)
+    first = min(part.lineno for part in [node, *node.decorator_list])
+    return "\n".join(source.split("\n")[first - 1 : node.end_lineno])
+
+
+def names_used(source: str, name: str) -> set[str]:
+    return {part.id for part in ast.walk(_node(source, name)) if isinstance(part, ast.Name)}
+
+
+def _imports(bundle: Bundle, used: set[str]) -> str:
+    """The libraries that the stubs' files import, and whatever else the tasks name."""
+    lines: set[str] = set()
+    for module in {task.module for task in bundle.definitions}:
+        for name, node in top_level_names(bundle.modules[module]):
+            if name not in bundle.points and (name in used or name in bundle.packages):
+                is_import = isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0)
+                lines.add(ast.unparse(node) if is_import else f"from {module} import {name}")
+    return "\n".join(sorted(lines, key=lambda line: (line.startswith("from"), line)))

@@ -1,0 +1,63 @@
+"""Gives a handout its release id, and records it as it was given out."""
+
+import hashlib
+import json
+
+import msgspec
+
+from grader.authoring.generating.notebooks import Texts, definition
+from grader.formats import release as releases
+from grader.formats.bundle import Bundle
+from grader.formats.release import Cell, Release
+
+
+def release_id(public: Bundle, texts: Texts, runtime: dict[str, bytes]) -> str:
+    """The same for every generation of the same handout, whatever the secret and the hidden cases."""
+    parts = (public, texts, _digests(runtime))
+    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:8]
+
+
+def stamp(private: Bundle, release: str) -> None:
+    """The comment goes at the end of each file that the student fills in, so that no line's number changes."""
+    private.release = release
+    for module in set(private.homes.values()):
+        private.modules[module] += f"\n\n{releases.stamp(release)}\n"
+
+
+def changes_since(earlier: Bundle | None, public: Bundle) -> dict[str, list[str]]:
+    """For each earlier release, the tasks that have changed since. Both bundles are public ones.
+
+    A release that has come back lists itself too, which is how `grade update` knows it for the later one.
+    """
+    if earlier is None or not earlier.release:
+        return {}
+    if earlier.release == public.release:
+        return earlier.changed_since
+    changed = [task for task in public.points if _contract(earlier, task) != _contract(public, task)]
+    history: dict[str, list[str]] = earlier.changed_since | {earlier.release: []}
+    return {release: sorted({*tasks, *changed} & public.points.keys()) for release, tasks in history.items()}
+
+
+def _contract(bundle: Bundle, task: str) -> tuple[bytes, str] | None:
+    """What a student is told about a task, and what it is checked against in public."""
+    if task not in bundle.points:
+        return None
+    stub = definition(bundle.modules[bundle.homes[task]], task) if task in bundle.homes else ""
+    return msgspec.json.encode(bundle.task(task), order="deterministic"), stub
+
+
+def listing(handout: dict[str, bytes], bundle: Bundle) -> dict[str, bytes]:
+    """The handout's `grading/release.json`."""
+    editable = [name for name in handout if name.endswith((".py", ".md", ".gitignore"))]
+    cells = json.loads(handout[f"{bundle.assignment}.ipynb"])["cells"]
+    release = Release(
+        id=bundle.release,
+        sha256=_digests(handout),
+        texts={name: handout[name].decode() for name in sorted(editable) if not name.startswith("grading/")},
+        cells=[Cell(cell["cell_type"], "".join(cell["source"])) for cell in cells],
+    )
+    return {releases.IN_HANDOUT.as_posix(): msgspec.json.encode(release)}
+
+
+def _digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}

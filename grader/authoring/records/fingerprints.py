@@ -1,0 +1,47 @@
+"""Records how a known mistake differs from the reference, so that the judge can know it again."""
+
+from collections.abc import Callable
+
+from grader.authoring.tasks.rule import Mistake
+from grader.formats.records import Fingerprint, Record, Suite, pack
+from grader.judge.rules.agreement import agree
+from grader.judge.rules.probed_answer import REPEATED_CASES
+from grader.values import MISSING, Array, Observation, Sample
+
+Observe = Callable[[int, int], Observation]  # of the mistake, given the number of a case and of the attempt
+
+
+def fingerprint(mistake: Mistake, suite: Suite, observe: Observe) -> Fingerprint:
+    def attempt(number: int, repeat: int) -> Observation | None:
+        try:
+            return observe(number, repeat)
+        except Exception:
+            return None
+
+    seen = [attempt(number, 1) for number in range(len(suite.records))]
+    differences = [each and _differences(record, each) for record, each in zip(suite.records, seen, strict=True)]
+    wrong = [number for number, each in enumerate(differences) if each]
+    for number in [] if suite.is_random else wrong[:REPEATED_CASES] * 2:
+        again, first = attempt(number, 2), differences[number] or {}
+        if again and not all(agree(value, again.get(key, MISSING)) for key, value in first.items()):
+            return Fingerprint(mistake.id, mistake.message, pack([]), unsteady=True)
+    # Where one spelling of a slip gives a wrong shape, another raises. Its wrong numbers are the evidence.
+    misshapen = [_is_misshapen(record, each) for record, each in zip(suite.records, differences, strict=True)]
+    if any(each and "result" in each and not odd for each, odd in zip(differences, misshapen, strict=True)):
+        differences = [None if odd else each for each, odd in zip(differences, misshapen, strict=True)]
+    return Fingerprint(mistake.id, mistake.message, pack(differences), mistake.raises)
+
+
+def _differences(record: Record, seen: Observation) -> Observation:
+    """What lies within the tolerance is kept too, since a student's spelling of the mistake may lie just outside."""
+    differences = {}
+    for key, right in record.expected.items():
+        value, leeway = seen.get(key, MISSING), record.leeways.get(key)
+        if isinstance(value, Sample) or not agree(right, value, leeway if isinstance(leeway, Array) else 0):
+            differences[key] = value
+    return differences
+
+
+def _is_misshapen(record: Record, differences: Observation | None) -> bool:
+    ours, theirs = record.expected.get("result"), (differences or {}).get("result")
+    return isinstance(ours, Array) and isinstance(theirs, Array) and ours.shape != theirs.shape

@@ -1,0 +1,1 @@
+"""`grade verify`: tries each task with right answers and wrong ones."""

@@ -1,0 +1,87 @@
+"""`grade verify` for an agent task: right styles pass, and each known mistake fails and gets its name."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.authoring.bundling.agents import agent_task
+from grader.authoring.sources.course import Course
+from grader.authoring.tasks.agent import WrongAgent
+from grader.authoring.verifying.rule_verification import Finding
+from grader.errors import Refusal
+from grader.formats import storage
+from grader.formats.bundle import Agent
+from grader.formats.result import Task
+from grader.handin.reading import of_sources
+from grader.judge import Judge
+from grader.judge.options import OnProgress, Options
+from grader.text import listed
+
+Sources = dict[str, str]  # the modules of a hand-in
+
+
+def right_styles(course: Course, task: Agent, solved: Sources) -> dict[str, Sources]:
+    """Each file or folder in the task's `styles` folder, as a hand-in. The reference answers the other tasks."""
+    with_stub = course.sources(solved=course.homes.keys() - {task.id})
+    others = {name: with_stub[name] for name in solved}
+    styles: dict[str, Sources] = {}
+    for path in sorted(course.task_folders[task.id].glob("styles/[!._]*")):
+        files: list[Path] = sorted(path.glob("*.py")) if path.is_dir() else [path]
+        if path.is_dir() or path.suffix == ".py":
+            styles[path.stem] = others | {file.stem: storage.read_text(file) for file in files}
+    return styles
+
+
+def wrong_agents(course: Course, task: Agent, solved: Sources) -> list[tuple[str, Sources]]:
+    """Each spelling of each known mistake, as its id and a hand-in."""
+    with course.importable():
+        declared = agent_task(course, task.id)
+    assert declared
+    return [
+        (wrong.id, solved | {task.module: _edited(solved[task.module], wrong, course.task_folders[task.id])})
+        for wrong in declared.wrong_agents
+    ]
+
+
+def _edited(source: str, wrong: WrongAgent, folder: Path) -> str:
+    for old, new in wrong.edits.items():
+        if (count := source.count(old)) != 1:
+            raise Refusal(
+                f"{folder / 'task.py'}: the mistake {wrong.id} replaces {old!r}, "
+                f"which occurs {count} times in the reference and must occur once."
+            )
+        source = source.replace(old, new)
+    return source
+
+
+def findings(course: Course, judge: Judge, task: Agent, solved: Sources, on_progress: OnProgress) -> Iterator[Finding]:
+    def grade(sources: Sources) -> Task:
+        return judge.grade(of_sources(sources), Options((task.id,))).tasks[-1]
+
+    wrong = wrong_agents(course, task, solved)
+    styles, failed = right_styles(course, task, solved), 0
+    for number, (style, sources) in enumerate(styles.items(), 1):
+        on_progress(f"{task.id}'s styles", number / len(styles))
+        if (outcome := grade(sources)).status != "passed":
+            failed += 1
+            yield Finding(False, f"{task.id}: the right style {style} fails:\n{outcome.feedback()}")
+    yield Finding(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
+
+    failed = 0
+    for number, (mistake, sources) in enumerate(wrong, 1):
+        on_progress(f"{task.id}'s mistakes", number / len(wrong))
+        if complaint := _complaint(grade(sources), mistake):
+            failed += 1
+            yield Finding(False, f"{task.id}: the mistake {mistake} {complaint}")
+    known = {mistake for mistake, _ in wrong}
+    if not failed:
+        yield Finding(True, f"{task.id}: {len(known)} known mistakes in {len(wrong)} spellings are caught and named")
+    if unproven := task.mistakes.keys() - known:
+        yield Finding(False, f"{task.id}: no spelling shows that {listed(sorted(unproven))} can be named")
+
+
+def _complaint(outcome: Task, mistake: str) -> str:
+    if all(check.status == "passed" for check in outcome.checks if not check.hidden):
+        return "passes the public checks"
+    if outcome.mistake != mistake:
+        return f"is named {outcome.mistake}" if outcome.mistake else f"is not named:\n{outcome.feedback()}"
+    return ""

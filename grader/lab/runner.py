@@ -1,0 +1,200 @@
+"""The code that the lab runs, and the workers that run it."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.errors import Refusal
+from grader.formats import bundle as bundles
+from grader.formats.bundle import Bundle
+from grader.formats.lab import RunExperiment
+from grader.formats.protocol import Train
+from grader.formats.runs import About, Run
+from grader.handin.files import Gathered
+from grader.judge import Judge
+from grader.judge.rewards.training import evaluate, policy_of
+from grader.judge.rules import explanation
+from grader.judge.sitting import Sitting
+from grader.judge.worker import Stopped, Worker, progress_to
+from grader.lab import whole_agents
+from grader.lab.files import Files
+from grader.text import listed, unknown
+from grader.values import Array, Observation
+from grader.worlds import catalogue
+from grader.worlds.arena import Arena, Policy
+
+UNLIMITED = 1e9  # seconds: the lab has a person, and Ctrl-C
+
+OnProgress = Callable[[float], None]
+
+
+@dataclass
+class Plan:
+    """One training."""
+
+    agent: str
+    seed: int = 0
+    preset: str | None = None
+    changes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Different settings never share a file."""
+        digest = hashlib.sha256(repr(sorted(self.changes.items())).encode()).hexdigest()[:6]
+        return "-".join(filter(None, [self.agent, self.preset, digest if self.changes else None, f"seed{self.seed}"]))
+
+
+@dataclass
+class Trained:
+    """An agent that can be asked what to do, for as long as its worker lives."""
+
+    run: Run
+    arena: Arena
+    policy: Policy
+    gamma: float | None  # by which its scores are discounted, or None if they are not values
+
+
+@contextlib.contextmanager
+def opened(bundle: Bundle, work: Path | Gathered | None) -> Iterator["Bench"]:
+    """`work` is the student's files. Without any, the bundle's own modules, which must then be solved."""
+    with Judge(bundle) as judge, judge.sit(work or Gathered()) as sitting:
+        yield Bench(judge, sitting)
+
+
+class Bench:
+    def __init__(self, judge: Judge, sitting: Sitting) -> None:
+        self.judge, self.bundle, self._sitting = judge, judge.bundle, sitting
+        self.files = Files(sitting)
+        self._whole_agents = {task.id: [task.id] for task in self.bundle.whole_agents}
+        self.agents = self.bundle.agents | self._whole_agents  # each with the tasks that it needs
+
+    def agent_named(self, name: str) -> str:
+        """One of the course's agents, or a module of the student's."""
+        own = name.removeprefix("./").removesuffix(".py").replace("/", ".")
+        plain = own.lower().replace("-", "_").removeprefix("reward_")
+        for candidate in (plain, f"{plain}_agent"):
+            if candidate in self.agents:
+                return candidate
+        for task in self.bundle.whole_agents:
+            if own == task.module:
+                return task.id
+        if own in self.files.sources:
+            return own
+        raise Refusal(unknown("agent", name, self.agents))
+
+    def arena(self, world: str) -> Arena:
+        return catalogue.arena(self.bundle, world)
+
+    def plan(self, name: str, seed: int = 0, preset: str | None = None, changes: dict[str, Any] | None = None) -> Plan:
+        """`name` is an agent's, or a reward task's: then the plan has that task's world and settings."""
+        if preset and preset not in self.bundle.presets:
+            raise Refusal(unknown("preset", preset, self.bundle.presets))
+        if changes and "world" in changes:
+            self.arena(changes["world"])  # so that a misspelt name is refused before any training
+        for reward in self.bundle.rewards:
+            if name == reward.id:
+                return Plan(reward.agent, seed, preset, reward.changes | (changes or {}))
+        return Plan(self.agent_named(name), seed, preset, changes or {})
+
+    def missing(self, agent: str) -> list[str]:
+        """The tasks that this agent or experiment needs and that cannot run."""
+        return [task for task in self._needs(agent) if not self._sitting.runnable([task])]
+
+    def code(self, plan: Plan) -> str:
+        """A digest of all that would train it."""
+        sources = self.files.used_by(plan.preset or self.bundle.homes.get(plan.agent, plan.agent))
+        tasks = [task for task, home in self.bundle.homes.items() if home in sources]
+        return hashlib.sha256(msgspec.json.encode([sources, self._sitting.answers.files(tasks)])).hexdigest()
+
+    def trained(self, plan: Plan, on_progress: OnProgress) -> contextlib.AbstractContextManager[Trained]:
+        train = self._whole_agent if plan.agent in self._whole_agents else self._module
+        return train(plan, on_progress)
+
+    @contextlib.contextmanager
+    def _whole_agent(self, plan: Plan, on_progress: OnProgress) -> Iterator[Trained]:
+        if plan.preset:
+            raise Refusal(f"The {plan.preset} preset has no settings for {plan.agent}.")
+        task = self.bundle.agent(plan.agent)
+        settings = whole_agents.settings_for(self.bundle, task, {"seed": plan.seed} | plan.changes)
+        arena = self.arena(settings["world"])
+        with (
+            self._worker(plan.agent) as worker,
+            whole_agents.trained(worker, self.bundle, task, arena, settings, UNLIMITED, on_progress) as (
+                policy,
+                returns,
+            ),
+        ):
+            run = Run(self._about(plan, settings, arena, policy), np.array(returns, dtype=np.float32), weights={})
+            yield Trained(run, arena, policy, settings.get("gamma"))
+
+    @contextlib.contextmanager
+    def _module(self, plan: Plan, on_progress: OnProgress) -> Iterator[Trained]:
+        with self._worker(plan.agent) as worker:
+            request = Train(plan.agent, {"seed": plan.seed} | plan.changes, plan.preset)
+            seen = worker.require(request, UNLIMITED, progress_to(on_progress))
+            settings: dict[str, Any] = msgspec.json.decode(str(seen["settings"]))
+            if "world" not in settings:
+                raise Refusal(f"The SETTINGS of {plan.agent} need a field `world`, which names where it is measured.")
+            arena = self.arena(str(settings["world"]))
+            policy = policy_of(worker, arena, UNLIMITED)
+            arrays = {key: value.numpy() for key, value in seen.items() if isinstance(value, Array)}
+            returns = arrays.pop("returns")
+            weights = {key.removeprefix("weights:"): array for key, array in arrays.items()}
+            run = Run(self._about(plan, settings, arena, policy), returns, weights)
+            yield Trained(run, arena, policy, settings.get("gamma") if seen["scores"] == "values" else None)
+
+    def train(self, plan: Plan, on_progress: OnProgress) -> Run:
+        with self.trained(plan, on_progress) as trained:
+            return trained.run
+
+    @contextlib.contextmanager
+    def policy(self, run: Run, on_progress: OnProgress = lambda fraction: None) -> Iterator[Policy]:
+        """A whole agent may be any Python object, so it is not saved. It is trained again, on the same seed."""
+        about = run.about
+        if about.agent in self._whole_agents:
+            with self.trained(Plan(about.agent, changes=about.settings), on_progress) as trained:
+                yield trained.policy
+            return
+        with self._worker(self.agent_named(about.agent)) as worker:
+            weights = {name: Array.of(array) for name, array in run.weights.items()}
+            worker.require(Train(about.agent, about.settings, about.preset, weights), UNLIMITED)
+            yield policy_of(worker, self.arena(run.world), UNLIMITED)
+
+    def run_experiment(self, name: str, seed: int) -> Observation:
+        if name not in self.bundle.experiments:
+            raise Refusal(unknown("experiment", name, self.bundle.experiments))
+        with self._worker(name) as worker:
+            return worker.require(RunExperiment(name, seed), UNLIMITED)
+
+    def _needs(self, name: str) -> list[str]:
+        return (self.agents | self.bundle.experiments).get(name, [])
+
+    def _about(self, plan: Plan, settings: dict[str, Any], arena: Arena, policy: Policy) -> About:
+        mean, greedy = evaluate(policy, arena, bundles.seed_for("lab", settings["seed"]))
+        return About(
+            agent=plan.agent,
+            preset=plan.preset,
+            settings=settings,
+            code=self.code(plan),
+            mean_return=mean,
+            greedy_return=greedy,
+        )
+
+    @contextlib.contextmanager
+    def _worker(self, name: str) -> Iterator[Worker]:
+        """One in which the student's answers and files stand in for the course's."""
+        if missing := self.missing(name):
+            raise Refusal(f"{name} needs {listed(missing)}. `grade check` says what is left to do.")
+        try:
+            with self._sitting.worker(self._sitting.runnable(self._needs(name))) as worker:
+                if name not in self._whole_agents:  # which is all the student's already
+                    worker.require(self.files.request(), UNLIMITED)
+                yield worker
+        except Stopped as stopped:
+            raise Refusal(f"{name} stopped.\n{explanation.of_failure(None, stopped.outcome)}") from None
