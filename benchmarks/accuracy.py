@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from benchmarks import peers
 from benchmarks.timing import Workspace
 from grader.classroom import judges
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from tests import synthetic
 from tests.synthetic import Sample
 
@@ -37,7 +37,7 @@ def _passes_one_assertion(sample: Sample) -> bool:
     return True
 
 
-def _feedback(task: Task) -> str:
+def _feedback(task: TaskResult) -> str:
     """The most that a wrong answer is told."""
     if task.mistake:
         return NAMED
@@ -47,7 +47,7 @@ def _feedback(task: Task) -> str:
     return EVERYWHERE if _ALL_CASES.search(feedback) else ONE_CASE
 
 
-def _verdicts(graded: dict[Sample, Task]) -> Iterator[str]:
+def _verdicts(graded: dict[Sample, TaskResult]) -> Iterator[str]:
     right = [task for sample, task in graded.items() if sample.is_right]
     wrong = [task for sample, task in graded.items() if not sample.is_right]
     yield f"right answers that pass: {sum(task.status == 'passed' for task in right)} of {len(right)}"
@@ -55,12 +55,12 @@ def _verdicts(graded: dict[Sample, Task]) -> Iterator[str]:
     yield f"public and hidden verdicts differ: {sum(map(_verdicts_differ, graded.values()))}"
 
 
-def _verdicts_differ(task: Task) -> bool:
+def _verdicts_differ(task: TaskResult) -> bool:
     failed = {check.hidden for check in task.checks if check.status != "passed"}
     return len(failed) == 1
 
 
-def _labelled(graded: dict[Sample, Task]) -> Iterator[str]:
+def _labelled(graded: dict[Sample, TaskResult]) -> Iterator[str]:
     wrong = {sample: task for sample, task in graded.items() if not sample.is_right}
     known = [task.mistake == sample.mistake for sample, task in wrong.items() if sample.mistake]
     unknown = [task.mistake is None for sample, task in wrong.items() if not sample.mistake]
@@ -70,7 +70,7 @@ def _labelled(graded: dict[Sample, Task]) -> Iterator[str]:
     yield f"of deep-q's wrong answers, one assertion for each rule catches {sum(caught)} of {len(caught)}"
 
 
-def _blind(graded: dict[Sample, Task]) -> Iterator[str]:
+def _blind(graded: dict[Sample, TaskResult]) -> Iterator[str]:
     told = Counter(
         _feedback(task) for sample, task in graded.items() if not sample.is_right and task.status == "failed"
     )

@@ -31,7 +31,7 @@ def cost(workspace: Workspace) -> Iterator[str]:
 
 
 def fairness(workspace: Workspace) -> Iterator[str]:
-    """right DQNs in each style, and stable-baselines3's with its ban lifted, in every try of every experiment"""
+    """right DQNs in each style, and stable-baselines3's with its ban lifted, in every try of every check"""
     return _misses("from-scratch", "train_dqn", "stable_baselines_dqn.py")
 
 

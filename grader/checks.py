@@ -3,7 +3,7 @@
 A check is a pytest test, and its docstring is the title that the student reads. A task whose only
 failed checks are marked `side_condition` gets half its points; any other failure gives none.
 
-The names that the experiments of an agent task need are offered here too.
+The names that the checks of an agent task need are offered here too.
 """
 
 import pytest

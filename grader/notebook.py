@@ -121,11 +121,11 @@ def experiment(name: str, runs: int | None = None) -> None:
         progress = partial(terminal.logged_progress("Running", stderr=False), name)
         try:
             with sitting:
-                findings = experiments.run(runner.Bench(_kernel().judge, sitting), name, runs, progress)
+                measured = experiments.run(runner.LabRunner(_kernel().judge, sitting), name, runs, progress)
         except Refusal as refusal:
             raise Refusal(cell_names.put_in(str(refusal))) from None
-        display(Image(as_png(findings.figure())))
-        terminal.say("\n".join([*findings.summary(), "", findings.plot.question]))
+        display(Image(as_png(measured.figure())))
+        terminal.say("\n".join([*measured.summary(), "", measured.plot.question]))
 
 
 def preview() -> None:

@@ -18,7 +18,7 @@ from grader.classroom import judges
 from grader.formats import storage
 from grader.formats.archives import under, zipped
 from grader.formats.manifest import Manifest
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from grader.handin.files import Gathered, Upload
 
 ROOT = Path(__file__).parents[1]
@@ -112,7 +112,7 @@ def brief_of_every_task(file: str = "answers.toml") -> judges.Brief:
     return judges.Brief("samples", msgspec.json.encode(bundle), True, [])
 
 
-def grade_sample(brief: judges.Brief, sample: Sample) -> Task:
+def grade_sample(brief: judges.Brief, sample: Sample) -> TaskResult:
     source = answer(sample.task, sample.body, _stubs()[course().homes[sample.task]])
     result = judges.grade(brief, Gathered([Upload("work.py", source.encode())]))
     return next(task for task in result.tasks if task.id == sample.task)

@@ -23,7 +23,7 @@ from grader.classroom.views.ledger import ShownRow, ViewLedger
 from grader.errors import Refusal
 from grader.formats import lateness, storage
 from grader.formats.bundle import Late, Written
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 
 UNKNOWN_WORK = "unknown"  # stands for the digest of a hand-in, which release 0.1 did not keep
 _ONLY_POINTS = "unknown"  # the isolation of a result that was made up from a row of grades.csv
@@ -226,9 +226,9 @@ def _first_result(folder: Path, row: dict[str, str], tasks: list[str], members: 
         max_score=int(number_or_none(row["max_score"]) or 0),
         isolation=_ONLY_POINTS,
         tasks=[
-            Task(name, "skipped", 0, 1)
+            TaskResult(name, "skipped", 0, 1)
             if each is None
-            else Task(name, "passed" if each else "not_started", int(each), int(each))
+            else TaskResult(name, "passed" if each else "not_started", int(each), int(each))
             for name, each in points.items()
         ],
     )

@@ -85,12 +85,12 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
         say(each.name, "bold")
         with terminal.progress("Working on") as progress:
             if calibrate:
-                findings = calibration.calibrate(course, each, calibrate, progress)
+                remarks = calibration.calibrate(course, each, calibrate, progress)
             else:
-                findings = verification.verify(course, each, rules_only, progress, secrets)
-        for finding in findings:
-            say(f"  {'ok  ' if finding.ok else 'FAIL'}  {finding.text}", "" if finding.ok else "bold red")
-            sound &= finding.ok
+                remarks = verification.verify(course, each, rules_only, progress, secrets)
+        for remark in remarks:
+            say(f"  {'ok  ' if remark.ok else 'FAIL'}  {remark.text}", "" if remark.ok else "bold red")
+            sound &= remark.ok
     sys.exit(0 if sound else 1)
 
 

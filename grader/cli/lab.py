@@ -18,8 +18,8 @@ from grader.reports.terminal import say
 from grader.text import listed
 
 if TYPE_CHECKING:
-    from grader.formats.runs import Run
-    from grader.lab.runner import Bench, Plan
+    from grader.formats.runs import TrainedAgent
+    from grader.lab.runner import LabRunner, TrainingPlan
 
 
 def _choices(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[str]]:
@@ -46,7 +46,7 @@ runs_folder = click.option(
 )
 
 
-def _bench(*agents: str) -> "AbstractContextManager[Bench]":
+def _runner(*agents: str) -> "AbstractContextManager[LabRunner]":
     from grader.lab.runner import opened
 
     if handout := bundles.handout_around(Path.cwd()):
@@ -57,13 +57,13 @@ def _bench(*agents: str) -> "AbstractContextManager[Bench]":
     return opened(*reference_for(Course(), agents))
 
 
-def _say_what_was_edited(bench: "Bench", modules: list[str]) -> None:
-    if edited := sorted({path for module in modules for path in bench.files.edited(module)}):
+def _say_what_was_edited(runner: "LabRunner", modules: list[str]) -> None:
+    if edited := sorted({path for module in modules for path in runner.files.edited(module)}):
         say(f"This ran your changes to {listed(edited)}.", "yellow")
         say("`grade check` and the autograder take only your answers, and train with the handout's own code.", "yellow")
 
 
-def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
+def _train(runner: "LabRunner", plan: "TrainingPlan", out: Path) -> "TrainedAgent":
     from grader.lab import comparing, policy_picture
     from grader.reports import plots
 
@@ -71,7 +71,7 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
     outputs.refuse_to_replace_in(out, [path.name, f"{plan.name}.png", f"{plan.name}-learned.png"])
     with (
         terminal.progress("Training", steps=4) as progress,
-        bench.trained(plan, partial(progress, plan.agent)) as agent,
+        runner.trained(plan, partial(progress, plan.agent)) as agent,
     ):
         run = agent.run
         run.save(path)
@@ -89,7 +89,7 @@ def _train(bench: "Bench", plan: "Plan", out: Path) -> "Run":
         say(f"Unseen episodes: {figures['unseen']} (plain greedy: {figures['greedy']})", "bold")
         say(f"{comparing.GREEDY} {agent.arena.rule}", "dim")
     say(f"Saved {listed(map(str, [path, *pictures]))}")
-    _say_what_was_edited(bench, [plan.preset or plan.agent])
+    _say_what_was_edited(runner, [plan.preset or plan.agent])
     return run
 
 
@@ -104,8 +104,8 @@ def train(agent: str, changes: dict[str, str], preset: str | None, seed: int, ou
 
     AGENT is one that `grade list` names, a reward task, or a Python file of your own.
     """
-    with _bench(agent) as bench:
-        _train(bench, bench.plan(agent, seed, preset, changes), out)
+    with _runner(agent) as runner:
+        _train(runner, runner.plan(agent, seed, preset, changes), out)
 
 
 @click.command()
@@ -119,17 +119,17 @@ def play(agent: str, gif: Path | None, episodes: int, seed: int, out: Path) -> N
 
     AGENT is a saved file, or a name: then its latest saved run plays, and is trained first if there is none.
     """
-    from grader.formats.runs import Run
+    from grader.formats.runs import TrainedAgent
     from grader.lab import playing
 
     is_saved = agent.endswith(".npz") or (Path(agent).is_file() and not agent.endswith(".py"))
-    run = Run.load(Path(agent)) if is_saved else None
-    with _bench(run.about.agent if run else agent) as bench:
+    run = TrainedAgent.load(Path(agent)) if is_saved else None
+    with _runner(run.about.agent if run else agent) as runner:
         if run is None:
-            plan = bench.plan(agent)
-            run = playing.latest_run(plan, out) or _train(bench, plan, out)
-        with terminal.progress("Training") as progress, bench.policy(run, partial(progress, "it again")) as policy:
-            watched = bench.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif))
+            plan = runner.plan(agent)
+            run = playing.latest_run(plan, out) or _train(runner, plan, out)
+        with terminal.progress("Training") as progress, runner.policy(run, partial(progress, "it again")) as policy:
+            watched = runner.arena(run.world).watch(policy, episodes, seed, pictures=bool(gif))
             frames = playing.thinned(watched) if gif else list(watched)
     if not gif:
         playing.animate(frames)
@@ -160,15 +160,15 @@ def compare(agents: tuple[str, ...], runs: int, choices: dict[str, list[str]], p
     common = [f"Preset: {preset}."] if preset else []
     fixed = {name: values[0] for name, values in choices.items() if len(values) == 1}
     common += [f"Seeds from {value}." if name == "seed" else f"{name} = {value}." for name, value in fixed.items()]
-    with _bench(*agents) as bench:
-        names = list(agents) or comparing.default_agents(bench, preset)
-        lines = comparing.plans_for(bench, names, choices, preset, runs)
+    with _runner(*agents) as runner:
+        names = list(agents) or comparing.default_agents(runner, preset)
+        lines = comparing.plans_for(runner, names, choices, preset, runs)
         saved = [f"{plan.name}.npz" for plans in lines.values() for plan in plans]
         outputs.refuse_to_replace_in(out, [*saved, "compare.png", "compare.html"])
         with terminal.progress("Training") as progress:
-            found = comparing.compare(bench, lines, out, progress)
-        comparing.save_page(bench, found, " ".join(common), out)
-        _say_what_was_edited(bench, [preset or plans[0].agent for plans in lines.values()])
+            found = comparing.compare(runner, lines, out, progress)
+        comparing.save_page(runner, found, " ".join(common), out)
+        _say_what_was_edited(runner, [preset or plans[0].agent for plans in lines.values()])
     width = max(20, *map(len, found))
     for world in dict.fromkeys(each[0].world for each in found.values()):
         say(f"  {world:{width}} {'last 100 training episodes':30} unseen episodes", "dim")
@@ -190,14 +190,14 @@ def experiment(name: str, runs: int | None, out: Path) -> None:
 
     name = name.lower().replace("-", "_").removesuffix(".py")
     outputs.refuse_to_replace_in(out, [f"{name}.png"])
-    with _bench() as bench:
+    with _runner() as runner:
         with terminal.progress("Running", steps=4) as progress:
-            findings = experiments.run(bench, name, runs, partial(progress, name))
-        _say_what_was_edited(bench, [name])
-    storage.write(out / f"{name}.png", plots.as_png(findings.figure()))
-    say(findings.plot.title, "bold")
-    say("\n".join(findings.summary()))
-    say(f"Saved {out / f'{name}.png'}\n\n{findings.plot.question}")
+            measured = experiments.run(runner, name, runs, partial(progress, name))
+        _say_what_was_edited(runner, [name])
+    storage.write(out / f"{name}.png", plots.as_png(measured.figure()))
+    say(measured.plot.title, "bold")
+    say("\n".join(measured.summary()))
+    say(f"Saved {out / f'{name}.png'}\n\n{measured.plot.question}")
 
 
 COMMANDS = [train, play, compare, experiment]

@@ -23,7 +23,7 @@ IN_AUTOGRADER = Path("bundle.json")
 HANDIN_SECONDS = 240  # on Gradescope's half a processor, eight of its ten minutes
 
 
-class Task(Struct, tag_field="kind", kw_only=True):
+class BundledTask(Struct, tag_field="kind", kw_only=True):
     """What every kind of task has. Each kind is a subclass, listed in `AnyTask`."""
 
     id: str
@@ -31,7 +31,7 @@ class Task(Struct, tag_field="kind", kw_only=True):
     needs: list[str] = []  # the tasks that must pass before this one is tried
 
 
-class Rule(Task, tag="rule", kw_only=True):
+class Rule(BundledTask, tag="rule", kw_only=True):
     """A function or class that is probed on cases."""
 
     module: str
@@ -49,7 +49,7 @@ class Settings(Rule, tag="settings", kw_only=True):
     """A function that returns an agent's settings. It has no one right answer, so it has no hidden cases."""
 
 
-class Reward(Task, tag="reward", kw_only=True):
+class Reward(BundledTask, tag="reward", kw_only=True):
     """A return that an agent must reach when it is trained with the student's rules."""
 
     agent: str
@@ -65,18 +65,19 @@ class Reward(Task, tag="reward", kw_only=True):
         return repr((self.agent, self.world, sorted(self.changes.items())))
 
 
-class Agent(Task, tag="agent", kw_only=True):
-    """A function that trains a whole agent on any environment. Experiments on small worlds decide it."""
+class WholeAgent(BundledTask, tag="agent", kw_only=True):
+    """A function that trains a whole agent on any environment. Checks on small worlds decide it."""
 
     module: str
     probe: str  # the module that calls it in the worker
-    experiments: dict[str, str]  # the source of its checks and their worlds, by module; no worker is sent it
-    settings: dict[str, Any]  # what it is given, unless an experiment or a reward changes them
+    # The source of its checks and their worlds, by module. No worker is sent it.
+    check_modules: dict[str, str] = field(name="experiments")
+    settings: dict[str, Any]  # what it is given, unless a check or a reward changes them
     mistakes: dict[str, str]  # the sentence of each
     tries: int
-    seconds: float  # for one training of an experiment
+    seconds: float  # for one training of a check
     forbid: list[str] = []
-    hidden: bool = False  # whether the experiments run again on worlds drawn from the secret
+    hidden: bool = False  # whether the checks run again on worlds drawn from the secret
 
 
 class AgentReward(Reward, tag="agent_reward", kw_only=True):
@@ -89,7 +90,7 @@ class RubricItem(Struct, forbid_unknown_fields=True, omit_defaults=True):
     id: str = ""  # says which item it is, whatever becomes of its text
 
 
-class Written(Task, tag="written", kw_only=True):
+class Written(BundledTask, tag="written", kw_only=True):
     """A question that a person marks. Only the private bundle has its rubric and model answer."""
 
     prompt: str
@@ -98,7 +99,7 @@ class Written(Task, tag="written", kw_only=True):
     model_figures: dict[str, bytes] = {}  # by SHA-256
 
 
-AnyTask = Written | Rule | Settings | Reward | Agent | AgentReward
+AnyTask = Written | Rule | Settings | Reward | WholeAgent | AgentReward
 
 
 class Preset(Struct):
@@ -166,13 +167,13 @@ class Bundle(Struct, kw_only=True):
         return [task for task in self.tasks if isinstance(task, Rule)]
 
     @property
-    def whole_agents(self) -> list[Agent]:
-        return [task for task in self.tasks if isinstance(task, Agent)]
+    def whole_agents(self) -> list[WholeAgent]:
+        return [task for task in self.tasks if isinstance(task, WholeAgent)]
 
     @property
-    def definitions(self) -> list[Rule | Agent]:
+    def definitions(self) -> list[Rule | WholeAgent]:
         """The tasks whose answer is a function or class of the student's."""
-        return [task for task in self.tasks if isinstance(task, Rule | Agent)]
+        return [task for task in self.tasks if isinstance(task, Rule | WholeAgent)]
 
     @property
     def rewards(self) -> list[Reward]:
@@ -190,7 +191,7 @@ class Bundle(Struct, kw_only=True):
     def task(self, task: str) -> AnyTask:
         return next(each for each in self.tasks if each.id == task)
 
-    def agent(self, task: str) -> Agent:
+    def agent(self, task: str) -> WholeAgent:
         return next(agent for agent in self.whole_agents if agent.id == task)
 
     def rule(self, task: str) -> Rule:

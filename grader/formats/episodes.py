@@ -19,7 +19,7 @@ class Discrete(Struct, tag=True):
 
 
 class TrainAgent(Struct, tag=True):
-    """Call the student's function. Until it returns, the worker sends `Reset` and `Step`."""
+    """Call the student's function. Until it returns, the worker sends `EnvReset` and `EnvStep`."""
 
     task: str
     probe: str  # the module that calls the function and questions what it returns
@@ -36,11 +36,11 @@ class Ask(Struct, tag=True):
     observations: Array
 
 
-class Reset(Struct, tag=True):
+class EnvReset(Struct, tag=True):
     seed: int | None
 
 
-class Step(Struct, tag=True):
+class EnvStep(Struct, tag=True):
     action: Array | str  # a description, if it was not numbers
 
 

@@ -7,10 +7,10 @@ import msgspec
 from grader.formats import records
 from grader.values import Observation
 
-Record = dict[str, Any]
+_Json = dict[str, Any]
 
 
-def _bundle_1_to_2(bundle: Record) -> Record:
+def _bundle_1_to_2(bundle: _Json) -> _Json:
     """Version 1 kept rules and rewards in two lists, and did not say which agents a preset covers."""
     rules, rewards = bundle.pop("rules"), bundle.pop("rewards")
     for rule in rules:
@@ -27,7 +27,7 @@ def _bundle_1_to_2(bundle: Record) -> Record:
     return bundle | {"tasks": rules + rewards, "presets": presets}
 
 
-def _suite_1_to_2(suite: Record) -> Record:
+def _suite_1_to_2(suite: _Json) -> _Json:
     """Version 1 kept its few cases as plain JSON, with what networks held at first among the expected values."""
     packed = []
     for case, seen in zip(suite["cases"], suite["expected"], strict=True):

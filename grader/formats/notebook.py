@@ -9,6 +9,6 @@ class DigestAnswer(Struct, tag=True):
     task: str
 
 
-class Held(Struct, frozen=True):
+class GlobalDigest(Struct, frozen=True):
     digest: str
     shown: str  # the value, if it is short enough to quote

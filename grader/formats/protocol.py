@@ -6,7 +6,7 @@ from typing import IO, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from grader.formats.episodes import Ask, Reset, Step, TrainAgent
+from grader.formats.episodes import Ask, EnvReset, EnvStep, TrainAgent
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
@@ -150,7 +150,7 @@ class Needed(Struct, tag=True):
     package: str
 
 
-Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | Reset | Step | Observed | Raised
+Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised
 
 
 def send(stream: IO[bytes], message: Any) -> None:

@@ -12,7 +12,7 @@ IN_HANDOUT = Path("grading", "release.json")
 STAMP = re.compile(r"# rlgrade release ([0-9a-f]{8})\b")
 
 
-class Cell(Struct, frozen=True):
+class ReleasedCell(Struct, frozen=True):
     kind: str  # code or markdown
     text: str
 
@@ -24,7 +24,7 @@ class Release(Struct, kw_only=True):
     id: str
     sha256: dict[str, str]  # of every other file
     texts: dict[str, str]  # the files that a student may edit
-    cells: list[Cell]  # of the notebook
+    cells: list[ReleasedCell]  # of the notebook
 
 
 def stamp(release: str) -> str:

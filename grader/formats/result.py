@@ -27,7 +27,7 @@ class Check(Struct):
         return f"Not met{' on hidden inputs' * self.hidden}: {self.title}"
 
 
-class Task(Struct):
+class TaskResult(Struct):
     id: str
     status: Status
     score: int | None  # None after a grader error, and for a written answer, which a person marks
@@ -131,7 +131,7 @@ class Result(Struct, kw_only=True):
     max_score: int
     isolation: str = "none"
     protections: list[str] = []
-    tasks: list[Task]
+    tasks: list[TaskResult]
     files: list[File] = []
     problems: list[str] = []  # what may have cost points, and needs a person
     warnings: list[str] = []
@@ -179,7 +179,7 @@ class Result(Struct, kw_only=True):
         )
 
 
-def total(tasks: list[Task]) -> int | None:
+def total(tasks: list[TaskResult]) -> int | None:
     if any(task.score is None and task.status != "unmarked" for task in tasks):
         return None
     return sum(task.score or 0 for task in tasks)
@@ -187,5 +187,5 @@ def total(tasks: list[Task]) -> int | None:
 
 def unfinished(assignment: str, points: dict[str, int], why: str = "The grader did not finish this task.") -> Result:
     """The result before grading has ended: no grade, not a zero."""
-    tasks = [Task(task, "grader_error", None, worth, message=why) for task, worth in points.items()]
+    tasks = [TaskResult(task, "grader_error", None, worth, message=why) for task, worth in points.items()]
     return Result(assignment=assignment, score=None, max_score=sum(points.values()), tasks=tasks)

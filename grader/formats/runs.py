@@ -31,7 +31,7 @@ class About(msgspec.Struct, kw_only=True):
 
 
 @dataclass
-class Run:
+class TrainedAgent:
     about: About
     returns: NDArray[Any]
     weights: dict[str, NDArray[Any]]
@@ -55,7 +55,7 @@ class Run:
         storage.write(path, buffer.getvalue())
 
     @classmethod
-    def load(cls, path: Path) -> "Run":
+    def load(cls, path: Path) -> "TrainedAgent":
         try:
             with np.load(path, allow_pickle=False) as file:
                 about = storage.parse_json(str(file["about"]).encode(), About, path)

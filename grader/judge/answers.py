@@ -21,7 +21,7 @@ _MAX_NOTES = 20
 
 
 @dataclass
-class Answer:
+class CodeAnswer:
     task: str
     entry: int  # the program that has it
     source: Document  # where it is defined
@@ -57,7 +57,7 @@ class Answers:
         found = {task: self._find(task) for task in bundle.homes}
         self._best = {task: self._choose(candidates, found) for task, candidates in found.items()}
 
-    def to(self, task: str) -> list[Answer]:
+    def to(self, task: str) -> list[CodeAnswer]:
         """Each answer that counts: none if it is missing, and one in a tidy hand-in."""
         return self._best[task]
 
@@ -110,27 +110,27 @@ class Answers:
                 return document
         return None
 
-    def _require_installed(self, answer: Answer) -> None:
+    def _require_installed(self, answer: CodeAnswer) -> None:
         """A package that was promised, and that this machine lacks, is no fault of the student's."""
         for package in sorted(set(answer.binding.packages) & set(self._runtime.packages)):
             if not importlib.util.find_spec(package):
                 wanted = listed(self._bundle.requirements or [package])
                 raise GraderFault(f"The assignment provides {package}, but it is not installed here. Install {wanted}.")
 
-    def _begun(self, tasks: list[str]) -> list[Answer]:
+    def _begun(self, tasks: list[str]) -> list[CodeAnswer]:
         answers = [answer for task in tasks for answer in self._best.get(task, [])]
         return [answer for answer in answers if answer.binding.effort != Effort.STUB]
 
-    def _find(self, task: str) -> list[Answer]:
+    def _find(self, task: str) -> list[CodeAnswer]:
         """Run the likeliest files first, and the others only while no answer has been found."""
         defines = _definition_of(task)
         groups: dict[tuple[Standing, bool], list[int]] = {}
         for entry, document in enumerate(self._documents):
             if document.mentions(task) or (document.is_notebook and self._writes_mention_of(document, task)):
                 is_likely = document.is_notebook or bool(defines.search(document.text))
-                if is_likely or not self._is_scaffolding(document):
+                if is_likely or not self._is_course_module(document):
                     groups.setdefault((document.standing, is_likely), []).append(entry)
-        found: list[Answer] = []
+        found: list[CodeAnswer] = []
         for group in sorted(groups, reverse=True):
             found += [answer for entry in groups[group] if (answer := self._answer_in(entry, task, defines))]
             if any(each.binding.effort == Effort.ANSWER for each in found):
@@ -140,10 +140,10 @@ class Answers:
     def _writes_mention_of(self, notebook: Document, task: str) -> bool:
         return any(each.writer == notebook.path and each.mentions(task) for each in self._documents)
 
-    def _is_scaffolding(self, document: Document) -> bool:
+    def _is_course_module(self, document: Document) -> bool:
         return document.text in self._bundle.modules.values()
 
-    def _answer_in(self, entry: int, task: str, defines: re.Pattern[str]) -> Answer | None:
+    def _answer_in(self, entry: int, task: str, defines: re.Pattern[str]) -> CodeAnswer | None:
         document, loaded = self._documents[entry], self._survey(entry)
         if isinstance(loaded, str):
             cell = next((cell for cell in document.cells if defines.search(cell.source)), None)
@@ -156,7 +156,7 @@ class Answers:
         has_code_files = any(each.standing for each in self._documents)
         if binding.effort == Effort.BROKEN and document.standing == Standing.NOTES and has_code_files:
             return None  # notes may quote half a definition
-        return Answer(task, entry, self._documents[binding.document], binding)
+        return CodeAnswer(task, entry, self._documents[binding.document], binding)
 
     def _survey(self, entry: int) -> Loaded | str:
         if entry not in self._surveys:
@@ -176,10 +176,10 @@ class Answers:
         self._note(self.problems, too_many)
         return too_many
 
-    def _choose(self, candidates: list[Answer], found: dict[str, list[Answer]]) -> list[Answer]:
+    def _choose(self, candidates: list[CodeAnswer], found: dict[str, list[CodeAnswer]]) -> list[CodeAnswer]:
         """The candidates that no other outranks, each definition once."""
         best = max(map(_rank, candidates), default=None)
-        definitions: dict[object, Answer] = {}
+        definitions: dict[object, CodeAnswer] = {}
         for answer in sorted(candidates, key=self._is_second_hand):
             if _rank(answer) == best:
                 source = answer.source
@@ -188,13 +188,13 @@ class Answers:
         if chosen and chosen[0].binding.effort == Effort.STUB:
             if home := self._home_without(chosen[0].task):  # the student has begun there, and not in the notebook
                 stub = Binding(Effort.STUB, self._documents.index(home), None, 1)
-                return [Answer(chosen[0].task, stub.document, home, stub)]
+                return [CodeAnswer(chosen[0].task, stub.document, home, stub)]
             return [_stub_to_point_at(chosen, found)]
         if len(chosen) > MAX_ANSWERS:
             chosen = list({answer.binding.digest: answer for answer in reversed(chosen)}.values())[::-1]
         return chosen[: MAX_ANSWERS + 1]
 
-    def _is_second_hand(self, answer: Answer) -> bool:
+    def _is_second_hand(self, answer: CodeAnswer) -> bool:
         """A definition counts as its own file runs it or, if a notebook writes that file, as the notebook does."""
         return self._documents[answer.entry].path != answer.path
 
@@ -208,7 +208,7 @@ def _definition_of(task: str) -> re.Pattern[str]:
     return re.compile(rf"(def|class|as)[ \t]+{task}\b|\b{task}[ \t]*(=[^=]|:)")
 
 
-def _rank(answer: Answer) -> tuple[bool, Standing, Effort]:
+def _rank(answer: CodeAnswer) -> tuple[bool, Standing, Effort]:
     standing, effort = answer.source.standing, answer.binding.effort
     return effort > Effort.TOKEN, standing, effort
 
@@ -217,7 +217,7 @@ def _folder(document: Document) -> str:
     return document.path.rpartition("/")[0]
 
 
-def _stub_to_point_at(stubs: list[Answer], found: dict[str, list[Answer]]) -> Answer:
+def _stub_to_point_at(stubs: list[CodeAnswer], found: dict[str, list[CodeAnswer]]) -> CodeAnswer:
     """The notebook's if the student has begun there, and otherwise the script's."""
     begun = {each.source for answers in found.values() for each in answers if each.binding.effort > Effort.TOKEN}
     in_begun_notebooks = [stub for stub in stubs if stub.source.is_notebook and stub.source in begun]

@@ -8,7 +8,7 @@ import msgspec
 from grader.formats.programs import Loaded, Omission, Work
 
 
-class Memory:
+class Remembered:
     def __init__(self) -> None:
         self.slow_statements: dict[str, Omission] = {}  # by key
         self._surveys: dict[str, tuple[bytes, Loaded]] = {}  # by path, each with the digest of its inputs

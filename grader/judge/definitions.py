@@ -2,13 +2,13 @@
 
 from grader.formats import result
 from grader.formats.programs import Effort
-from grader.judge.answers import MAX_ANSWERS, Answer
+from grader.judge.answers import MAX_ANSWERS, CodeAnswer
 from grader.judge.examination import Shortfall
 from grader.judge.rules.slips import MISSING_IMPORT
 from grader.text import listed, one_line, printable
 
 
-def require_runnable(task: str, answers: list[Answer]) -> None:
+def require_runnable(task: str, answers: list[CodeAnswer]) -> None:
     """Raise the Shortfall of an answer that is missing, a stub, or not valid Python."""
     __tracebackhide__ = True
     if not answers:
@@ -25,7 +25,11 @@ def require_runnable(task: str, answers: list[Answer]) -> None:
 
 
 def describe_answers(
-    answers: list[Answer], blamed: Answer | None, outcome: result.Task, whole: result.Result, agree: bool = True
+    answers: list[CodeAnswer],
+    blamed: CodeAnswer | None,
+    outcome: result.TaskResult,
+    whole: result.Result,
+    agree: bool = True,
 ) -> None:
     """Say where the answer is and, if it failed, what it lacked.
 
@@ -45,7 +49,7 @@ def describe_answers(
         _blame_what_was_not_run(shown, outcome)
 
 
-def _blame_what_was_not_run(answer: Answer, outcome: result.Task) -> None:
+def _blame_what_was_not_run(answer: CodeAnswer, outcome: result.TaskResult) -> None:
     """Its numbers may match a known mistake only because some code did not run, so it gets no such name."""
     if outcome.mistake == "forbidden_call":  # which is so whatever else ran
         return

@@ -9,7 +9,7 @@ from grader.formats.runtime import LimitId
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Outcome
 
-T = TypeVar("T", bound=bundle.Task)
+T = TypeVar("T", bound=bundle.BundledTask)
 
 
 class Shortfall(AssertionError):
@@ -78,7 +78,7 @@ class Examination(Generic[T]):
     def begin(self, pool: Executor) -> None:
         """Start slow work in the background. It is called, if at all, once the task's needs have passed."""
 
-    def without_checks(self) -> result.Task | None:
+    def without_checks(self) -> result.TaskResult | None:
         """The outcome, for a kind that has no checks."""
         return None
 
@@ -86,5 +86,5 @@ class Examination(Generic[T]):
         """What its checks receive as their fixture."""
         raise NotImplementedError
 
-    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         """Add this kind's details to the task's outcome, which may also be that it was skipped or blocked."""

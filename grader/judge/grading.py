@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle
 from grader.formats.protocol import Ready
-from grader.formats.result import Check, Result, Task, total, unfinished
+from grader.formats.result import Check, Result, TaskResult, total, unfinished
 from grader.judge import kinds, limits, releases
 from grader.judge.checking import CheckRunner
 from grader.judge.rules.reporting import RUNS
@@ -31,7 +31,7 @@ class Grading:
         """Trainings run ahead in `pool`. Without one, each runs when its turn comes."""
         self._sitting, self._runner, self._pool = sitting, runner, pool
         self._tasks = select(sitting.bundle, sitting.options.tasks)
-        self._outcomes: dict[str, Task] = {}
+        self._outcomes: dict[str, TaskResult] = {}
         self._begun: set[str] = set()
 
     def run(self, ready: Ready) -> Result:
@@ -73,18 +73,18 @@ class Grading:
                 self._begun.add(task.id)
                 kinds.examination(self._sitting, task.id).begin(self._pool)
 
-    def _examine(self, task: AnyTask) -> Task | None:
+    def _examine(self, task: AnyTask) -> TaskResult | None:
         """None if the grader failed on a task that this one needs, so that this one has no grade either."""
         if self._is_skipped(task):
-            return Task(task.id, "skipped", 0, task.points)
+            return TaskResult(task.id, "skipped", 0, task.points)
         if any(self._outcomes[need].status == "grader_error" for need in task.needs):
             return None
         if waiting := self._sitting.waiting_for(task.id):
-            return Task(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
+            return TaskResult(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
         if outcome := kinds.examination(self._sitting, task.id).without_checks():
             return outcome
         outcome = scored(task.id, task.points, self._runner.run(self._sitting, task.id))
         if outcome.score and self._sitting.timesheet.has_run_out_by(task.id):  # it ran ahead, beside earlier tasks
             late = Check(RUNS, "timed_out", limit="total_time")
-            return Task(task.id, "timed_out", 0, task.points, checks=[late])
+            return TaskResult(task.id, "timed_out", 0, task.points, checks=[late])
         return outcome

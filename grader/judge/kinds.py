@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from grader.formats.bundle import Agent, AgentReward, Reward, Rule, Settings, Task, Written
+from grader.formats.bundle import AgentReward, BundledTask, Reward, Rule, Settings, WholeAgent, Written
 from grader.judge.agents.examination import AgentExamination
 from grader.judge.agents.rewards import AgentRewardExamination
 from grader.judge.examination import Examination
@@ -12,17 +12,17 @@ from grader.judge.settings import SettingsExamination
 from grader.judge.sitting import Sitting
 from grader.judge.written import WrittenExamination
 
-_KINDS: dict[type[Task], type[Examination[Any]]] = {
+_KINDS: dict[type[BundledTask], type[Examination[Any]]] = {
     Rule: RuleExamination,
     Settings: SettingsExamination,
     Reward: RewardExamination,
-    Agent: AgentExamination,
+    WholeAgent: AgentExamination,
     AgentReward: AgentRewardExamination,
     Written: WrittenExamination,
 }
 
 
-def kind_of(task: Task) -> type[Examination[Any]]:
+def kind_of(task: BundledTask) -> type[Examination[Any]]:
     return _KINDS[type(task)]
 
 

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from grader.formats.bundle import Bundle
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.runtime import LimitId
 from grader.handin.files import MAX_DATA_BYTES, MAX_DATA_FILE_BYTES
 from grader.handin.reading import MAX_COPIED, HandIn
@@ -20,55 +20,59 @@ _UNSEEN = (
 )
 
 
-class Limit(NamedTuple):
+class LimitWording(NamedTuple):
     name: str  # it follows "the limit on"
     advice: str  # with the fields that `advice_for` fills in
 
 
-LIMITS: dict[LimitId, Limit] = {
-    "time": Limit(
+LIMITS: dict[LimitId, LimitWording] = {
+    "time": LimitWording(
         "the time for one call or training",
         "Look for a loop with no end, a `sleep`, or a Python loop where one array operation would do.",
     ),
-    "total_time": Limit(
+    "total_time": LimitWording(
         "the time for a whole hand-in",
         "All tasks together have {budget:g} s, and a check that is repeated on hidden inputs counts twice. Speed up "
         "the task that takes longest.",
     ),
-    "memory": Limit(
+    "memory": LimitWording(
         "memory",
         "Your code may use {memory} MB. Make its buffers no larger than the task needs. `np.zeros` and `torch.empty` "
         "take memory only as you fill them, and `torch.zeros` takes it all at once.",
     ),
-    "threads": Limit("threads", f"Your code may have {THREADS} threads at a time. Start fewer."),
-    "disk": Limit(
+    "threads": LimitWording("threads", f"Your code may have {THREADS} threads at a time. Start fewer."),
+    "disk": LimitWording(
         "what is written to disk",
         f"Your code may write {FILE_BYTES >> 20} MB to a file, {SCRATCH_BYTES >> 20} MB and {SCRATCH_FILES:,} files "
         f"in all, and have {OPEN_FILES} open. Save less, or less often.",
     ),
-    "files": Limit(
+    "files": LimitWording(
         "where files may be",
         "Your code can use only its own copy of your files. Give a relative path, such as `runs/model.pt`, and hand "
         "in each file that you read.",
     ),
-    "network": Limit("the network", "Your code has no network here. Take that call out, or hand in what it fetches."),
-    "programs": Limit(
+    "network": LimitWording(
+        "the network", "Your code has no network here. Take that call out, or hand in what it fetches."
+    ),
+    "programs": LimitWording(
         "other programs",
         "Your code cannot start or signal another process here. Take that call out, or call the function directly.",
     ),
-    "gpu": Limit("GPUs", 'There is no GPU here. Use `"cuda" if torch.cuda.is_available() else "cpu"` as the device.'),
-    "package": Limit(
+    "gpu": LimitWording(
+        "GPUs", 'There is no GPU here. Use `"cuda" if torch.cuda.is_available() else "cpu"` as the device.'
+    ),
+    "package": LimitWording(
         "packages",
         "Your code may compute with the standard library, {packages}. For any other package it gets a stand-in that "
         "does nothing, even if you have installed the real one. If the name is that of a file of your own, "
         "hand that in too.",
     ),
-    "python": Limit("Python's version", "Write that line in a way that Python {python} can run."),
-    "top_level": Limit(
+    "python": LimitWording("Python's version", "Write that line in a way that Python {python} can run."),
+    "top_level": LimitWording(
         "top-level work",
         "Your answer depends on a top-level statement that does too much. Move that work into the answer, or do less.",
     ),
-    "one_env": Limit(
+    "one_env": LimitWording(
         "environments",
         "You have one environment, whose steps the grader counts, so a copy of it cannot be played. To follow your "
         "agent's progress, add up the rewards of its training episodes.",
@@ -83,7 +87,7 @@ def advice_for(limit: LimitId, bundle: Bundle) -> str:
     return f"This met the grader's limit on {name}. {advice.format(packages=listed(runtime.packages), **fields)}"
 
 
-def advise(outcome: Task, bundle: Bundle) -> None:
+def advise(outcome: TaskResult, bundle: Bundle) -> None:
     """Tell the student what to do about each limit that the task met, and about a failure that they cannot see."""
     for check in outcome.checks:
         if check.limit:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
 from grader.formats.protocol import Load, Reply
-from grader.judge.between_saves import Memory
+from grader.judge.between_saves import Remembered
 from grader.judge.limits import LIMITS
 from grader.judge.worker import Outcome, Stopped, Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
@@ -46,7 +46,7 @@ class _Run:
 
 
 class Loading:
-    def __init__(self, launcher: Launcher, work: Work, seconds: float, memory: Memory, budget: Budget) -> None:
+    def __init__(self, launcher: Launcher, work: Work, seconds: float, memory: Remembered, budget: Budget) -> None:
         self._launcher, self._work, self._seconds = launcher, work, seconds
         self._memory, self._slow, self._budget = memory, memory.slow_statements, budget
         self._generous: set[str] = set()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from grader.formats.programs import Document
 from grader.formats.result import Result
-from grader.judge.between_saves import Memory
+from grader.judge.between_saves import Remembered
 
 OnProgress = Callable[[str, float], None]
 
@@ -26,7 +26,7 @@ class Options:
     verdict_only: bool = False  # a rule's check stops at the first case that fails, and explains nothing
     trains_to_the_end: bool = False  # otherwise a training stops once the agent has reached its threshold
     live: list[Document] | None = None  # what a notebook's kernel holds, which stands above every file
-    memory: Memory | None = None  # pass the same one for every save of a hand-in
+    memory: Remembered | None = None  # pass the same one for every save of a hand-in
 
 
 def processors() -> int:

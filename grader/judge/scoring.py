@@ -1,15 +1,15 @@
 """From a task's checks to its status and points."""
 
-from grader.formats.result import Status, Task
+from grader.formats.result import Status, TaskResult
 from grader.judge.checking import Ran
 
 _GRAVEST_FIRST: list[Status] = ["grader_error", "not_started", "blocked", "timed_out", "failed", "passed", "skipped"]
 
 
-def scored(task_id: str, points: int, ran: list[Ran]) -> Task:
+def scored(task_id: str, points: int, ran: list[Ran]) -> TaskResult:
     checks = [each.check for each in ran]
     status = min((check.status for check in checks), key=_GRAVEST_FIRST.index)
-    task = Task(task_id, status, _points_earned(status, points, ran), points, checks=checks)
+    task = TaskResult(task_id, status, _points_earned(status, points, ran), points, checks=checks)
     # The mistake of the first failed check alone: a later one may name a detail and miss the point.
     task.mistake = next((check.mistake for check in task.shortfalls()), None)
     return task

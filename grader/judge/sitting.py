@@ -12,8 +12,8 @@ from grader.handin import reading
 from grader.handin.files import Gathered
 from grader.handin.written import composing
 from grader.handin.written.signs import Questionnaire
-from grader.judge.answers import Answer, Answers
-from grader.judge.between_saves import Memory
+from grader.judge.answers import Answers, CodeAnswer
+from grader.judge.between_saves import Remembered
 from grader.judge.loading import Loading
 from grader.judge.options import Options
 from grader.judge.time_budget import Timesheet
@@ -40,7 +40,7 @@ class Sitting:
         self._launcher = launcher
         self._cleanup = contextlib.ExitStack()
         self._loading = Loading(
-            launcher, self.handin.work, bundle.seconds, options.memory or Memory(), timesheet.account()
+            launcher, self.handin.work, bundle.seconds, options.memory or Remembered(), timesheet.account()
         )
         self._cleanup.callback(self._loading.close)
         try:
@@ -67,7 +67,7 @@ class Sitting:
         other = Sitting(self._launcher, self.bundle, reading.of_sources(sources), Options(), self.timesheet)
         return self._cleanup.enter_context(other)
 
-    def runnable(self, tasks: Sequence[str]) -> list[Answer]:
+    def runnable(self, tasks: Sequence[str]) -> list[CodeAnswer]:
         """The first answer to each of these tasks that has one which is valid Python and more than a stub."""
         first = [answer for task in tasks if task in self.bundle.homes for answer in self.answers.to(task)[:1]]
         return [answer for answer in first if answer.can_run]
@@ -80,7 +80,7 @@ class Sitting:
             if need in self.unpassed or (need in self.bundle.homes and not self.runnable([need]))
         ]
 
-    def requests(self, answers: Sequence[Answer], constants: dict[str, str] | None = None) -> tuple[Load, Use]:
+    def requests(self, answers: Sequence[CodeAnswer], constants: dict[str, str] | None = None) -> tuple[Load, Use]:
         """What a worker is told before it is asked anything about these answers."""
         entries = {answer.task: answer.entry for answer in [*self.runnable(list(self.bundle.homes)), *answers]}
         plans = {entry: self._loading.plan(entry) for entry in entries.values()}
@@ -89,7 +89,7 @@ class Sitting:
 
     @contextlib.contextmanager
     def worker(
-        self, answers: Sequence[Answer], constants: dict[str, str] | None = None, budget: Budget | None = None
+        self, answers: Sequence[CodeAnswer], constants: dict[str, str] | None = None, budget: Budget | None = None
     ) -> Iterator[Worker]:
         """A fresh worker that holds these answers. Each task in `constants` just returns that JSON. Raises Stopped."""
         with self._loading.worker(answers[0].entry if answers else None, budget or self.timesheet.account()) as worker:

@@ -10,7 +10,7 @@ import psutil
 
 from grader.errors import GraderFault
 from grader.formats import protocol
-from grader.formats.episodes import Refused, Reset, Step, Stepped
+from grader.formats.episodes import EnvReset, EnvStep, Refused, Stepped
 from grader.formats.protocol import MAX_REPLY, Needed, Observed, Printed, Progress, Raised, Reply, Request
 from grader.formats.runtime import LimitId
 from grader.sandbox.launcher import Launcher
@@ -21,7 +21,7 @@ from grader.text import printable
 from grader.values import Observation
 
 OnMessage = Callable[[Reply], None]  # hears what a worker says before it answers
-OnCall = Callable[[Reset | Step], Stepped | Refused]  # answers the calls that an agent makes of its `env`
+OnCall = Callable[[EnvReset | EnvStep], Stepped | Refused]  # answers the calls that an agent makes of its `env`
 
 _CALL_SECONDS = 0.002  # how long a call may wait on a busy machine before the judge gets to it
 _MAX_MESSAGES = 100_000  # for one request
@@ -147,7 +147,7 @@ class Worker:
         for _ in range(_MAX_MESSAGES):
             reply, size = protocol.receive(self._process.replies, Reply, room)
             # The calls that the world accepts have a limit of their own, the budget of steps.
-            while isinstance(reply, Reset | Step) and self._answer(reply):
+            while isinstance(reply, EnvReset | EnvStep) and self._answer(reply):
                 reply, size = protocol.receive(self._process.replies, Reply, room)
             room -= size
             if isinstance(reply, Observed):
@@ -167,7 +167,7 @@ class Worker:
                 on_message(reply)
         raise ValueError("too many messages")
 
-    def _answer(self, call: Reset | Step) -> bool:
+    def _answer(self, call: EnvReset | EnvStep) -> bool:
         """Returns whether the world accepted the call."""
         began = time.perf_counter()
         answer = self._on_call(call)
@@ -195,7 +195,7 @@ class Worker:
         return _EXCESSES[excess].format(seconds=seconds, memory=self._watchdog.memory_mb)
 
 
-def _refuse(call: Reset | Step) -> Refused:
+def _refuse(call: EnvReset | EnvStep) -> Refused:
     return Refused("The training is over, so its environment cannot be used any more.")
 
 

@@ -12,9 +12,11 @@ class WrittenExamination(Examination[Written]):
     def checks(cls, task: Written) -> str:
         return ""
 
-    def without_checks(self) -> result.Task:
+    def without_checks(self) -> result.TaskResult:
         found = self.sitting.written.answers[self.task.id]
-        outcome = result.Task(self.task.id, "unmarked", None, self.task.points, file=found.place, written=found.answer)
+        outcome = result.TaskResult(
+            self.task.id, "unmarked", None, self.task.points, file=found.place, written=found.answer
+        )
         if found.answer.is_empty:
             nothing = f"No answer was found in {written.path_of(self.task.id)} or in its cell of the notebook."
             outcome.message = " ".join([nothing, *found.doubts])
@@ -22,7 +24,7 @@ class WrittenExamination(Examination[Written]):
                 outcome.status, outcome.score = "not_started", 0
         return outcome
 
-    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         writing = self.sitting.written
         found = writing.answers[self.task.id]
         whole.loose = writing.passages

@@ -13,9 +13,9 @@ import numpy as np
 
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.formats.runs import WINDOW, Run
+from grader.formats.runs import WINDOW, TrainedAgent
 from grader.judge.options import OnProgress, processors
-from grader.lab.runner import Bench, Plan
+from grader.lab.runner import LabRunner, TrainingPlan
 from grader.reports import plots
 from grader.reports.templating import render
 
@@ -26,19 +26,19 @@ GREEDY = (
 )
 
 
-def default_agents(bench: Bench, preset: str | None) -> list[str]:
+def default_agents(runner: LabRunner, preset: str | None) -> list[str]:
     """Every agent whose rules are written, and that the preset has."""
-    ready = [agent for agent in bench.agents if not bench.missing(agent)]
-    if preset in bench.bundle.presets:
-        ready = [agent for agent in ready if agent in bench.bundle.presets[preset].agents]
+    ready = [agent for agent in runner.agents if not runner.missing(agent)]
+    if preset in runner.bundle.presets:
+        ready = [agent for agent in ready if agent in runner.bundle.presets[preset].agents]
     if not ready:
         raise Refusal("No agent has all its rules written yet. `grade check` says what is left to do.")
     return ready
 
 
 def plans_for(
-    bench: Bench, names: list[str], choices: dict[str, list[str]], preset: str | None, runs: int
-) -> dict[str, list[Plan]]:
+    runner: LabRunner, names: list[str], choices: dict[str, list[str]], preset: str | None, runs: int
+) -> dict[str, list[TrainingPlan]]:
     """The runs of each line, by its label: one line for each agent and each combination of the choices."""
     combinations = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
     if len(names) * len(combinations) > MOST_LINES:
@@ -46,7 +46,7 @@ def plans_for(
     lines = {}
     for name, changes in itertools.product(names, combinations):
         first, settings = _first_seed(changes), {key: value for key, value in changes.items() if key != "seed"}
-        plans = [bench.plan(name, seed, preset, settings) for seed in range(first, first + runs)]
+        plans = [runner.plan(name, seed, preset, settings) for seed in range(first, first + runs)]
         title = plans[0].agent if plans[0].changes == settings else name  # a reward task has settings of its own
         varied = [f"{setting}={value}" for setting, value in changes.items() if len(choices[setting]) > 1]
         lines[" ".join([title, *varied])] = plans
@@ -61,22 +61,24 @@ def _first_seed(changes: dict[str, str]) -> int:
     return int(seed)
 
 
-def compare(bench: Bench, lines: dict[str, list[Plan]], out: Path, on_progress: OnProgress) -> dict[str, list[Run]]:
-    def run_of(label: str, plan: Plan) -> Run:
+def compare(
+    runner: LabRunner, lines: dict[str, list[TrainingPlan]], out: Path, on_progress: OnProgress
+) -> dict[str, list[TrainedAgent]]:
+    def run_of(label: str, plan: TrainingPlan) -> TrainedAgent:
         path = out / f"{plan.name}.npz"
         with contextlib.suppress(FileNotFoundError, Refusal):
-            if (earlier := Run.load(path)).about.code == bench.code(plan):
+            if (earlier := TrainedAgent.load(path)).about.code == runner.code(plan):
                 return earlier
-        run = bench.train(plan, partial(on_progress, f"{label}, seed {plan.seed}"))
+        run = runner.train(plan, partial(on_progress, f"{label}, seed {plan.seed}"))
         run.save(path)
         return run
 
-    with bench.judge.threads(processors()) as pool:
+    with runner.judge.threads(processors()) as pool:
         started = {label: [pool.submit(run_of, label, plan) for plan in plans] for label, plans in lines.items()}
         return {label: [future.result() for future in futures] for label, futures in started.items()}
 
 
-def save_page(bench: Bench, runs: dict[str, list[Run]], common: str, out: Path) -> None:
+def save_page(runner: LabRunner, runs: dict[str, list[TrainedAgent]], common: str, out: Path) -> None:
     """`common` says what all the runs share."""
     storage.write(out / "compare.png", plots.as_png(plots.learning_curves(runs)))
     rows, lines = [], []
@@ -90,7 +92,7 @@ def save_page(bench: Bench, runs: dict[str, list[Run]], common: str, out: Path) 
             )
     script = Path(__file__).with_name("compare.js").read_text(encoding="utf-8")
     worlds = dict.fromkeys(each[0].world for each in runs.values())
-    rules = {world: bench.arena(world).description.replace("`", "") for world in worlds}
+    rules = {world: runner.arena(world).description.replace("`", "") for world in worlds}
     page = render(
         "lab/compare.html",
         rows=rows,
@@ -105,7 +107,7 @@ def save_page(bench: Bench, runs: dict[str, list[Run]], common: str, out: Path) 
     storage.write(out / "compare.html", page)
 
 
-def summary(runs: list[Run]) -> dict[str, str]:
+def summary(runs: list[TrainedAgent]) -> dict[str, str]:
     def spread(values: list[float]) -> str:
         if len(values) < 2:
             return f"{values[0]:+.2f}" if values else "no episode ended"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from grader.errors import Refusal
 from grader.experiments import Plot
 from grader.judge.options import processors
-from grader.lab.runner import Bench
+from grader.lab.runner import LabRunner
 from grader.reports import plots
 from grader.values import Array, Observation
 
@@ -28,7 +28,7 @@ class Line:
 
 
 @dataclass
-class Findings:
+class Measured:
     plot: Plot
     seeds: int
     lines: dict[str, Line]
@@ -56,18 +56,18 @@ class Findings:
         return figure
 
 
-def run(bench: Bench, name: str, seeds: int | None, on_progress: Callable[[float], None]) -> Findings:
+def run(runner: LabRunner, name: str, seeds: int | None, on_progress: Callable[[float], None]) -> Measured:
     on_progress(0)
-    seen = [bench.run_experiment(name, seed=0)]
+    seen = [runner.run_experiment(name, seed=0)]
     plot = msgspec.json.decode(str(seen[0]["plot"]), type=Plot)
     seeds = seeds or plot.seeds
-    with bench.judge.threads(processors()) as pool:
-        for each in pool.map(bench.run_experiment, [name] * (seeds - 1), range(1, seeds)):
+    with runner.judge.threads(processors()) as pool:
+        for each in pool.map(runner.run_experiment, [name] * (seeds - 1), range(1, seeds)):
             seen.append(each)
             on_progress(len(seen) / seeds)
     keys = [key for key in seen[0] if key.startswith("line:")]
     lines = {key.removeprefix("line:"): _line(_runs(seen, key, plot), plot.is_logarithmic) for key in keys}
-    return Findings(plot, seeds, lines)
+    return Measured(plot, seeds, lines)
 
 
 def _runs(seen: list[Observation], key: str, plot: Plot) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ from grader.judge.sitting import Sitting
 _NEVER_THE_STUDENTS = sys.stdlib_module_names | {"grader", "gymnasium", "numpy", "torch"}
 
 
-class Files:
+class StudentFiles:
     def __init__(self, sitting: Sitting) -> None:
         self._sitting, self._bundle = sitting, sitting.bundle
         self._paths: dict[str, str] = {}

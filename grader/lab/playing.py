@@ -14,8 +14,8 @@ from rich.live import Live
 from rich.text import Text
 
 from grader.formats import storage
-from grader.formats.runs import Run
-from grader.lab.runner import Plan
+from grader.formats.runs import TrainedAgent
+from grader.lab.runner import TrainingPlan
 from grader.worlds.arena import Frame
 
 SECONDS_PER_STEP = 0.2
@@ -25,11 +25,11 @@ _MOST_FRAMES, _WIDEST = 150, 400  # of one episode in a GIF, and in pixels, so t
 _CAPTION = 28  # pixels
 
 
-def latest_run(plan: Plan, folder: Path) -> Run | None:
+def latest_run(plan: TrainingPlan, folder: Path) -> TrainedAgent | None:
     """The agent's latest or, if the plan has settings of its own, the latest with those."""
     name = plan.name.rpartition("-")[0]
     latest = max(folder.glob(f"{name}-*.npz"), key=lambda path: path.stat().st_mtime, default=None)
-    return Run.load(latest) if latest else None
+    return TrainedAgent.load(latest) if latest else None
 
 
 def _caption(frame: Frame) -> str:

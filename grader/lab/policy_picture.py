@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from grader.reports import plots
-from grader.worlds.arena import Arena, Policy, Step
+from grader.worlds.arena import Arena, PlayedStep, Policy
 
 EPISODES = 40
 _UNSEEN_SHARE = 0.02  # a step is left out if more than this much of its future lies beyond the time limit
@@ -18,7 +18,7 @@ _MOST_POINTS = 3000
 
 def estimates_and_returns(arena: Arena, policy: Policy, gamma: float, seed: int = 0) -> NDArray[np.float64]:
     """For each step of greedy play, a row: the best score, and the discounted return from there on."""
-    episodes: dict[int, list[Step]] = defaultdict(list)
+    episodes: dict[int, list[PlayedStep]] = defaultdict(list)
     for step in arena.steps(policy, EPISODES, seed, greedy=True):
         episodes[step.episode].append(step)
     pairs = []

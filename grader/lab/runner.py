@@ -15,7 +15,7 @@ from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
 from grader.formats.lab import RunExperiment
 from grader.formats.protocol import Train
-from grader.formats.runs import About, Run
+from grader.formats.runs import About, TrainedAgent
 from grader.handin.files import Gathered
 from grader.judge import Judge
 from grader.judge.rewards.training import evaluate, policy_of
@@ -23,7 +23,7 @@ from grader.judge.rules import explanation
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped, Worker, progress_to
 from grader.lab import whole_agents
-from grader.lab.files import Files
+from grader.lab.files import StudentFiles
 from grader.text import listed, unknown
 from grader.values import Array, Observation
 from grader.worlds import catalogue
@@ -35,7 +35,7 @@ OnProgress = Callable[[float], None]
 
 
 @dataclass
-class Plan:
+class TrainingPlan:
     """One training."""
 
     agent: str
@@ -54,23 +54,23 @@ class Plan:
 class Trained:
     """An agent that can be asked what to do, for as long as its worker lives."""
 
-    run: Run
+    run: TrainedAgent
     arena: Arena
     policy: Policy
     gamma: float | None  # by which its scores are discounted, or None if they are not values
 
 
 @contextlib.contextmanager
-def opened(bundle: Bundle, work: Path | Gathered | None) -> Iterator["Bench"]:
+def opened(bundle: Bundle, work: Path | Gathered | None) -> Iterator["LabRunner"]:
     """`work` is the student's files. Without any, the bundle's own modules, which must then be solved."""
     with Judge(bundle) as judge, judge.sit(work or Gathered()) as sitting:
-        yield Bench(judge, sitting)
+        yield LabRunner(judge, sitting)
 
 
-class Bench:
+class LabRunner:
     def __init__(self, judge: Judge, sitting: Sitting) -> None:
         self.judge, self.bundle, self._sitting = judge, judge.bundle, sitting
-        self.files = Files(sitting)
+        self.files = StudentFiles(sitting)
         self._whole_agents = {task.id: [task.id] for task in self.bundle.whole_agents}
         self.agents = self.bundle.agents | self._whole_agents  # each with the tasks that it needs
 
@@ -91,7 +91,9 @@ class Bench:
     def arena(self, world: str) -> Arena:
         return catalogue.arena(self.bundle, world)
 
-    def plan(self, name: str, seed: int = 0, preset: str | None = None, changes: dict[str, Any] | None = None) -> Plan:
+    def plan(
+        self, name: str, seed: int = 0, preset: str | None = None, changes: dict[str, Any] | None = None
+    ) -> TrainingPlan:
         """`name` is an agent's, or a reward task's: then the plan has that task's world and settings."""
         if preset and preset not in self.bundle.presets:
             raise Refusal(unknown("preset", preset, self.bundle.presets))
@@ -99,25 +101,25 @@ class Bench:
             self.arena(changes["world"])  # so that a misspelt name is refused before any training
         for reward in self.bundle.rewards:
             if name == reward.id:
-                return Plan(reward.agent, seed, preset, reward.changes | (changes or {}))
-        return Plan(self.agent_named(name), seed, preset, changes or {})
+                return TrainingPlan(reward.agent, seed, preset, reward.changes | (changes or {}))
+        return TrainingPlan(self.agent_named(name), seed, preset, changes or {})
 
     def missing(self, agent: str) -> list[str]:
         """The tasks that this agent or experiment needs and that cannot run."""
         return [task for task in self._needs(agent) if not self._sitting.runnable([task])]
 
-    def code(self, plan: Plan) -> str:
+    def code(self, plan: TrainingPlan) -> str:
         """A digest of all that would train it."""
         sources = self.files.used_by(plan.preset or self.bundle.homes.get(plan.agent, plan.agent))
         tasks = [task for task, home in self.bundle.homes.items() if home in sources]
         return hashlib.sha256(msgspec.json.encode([sources, self._sitting.answers.files(tasks)])).hexdigest()
 
-    def trained(self, plan: Plan, on_progress: OnProgress) -> contextlib.AbstractContextManager[Trained]:
+    def trained(self, plan: TrainingPlan, on_progress: OnProgress) -> contextlib.AbstractContextManager[Trained]:
         train = self._whole_agent if plan.agent in self._whole_agents else self._module
         return train(plan, on_progress)
 
     @contextlib.contextmanager
-    def _whole_agent(self, plan: Plan, on_progress: OnProgress) -> Iterator[Trained]:
+    def _whole_agent(self, plan: TrainingPlan, on_progress: OnProgress) -> Iterator[Trained]:
         if plan.preset:
             raise Refusal(f"The {plan.preset} preset has no settings for {plan.agent}.")
         task = self.bundle.agent(plan.agent)
@@ -130,11 +132,13 @@ class Bench:
                 returns,
             ),
         ):
-            run = Run(self._about(plan, settings, arena, policy), np.array(returns, dtype=np.float32), weights={})
+            run = TrainedAgent(
+                self._about(plan, settings, arena, policy), np.array(returns, dtype=np.float32), weights={}
+            )
             yield Trained(run, arena, policy, settings.get("gamma"))
 
     @contextlib.contextmanager
-    def _module(self, plan: Plan, on_progress: OnProgress) -> Iterator[Trained]:
+    def _module(self, plan: TrainingPlan, on_progress: OnProgress) -> Iterator[Trained]:
         with self._worker(plan.agent) as worker:
             request = Train(plan.agent, {"seed": plan.seed} | plan.changes, plan.preset)
             seen = worker.require(request, UNLIMITED, progress_to(on_progress))
@@ -146,19 +150,19 @@ class Bench:
             arrays = {key: value.numpy() for key, value in seen.items() if isinstance(value, Array)}
             returns = arrays.pop("returns")
             weights = {key.removeprefix("weights:"): array for key, array in arrays.items()}
-            run = Run(self._about(plan, settings, arena, policy), returns, weights)
+            run = TrainedAgent(self._about(plan, settings, arena, policy), returns, weights)
             yield Trained(run, arena, policy, settings.get("gamma") if seen["scores"] == "values" else None)
 
-    def train(self, plan: Plan, on_progress: OnProgress) -> Run:
+    def train(self, plan: TrainingPlan, on_progress: OnProgress) -> TrainedAgent:
         with self.trained(plan, on_progress) as trained:
             return trained.run
 
     @contextlib.contextmanager
-    def policy(self, run: Run, on_progress: OnProgress = lambda fraction: None) -> Iterator[Policy]:
+    def policy(self, run: TrainedAgent, on_progress: OnProgress = lambda fraction: None) -> Iterator[Policy]:
         """A whole agent may be any Python object, so it is not saved. It is trained again, on the same seed."""
         about = run.about
         if about.agent in self._whole_agents:
-            with self.trained(Plan(about.agent, changes=about.settings), on_progress) as trained:
+            with self.trained(TrainingPlan(about.agent, changes=about.settings), on_progress) as trained:
                 yield trained.policy
             return
         with self._worker(self.agent_named(about.agent)) as worker:
@@ -175,7 +179,7 @@ class Bench:
     def _needs(self, name: str) -> list[str]:
         return (self.agents | self.bundle.experiments).get(name, [])
 
-    def _about(self, plan: Plan, settings: dict[str, Any], arena: Arena, policy: Policy) -> About:
+    def _about(self, plan: TrainingPlan, settings: dict[str, Any], arena: Arena, policy: Policy) -> About:
         mean, greedy = evaluate(policy, arena, bundles.seed_for("lab", settings["seed"]))
         return About(
             agent=plan.agent,

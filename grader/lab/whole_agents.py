@@ -7,7 +7,7 @@ from typing import Any
 
 from grader import agents
 from grader.errors import Refusal
-from grader.formats.bundle import Agent, Bundle, seed_for
+from grader.formats.bundle import Bundle, WholeAgent, seed_for
 from grader.judge.agents import training
 from grader.judge.agents.disguise import Disguised
 from grader.judge.agents.examination import shortfall
@@ -17,7 +17,7 @@ from grader.judge.worker import Worker
 from grader.worlds.arena import Arena, Policy
 
 
-def settings_for(bundle: Bundle, task: Agent, changes: dict[str, Any]) -> dict[str, Any]:
+def settings_for(bundle: Bundle, task: WholeAgent, changes: dict[str, Any]) -> dict[str, Any]:
     """Without a world among the changes, the agent gets the world and the settings of its first reward task."""
     if "world" not in changes:
         first = next((reward for reward in bundle.rewards if reward.agent == task.id), None)
@@ -39,7 +39,7 @@ def settings_for(bundle: Bundle, task: Agent, changes: dict[str, Any]) -> dict[s
 def trained(
     worker: Worker,
     bundle: Bundle,
-    task: Agent,
+    task: WholeAgent,
     arena: Arena,
     settings: dict[str, Any],
     seconds: float,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.formats.bundle import Bundle
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.versions import platform_python
 from grader.reports.terminal import LABELS
 from grader.text import printable
@@ -52,7 +52,7 @@ def annotations(result: Result, folder: Path) -> list[str]:
     return [_annotation(task, folder) for task in result.tasks if task.went_wrong][:MAX_ANNOTATIONS]
 
 
-def _annotation(task: Task, folder: Path) -> str:
+def _annotation(task: TaskResult, folder: Path) -> str:
     properties = {"title": task.id}
     if task.file:
         # Where it raised, if that is in the answer's own file. A notebook's lines are not its file's.

@@ -13,7 +13,7 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats import lateness, storage
 from grader.formats.bundle import Bundle
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.versions import platform_python
 from grader.judge.failsafe import grade_for_the_record
 from grader.judge.options import Options
@@ -94,7 +94,7 @@ def _lateness(result: Result, percent: float) -> str:
     )
 
 
-def _test(number: int, task: Task, late_percent: float) -> dict[str, Any]:
+def _test(number: int, task: TaskResult, late_percent: float) -> dict[str, Any]:
     if task.written is not None:
         return _written(number, task, task.written.text, late_percent)
     return {
@@ -108,7 +108,7 @@ def _test(number: int, task: Task, late_percent: float) -> dict[str, Any]:
     }
 
 
-def _written(number: int, task: Task, answer: str, late_percent: float) -> dict[str, Any]:
+def _written(number: int, task: TaskResult, answer: str, late_percent: float) -> dict[str, Any]:
     """It has no score here: its points belong to a manually graded question in the assignment's outline."""
     test = {"name": f"{task.id} (manually graded, out of {task.max_score})", "number": str(number)}
     if not answer and not task.is_unplaced:

@@ -14,8 +14,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from grader.formats.result import Task
-from grader.formats.runs import WINDOW, Run
+from grader.formats.result import TaskResult
+from grader.formats.runs import WINDOW, TrainedAgent
 
 DRAWING = threading.Lock()  # hold it where there are threads, in which matplotlib is not safe
 _POINTS = 300  # along a line; more would only make the page heavier
@@ -62,7 +62,7 @@ class Band(NamedTuple):
     high: NDArray[Any]
 
 
-def band_of(runs: Sequence[Run]) -> Band | None:
+def band_of(runs: Sequence[TrainedAgent]) -> Band | None:
     """It ends with the shortest run. None if that has no episode."""
     length = min(len(run.returns) for run in runs)
     if not length:
@@ -73,7 +73,7 @@ def band_of(runs: Sequence[Run]) -> Band | None:
     return Band(shown + 1, averages.min(0), averages.mean(0), averages.max(0))
 
 
-def learning_curves(runs: Mapping[str, Sequence[Run]]) -> Figure:
+def learning_curves(runs: Mapping[str, Sequence[TrainedAgent]]) -> Figure:
     """One panel for each world. It grows with its legend, which would otherwise squeeze it to nothing."""
     lines = Counter(each[0].world for each in runs.values())
     heights = [max(4.2, 0.22 * count + 1) for count in lines.values()]
@@ -92,9 +92,9 @@ def learning_curves(runs: Mapping[str, Sequence[Run]]) -> Figure:
     return figure
 
 
-def reward_curves(tasks: Iterable[Task]) -> Figure:
+def reward_curves(tasks: Iterable[TaskResult]) -> Figure:
     """A panel for each task that trained, with a line for each time that it occurs: once, or for a whole class."""
-    panels: dict[str, list[Task]] = {}
+    panels: dict[str, list[TaskResult]] = {}
     for task in tasks:
         if task.curve:
             panels.setdefault(task.id, []).append(task)
@@ -113,7 +113,7 @@ def reward_curves(tasks: Iterable[Task]) -> Figure:
     return figure
 
 
-def _trainings(axes: Axes, tasks: list[Task]) -> None:
+def _trainings(axes: Axes, tasks: list[TaskResult]) -> None:
     """Each line ends where its training stopped, beside a dot for the return that was then measured."""
     shades = [_PALETTE[0] if task.status == "passed" else _PALETTE[1] for task in tasks]
     is_alone = len(tasks) == 1

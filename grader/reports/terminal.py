@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.text import one_line, printable
 
 # No colour of text can be read on both white and black. So text keeps the theme's own colour, and a label brings
@@ -82,7 +82,7 @@ def show(
         say(next_step(result))
 
 
-def next_task(result: Result) -> Task | None:
+def next_task(result: Result) -> TaskResult | None:
     """What to work on: something begun before something new."""
     todo = [task for task in result.tasks if task.status not in ("passed", "skipped", "blocked", "unmarked")]
     todo += [task for task in result.tasks if task.is_unplaced]

@@ -22,7 +22,7 @@ _PR_SET_PDEATHSIG = 1
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
 
-class Files(Protocol):
+class FileGuard(Protocol):
     """A way to keep a process to the libraries and its scratch folder."""
 
     name: str
@@ -32,7 +32,7 @@ class Files(Protocol):
 
 
 class Confinement:
-    def __init__(self, files: Files, filter_calls: Callable[[], None], memory_mb: int) -> None:
+    def __init__(self, files: FileGuard, filter_calls: Callable[[], None], memory_mb: int) -> None:
         self._memory_mb = memory_mb
         self.files = files
         self.filter_calls = filter_calls
@@ -85,7 +85,7 @@ def establish(private: list[Path], memory_mb: int, may_build_a_chroot: bool) -> 
     from grader.sandbox.landlock import Landlock, available
 
     readable = libraries.readable(private)
-    files: Files
+    files: FileGuard
     if available():
         files = Landlock(readable, os.getcwd())
     elif os.geteuid() == 0 and may_build_a_chroot:

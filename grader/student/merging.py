@@ -10,7 +10,7 @@ import re
 from typing import Any, NamedTuple
 
 from grader.formats import written
-from grader.formats.release import Cell
+from grader.formats.release import ReleasedCell
 
 ALIKE = 0.6  # the share of their text from which two cells count as versions of one
 
@@ -63,11 +63,11 @@ def _is_python(text: str) -> bool:
     return True
 
 
-def cell_of(cell: NotebookCell) -> Cell:
-    return Cell(cell["cell_type"], "".join(cell.get("source") or ""))
+def cell_of(cell: NotebookCell) -> ReleasedCell:
+    return ReleasedCell(cell["cell_type"], "".join(cell.get("source") or ""))
 
 
-def versions(cell: Cell, cells: list[Cell]) -> list[int]:
+def versions(cell: ReleasedCell, cells: list[ReleasedCell]) -> list[int]:
     """Where `cells` has this cell, changed or not. A definition or a question is known by its name."""
     same_kind = {index: other.text for index, other in enumerate(cells) if other.kind == cell.kind}
     if cell.kind == "code" and (defined := re.search(r"(?m)^(?:def|class) (\w+)", cell.text)):
@@ -87,7 +87,7 @@ def versions(cell: Cell, cells: list[Cell]) -> list[int]:
     return [index for index in sorted(likeness, key=likeness.__getitem__)[-1:] if likeness[index] >= ALIKE]
 
 
-def merge_cells(old: list[Cell], new: list[Cell], own: list[NotebookCell]) -> list[str]:
+def merge_cells(old: list[ReleasedCell], new: list[ReleasedCell], own: list[NotebookCell]) -> list[str]:
     """Change `own` in place, and return what was left out. The student's other cells and all outputs stay."""
     left_out = []
     added: list[NotebookCell] = []  # they go just before the next known cell, so that none cuts an answer in two
@@ -107,6 +107,6 @@ def merge_cells(old: list[Cell], new: list[Cell], own: list[NotebookCell]) -> li
     return left_out
 
 
-def _new_cell(cell: Cell) -> NotebookCell:
+def _new_cell(cell: ReleasedCell) -> NotebookCell:
     made: NotebookCell = {"cell_type": cell.kind, "metadata": {}, "source": cell.text.splitlines(keepends=True)}
     return made | {"execution_count": None, "outputs": []} if cell.kind == "code" else made

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from grader.formats import bundle as bundles
 from grader.formats import release as releases
 from grader.formats import storage
-from grader.formats.release import Cell, Release
+from grader.formats.release import Release, ReleasedCell
 
 BACKUPS = ".before-update"  # hidden, so that nothing in it is ever checked or handed in
 _LOG = Path(BACKUPS, "log.json")
@@ -26,7 +26,7 @@ class Retired(Struct):
     """What releases have dropped, as it was last given out. If it comes back, merging starts from this."""
 
     texts: dict[str, str] = {}  # of the files that stayed because the student had changed them
-    cells: list[Cell] = []
+    cells: list[ReleasedCell] = []
 
     def followed_by(self, later: "Retired") -> "Retired":
         return Retired(self.texts | later.texts, list(dict.fromkeys(later.cells + self.cells)))

@@ -10,7 +10,7 @@ from grader.formats.bundle import Bundle
 from grader.formats.result import Result
 from grader.handin.files import is_litter
 from grader.judge import Judge, Options
-from grader.judge.between_saves import Memory
+from grader.judge.between_saves import Remembered
 from grader.judge.grading import select
 from grader.judge.kinds import kind_of
 from grader.reports import terminal
@@ -20,7 +20,7 @@ def watch(handout: Path, bundle: Bundle, options: Options) -> None:
     """Trains only if a task that trains is named: that is too slow to do on every save."""
     chosen = select(bundle, options.tasks)
     options.rules_only |= not options.tasks or not any(kind_of(task).trains for task in chosen)
-    options.memory = Memory()
+    options.memory = Remembered()
 
     def is_work(change: watchfiles.Change, path: str) -> bool:
         return not is_litter(Path(path).relative_to(handout).as_posix())

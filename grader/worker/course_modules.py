@@ -16,7 +16,7 @@ from grader.formats.worlds import Declared
 from grader.worker.loader.statements import remember_source
 
 
-class Scaffolding(MetaPathFinder, Loader):
+class CourseModules(MetaPathFinder, Loader):
     """A stub is defined as a relay, which calls the hand-in's answer, whichever file that is in."""
 
     def __init__(
@@ -101,15 +101,15 @@ class Scaffolding(MetaPathFinder, Loader):
 class _Definitions(dict[str, Any]):
     """The namespace in which a module of the course runs. It passes each definition on to the module."""
 
-    def __init__(self, module: ModuleType, scaffolding: Scaffolding) -> None:
-        self._module, self._scaffolding = module, scaffolding
+    def __init__(self, module: ModuleType, course: CourseModules) -> None:
+        self._module, self._course = module, course
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if self._scaffolding.homes.get(name) == self._module.__name__:
-            self._scaffolding.stubs[name] = value
+        if self._course.homes.get(name) == self._module.__name__:
+            self._course.stubs[name] = value
             if isinstance(value, type):
-                self._scaffolding.relays[name] = self._scaffolding.class_relay(name)
-            value = functools.update_wrapper(self._scaffolding.relays[name], value, updated=())
+                self._course.relays[name] = self._course.class_relay(name)
+            value = functools.update_wrapper(self._course.relays[name], value, updated=())
         setattr(self._module, name, value)
 
     def __delitem__(self, name: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.formats.notebook import Held
+from grader.formats.notebook import GlobalDigest
 from grader.values import Observation
 from grader.worker import bytecode
 from grader.worker.loader.imports import MARK
@@ -36,7 +36,7 @@ class _Digester:
         self._modules: list[ModuleType] = []  # the student's own
         self._words: set[str] = set()
 
-    def reached_from(self, task: str, answer: Any) -> dict[str, Held]:
+    def reached_from(self, task: str, answer: Any) -> dict[str, GlobalDigest]:
         digests = {task: {self._digest(answer)}}
         shown = {}
         done: set[tuple[int, str]] = set()
@@ -46,7 +46,7 @@ class _Digester:
                 name, namespace = key[1], self._globals[key]
                 digests.setdefault(name, set()).add(self._digest(namespace[name]) if name in namespace else "")
                 shown[name] = _in_brief(namespace[name]) if name in namespace else "not defined"
-        return {name: Held(" ".join(sorted(each)), shown.get(name, "")) for name, each in digests.items()}
+        return {name: GlobalDigest(" ".join(sorted(each)), shown.get(name, "")) for name, each in digests.items()}
 
     def _names_reached(self) -> set[tuple[int, str]]:
         for module in self._modules:

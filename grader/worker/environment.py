@@ -11,11 +11,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.formats.episodes import Box, Discrete, Refused, Reset, Step, Stepped, TrainAgent
+from grader.formats.episodes import Box, Discrete, EnvReset, EnvStep, Refused, Stepped, TrainAgent
 from grader.values import Array
 from grader.worker.runtime.causes import SecondEnvironment
 
-CallJudge = Callable[[Reset | Step], Stepped | Refused]
+CallJudge = Callable[[EnvReset | EnvStep], Stepped | Refused]
 Observation = NDArray[np.float32]
 
 _ONE_CALL_AT_A_TIME = threading.Lock()
@@ -37,10 +37,10 @@ class RemoteEnv(gymnasium.Env[Observation, Any]):
         if seed is not None:
             seed = operator.index(seed) % 2**63
         super().reset(seed=seed)
-        return _observation(self._call(Reset(seed))), {}
+        return _observation(self._call(EnvReset(seed))), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        stepped = self._call(Step(_as_numbers(action)))
+        stepped = self._call(EnvStep(_as_numbers(action)))
         return _observation(stepped), stepped.reward, stepped.terminated, stepped.truncated, {}
 
     def render(self) -> None:
@@ -52,7 +52,7 @@ class RemoteEnv(gymnasium.Env[Observation, Any]):
         vars(twin).update(copy.deepcopy(vars(self) | {"_call_judge": _refuse_a_copy}, memo))
         return twin
 
-    def _call(self, call: Reset | Step) -> Stepped:
+    def _call(self, call: EnvReset | EnvStep) -> Stepped:
         with _ONE_CALL_AT_A_TIME:
             answer = self._call_judge(call)
         if isinstance(answer, Refused):
@@ -60,7 +60,7 @@ class RemoteEnv(gymnasium.Env[Observation, Any]):
         return answer
 
 
-def _refuse_a_copy(call: Reset | Step) -> Stepped | Refused:
+def _refuse_a_copy(call: EnvReset | EnvStep) -> Stepped | Refused:
     raise SecondEnvironment("this is a copy of `env`, and only `env` itself can be played")
 
 

@@ -21,7 +21,7 @@ from grader.formats import protocol
 from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
 from grader.sandbox import audit, huge_pages
 from grader.worker import probing, serve
-from grader.worker.course_modules import Scaffolding
+from grader.worker.course_modules import CourseModules
 from grader.worker.warming import import_library, prepare
 
 if TYPE_CHECKING:
@@ -49,11 +49,11 @@ def _settle_in_scratch(setup: Setup, audited: bool) -> None:
         audit.guard(Path(scratch), [Path(path) for path in setup.personal])
 
 
-def _work(requests: IO[bytes], replies: IO[bytes], setup: Setup, scaffolding: Scaffolding, audited: bool) -> NoReturn:
+def _work(requests: IO[bytes], replies: IO[bytes], setup: Setup, course: CourseModules, audited: bool) -> NoReturn:
     _silence(2)
     _settle_in_scratch(setup, audited)
     try:
-        serve.serve(requests, replies, scaffolding, setup.runtime)
+        serve.serve(requests, replies, course, setup.runtime)
     finally:
         os._exit(0)
 
@@ -82,7 +82,7 @@ def warm() -> None:
     _silence(0, 1)
     requests, replies = control.makefile("rb"), control.makefile("wb")
     setup, _ = protocol.receive(requests, Setup)
-    scaffolding = prepare(setup)
+    course = prepare(setup)
     confinement, ready = _confine(setup)
     audited = confinement is None and setup.guard != "off"
     workers: set[int] = set()
@@ -108,7 +108,7 @@ def warm() -> None:
                     huge_pages.collapse()
             else:
                 os.close(control.detach())
-                _become_worker(order, pipes, setup, scaffolding, confinement, audited)
+                _become_worker(order, pipes, setup, course, confinement, audited)
     finally:
         for pid in workers:
             _end(pid)
@@ -119,7 +119,7 @@ def _become_worker(
     order: Fork,
     pipes: list[int],
     setup: Setup,
-    scaffolding: Scaffolding,
+    course: CourseModules,
     confinement: "Confinement | None",
     audited: bool,
 ) -> NoReturn:
@@ -137,7 +137,7 @@ def _become_worker(
                 os.write(report, traceback.format_exc().encode())
                 raise
             os.close(report)
-        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), setup, scaffolding, audited)  # noqa: SIM115
+        _work(open(pipes[0], "rb"), open(pipes[1], "wb"), setup, course, audited)  # noqa: SIM115
     finally:
         os._exit(1)
 

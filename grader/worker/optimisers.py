@@ -11,7 +11,7 @@ from typing import Any
 from grader.formats.episodes import Optimisers
 
 
-class _Watch:
+class _OptimiserWatch:
     def __init__(self) -> None:
         self.seen = Optimisers()
         self._known: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -56,7 +56,7 @@ def _has_gradient(parameter: Any) -> bool:
 @contextlib.contextmanager
 def watching() -> Iterator[Optimisers]:
     """Count what optimisers do inside the block. It does not import torch for a program that has not."""
-    watch = _Watch()
+    watch = _OptimiserWatch()
     with contextlib.ExitStack() as hooks:
         if "torch" in sys.modules:
             base = importlib.import_module("torch.optim.optimizer")

@@ -9,15 +9,15 @@ from typing import Any
 
 from grader.formats.lab import OwnFiles
 from grader.values import Observation
-from grader.worker.course_modules import Scaffolding
+from grader.worker.course_modules import CourseModules
 from grader.worker.loader.statements import remember_source
 
 
-def use(request: OwnFiles, scaffolding: Scaffolding, student_files: set[str]) -> Observation:
-    answers = {task: scaffolding.answer_to(task) for task in request.answered_elsewhere}
-    for name in [*scaffolding.sources, *request.sources]:
+def use(request: OwnFiles, course: CourseModules, student_files: set[str]) -> Observation:
+    answers = {task: course.answer_to(task) for task in request.answered_elsewhere}
+    for name in [*course.sources, *request.sources]:
         sys.modules.pop(name, None)
-    sys.meta_path.insert(0, _Importer(request.sources, scaffolding, answers))
+    sys.meta_path.insert(0, _Importer(request.sources, course, answers))
     student_files.update(map(_file_of, request.sources))
     return {}
 
@@ -29,8 +29,8 @@ def _file_of(module: str) -> str:
 class _Importer(MetaPathFinder, Loader):
     """A student's module is run on top of the course's, so that whatever they deleted is still there."""
 
-    def __init__(self, own: dict[str, str], scaffolding: Scaffolding, answers: dict[str, Any]) -> None:
-        self._own, self._scaffolding, self._answers = own, scaffolding, answers
+    def __init__(self, own: dict[str, str], course: CourseModules, answers: dict[str, Any]) -> None:
+        self._own, self._course, self._answers = own, course, answers
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         is_package = any(other.startswith(f"{name}.") for other in self._own)
@@ -38,16 +38,16 @@ class _Importer(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        if name in self._scaffolding.sources:
-            self._scaffolding.exec_module(module)
+        if name in self._course.sources:
+            self._course.exec_module(module)
         file, source = _file_of(name), self._own.get(name, "")
         vars(module).setdefault("__file__", file)  # the course's data files lie beside the course's own
-        answers = {task: each for task, each in self._answers.items() if self._scaffolding.homes[task] == name}
+        answers = {task: each for task, each in self._answers.items() if self._course.homes[task] == name}
         remember_source(file, source)
-        exec(compile(source, file, "exec"), vars(module), _Definitions(module, answers))
+        exec(compile(source, file, "exec"), vars(module), _OwnDefinitions(module, answers))
 
 
-class _Definitions(dict[str, Any]):
+class _OwnDefinitions(dict[str, Any]):
     """Passes each definition on to the module, except that a stub gives way to its answer."""
 
     def __init__(self, module: ModuleType, answers: dict[str, Any]) -> None:

@@ -28,12 +28,12 @@ def is_tensor(thing: object) -> bool:
 def plain(thing: Any) -> Value:
     """Copy the numbers out of whatever a function returned, or else say what it is."""
     try:
-        return _Copier().copy(thing, DEEPEST)
+        return _PlainCopier().copy(thing, DEEPEST)
     except _TooLarge:
         return f"a {type(thing).__name__} that is too large or too deeply nested"
 
 
-class _Copier:
+class _PlainCopier:
     def __init__(self) -> None:
         self.room = MOST_PARTS
 

@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import IO, Any
 
 from grader.formats import protocol
-from grader.formats.episodes import Ask, Refused, Reset, Step, Stepped, TrainAgent
+from grader.formats.episodes import Ask, EnvReset, EnvStep, Refused, Stepped, TrainAgent
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.protocol import (
@@ -33,7 +33,7 @@ from grader.formats.protocol import (
 from grader.formats.runtime import Runtime
 from grader.values import Observation
 from grader.worker import digests, earlier_tasks, own_files, probing, tracebacks
-from grader.worker.course_modules import Scaffolding
+from grader.worker.course_modules import CourseModules
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.runtime import stand_ins
@@ -49,20 +49,20 @@ class Handler:
 
     def __init__(
         self,
-        scaffolding: Scaffolding,
+        course: CourseModules,
         runtime: Runtime,
         send: Callable[[Reply], None],
         requests: IO[bytes] | None = None,
     ) -> None:
         """`requests` is where the judge answers the calls of a whole agent's environment."""
-        self._scaffolding, self._send, self._requests = scaffolding, send, requests
+        self._course, self._send, self._requests = course, send, requests
         self._runtime, self.memory = runtime, MemoryLimit(runtime.memory_mb)
         self._answers: dict[str, Any] = {}
         self._use = Use({}, {}, [])
         self._student_files: set[str] = set()
         self._helpers: set[str] = set()  # the tasks whose calls are being noted
-        scaffolding.prepare()
-        scaffolding.answer_to = self.answer_to
+        course.prepare()
+        course.answer_to = self.answer_to
         trainer = Trainer(lambda fraction: send(Progress(fraction)))
         self._methods: dict[type, Callable[[Any], Observation]] = {
             Load: self._load,
@@ -70,7 +70,7 @@ class Handler:
             Train: trainer.train,
             Resume: trainer.resume,
             Act: trainer.act,
-            OwnFiles: lambda request: own_files.use(request, scaffolding, self._student_files),
+            OwnFiles: lambda request: own_files.use(request, course, self._student_files),
             RunExperiment: run_experiment,
             TrainAgent: self._train_agent,
             Ask: self._ask_agent,
@@ -97,7 +97,7 @@ class Handler:
         return self._answers.get(task)
 
     def _load(self, request: Load) -> Observation:
-        self._programs = Programs(request.work, self._scaffolding, self._runtime, self.memory, self._send)
+        self._programs = Programs(request.work, self._course, self._runtime, self.memory, self._send)
         self._student_files = self._programs.runner.student_files
         if request.entry is None:
             return {}
@@ -126,7 +126,7 @@ class Handler:
         seen: Observation = self._learner.answer(request)
         return seen
 
-    def _call_judge(self, call: Reset | Step) -> Stepped | Refused:
+    def _call_judge(self, call: EnvReset | EnvStep) -> Stepped | Refused:
         assert self._requests
         self._send(call)
         answer: Stepped | Refused = protocol.receive(self._requests, _ANSWER_TO_A_CALL)[0]
@@ -134,12 +134,12 @@ class Handler:
 
     def _take_helper(self, task: str, source: str | None) -> None:
         """Have the judge told when this task is called. Given the reference's source, call that one instead."""
-        lent = earlier_tasks.solution_from(source, self._scaffolding.homes[task], task) if source else None
+        lent = earlier_tasks.solution_from(source, self._course.homes[task], task) if source else None
 
         def replacement_for(own: Any) -> Any:
             return earlier_tasks.noting_calls(lent or own, partial(self._send, Called(task)))
 
-        self._answers[task] = replacement_for(self.answer_to(task) or self._scaffolding.stubs[task])
+        self._answers[task] = replacement_for(self.answer_to(task) or self._course.stubs[task])
         earlier_tasks.rebind(self._programs.namespaces(), task, replacement_for)
         self._helpers.add(task)
 
@@ -176,9 +176,9 @@ class Channel(io.RawIOBase):
         return len(data)
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], scaffolding: Scaffolding, runtime: Runtime) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], course: CourseModules, runtime: Runtime) -> None:
     channel = Channel(replies)
-    handler = Handler(scaffolding, runtime, channel.send, requests)
+    handler = Handler(course, runtime, channel.send, requests)
     sys.stdout = sys.stderr = io.TextIOWrapper(channel, "utf-8", errors="replace", write_through=True)
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
     channel.send(Observed({}))

@@ -11,7 +11,7 @@ from typing import Any
 from grader import agents
 from grader.formats import protocol
 from grader.formats.protocol import Setup
-from grader.worker.course_modules import Scaffolding
+from grader.worker.course_modules import CourseModules
 from grader.worker.loader.imports import MARK
 from grader.worker.runtime import one_process
 from grader.worker.runtime.stand_ins import StandIn
@@ -19,17 +19,17 @@ from grader.worker.runtime.stand_ins import StandIn
 _COMPILER = "torch._dynamo"
 
 
-def prepare(setup: Setup) -> Scaffolding:
+def prepare(setup: Setup) -> CourseModules:
     gc.disable()  # collecting during the imports only slows them down
     agents.is_being_graded = True
     one_process.install()
     own = [name for name in setup.preload if name in setup.modules]
-    scaffolding = Scaffolding(setup.modules, setup.homes, own, setup.data, setup.worlds)
+    course = CourseModules(setup.modules, setup.homes, own, setup.data, setup.worlds)
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
         if name not in own:
             importlib.import_module(name)
     if not setup.data:  # which each worker has to have in its own scratch folder
-        scaffolding.prepare()
+        course.prepare()
     # An unseeded default_rng() then follows the seed as well, so that one answer always gets one score.
     vars(sys.modules["numpy.random.bit_generator"])["randbits"] = random.getrandbits
     if "torch" in sys.modules:
@@ -37,7 +37,7 @@ def prepare(setup: Setup) -> Scaffolding:
     protocol.decoder(protocol.Request)
     gc.freeze()
     gc.enable()
-    return scaffolding
+    return course
 
 
 def import_library(name: str) -> bool:

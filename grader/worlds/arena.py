@@ -27,7 +27,7 @@ class Returns(NamedTuple):
     greedy: float  # when the agent always takes its best action
 
 
-class Step(NamedTuple):
+class PlayedStep(NamedTuple):
     episode: int
     output: NDArray[Any]  # of the policy
     reward: float
@@ -119,7 +119,7 @@ class Arena:
     def batch(self, observations: Sequence[Any]) -> NDArray[Any]:
         return np.array(observations, dtype=self.observation_space.dtype)
 
-    def steps(self, policy: Policy, episodes: int, seed: int, greedy: bool = False) -> Iterator[Step]:
+    def steps(self, policy: Policy, episodes: int, seed: int, greedy: bool = False) -> Iterator[PlayedStep]:
         """Every step of these episodes, which are played side by side."""
         numbered = list(enumerate(_episode_seeds(seed, episodes)))
         for start in range(0, episodes, _AT_ONCE):
@@ -129,7 +129,7 @@ class Arena:
         """Draw a map of the policy, if this world has one, and say whether it has."""
         return False
 
-    def _side_by_side(self, policy: Policy, seeds: dict[int, int], greedy: bool) -> Iterator[Step]:
+    def _side_by_side(self, policy: Policy, seeds: dict[int, int], greedy: bool) -> Iterator[PlayedStep]:
         with contextlib.ExitStack() as stack:
             envs = {episode: stack.enter_context(self.make()) for episode in seeds}
             playing = {episode: env.reset(seed=seeds[episode])[0] for episode, env in envs.items()}
@@ -138,7 +138,7 @@ class Arena:
                 for episode, output in zip(list(playing), outputs, strict=True):
                     action = self.best_action(output) if greedy else self.choose(envs[episode], output)
                     playing[episode], reward, terminated, truncated, _ = envs[episode].step(action)
-                    yield Step(episode, output, float(reward), bool(terminated))
+                    yield PlayedStep(episode, output, float(reward), bool(terminated))
                     if terminated or truncated:
                         del playing[episode]
 

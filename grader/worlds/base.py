@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 MOVES = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
 
 
-class Outcome(NamedTuple):
+class StepResults(NamedTuple):
     rewards: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
@@ -39,12 +39,12 @@ class World(ABC):
         self.steps[copies] = 0
         self.cells[copies] = self._start(copies)
 
-    def step(self, actions: NDArray[np.int64]) -> Outcome:
+    def step(self, actions: NDArray[np.int64]) -> StepResults:
         """Take one action in every copy. A move off the edge leaves the agent in place."""
         before, self.cells = self.cells, self._neighbours[self.cells, actions]
         self.steps += 1
         rewards, terminated = self._arrive(before)
-        return Outcome(rewards, terminated, (self.steps >= self.max_steps) & ~terminated)
+        return StepResults(rewards, terminated, (self.steps >= self.max_steps) & ~terminated)
 
     @classmethod
     def observation_space(cls) -> spaces.Space[Any]:

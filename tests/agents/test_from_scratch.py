@@ -62,7 +62,7 @@ def test_a_known_mistake_is_named(judge, wrong, mistake):
         ("memory.pop(0)", "memory.pop()", "memory_keeps_oldest"),
     ],
 )
-def test_the_later_experiments_name_mistakes_in_another_style(judge, old, new, mistake):
+def test_the_later_checks_name_mistakes_in_another_style(judge, old, new, mistake):
     diagnosis = task(judge({"dqn.py": NUMPY_ONLY.replace(old, new)}, "from-scratch"), "train_dqn")
     assert (diagnosis.score, diagnosis.mistake) == (0, mistake)
 

@@ -12,7 +12,7 @@ from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
 from grader.classroom.views.copying import finding, flags, likeness
 from grader.formats import bundle as bundles
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from synthetic import ROOT, course, solved
 
 ESSAY = (
@@ -36,7 +36,7 @@ def disguised(source):
 def flagged(autograder, folder, programs):
     """The owners on each side of each flag, for a class with this code."""
     bundle = bundles.read(autograder / "bundle.json")
-    tasks = [Task(task, "passed", 0, 0) for task in bundle.points]
+    tasks = [TaskResult(task, "passed", 0, 0) for task in bundle.points]
     result = Result(assignment=bundle.assignment, score=0, max_score=0, tasks=tasks)
     history = StoredHistory(folder)
     for owner, program in programs.items():

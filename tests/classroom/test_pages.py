@@ -4,7 +4,7 @@ from classes import LATE, WORK
 from grader.classroom.facts.history import StoredCode
 from grader.classroom.views import excerpts
 from grader.classroom.views.markup import for_a_phone
-from grader.formats.result import Check, Task
+from grader.formats.result import Check, TaskResult
 from synthetic import definition, notebook
 
 
@@ -61,7 +61,9 @@ def test_one_mistake_is_counted_across_tasks_and_namesakes_have_ids(office, page
 
 def test_an_excerpt_is_the_whole_definition_and_says_what_it_leaves_out():
     def shown(body, failing=None):
-        task = Task("f", "failed", 0, 1, file="a.py", line=1, checks=[Check("", "failed", file="a.py", line=failing)])
+        task = TaskResult(
+            "f", "failed", 0, 1, file="a.py", line=1, checks=[Check("", "failed", file="a.py", line=failing)]
+        )
         return [
             text.strip()
             for _, text in excerpts.of(task, [StoredCode("a.py", None, f"def f():\n{body}\nother = 1")]).lines

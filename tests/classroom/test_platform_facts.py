@@ -11,7 +11,7 @@ import classes
 from classes import WORK, Member
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Late
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.written import Answer
 from grader.platforms import gradescope
 
@@ -205,7 +205,7 @@ def test_gradescope_and_a_batch_count_days_on_the_manifests_clock(office):
 
 
 def test_gradescopes_marker_is_told_the_written_answers_share_of_a_penalty():
-    tasks = [Task("rule", "passed", 10, 10), Task("why", "unmarked", None, 6, written=Answer("Because."))]
+    tasks = [TaskResult("rule", "passed", 10, 10), TaskResult("why", "unmarked", None, 6, written=Answer("Because."))]
     shown = gradescope.results(Result(assignment="a", score=10, max_score=16, tasks=tasks), late_percent=50)
     assert shown["score"] == 5 and "multiply the mark by 0.5, so at most 3" in shown["tests"][1]["name"]
 

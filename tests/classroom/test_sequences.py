@@ -25,7 +25,7 @@ from grader.classroom.marking.desk import Desk
 from grader.classroom.tables import shown
 from grader.cli import main
 from grader.formats import bundle as bundles
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.written import Answer
 from synthetic import write
 
@@ -429,12 +429,12 @@ def result_of(brief, gathered):
     written = Answer(answer.replace(UNPLACED, ""))
     reward = 0 if brief.rules_only else REWARD
     tasks = [
-        Task("q_learning_update", "passed", score - reward, RULE),
-        Task("reward_q_learning", "skipped" if brief.rules_only else "passed", reward, REWARD),
-        Task(
+        TaskResult("q_learning_update", "passed", score - reward, RULE),
+        TaskResult("reward_q_learning", "skipped" if brief.rules_only else "passed", reward, REWARD),
+        TaskResult(
             "why", "unmarked" if answer else "not_started", None if answer else 0, bundle.points["why"], written=written
         ),
-        Task("rest", "not_started", 0, bundle.points["rest"], written=Answer()),
+        TaskResult("rest", "not_started", 0, bundle.points["rest"], written=Answer()),
     ]
     return Result(assignment="tabular", score=score, max_score=MAXIMUM, tasks=tasks)
 

@@ -7,7 +7,7 @@ import pytest
 
 from grader.formats import bundle as bundles
 from grader.judge import Judge, Options, loading
-from grader.judge.between_saves import Memory
+from grader.judge.between_saves import Remembered
 from support import grade, grade_path, task
 from synthetic import definition, notebook, write
 
@@ -207,7 +207,7 @@ def test_slow_statements_are_found_once_and_kept_between_saves(generated, tmp_pa
     started, fresh_worker = [], loading.fresh_worker
     monkeypatch.setattr(loading, "fresh_worker", lambda *given: started.append(1) or fresh_worker(*given))
     others = definition("sarsa_update") + definition("double_q_update")
-    options = Options(rules_only=True, memory=Memory())
+    options = Options(rules_only=True, memory=Remembered())
 
     def save(judge, source):
         started.clear()
@@ -223,7 +223,7 @@ def test_slow_statements_are_found_once_and_kept_between_saves(generated, tmp_pa
 def test_a_save_runs_only_the_programs_that_it_can_have_changed(generated, tmp_path, monkeypatch):
     started, fresh_worker = [], loading.fresh_worker
     monkeypatch.setattr(loading, "fresh_worker", lambda *given: started.append(1) or fresh_worker(*given))
-    options = Options(("q_learning_update",), memory=Memory())
+    options = Options(("q_learning_update",), memory=Remembered())
     write(tmp_path, {"first.py": "from helper import q_learning_update", "second.py": definition("sarsa_update")})
 
     def save(judge, source):

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from grader.formats import bundle as bundles
 from grader.formats.programs import Binding, Document, Effort
 from grader.formats.protocol import Raised
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.judge.examination import Shortfall
 from grader.judge.options import Options
 from grader.judge.rules.evidence import Evidence
-from grader.judge.rules.probed_answer import Trial
+from grader.judge.rules.probed_answer import ProbedAnswer
 from grader.judge.rules.reporting import RUNS
 from grader.judge.time_budget import Timesheet
 from grader.judge.worker import Outcome
@@ -210,7 +210,9 @@ def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rule_named, 
         timesheet=Timesheet(),
         worker=lambda answers, budget: contextlib.nullcontext(worker),
     )
-    trial = Trial(sitting, rule, Answer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1)))
+    trial = ProbedAnswer(
+        sitting, rule, CodeAnswer(rule.id, 0, Document("a.py", []), Binding(Effort.ANSWER, 0, None, 1))
+    )
     for aspect in {rule.public.aspects[0], *rule.public.aspects[-1:]}:
         with pytest.raises(Shortfall):
             Evidence(rule, rule.public, [trial]).matches(aspect)

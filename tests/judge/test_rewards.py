@@ -107,7 +107,7 @@ def tuned(judge, body):
 
 def test_tuning_needs_only_the_settings_and_ranks_the_mean_of_three_trainings(generated, monkeypatch):
     returns = iter([1.25, 0.2, 0.05])
-    monkeypatch.setattr(rewards.Agent, "attempt", lambda *_: Measurement(next(returns), 0, []))
+    monkeypatch.setattr(rewards.Trainings, "attempt", lambda *_: Measurement(next(returns), 0, []))
     work = of_sources({"a": definition("tuned_settings")})
     with Judge(bundles.read_private(generated("tuning") / "autograder")) as judge:
         result = judge.grade(work)

@@ -5,10 +5,10 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from grader.formats.result import Task
-from grader.formats.runs import Run
+from grader.formats.result import TaskResult
+from grader.formats.runs import TrainedAgent
 from grader.lab import comparing
-from grader.lab.runner import Plan
+from grader.lab.runner import TrainingPlan
 from grader.reports import plots
 from support import grade
 from synthetic import answer, write
@@ -20,7 +20,7 @@ def test_train_takes_any_setting_and_play_shows_the_saved_agent(tmp_path):
     trained = grade("train", "double-dqn", "--set", "steps=300", "--set", "hidden=32", "--seed", "3", cwd=tmp_path)
     assert "Training double_dqn: 50%" in trained.stderr
     (path,) = tmp_path.glob("runs/double_dqn-*-seed3.npz")
-    run = Run.load(path)
+    run = TrainedAgent.load(path)
     assert (run.about.settings["steps"], run.weights["first.weight"].shape) == (300, (32, 98))
     assert len(run.returns) > 100 and Image.open(path.with_suffix(".png")).width > 500
     shown = grade("play", "double_dqn", "--episodes", "1", cwd=tmp_path).stdout
@@ -51,7 +51,7 @@ def test_the_article_preset_has_its_baseline_and_three_switches(tmp_path):
     shown = grade("train", "dqn", *short, "--set", "update=soft", cwd=tmp_path).stdout
     assert "learn_every=10, initialisation=normal, update=soft, learning_rate=0.0001, gamma=0.99" in shown
     grade("compare", "dueling_double_dqn", "deep_sarsa", "--runs", "1", *short, cwd=tmp_path)
-    run = Run.load(next(tmp_path.glob("runs/deep_sarsa*.npz")))
+    run = TrainedAgent.load(next(tmp_path.glob("runs/deep_sarsa*.npz")))
     assert len(run.returns) == 2 and run.weights["features.4.weight"].shape == (32, 16, 3, 3)
 
 
@@ -74,10 +74,12 @@ def test_compare_resumes_and_its_page_switches_each_agent(handout, page):
 
 
 def test_compare_holds_many_lines_and_fits_its_axes_to_those_that_are_ticked(tmp_path, page):
-    bench = SimpleNamespace(arena=lambda world: SimpleNamespace(description="A rule."))
+    runner = SimpleNamespace(arena=lambda world: SimpleNamespace(description="A rule."))
     about = SimpleNamespace(settings={"world": "pits"}, mean_return=0, greedy_return=0)
-    runs = {f"sarsa alpha={n}": [Run(about, np.linspace(0, 1000 if n == 0 else 1, 300), {})] for n in range(40)}
-    comparing.save_page(bench, runs, "", tmp_path)
+    runs = {
+        f"sarsa alpha={n}": [TrainedAgent(about, np.linspace(0, 1000 if n == 0 else 1, 300), {})] for n in range(40)
+    }
+    comparing.save_page(runner, runs, "", tmp_path)
     figure = plots.learning_curves(runs)
     figure.canvas.draw()
     assert figure.axes[0].get_position().height > 0.7
@@ -90,20 +92,22 @@ def test_compare_holds_many_lines_and_fits_its_axes_to_those_that_are_ticked(tmp
 
 
 def test_a_seed_that_is_set_is_the_first_of_the_runs():
-    bench = SimpleNamespace(plan=Plan)
-    (plans,) = comparing.plans_for(bench, ["sarsa"], {"seed": ["4"]}, None, 3).values()
+    runner = SimpleNamespace(plan=TrainingPlan)
+    (plans,) = comparing.plans_for(runner, ["sarsa"], {"seed": ["4"]}, None, 3).values()
     assert [(plan.seed, plan.changes) for plan in plans] == [(4, {}), (5, {}), (6, {})]
 
 
 def test_a_training_that_stopped_early_is_drawn_so_and_each_task_has_its_own_axes():
     noisy = [float(at + 8 * (at % 2)) for at in range(48)]
-    early = Task("reward_a", "passed", 5, 5, mean_return=50, greedy_return=-12, threshold=40, trained=0.25, curve=noisy)
-    short = Task("reward_b", "failed", 0, 5, mean_return=-500, threshold=-100, curve=[-500.0, -480.0])
+    early = TaskResult(
+        "reward_a", "passed", 5, 5, mean_return=50, greedy_return=-12, threshold=40, trained=0.25, curve=noisy
+    )
+    short = TaskResult("reward_b", "failed", 0, 5, mean_return=-500, threshold=-100, curve=[-500.0, -480.0])
     first, second = plots.reward_curves([early, replace(early, curve=noisy[:7]), short]).axes
     assert first.lines[0].get_xdata()[-1] == 25 and np.diff(first.lines[0].get_ydata()).min() > -1
     assert first.get_ylim()[0] > -100 > second.get_ylim()[0] and "greedy" not in early.measured
 
 
 def test_the_moving_average_is_of_the_last_hundred_episodes():
-    average = Run(None, np.arange(300.0), {}).moving_average
+    average = TrainedAgent(None, np.arange(300.0), {}).moving_average
     assert (average[0], average[9], average[-1]) == (0, 4.5, 249.5)

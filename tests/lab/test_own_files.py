@@ -8,7 +8,7 @@ from grader.formats import bundle as bundles
 from grader.handin.files import gather
 from grader.judge import Judge
 from grader.lab import comparing, experiments, policy_picture
-from grader.lab.runner import Bench
+from grader.lab.runner import LabRunner
 from grader.reports import plots
 from grader.worlds import catalogue
 from support import grade
@@ -33,7 +33,7 @@ def warm(generated):
 
 def trained(judge, folder, files, name, changes=QUICK):
     with judge.sit(gather(write(folder, files))) as sitting:
-        bench = Bench(judge, sitting)
+        bench = LabRunner(judge, sitting)
         return bench.train(bench.plan(name, changes=changes), lambda fraction: None), bench.files.edited(name)
 
 
@@ -74,7 +74,7 @@ def test_an_agent_of_ones_own(warm, tmp_path):
 def test_compare_draws_a_line_for_each_value_and_a_panel_for_each_world(warm, tmp_path):
     choices = {"alpha": ["0.1", "0.9"], "world": ["pits", "noisy"], "steps": ["300"]}
     with warm.sit(gather(write(tmp_path / "work", {"sarsa.py": answer("sarsa_update")}))) as sitting:
-        bench = Bench(warm, sitting)
+        bench = LabRunner(warm, sitting)
         runs = comparing.compare(bench, comparing.plans_for(bench, ["sarsa"], choices, None, 1), tmp_path, lambda *_: 0)
     assert runs["sarsa alpha=0.9 world=noisy"][0].about.settings["alpha"] == 0.9
     panels = plots.learning_curves(runs).axes
@@ -101,7 +101,7 @@ def test_real_returns_are_discounted_and_leave_out_what_the_clock_cut_short(warm
 def test_an_experiment_runs_the_students_rule(warm, tmp_path):
     timid = definition("q_learning_update").replace(".max()", ".min()")
     with warm.sit(gather(write(tmp_path, {"a.py": timid + definition("double_q_update")}))) as sitting:
-        bench = Bench(warm, sitting)
+        bench = LabRunner(warm, sitting)
         plain, double = experiments.run(bench, "overestimation", 8, lambda fraction: None).lines.values()
         with pytest.raises(Refusal, match="cliff needs sarsa_update"):
             experiments.run(bench, "cliff", 2, lambda fraction: None)

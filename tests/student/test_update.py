@@ -17,7 +17,7 @@ from grader.authoring.sources.course import Assignment, Course
 from grader.cli import main
 from grader.formats import bundle as bundles
 from grader.formats import written
-from grader.formats.release import STAMP, Cell
+from grader.formats.release import STAMP, ReleasedCell
 from grader.student import merging
 from synthetic import ROOT, write
 
@@ -263,7 +263,7 @@ def test_a_merge_keeps_every_line_that_the_student_wrote_once(old, new, own, pla
 
 
 def test_a_new_cell_is_added_and_a_removed_one_stays_if_it_was_edited():
-    a, b, c, d = (Cell("code", f"def {name}():\n    pass") for name in "abcd")
+    a, b, c, d = (ReleasedCell("code", f"def {name}():\n    pass") for name in "abcd")
     own = [{"cell_type": "code", "source": text} for text in (a.text, "def c():\n    return 1", d.text)]
     merging.merge_cells([a, c, d], [a, b], own)
     assert ["".join(cell["source"]) for cell in own] == [a.text, "def c():\n    return 1", b.text]
@@ -271,15 +271,18 @@ def test_a_new_cell_is_added_and_a_removed_one_stays_if_it_was_edited():
 
 def test_a_new_question_and_a_corrected_one_leave_each_answer_under_its_own():
     def question(name, points, prompt):
-        return [Cell("markdown", written.heading(name, points, prompt)), Cell("markdown", written.placeholder(name))]
+        return [
+            ReleasedCell("markdown", written.heading(name, points, prompt)),
+            ReleasedCell("markdown", written.placeholder(name)),
+        ]
 
-    end = Cell("markdown", written.END)
+    end = ReleasedCell("markdown", written.END)
     old = [*question("a", 1, "Why?"), *question("c", 1, "Why?"), end]
     new = [*question("a", 2, "How?"), *question("b", 1, "Why?"), *question("c", 1, "Why?"), end]
     own = [{"cell_type": cell.kind, "source": cell.text} for cell in old]
     own[1]["source"] = "My answer to a."
     merging.merge_cells(old, new, own)
-    new[1] = Cell("markdown", "My answer to a.")
+    new[1] = ReleasedCell("markdown", "My answer to a.")
     assert list(map(merging.cell_of, own)) == new
 
 

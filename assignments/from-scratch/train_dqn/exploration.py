@@ -1,4 +1,4 @@
-"""The experiment on exploration: once the best action is plain, every other action taken shows a random draw."""
+"""The check on exploration: once the best action is plain, every other action taken shows a random draw."""
 
 import numpy as np
 from numpy.typing import NDArray

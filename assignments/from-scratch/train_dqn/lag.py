@@ -1,4 +1,4 @@
-"""The experiment on the target network: on a treadmill, a value sinks only as fast as its target lets it."""
+"""The check on the target network: on a treadmill, a value sinks only as fast as its target lets it."""
 
 from grader.checks import Finding, Trial, blame_optimiser
 

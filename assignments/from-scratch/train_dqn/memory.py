@@ -1,4 +1,4 @@
-"""The experiment on replay: rewards change during the run, and the values show which steps are still learned from."""
+"""The check on replay: rewards change during the run, and the values show which steps are still learned from."""
 
 from grader.checks import Finding, Trial, blame_optimiser
 

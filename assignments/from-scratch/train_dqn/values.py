@@ -1,4 +1,4 @@
-"""The experiment on values: train in the maze, and compare what was learned with the truth."""
+"""The check on values: train in the maze, and compare what was learned with the truth."""
 
 import copy
 from collections.abc import Callable
@@ -91,10 +91,10 @@ def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
     raise Finding(evidence)
 
 
-def _consult(experiment: Callable[[Trial], None], trial: Trial, evidence: str, only: str | None = None) -> None:
-    """For an agent that has failed here: raise what another experiment finds, if it names a mistake, or `only` one."""
+def _consult(check: Callable[[Trial], None], trial: Trial, evidence: str, only: str | None = None) -> None:
+    """For an agent that has failed here: raise what another check finds, if it names a mistake, or `only` one."""
     try:
-        experiment(trial)
+        check(trial)
     except Finding as finding:
         if finding.mistake and only in (None, finding.mistake):
             raise Finding(f"{evidence}\n\n{finding.evidence}", finding.mistake) from None

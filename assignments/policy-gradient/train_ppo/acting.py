@@ -1,4 +1,4 @@
-"""The experiment on acting. The learning rate is next to 0, so every action comes from the actor that is returned."""
+"""The check on acting. The learning rate is next to 0, so every action comes from the actor that is returned."""
 
 import numpy as np
 

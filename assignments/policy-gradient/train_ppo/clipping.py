@@ -1,4 +1,4 @@
-"""The experiments on the clipped objective: one rollout, many passes over it, and how far the policy has moved."""
+"""The checks on the clipped objective: one rollout, many passes over it, and how far the policy has moved."""
 
 from dataclasses import dataclass
 from statistics import NormalDist

@@ -1,4 +1,4 @@
-"""The experiments on credit: deals in which an action pays one way now and the other way later.
+"""The checks on credit: deals in which an action pays one way now and the other way later.
 
 Each deal is worth taking with a positive action if the advantages are right, and with a negative one if they have
 the mistake that the deal is there to show.

@@ -1,4 +1,4 @@
-"""The experiment on the critic: train on the tour, and compare what was learned with the truth."""
+"""The check on the critic: train on the tour, and compare what was learned with the truth."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The experiments on the actor's mean: it finds each state's best action, and keeps it when rewards are uneven."""
+"""The checks on the actor's mean: it finds each state's best action, and keeps it when rewards are uneven."""
 
 import numpy as np
 

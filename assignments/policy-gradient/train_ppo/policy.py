@@ -1,4 +1,4 @@
-"""What every experiment does: train with the faults that it is not about out of the way, and read the policy."""
+"""What every check does: train with the faults that it is not about out of the way, and read the policy."""
 
 import copy
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The experiment on the standard deviation: it shrinks where precision pays, and grows where boldness does."""
+"""The check on the standard deviation: it shrinks where precision pays, and grows where boldness does."""
 
 import numpy as np
 

@@ -16,7 +16,7 @@ from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.tasks.agent import AgentTask
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.formats.bundle import Agent, AgentReward
+from grader.formats.bundle import AgentReward, WholeAgent
 from grader.formats.manifest import Rung
 from grader.judge.agents import check_modules
 from grader.judge.agents.finding import GENERAL_MISTAKES
@@ -33,9 +33,9 @@ def agent_task(course: Course, name: str) -> AgentTask | None:
     return declared if isinstance(declared, AgentTask) else None
 
 
-def of(course: Course, assignment: Assignment) -> dict[str, Agent]:
+def of(course: Course, assignment: Assignment) -> dict[str, WholeAgent]:
     """The agent tasks among those of a manifest, by id."""
-    manifest, found = assignment.manifest, dict[str, Agent]()
+    manifest, found = assignment.manifest, dict[str, WholeAgent]()
     with course.importable():
         declared = {name: agent_task(course, name) for name in manifest.tasks}
     rules = {name for name in manifest.tasks if declared[name] is None}
@@ -50,20 +50,20 @@ def of(course: Course, assignment: Assignment) -> dict[str, Agent]:
     return found
 
 
-def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Agent:
+def _agent(course: Course, name: str, declared: AgentTask, points: int) -> WholeAgent:
     folder = course.task_folders[name]
     for wrong in declared.wrong_agents:
         if wrong.id not in GENERAL_MISTAKES | declared.sentences:
             raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
     if declared.tries < 1:
         raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")
-    return Agent(
+    return WholeAgent(
         id=name,
         points=points,
         needs=list(declared.needs),
         module=course.homes[name],
         probe=f"probe_of_{name}" if course.task_text(name, "probe.py") else STANDARD_PROBE,
-        experiments=_experiments(course, name),
+        check_modules=_check_modules(course, name),
         settings=_settings(course, name),
         mistakes=declared.sentences,
         forbid=list(declared.forbid),
@@ -73,12 +73,12 @@ def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Agent
     )
 
 
-def _experiments(course: Course, name: str) -> dict[str, str]:
+def _check_modules(course: Course, name: str) -> dict[str, str]:
     folder = course.task_folders[name]
     files = [path for path in sorted(folder.glob("*.py")) if path.stem.isidentifier()]
     sources = {path.stem: storage.read_text(path) for path in files if path.stem not in _NOT_FOR_THE_JUDGE}
     if "checks" not in sources:
-        raise Refusal(f"{folder} has no checks.py. An agent task is decided by the experiments in it.")
+        raise Refusal(f"{folder} has no checks.py. An agent task is decided by the checks in it.")
     tests = _load_as_the_judge_will(folder, sources)
     if not tests or any("trial" not in inspect.signature(test).parameters for test in tests.values()):
         raise Refusal(f"{folder / 'checks.py'} must have tests, each of the form `def test_something(trial):`.")
@@ -115,12 +115,12 @@ def _settings(course: Course, name: str) -> dict[str, Any]:
     return settings
 
 
-def probes(course: Course, tasks: Iterable[Agent]) -> dict[str, str]:
+def probes(course: Course, tasks: Iterable[WholeAgent]) -> dict[str, str]:
     """The source of each task's own probe, by the name of its module."""
     return {task.probe: course.task_text(task.id, "probe.py") for task in tasks if task.probe != STANDARD_PROBE}
 
 
-def preload(course: Course, task: Agent) -> list[str]:
+def preload(course: Course, task: WholeAgent) -> list[str]:
     """What its workers import before they meet a student's code."""
     try:
         return [STANDARD_PROBE, task.probe, *filter(None, map(module_to_preload, task.forbid))]
@@ -128,7 +128,7 @@ def preload(course: Course, task: Agent) -> list[str]:
         raise Refusal(f"{course.task_folders[task.id] / 'task.py'}, `forbid`: {error}.") from None
 
 
-def reward(course: Course, assignment: Assignment, task_id: str, task: Agent, rung: Rung) -> AgentReward:
+def reward(course: Course, assignment: Assignment, task_id: str, task: WholeAgent, rung: Rung) -> AgentReward:
     where, defaults = f"{assignment.path}: {task_id}", task.settings
     if not rung.world:
         raise Refusal(f'{where} needs a world for {task.id} to train on, as in world = "CartPole-v1".')

@@ -8,7 +8,7 @@ import msgspec
 from grader.authoring.generating.notebooks import Texts, definition
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle
-from grader.formats.release import Cell, Release
+from grader.formats.release import Release, ReleasedCell
 
 
 def release_id(public: Bundle, texts: Texts, runtime: dict[str, bytes]) -> str:
@@ -54,7 +54,7 @@ def listing(handout: dict[str, bytes], bundle: Bundle) -> dict[str, bytes]:
         id=bundle.release,
         sha256=_digests(handout),
         texts={name: handout[name].decode() for name in sorted(editable) if not name.startswith("grading/")},
-        cells=[Cell(cell["cell_type"], "".join(cell["source"])) for cell in cells],
+        cells=[ReleasedCell(cell["cell_type"], "".join(cell["source"])) for cell in cells],
     )
     return {releases.IN_HANDOUT.as_posix(): msgspec.json.encode(release)}
 

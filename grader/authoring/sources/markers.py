@@ -16,13 +16,13 @@ _LIKE_A_MARKER = re.compile(
 _STARTER = re.compile(r"\s*# STARTER: ?(.*)")
 
 
-class Block(NamedTuple):
+class SolutionBlock(NamedTuple):
     task: str  # the top-level function or class that holds it
     first: int  # the line numbers of the two markers
     last: int
 
 
-def find_blocks(source: str, path: Path) -> list[Block]:
+def find_blocks(source: str, path: Path) -> list[SolutionBlock]:
     try:
         tree = ast.parse(source)
         tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
@@ -46,7 +46,7 @@ def find_blocks(source: str, path: Path) -> list[Block]:
         elif not begun:
             raise Refusal(f"{where}: END SOLUTION has no BEGIN SOLUTION before it.")
         else:
-            blocks.append(Block(_owner(tree, begun, line, path), begun, line))
+            blocks.append(SolutionBlock(_owner(tree, begun, line, path), begun, line))
             begun = None
     if begun:
         raise Refusal(f"{path}, line {begun}: BEGIN SOLUTION has no END SOLUTION after it.")
@@ -65,7 +65,7 @@ def _owner(tree: ast.Module, first: int, last: int, path: Path) -> str:
     return holder.name
 
 
-def stubbed(source: str, blocks: list[Block], keep: frozenset[str] = frozenset()) -> str:
+def stubbed(source: str, blocks: list[SolutionBlock], keep: frozenset[str] = frozenset()) -> str:
     """The source with a stub for each solution, except that the tasks in `keep` only lose their markers."""
     lines = source.split("\n")
     for block in reversed(blocks):
@@ -81,7 +81,7 @@ def stubbed(source: str, blocks: list[Block], keep: frozenset[str] = frozenset()
     return "\n".join(lines)
 
 
-def solution_statements(tree: ast.Module, blocks: list[Block], task: str) -> list[ast.stmt]:
+def solution_statements(tree: ast.Module, blocks: list[SolutionBlock], task: str) -> list[ast.stmt]:
     """The outermost statements between a task's markers."""
 
     def within(node: ast.AST) -> list[ast.stmt]:

@@ -30,7 +30,7 @@ class Module:
         return self.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
     @cached_property
-    def blocks(self) -> list[markers.Block]:
+    def blocks(self) -> list[markers.SolutionBlock]:
         return markers.find_blocks(self.source, self.path)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What an author writes about an agent task in its task.py: the known mistakes. The experiments are in checks.py."""
+"""What an author writes about an agent task in its task.py: the known mistakes. Its checks are in checks.py."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,15 +15,15 @@ class WrongAgent(NamedTuple):
 
 @dataclass
 class AgentTask:
-    tries: int = 2  # how often an experiment is run, on fresh draws, before the agent has failed it
-    seconds: float = 30  # the worker's own time for one training of an experiment
+    tries: int = 2  # how often a check is run, on fresh draws, before the agent has failed it
+    seconds: float = 30  # the worker's own time for one training of a check
     needs: Sequence[str] = ()  # earlier tasks that must pass first
     forbid: Sequence[str] = ()  # libraries, or functions of them, that would do the student's work
     sentences: dict[str, str] = field(default_factory=dict)  # by mistake
     wrong_agents: list[WrongAgent] = field(default_factory=list)
 
     def wrong(self, id: str, message: str, *spellings: Edits) -> None:
-        """Add a mistake that an experiment may name. `grade verify` shows that each spelling gets that name."""
+        """Add a mistake that a check may name. `grade verify` shows that each spelling gets that name."""
         self.sentences[id] = message
         self.spell(id, *spellings)
 

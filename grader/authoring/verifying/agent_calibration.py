@@ -1,4 +1,4 @@
-"""How often right agents miss each try of each experiment of a diagnosis."""
+"""How often right agents miss each try of each check of a diagnosis."""
 
 import math
 from collections.abc import Iterator
@@ -8,25 +8,25 @@ from typing import Literal
 
 from grader.authoring.verifying.agent_verification import Sources
 from grader.errors import Refusal
-from grader.formats.bundle import Agent, seed_for
+from grader.formats.bundle import WholeAgent, seed_for
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.judge.agents import check_modules
-from grader.judge.agents.examination import AgentExamination, Experiment
+from grader.judge.agents.examination import AgentCheck, AgentExamination
 from grader.judge.agents.finding import Finding
 from grader.judge.options import OnProgress, processors
 from grader.judge.worker import Stopped
 
 # A try that is lost fails the task at once. One that is missed leads to the next try.
-Verdict = Literal["passed", "missed", "lost"]
-Diagnosis = dict[str, list[Verdict]]  # for each experiment, how each try went
+TryOutcome = Literal["passed", "missed", "lost"]
+TriesByCheck = dict[str, list[TryOutcome]]  # for each check, how each try went
 
 
 @dataclass
 class Misses:
     """One style's diagnoses. Every try is run on every seed, although a student needs a later one only after a miss."""
 
-    diagnoses: list[Diagnosis]
+    diagnoses: list[TriesByCheck]
 
     @property
     def seeds(self) -> int:
@@ -40,29 +40,29 @@ class Misses:
     @property
     def false_fail_rate(self) -> float:
         """Tries are independent, so their rates multiply. The autograder runs it all twice: in public and hidden."""
-        passing = math.prod(self._chance_of_passing(experiment) for experiment in self.diagnoses[0])
+        passing = math.prod(self._chance_of_passing(check) for check in self.diagnoses[0])
         return 1 - passing**2
 
     def lines(self) -> Iterator[str]:
-        """One for each experiment that had a miss."""
-        for experiment in self.diagnoses[0]:
-            counts = [self.seeds - verdicts.count("passed") for verdicts in self._by_try(experiment)]
+        """One for each check that had a miss."""
+        for check in self.diagnoses[0]:
+            counts = [self.seeds - verdicts.count("passed") for verdicts in self._by_try(check)]
             if any(counts):
                 tries = ", ".join(f"try {number} on {count}" for number, count in enumerate(counts, 1))
-                yield f"{experiment} misses {tries} of {self.seeds} seeds"
+                yield f"{check} misses {tries} of {self.seeds} seeds"
 
-    def _by_try(self, experiment: str) -> list[tuple[Verdict, ...]]:
-        return list(zip(*(diagnosis[experiment] for diagnosis in self.diagnoses), strict=True))
+    def _by_try(self, check: str) -> list[tuple[TryOutcome, ...]]:
+        return list(zip(*(diagnosis[check] for diagnosis in self.diagnoses), strict=True))
 
-    def _chance_of_passing(self, experiment: str) -> float:
+    def _chance_of_passing(self, check: str) -> float:
         passing, reached = 0.0, 1.0
-        for verdicts in self._by_try(experiment):
+        for verdicts in self._by_try(check):
             passing += reached * verdicts.count("passed") / self.seeds
             reached *= verdicts.count("missed") / self.seeds
         return min(passing, 1.0)
 
 
-def _passes(tries: list[Verdict]) -> bool:
+def _passes(tries: list[TryOutcome]) -> bool:
     return next((verdict == "passed" for verdict in tries if verdict != "missed"), False)
 
 
@@ -71,15 +71,15 @@ class _EveryTry:
 
     def __init__(self, examination: AgentExamination, seed: int) -> None:
         self._examination, self._seed = examination, seed
-        self.diagnosis: Diagnosis = {}
+        self.diagnosis: TriesByCheck = {}
 
-    def conduct(self, name: str, experiment: Experiment) -> None:
-        self.diagnosis[name] = [self._try(name, experiment, each) for each in range(self._examination.task.tries)]
+    def conduct(self, name: str, check: AgentCheck) -> None:
+        self.diagnosis[name] = [self._try(name, check, each) for each in range(self._examination.task.tries)]
 
-    def _try(self, name: str, experiment: Experiment, attempt: int) -> Verdict:
+    def _try(self, name: str, check: AgentCheck, attempt: int) -> TryOutcome:
         answer = self._examination.sitting.answers.to(self._examination.task.id)[0]
         try:
-            self._examination.try_once(experiment, answer, seed_for("calibrate", self._seed, name, attempt), attempt)
+            self._examination.try_once(check, answer, seed_for("calibrate", self._seed, name, attempt), attempt)
         except Finding as finding:
             return "lost" if finding.final else "missed"
         except Stopped:
@@ -88,11 +88,11 @@ class _EveryTry:
 
 
 def count_misses(
-    judge: Judge, task: Agent, styles: dict[str, Sources], seeds: int, on_progress: OnProgress
+    judge: Judge, task: WholeAgent, styles: dict[str, Sources], seeds: int, on_progress: OnProgress
 ) -> dict[str, Misses]:
-    tests = check_modules.load(task.id, task.experiments).values()
+    tests = check_modules.load(task.id, task.check_modules).values()
 
-    def diagnose(examination: AgentExamination, seed: int) -> Diagnosis:
+    def diagnose(examination: AgentExamination, seed: int) -> TriesByCheck:
         every_try = _EveryTry(examination, seed)
         for test in tests:
             test(every_try)

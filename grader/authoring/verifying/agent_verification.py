@@ -6,11 +6,11 @@ from pathlib import Path
 from grader.authoring.bundling.agents import agent_task
 from grader.authoring.sources.course import Course
 from grader.authoring.tasks.agent import WrongAgent
-from grader.authoring.verifying.rule_verification import Finding
+from grader.authoring.verifying.rule_verification import Remark
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.formats.bundle import Agent
-from grader.formats.result import Task
+from grader.formats.bundle import WholeAgent
+from grader.formats.result import TaskResult
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.judge.options import OnProgress, Options
@@ -19,7 +19,7 @@ from grader.text import listed
 Sources = dict[str, str]  # the modules of a hand-in
 
 
-def right_styles(course: Course, task: Agent, solved: Sources) -> dict[str, Sources]:
+def right_styles(course: Course, task: WholeAgent, solved: Sources) -> dict[str, Sources]:
     """Each file or folder in the task's `styles` folder, as a hand-in. The reference answers the other tasks."""
     with_stub = course.sources(solved=course.homes.keys() - {task.id})
     others = {name: with_stub[name] for name in solved}
@@ -31,7 +31,7 @@ def right_styles(course: Course, task: Agent, solved: Sources) -> dict[str, Sour
     return styles
 
 
-def wrong_agents(course: Course, task: Agent, solved: Sources) -> list[tuple[str, Sources]]:
+def wrong_agents(course: Course, task: WholeAgent, solved: Sources) -> list[tuple[str, Sources]]:
     """Each spelling of each known mistake, as its id and a hand-in."""
     with course.importable():
         declared = agent_task(course, task.id)
@@ -53,8 +53,10 @@ def _edited(source: str, wrong: WrongAgent, folder: Path) -> str:
     return source
 
 
-def findings(course: Course, judge: Judge, task: Agent, solved: Sources, on_progress: OnProgress) -> Iterator[Finding]:
-    def grade(sources: Sources) -> Task:
+def remarks(
+    course: Course, judge: Judge, task: WholeAgent, solved: Sources, on_progress: OnProgress
+) -> Iterator[Remark]:
+    def grade(sources: Sources) -> TaskResult:
         return judge.grade(of_sources(sources), Options((task.id,))).tasks[-1]
 
     wrong = wrong_agents(course, task, solved)
@@ -63,23 +65,23 @@ def findings(course: Course, judge: Judge, task: Agent, solved: Sources, on_prog
         on_progress(f"{task.id}'s styles", number / len(styles))
         if (outcome := grade(sources)).status != "passed":
             failed += 1
-            yield Finding(False, f"{task.id}: the right style {style} fails:\n{outcome.feedback()}")
-    yield Finding(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
+            yield Remark(False, f"{task.id}: the right style {style} fails:\n{outcome.feedback()}")
+    yield Remark(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
 
     failed = 0
     for number, (mistake, sources) in enumerate(wrong, 1):
         on_progress(f"{task.id}'s mistakes", number / len(wrong))
         if complaint := _complaint(grade(sources), mistake):
             failed += 1
-            yield Finding(False, f"{task.id}: the mistake {mistake} {complaint}")
+            yield Remark(False, f"{task.id}: the mistake {mistake} {complaint}")
     known = {mistake for mistake, _ in wrong}
     if not failed:
-        yield Finding(True, f"{task.id}: {len(known)} known mistakes in {len(wrong)} spellings are caught and named")
+        yield Remark(True, f"{task.id}: {len(known)} known mistakes in {len(wrong)} spellings are caught and named")
     if unproven := task.mistakes.keys() - known:
-        yield Finding(False, f"{task.id}: no spelling shows that {listed(sorted(unproven))} can be named")
+        yield Remark(False, f"{task.id}: no spelling shows that {listed(sorted(unproven))} can be named")
 
 
-def _complaint(outcome: Task, mistake: str) -> str:
+def _complaint(outcome: TaskResult, mistake: str) -> str:
     if all(check.status == "passed" for check in outcome.checks if not check.hidden):
         return "passes the public checks"
     if outcome.mistake != mistake:

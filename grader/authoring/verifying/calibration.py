@@ -9,7 +9,7 @@ from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.verifying import agent_calibration
 from grader.authoring.verifying.agent_verification import Sources, right_styles
-from grader.authoring.verifying.verification import SECRET, Finding
+from grader.authoring.verifying.verification import SECRET, Remark
 from grader.errors import Refusal
 from grader.formats.bundle import AgentReward, Reward
 from grader.handin.reading import of_sources
@@ -25,23 +25,23 @@ from grader.judge.worker import Stopped
 TOLERATED = 1e-3  # the estimated chance of failing right code, beyond which a threshold is reported
 
 
-def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: OnProgress) -> list[Finding]:
+def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: OnProgress) -> list[Remark]:
     bundle = assemble(course, assignment, SECRET)
     solved = solutions(course, bundle.homes)
     styles = {task.id: {"the reference": solved} | right_styles(course, task, solved) for task in bundle.whole_agents}
-    findings: list[Finding] = []
+    remarks: list[Remark] = []
     measured: dict[str, list[Measurement]] = {}
     with Judge(bundle) as judge:
         for task in bundle.whole_agents:
             misses = agent_calibration.count_misses(judge, task, styles[task.id], seeds, on_progress)
-            findings.append(_of_diagnosis(task.id, misses))
+            remarks.append(_of_diagnosis(task.id, misses))
         for reward in {reward.training: reward for reward in bundle.rewards}.values():
             answers = styles[reward.agent] if isinstance(reward, AgentReward) else {"the reference": solved}
             runs = measured[reward.training] = []
             for measurement in _measure(judge, reward, answers, seeds):
                 runs.append(measurement)
                 on_progress(reward.id, len(runs) / seeds)
-    return findings + [_finding(reward, measured[reward.training]) for reward in bundle.rewards]
+    return remarks + [_finding(reward, measured[reward.training]) for reward in bundle.rewards]
 
 
 def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: int) -> Iterator[Measurement]:
@@ -60,7 +60,7 @@ def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: i
                 raise Refusal(f"{reward.id} could not be trained with {style}:\n{why}") from None
 
 
-def _of_diagnosis(task: str, styles: dict[str, agent_calibration.Misses]) -> Finding:
+def _of_diagnosis(task: str, styles: dict[str, agent_calibration.Misses]) -> Remark:
     runs = sum(each.seeds for each in styles.values())
     failed = sum(each.failed for each in styles.values())
     worst = max(each.false_fail_rate for each in styles.values())
@@ -70,15 +70,15 @@ def _of_diagnosis(task: str, styles: dict[str, agent_calibration.Misses]) -> Fin
         f"False-fail rate of the worst style, estimated from its misses in each try: {worst:.2g}",
         *(f"{style}: {line}" for style, misses in styles.items() for line in misses.lines()),
     ]
-    return Finding(worst <= TOLERATED, "\n        ".join(lines))
+    return Remark(worst <= TOLERATED, "\n        ".join(lines))
 
 
-def _finding(reward: Reward, runs: list[Measurement]) -> Finding:
+def _finding(reward: Reward, runs: list[Measurement]) -> Remark:
     returns = np.array([run.mean_return for run in runs])
     greedy = np.array([run.greedy_return for run in runs])
     misses = int((returns < reward.threshold).sum())
     rate = (misses / len(runs)) ** ATTEMPTS
-    return Finding(
+    return Remark(
         rate <= TOLERATED,
         f"{reward.id}: median {np.median(returns):+.2f}, from {returns.min():+.2f} to {returns.max():+.2f}, "
         f"standard deviation {returns.std(ddof=1):.2f}; "

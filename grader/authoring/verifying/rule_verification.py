@@ -12,7 +12,7 @@ from grader.authoring.sources.course import Course
 from grader.authoring.verifying import range_verification, review
 from grader.authoring.verifying.mutation import mutants
 from grader.formats.bundle import Bundle, Rule
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from grader.handin.reading import of_sources
 from grader.judge import Judge, kinds
 from grader.judge.options import OnProgress, Options
@@ -28,7 +28,7 @@ _VERDICTS = {None: "no grade", 0: "no points", 1: "half the points", 2: "full po
 PATIENCE, LEAST_SECONDS = 30, 0.3
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     ok: bool
     text: str
 
@@ -64,16 +64,16 @@ class RuleVerifier:
             self._exact_strata = recorder.exact_strata
         self._mutant_seconds = max(LEAST_SECONDS, PATIENCE * each_case)
 
-    def findings(self) -> Iterator[Finding]:
-        found = [Finding(False, fault) for fault in self._faults]
+    def remarks(self) -> Iterator[Remark]:
+        found = [Remark(False, fault) for fault in self._faults]
         found += [*self._guards(), *self._styles(), *self._mistakes(), *self._mutants()]
-        found += [Finding(False, each) for each in self._disagreements]
+        found += [Remark(False, each) for each in self._disagreements]
         if not self._disagreements:
             text = f"public and hidden verdicts agree on {self._tried} answers, over {len(self._suites)} secrets"
-            found.append(Finding(True, text))
-        return (Finding(finding.ok, f"{self._rule.id}: {finding.text}") for finding in found)
+            found.append(Remark(True, text))
+        return (Remark(remark.ok, f"{self._rule.id}: {remark.text}") for remark in found)
 
-    def _try(self, what: str, sources: dict[str, str], options: Options) -> Task:
+    def _try(self, what: str, sources: dict[str, str], options: Options) -> TaskResult:
         """Return the public outcome, and note if any secret's differs from it."""
         task = self._rule.id
         with self._judge.sit(of_sources(sources), options) as sitting:
@@ -96,14 +96,14 @@ class RuleVerifier:
         """A hand-in of the function at this place in the author's Task."""
         return {"answer": f"import {_AUTHORS}\n{self._rule.id} = {_AUTHORS}.TASKS[{self._rule.id!r}].{place}"}
 
-    def _guards(self) -> Iterator[Finding]:
+    def _guards(self) -> Iterator[Remark]:
         if self._exact_strata:
             where = listed([f"where {words}" if words else "in any case" for words in sorted(self._exact_strata)])
-            yield Finding(True, f"no guard is allowed for {where}, since a known mistake would pass for one")
+            yield Remark(True, f"no guard is allowed for {where}, since a known mistake would pass for one")
         elif any(record.guard_room for record in self._rule.public.records):
-            yield Finding(True, "a guard such as + 1e-8 passes, with a note where it shows")
+            yield Remark(True, "a guard such as + 1e-8 passes, with a note where it shows")
 
-    def _styles(self) -> Iterator[Finding]:
+    def _styles(self) -> Iterator[Remark]:
         self._try("the reference", self._solved, Options(verdict_only=True))
         failed = False
         for index, style in enumerate(self._task.styles):
@@ -111,11 +111,11 @@ class RuleVerifier:
             outcome = self._try(what, self._authors_answer(f"styles[{index}]"), Options())
             if outcome.score != FULL:
                 failed = True
-                yield Finding(False, f"{what} fails:\n{outcome.feedback()}")
+                yield Remark(False, f"{what} fails:\n{outcome.feedback()}")
         if self._task.styles and not failed:
-            yield Finding(True, f"{len(self._task.styles)} other right answers pass")
+            yield Remark(True, f"{len(self._task.styles)} other right answers pass")
 
-    def _mistakes(self) -> Iterator[Finding]:
+    def _mistakes(self) -> Iterator[Remark]:
         known, sound = self._rule.public.mistakes, True
         for index, mistake in enumerate(known):
             self._on_progress(f"{self._rule.id}'s mistakes", (index + 1) / len(known))
@@ -128,12 +128,12 @@ class RuleVerifier:
             else:
                 continue
             sound = False
-            yield Finding(False, f"{what} {complaint}")
+            yield Remark(False, f"{what} {complaint}")
         if sound:
             count = len({mistake.id for mistake in known})
-            yield Finding(True, f"{count} known mistakes in {len(known)} spellings are caught and named")
+            yield Remark(True, f"{count} known mistakes in {len(known)} spellings are caught and named")
 
-    def _mutants(self) -> Iterator[Finding]:
+    def _mutants(self) -> Iterator[Remark]:
         module, excuses = self._course.modules[self._rule.module], self._task.equivalents
         made = list(mutants(module, self._rule.id))
         options = Options(verdict_only=True, seconds=self._mutant_seconds)
@@ -144,16 +144,16 @@ class RuleVerifier:
             sources = self._solved | {self._rule.module: mutant.source}
             if _survives(self._try(f"the mutant {mutant.change} ({place})", sources, options)):
                 survivors.append((mutant.change, place))
-        yield Finding(True, f"{len(made) - len(survivors)} of {len(made)} mutants are caught")
+        yield Remark(True, f"{len(made) - len(survivors)} of {len(made)} mutants are caught")
         for change, place in survivors:
             if change in excuses:
-                yield Finding(True, f"equivalent: {change} ({excuses[change]})")
+                yield Remark(True, f"equivalent: {change} ({excuses[change]})")
             else:
-                yield Finding(False, f"a mutant survives: {change}\n          {place}")
+                yield Remark(False, f"a mutant survives: {change}\n          {place}")
         if stale := excuses.keys() - {change for change, _ in survivors}:
-            yield Finding(False, f"listed as equivalent, but not a survivor: {listed(sorted(stale))}")
+            yield Remark(False, f"listed as equivalent, but not a survivor: {listed(sorted(stale))}")
 
 
-def _survives(outcome: Task) -> bool:
+def _survives(outcome: TaskResult) -> bool:
     """A grader error catches nothing."""
     return all(check.status in ("passed", "grader_error") for check in outcome.checks)

@@ -6,13 +6,13 @@ from grader.authoring.bundling import data_and_packages
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.sources.course import Assignment, Course, find_assignment
 from grader.authoring.verifying import agent_verification
-from grader.authoring.verifying.rule_verification import SECRETS, Finding, RuleVerifier, bring_authors_answers
+from grader.authoring.verifying.rule_verification import SECRETS, Remark, RuleVerifier, bring_authors_answers
 from grader.formats.manifest import Manifest
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.judge.options import OnProgress, Options
 
-__all__ = ["Finding", "assignments", "verify"]
+__all__ = ["Remark", "assignments", "verify"]
 
 SECRET = "verify"  # fixed, so that a verification can be repeated
 
@@ -30,31 +30,31 @@ def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
 
 def verify(
     course: Course, assignment: Assignment, rules_only: bool, on_progress: OnProgress, secrets: int = SECRETS
-) -> list[Finding]:
+) -> list[Remark]:
     bundle = assemble(course, assignment, SECRET)
     if not bundle.tasks:
-        return [Finding(True, "all its questions are written ones, so there is no code to verify")]
+        return [Remark(True, "all its questions are written ones, so there is no code to verify")]
     solved = solutions(course, bundle.homes)
     rules = [rule for rule in bundle.rules if rule.id in assignment.manifest.tasks and rule.hidden]
     bring_authors_answers(course, bundle, rules)
     with Judge(bundle, guard="off") as judge:  # the author's code may read the course's folder
-        findings = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
-        findings += [Finding(False, text) for text in data_and_packages.missing_packages(course, bundle)]
-        findings += [Finding(False, f"{path} belongs to no task") for path in course.stray_files()]
+        remarks = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
+        remarks += [Remark(False, text) for text in data_and_packages.missing_packages(course, bundle)]
+        remarks += [Remark(False, f"{path} belongs to no task") for path in course.stray_files()]
         for rule in rules:
-            findings += RuleVerifier(course, judge, rule, secrets, on_progress).findings()
+            remarks += RuleVerifier(course, judge, rule, secrets, on_progress).remarks()
         for agent in bundle.whole_agents:
             if rules_only:
-                findings.append(Finding(True, f"{agent.id}: its styles and mistakes are left out by --rules-only"))
+                remarks.append(Remark(True, f"{agent.id}: its styles and mistakes are left out by --rules-only"))
             else:
-                findings += agent_verification.findings(course, judge, agent, solved, on_progress)
-        return findings
+                remarks += agent_verification.remarks(course, judge, agent, solved, on_progress)
+        return remarks
 
 
-def _ends(course: Course, judge: Judge, solved: dict[str, str], options: Options) -> Iterator[Finding]:
+def _ends(course: Course, judge: Judge, solved: dict[str, str], options: Options) -> Iterator[Remark]:
     result = judge.grade(of_sources(solved), options)
     shortfalls = "".join(f"\n{task.id}: {task.feedback()}" for task in result.tasks if task.went_wrong)
-    yield Finding(result.passed, f"the reference gets {result.score}/{result.max_score}{shortfalls}")
+    yield Remark(result.passed, f"the reference gets {result.score}/{result.max_score}{shortfalls}")
     stubs = {name: source for name, source in judge.bundle.modules.items() if name in course.modules}
     result = judge.grade(of_sources(stubs), options)
-    yield Finding(result.score == 0, f"the stubs get {result.score}")
+    yield Remark(result.score == 0, f"the stubs get {result.score}")

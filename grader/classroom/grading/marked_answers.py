@@ -10,7 +10,7 @@ from grader.classroom.grading.grade import Marked
 from grader.classroom.staff.marks import Mark
 from grader.classroom.staff.rubrics import Rubric
 from grader.classroom.tables import shown
-from grader.formats.result import Result, Task
+from grader.formats.result import Result, TaskResult
 from grader.formats.written import Passage
 from grader.text import listed
 
@@ -26,7 +26,7 @@ class Reading:
     result_name: str
     result: Result
     work: str
-    task: Task
+    task: TaskResult
     passages: list[Passage]  # those of the result's that a marker has said belong to it
 
     @cached_property
@@ -55,7 +55,7 @@ class MarkedAnswer:
     stale: list[Mark] = field(default_factory=list)  # given to another version of the answer
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskResult:
         return self.reading.task
 
     @property

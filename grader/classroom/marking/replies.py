@@ -13,7 +13,7 @@ from grader.classroom.marking import changes
 from grader.classroom.marking.desk import Desk
 from grader.classroom.marking.names import NameHider
 from grader.classroom.staff.marks import Mark
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from grader.formats.written import Answer, Part
 from grader.reports.answers import rendering
 
@@ -225,7 +225,7 @@ def _passages(desk: Desk, owner: str, marked: MarkedAnswer, shown: _Shown) -> li
     ]
 
 
-def _holds(code: StoredCode, task: Task) -> bool:
+def _holds(code: StoredCode, task: TaskResult) -> bool:
     return task.written is None and (task.file, task.cell) == (code.path, code.cell)
 
 

@@ -14,7 +14,7 @@ from grader.classroom.identity import folder_of
 from grader.classroom.tables import shown
 from grader.classroom.views.copying import flags
 from grader.classroom.views.markup import with_code
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from grader.reports import templating
 from grader.text import counted
 
@@ -99,7 +99,7 @@ def _marking(question: str, graded: ClassGrades) -> Marking:
     return Marking(len(given), len(written) - len(given), len(answers) - len(written), mean)
 
 
-def _charts(tasks: list[Task]) -> tuple[list[str], list[str]]:
+def _charts(tasks: list[TaskResult]) -> tuple[list[str], list[str]]:
     """A chart for each task that trains, and a note for each that could not be drawn."""
     charts, notes = [], []
     for name in dict.fromkeys(task.id for task in tasks if task.curve):

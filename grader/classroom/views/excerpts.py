@@ -5,7 +5,7 @@ import itertools
 from typing import NamedTuple
 
 from grader.classroom.facts.history import StoredCode
-from grader.formats.result import Task
+from grader.formats.result import TaskResult
 from grader.text import counted
 
 MOST_LINES = 200
@@ -24,7 +24,7 @@ class Excerpt(NamedTuple):
     failing: int | None
 
 
-def of(task: Task, code: list[StoredCode]) -> Excerpt | None:
+def of(task: TaskResult, code: list[StoredCode]) -> Excerpt | None:
     """The task's definition, or the lines around the failing one if that lies elsewhere."""
     failed = next((check for check in task.shortfalls() if check.file and check.line and not check.hidden), None)
     home = next((each for each in code if (each.path, each.cell) == (task.file, task.cell)), None)

@@ -16,7 +16,7 @@ class _Folder(MetaPathFinder, Loader):
     """Modules in memory, as a package, so that they can import each other with `from . import`."""
 
     def __init__(self, task: str, sources: dict[str, str]) -> None:
-        self.package = f"experiments_{uuid.uuid4().hex}"
+        self.package = f"checks_{uuid.uuid4().hex}"
         self._task, self._sources = task, sources
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
@@ -44,12 +44,12 @@ def load(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
     return {name: _as_test(name, function) for name, function in functions}
 
 
-def _as_test(name: str, experiment: Callable[..., None]) -> Callable[..., None]:
-    """pytest hands the test a Diagnosis, which hands the experiment a new Trial for each try."""
+def _as_test(name: str, check: Callable[..., None]) -> Callable[..., None]:
+    """pytest hands the test a Diagnosis, which hands the check a new Trial for each try."""
 
-    @functools.wraps(experiment)
+    @functools.wraps(check)
     def test(trial: Any, **others: Any) -> None:
         __tracebackhide__ = True
-        trial.conduct(name, functools.partial(experiment, **others))
+        trial.conduct(name, functools.partial(check, **others))
 
     return test

@@ -1,4 +1,4 @@
-"""The examination of an agent task: its experiments, in order, up to the first that the agent fails."""
+"""The examination of an agent task: its checks, in order, up to the first that the agent fails."""
 
 import contextlib
 import pprint
@@ -10,11 +10,11 @@ from typing import Any
 import gymnasium
 
 from grader.formats import result
-from grader.formats.bundle import Agent, seed_for
+from grader.formats.bundle import WholeAgent, seed_for
 from grader.judge.agents import training
 from grader.judge.agents.finding import GENERAL_MISTAKES, Finding
 from grader.judge.agents.trial import Run, Trial
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.judge.definitions import describe_answers, require_runnable
 from grader.judge.examination import Examination, Shortfall
 from grader.judge.rules import slips
@@ -23,11 +23,11 @@ from grader.judge.time_budget import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped
 from grader.text import one_line
 
-Experiment = Callable[[Trial], None]
+AgentCheck = Callable[[Trial], None]
 
 _WIDTH = 94  # of evidence, so that with its indent it is as wide as a mistake's sentence
 
-_CHECKS = '''"""The experiments of {task}."""
+_CHECKS = '''"""The checks of {task}."""
 
 from grader.judge.agents.check_modules import load
 
@@ -37,28 +37,28 @@ globals().update(load("{task}", SOURCES))
 '''
 
 
-class AgentExamination(Examination[Agent]):
-    blamed: Answer | None = None
+class AgentExamination(Examination[WholeAgent]):
+    blamed: CodeAnswer | None = None
 
     @classmethod
-    def checks(cls, task: Agent) -> str:
-        return _CHECKS.format(task=task.id, sources=pprint.pformat(task.experiments, width=140))
+    def checks(cls, task: WholeAgent) -> str:
+        return _CHECKS.format(task=task.id, sources=pprint.pformat(task.check_modules, width=140))
 
     @classmethod
-    def has_hidden_inputs(cls, task: Agent) -> bool:
+    def has_hidden_inputs(cls, task: WholeAgent) -> bool:
         return task.hidden
 
     @classmethod
-    def awaits_hidden_checks(cls, task: Agent) -> bool:
+    def awaits_hidden_checks(cls, task: WholeAgent) -> bool:
         return not task.hidden
 
     def evidence(self, hidden: bool) -> "Diagnosis":
         return Diagnosis(self, hidden)
 
-    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
 
-    def try_once(self, experiment: Experiment, answer: Answer, seed: int, attempt: int, hidden: bool = False) -> None:
+    def try_once(self, check: AgentCheck, answer: CodeAnswer, seed: int, attempt: int, hidden: bool = False) -> None:
         """Raises Finding or Stopped."""
         sitting = self.sitting
         budget = sitting.hidden_budget if hidden else sitting.timesheet.account(self.task.id, is_repeated=True)
@@ -70,17 +70,17 @@ class AgentExamination(Examination[Agent]):
                 return training.train(worker, self.task, world, settings, world_seed, seconds)
 
             try:
-                experiment(Trial(train, self.task.settings, seed, attempt, is_last=attempt == self.task.tries - 1))
+                check(Trial(train, self.task.settings, seed, attempt, is_last=attempt == self.task.tries - 1))
             except AssertionError as failure:
                 raise Finding(str(failure)) from None
 
-    def try_in_turn(self, name: str, experiment: Experiment, answer: Answer, secret: str) -> int:
+    def try_in_turn(self, name: str, check: AgentCheck, answer: CodeAnswer, secret: str) -> int:
         """Try until the agent passes, and return how many tries that took. Raises the last Finding, or Stopped."""
         attempt = 0
         while True:
             try:
                 seed = seed_for(secret, self.task.id, name, attempt)
-                self.try_once(experiment, answer, seed, attempt, hidden=secret != "public")
+                self.try_once(check, answer, seed, attempt, hidden=secret != "public")
                 return attempt + 1
             except Finding as finding:
                 attempt += 1
@@ -95,7 +95,7 @@ class Diagnosis:
     examination: AgentExamination
     hidden: bool
 
-    def conduct(self, name: str, experiment: Experiment) -> None:
+    def conduct(self, name: str, check: AgentCheck) -> None:
         __tracebackhide__ = True
         examination, task = self.examination, self.examination.task
         answers = examination.sitting.answers.to(task.id)
@@ -105,13 +105,13 @@ class Diagnosis:
         secret = examination.sitting.bundle.secret if self.hidden else "public"
         for answer in answers:
             try:
-                examination.try_in_turn(name, experiment, answer, secret)
+                examination.try_in_turn(name, check, answer, secret)
             except (Finding, Stopped) as failure:
                 examination.blamed = answer
                 raise shortfall(task, failure, self.hidden) from None
 
 
-def shortfall(task: Agent, failure: Finding | Stopped, hidden: bool = False) -> Shortfall:
+def shortfall(task: WholeAgent, failure: Finding | Stopped, hidden: bool = False) -> Shortfall:
     """On hidden worlds only the name is told, since the evidence and the agent's own words would show the world."""
     if isinstance(failure, Stopped):
         outcome, evidence = failure.outcome, of_failure(None, failure.outcome)
@@ -128,8 +128,8 @@ def _wrapped(evidence: str) -> str:
     return "\n".join(textwrap.fill(line, _WIDTH) if len(line) > _WIDTH else line for line in evidence.split("\n"))
 
 
-def _named(task: Agent, mistake: str | None) -> tuple[str, str] | None:
+def _named(task: WholeAgent, mistake: str | None) -> tuple[str, str] | None:
     sentences = GENERAL_MISTAKES | task.mistakes
     if mistake is not None and mistake not in sentences:
-        raise LookupError(f"An experiment names {one_line(mistake)}, which is not among the mistakes of {task.id}.")
+        raise LookupError(f"A check names {one_line(mistake)}, which is not among the mistakes of {task.id}.")
     return None if mistake is None else (mistake, sentences[mistake])

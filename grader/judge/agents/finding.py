@@ -1,4 +1,4 @@
-"""How an experiment says that an agent has failed, and the mistakes that any agent task can name."""
+"""How a check says that an agent has failed, and the mistakes that any agent task can name."""
 
 from grader.formats.protocol import Raised
 
@@ -39,7 +39,7 @@ GENERAL_MISTAKES = {
 
 
 class Finding(Exception):
-    """What an experiment raises when the agent fails it.
+    """What a check raises when the agent fails it.
 
     `evidence` is for the student. `mistake` is the id of a known mistake, if the evidence shows one. A
     `final` finding is one that neither chance nor a longer training could change, so it gets no retry.

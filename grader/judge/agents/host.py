@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from grader.errors import GraderFault
 from grader.formats.bundle import seed_for
-from grader.formats.episodes import Box, Discrete, Refused, Reset, Step, Stepped
+from grader.formats.episodes import Box, Discrete, EnvReset, EnvStep, Refused, Stepped
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trace import Trace, Transition
 from grader.text import one_line
@@ -47,11 +47,11 @@ class Host:
         space = self._world.action_space
         return Discrete(int(space.n)) if isinstance(space, gymnasium.spaces.Discrete) else _as_box(space)
 
-    def answer(self, call: Reset | Step) -> Stepped | Refused:
+    def answer(self, call: EnvReset | EnvStep) -> Stepped | Refused:
         """After one fault every call is refused, so that catching the exception gains nothing."""
         if not self.fault:
             try:
-                return self._reset(call.seed) if isinstance(call, Reset) else self._step(call.action)
+                return self._reset(call.seed) if isinstance(call, EnvReset) else self._step(call.action)
             except Finding as fault:
                 self.fault = fault
             except Exception as error:

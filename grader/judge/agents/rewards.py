@@ -12,8 +12,8 @@ from grader.judge.agents.disguise import Disguised
 from grader.judge.agents.examination import shortfall
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trial import Run
-from grader.judge.answers import Answer
-from grader.judge.rewards.attempts import Agent
+from grader.judge.answers import CodeAnswer
+from grader.judge.rewards.attempts import Trainings
 from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rewards.training import CURVE_POINTS, Measurement, evaluate
 from grader.judge.sitting import Sitting
@@ -26,13 +26,15 @@ _COMPARED = 32  # observations on which a trained agent is compared with one tha
 
 
 class AgentRewardExamination(RewardExamination):
-    def _new_agents(self) -> list[Agent]:
+    def _new_agents(self) -> list[Trainings]:
         budget = self.sitting.timesheet.account(self.task.id)
-        return [WholeAgent(self.sitting, answer, budget) for answer in self.sitting.answers.to(self.task.agent)]
+        return [
+            WholeAgentTrainings(self.sitting, answer, budget) for answer in self.sitting.answers.to(self.task.agent)
+        ]
 
 
-class WholeAgent(Agent):
-    def __init__(self, sitting: Sitting, answer: Answer, budget: Budget) -> None:
+class WholeAgentTrainings(Trainings):
+    def __init__(self, sitting: Sitting, answer: CodeAnswer, budget: Budget) -> None:
         super().__init__(sitting.bundle, partial(sitting.worker, [answer], budget=budget), sitting.options.on_progress)
         self._task = sitting.bundle.agent(answer.task)
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.formats.bundle import Agent, seed_for
+from grader.formats.bundle import WholeAgent, seed_for
 from grader.formats.episodes import Ask, Optimisers, TrainAgent
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.host import Host
@@ -21,7 +21,7 @@ ASKING_SECONDS = 5
 
 def train(
     worker: Worker,
-    task: Agent,
+    task: WholeAgent,
     world: gymnasium.Env[Any, Any],
     settings: dict[str, Any],
     seed: int,

@@ -1,4 +1,4 @@
-"""What an author's experiment is given: a `Trial`, with which it trains the agent and questions the outcome."""
+"""What an author's check is given: a `Trial`, with which it trains the agent and questions the outcome."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ Trainer = Callable[[gymnasium.Env[Any, Any], dict[str, Any], int], Run]
 
 
 class Trial:
-    """One try of one experiment. `attempt` counts the tries from 0, and `rng` is different in each."""
+    """One try of one check. `attempt` counts the tries from 0, and `rng` is different in each."""
 
     def __init__(self, trainer: Trainer, settings: dict[str, Any], seed: int, attempt: int, is_last: bool) -> None:
         self.rng = np.random.default_rng(seed)

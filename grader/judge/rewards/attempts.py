@@ -18,7 +18,7 @@ from grader.worlds import catalogue
 ATTEMPTS = 3
 
 
-class Agent:
+class Trainings:
     """One agent's trainings, which every threshold on that agent shares."""
 
     def __init__(

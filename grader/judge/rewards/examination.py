@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from grader.formats import result
 from grader.formats.bundle import Reward
 from grader.judge.examination import Examination
-from grader.judge.rewards.attempts import Agent, Training
+from grader.judge.rewards.attempts import Training, Trainings
 from grader.judge.rewards.training import Measurement
 from grader.judge.settings import SettingsExamination
 
@@ -20,7 +20,7 @@ class RewardExamination(Examination[Reward]):
         return "from grader.checks import test_reward  # noqa: F401\n"
 
     @cached_property
-    def agents(self) -> list[Agent]:
+    def agents(self) -> list[Trainings]:
         """One, unless the hand-in has different settings. The thresholds of a ladder share them and their trainings."""
         rewards = [each for each in self.sitting.examinations.values() if isinstance(each, RewardExamination)]
         for other in rewards:
@@ -38,7 +38,7 @@ class RewardExamination(Examination[Reward]):
     def evidence(self, hidden: bool) -> Training:
         return self._training
 
-    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         outcome.threshold = self.task.threshold
         if best := self._training.best:
             outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
@@ -54,18 +54,18 @@ class RewardExamination(Examination[Reward]):
         __tracebackhide__ = True
         return self._started.result() if self._started else self._worst(self.agents)
 
-    def _worst(self, agents: list[Agent]) -> list[Measurement]:
+    def _worst(self, agents: list[Trainings]) -> list[Measurement]:
         """Of different answers the lower counts, here as for a rule."""
         __tracebackhide__ = True
         tried = [agent.attempts(self.task) for agent in agents]
         return min(tried, key=lambda measurements: max(each.mean_return for each in measurements))
 
-    def _new_agents(self) -> list[Agent]:
+    def _new_agents(self) -> list[Trainings]:
         sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
         budget = sitting.timesheet.account(self.task.id)
         if not tuned_by:
             new_worker = partial(sitting.worker, sitting.runnable(self.task.needs), budget=budget)
-            agent = Agent(bundle, new_worker, sitting.options.on_progress)
+            agent = Trainings(bundle, new_worker, sitting.options.on_progress)
             if not sitting.options.trains_to_the_end:
                 agent.enough = max(each.threshold for each in bundle.rewards if each.training == self.task.training)
             return [agent]
@@ -76,6 +76,6 @@ class RewardExamination(Examination[Reward]):
         settings = sitting.examinations.get(tuned_by) or SettingsExamination(sitting, bundle.rule(tuned_by))
         new_worker = partial(source.worker, source.runnable(rules), budget=budget)
         return [
-            Agent(bundle, partial(new_worker, {tuned_by: each}), sitting.options.on_progress)
+            Trainings(bundle, partial(new_worker, {tuned_by: each}), sitting.options.on_progress)
             for each in dict.fromkeys(settings.chosen())
         ]

@@ -8,14 +8,14 @@ from grader.formats.records import Suite
 from grader.judge.definitions import require_runnable
 from grader.judge.examination import Shortfall
 from grader.judge.rules.criteria import Criterion, Property
-from grader.judge.rules.probed_answer import Trial
+from grader.judge.rules.probed_answer import ProbedAnswer
 from grader.judge.rules.reporting import RUNS, shortfall_of
 from grader.text import listed
 from grader.values import covers
 
 
 class Evidence:
-    def __init__(self, rule: Rule, suite: Suite, trials: list[Trial]) -> None:
+    def __init__(self, rule: Rule, suite: Suite, trials: list[ProbedAnswer]) -> None:
         self._rule, self._suite, self._trials = rule, suite, trials
 
     def matches(self, *aspects: str) -> None:
@@ -62,7 +62,7 @@ class Evidence:
                 trial.has_failed = True
                 raise found
 
-    def _shortfall(self, trial: Trial, criterion: Criterion) -> Shortfall | None:
+    def _shortfall(self, trial: ProbedAnswer, criterion: Criterion) -> Shortfall | None:
         """A fault that may lie in an earlier task, which this answer calls, is not charged a second time."""
         found = shortfall_of(trial, self._suite, criterion)
         if not found or not (faulty := trial.faulty_helpers()):

@@ -9,7 +9,7 @@ from grader.judge.definitions import describe_answers
 from grader.judge.examination import Examination
 from grader.judge.rules.evidence import Evidence
 from grader.judge.rules.guard_note import guard_note
-from grader.judge.rules.probed_answer import Trial
+from grader.judge.rules.probed_answer import ProbedAnswer
 from grader.judge.rules.reporting import RUNS
 
 
@@ -29,14 +29,14 @@ class RuleExamination(Examination[Rule]):
         return task.hidden is None
 
     @cached_property
-    def trials(self) -> list[Trial]:
-        return [Trial(self.sitting, self.task, answer) for answer in self.sitting.answers.to(self.task.id)]
+    def trials(self) -> list[ProbedAnswer]:
+        return [ProbedAnswer(self.sitting, self.task, answer) for answer in self.sitting.answers.to(self.task.id)]
 
     def evidence(self, hidden: bool) -> Evidence:
         suite = (self.other_hidden or self.task.hidden) if hidden else None
         return Evidence(self.task, suite or self.task.public, self.trials)
 
-    def conclude(self, outcome: result.Task, whole: result.Result) -> None:
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         if outcome.status == "passed":
             whole.warnings += self._guard_notes()[:1]
         for trial in self.trials:

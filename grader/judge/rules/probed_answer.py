@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from grader.formats.bundle import Bundle, Rule, seed_for
 from grader.formats.protocol import Called, Probe, Reply
 from grader.formats.records import Suite
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import Compared, compare
 from grader.judge.rules.slips import Name
@@ -26,8 +26,8 @@ def probe_request(bundle: Bundle, rule: Rule, suite: Suite, numbers: list[int], 
     return Probe(rule.id, rule.probe, rule.changes, [suite.cases[number] for number in numbers], seed, rule.forbid)
 
 
-class Trial:
-    def __init__(self, sitting: Sitting, rule: Rule, answer: Answer, lent: Sequence[str] = ()) -> None:
+class ProbedAnswer:
+    def __init__(self, sitting: Sitting, rule: Rule, answer: CodeAnswer, lent: Sequence[str] = ()) -> None:
         """For the tasks in `lent`, the reference's answers stand in for the student's."""
         self.rule, self.answer, self.lent = rule, answer, lent
         self.is_for_verdict = sitting.options.verdict_only
@@ -41,7 +41,7 @@ class Trial:
         self._done: dict[int, list[Compared]] = {}  # by the suite's identity
         self._unsteady_keys: set[str] = set()
         self._called: set[str] = set()  # of the tasks that it builds on
-        self._lent_trial: Trial | None = None
+        self._lent_trial: ProbedAnswer | None = None
 
     def close(self) -> None:
         self._cleanup.close()
@@ -60,8 +60,8 @@ class Trial:
         chosen = self._sitting.options.tasks
         return [task for task in self.rule.builds_on if task in self._called and chosen and task not in chosen]
 
-    def with_right_helpers(self) -> "Trial":
-        self._lent_trial = self._lent_trial or Trial(self._sitting, self.rule, self.answer, self._faulty())
+    def with_right_helpers(self) -> "ProbedAnswer":
+        self._lent_trial = self._lent_trial or ProbedAnswer(self._sitting, self.rule, self.answer, self._faulty())
         return self._lent_trial
 
     def _faulty(self) -> list[str]:

@@ -5,7 +5,7 @@ from grader.judge.examination import Shortfall
 from grader.judge.rules import explanation, naming, patterns
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
-from grader.judge.rules.probed_answer import Trial
+from grader.judge.rules.probed_answer import ProbedAnswer
 from grader.judge.rules.slips import Name, of_exception
 from grader.judge.worker import Outcome
 from grader.text import listed
@@ -14,7 +14,7 @@ from grader.text import listed
 RUNS = "It runs to its end."
 
 
-def shortfall_of(trial: Trial, suite: Suite, criterion: Criterion) -> Shortfall | None:
+def shortfall_of(trial: ProbedAnswer, suite: Suite, criterion: Criterion) -> Shortfall | None:
     trial.start()
     is_public = suite is trial.rule.public
     if outcome := trial.not_loaded:
@@ -30,8 +30,8 @@ def shortfall_of(trial: Trial, suite: Suite, criterion: Criterion) -> Shortfall 
     return _explained(trial, criterion, [first, *failures])
 
 
-def _explained(trial: Trial, criterion: Criterion, failed: list[Compared]) -> Shortfall:
-    name, alike, is_known = _diagnosis(trial, criterion, failed)
+def _explained(trial: ProbedAnswer, criterion: Criterion, failed: list[Compared]) -> Shortfall:
+    name, alike, is_known = _name_for(trial, criterion, failed)
     shown = explanation.smallest(alike)
     if shown.seen is None and trial.has_failed and not is_known:
         name = None  # an earlier check has had its say, and this one would only add a symptom
@@ -55,7 +55,9 @@ def _explained(trial: Trial, criterion: Criterion, failed: list[Compared]) -> Sh
     return _shortfall(shown.outcome, "\n\n".join(filter(None, parts)), name, may_quote=True)
 
 
-def _diagnosis(trial: Trial, criterion: Criterion, failed: list[Compared]) -> tuple[Name | None, list[Compared], bool]:
+def _name_for(
+    trial: ProbedAnswer, criterion: Criterion, failed: list[Compared]
+) -> tuple[Name | None, list[Compared], bool]:
     """A name, the cases that show what it says, and whether it is one of the task's known mistakes."""
     suite = trial.rule.public
     if failed[-1].outcome.ended:

@@ -13,7 +13,7 @@ from grader.formats import storage
 from grader.formats.bundle import Bundle
 from grader.formats.programs import Document, Effort
 from grader.judge import Judge
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.student.bringing import own_modules, stubs
 from grader.student.bringing.clashes import Namespace, new_names
@@ -71,7 +71,7 @@ class _Copier:
         self._names: dict[tuple[Document, str], dict[str, str]] = {}  # by where from and where to: each name here
         self.notes: list[str] = []
 
-    def copy(self, earlier: Sitting, answer: Answer) -> str:
+    def copy(self, earlier: Sitting, answer: CodeAnswer) -> str:
         """An answer from a notebook goes into the notebook, and any other into its script. Returns the file's name."""
         module = self._bundle.homes[answer.task]
         notebook, script = f"{self._bundle.assignment}.ipynb", f"{module.replace('.', '/')}.py"
@@ -93,7 +93,7 @@ class _Copier:
             self._note(f"This was not brought, because it would change what your other answers import too:\n{text}")
         return file
 
-    def _without_clashes(self, code: list[str], answer: Answer, file: str) -> list[str]:
+    def _without_clashes(self, code: list[str], answer: CodeAnswer, file: str) -> list[str]:
         brought, task = Namespace(_parsed(code)), answer.task
         settled = self._names.get((answer.source, file), {})
         names = new_names(brought, self._namespace_of(file), self._bundle.homes, settled | {task: task})

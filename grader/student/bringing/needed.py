@@ -4,7 +4,7 @@ import ast
 import dataclasses
 from typing import NamedTuple
 
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.student.bringing.star_imports import StarImports, starred_module
 from grader.student.bringing.stubs import lines_of
 from grader.worker.loader import magics
@@ -12,12 +12,12 @@ from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, statements_of
 
 
-class Needed(NamedTuple):
+class NeededCode(NamedTuple):
     code: list[str]  # the definition, and the top-level statements that set or change what it uses, in their order
     left_behind: list[str]  # those that assign into something imported, which every other answer would see
 
 
-def needed_by(answer: Answer, stars: StarImports) -> Needed:
+def needed_by(answer: CodeAnswer, stars: StarImports) -> NeededCode:
     statements: list[Statement] = []
     for statement in statements_of(answer.source):
         if module := starred_module(statement.node):
@@ -40,7 +40,7 @@ def needed_by(answer: Answer, stars: StarImports) -> Needed:
             else:
                 needed.add(statement)
                 unread.append(statement)
-    return Needed(
+    return NeededCode(
         [_text_of(each) for each in statements if each in needed],
         [_text_of(each) for each in statements if each in left_behind - needed],
     )
@@ -50,7 +50,7 @@ def _is_import(statement: Statement) -> bool:
     return isinstance(statement.node, ast.Import | ast.ImportFrom)
 
 
-def _defines(statement: Statement, answer: Answer) -> bool:
+def _defines(statement: Statement, answer: CodeAnswer) -> bool:
     binding = answer.binding
     is_there = statement.cell.number == binding.cell and statement.holds_line(binding.line)
     return is_there and not _is_import(statement)

@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from grader.errors import Refusal
 from grader.formats import storage
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.student.saving import saved_like
 from grader.worker.loader.parsing import Broken, parse
 
 
-def imported_by(code: list[str], earlier: Sitting, answer: Answer) -> dict[str, bytes]:
+def imported_by(code: list[str], earlier: Sitting, answer: CodeAnswer) -> dict[str, bytes]:
     """The files that this code imports, at any remove, by their paths from the answer's folder."""
     folder = PurePosixPath(answer.path).parent
     beside = {}

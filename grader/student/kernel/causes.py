@@ -6,11 +6,11 @@ from enum import Enum, auto
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from grader.formats.notebook import Held
+from grader.formats.notebook import GlobalDigest
 from grader.formats.programs import Effort
-from grader.judge.answers import Answer
+from grader.judge.answers import CodeAnswer
 from grader.student.kernel.cell_names import CellNames
-from grader.student.kernel.history import Code, History, Passage, statements_naming
+from grader.student.kernel.history import Code, History, SourceNode, statements_naming
 from grader.student.kernel.saved import SavedFiles
 from grader.worker.loader import names
 
@@ -37,8 +37,8 @@ _ABOUT_AN_EDIT = {
 class Holding(NamedTuple):
     """One answer to a task, and what it holds under each name. That is None if it could not be found out."""
 
-    answer: Answer
-    held: dict[str, Held] | None
+    answer: CodeAnswer
+    held: dict[str, GlobalDigest] | None
 
 
 def are_the_same(here: list[Holding], there: list[Holding]) -> bool:
@@ -72,7 +72,7 @@ class Causes:
         causes.sort(key=lambda cause: cause.endswith(_RESTART))
         return [*causes[:_MOST_NAMED], *answer.binding.lacks]
 
-    def _difference(self, name: str, here: Held, there: Held, answer: Answer, ahead: Ahead) -> str:
+    def _difference(self, name: str, here: GlobalDigest, there: GlobalDigest, answer: CodeAnswer, ahead: Ahead) -> str:
         what = f"{name} is not the same in this kernel as in the saved files."
         if here.shown and there.shown:
             what = f"{name} is {here.shown} in this kernel, and {there.shown} in the saved files."
@@ -115,11 +115,11 @@ class Causes:
         )
 
 
-def _place(answer: Answer) -> str:
+def _place(answer: CodeAnswer) -> str:
     return f"{answer.path}, cell {answer.binding.cell}" if answer.binding.cell else answer.path
 
 
-def _setters(name: str, codes: list[Code]) -> list[Passage]:
+def _setters(name: str, codes: list[Code]) -> list[SourceNode]:
     """The statements that set or delete the name, write into what it holds or call its method. The latest is first."""
     return [each for each in statements_naming(name, codes) if _sets(name, each.node)]
 
@@ -133,7 +133,7 @@ def _sets(name: str, node: ast.stmt) -> bool:
             return name in names.bound_by(node) | writes
 
 
-def _since_it_was_bound(name: str, latest_first: list[Passage]) -> list[Passage]:
+def _since_it_was_bound(name: str, latest_first: list[SourceNode]) -> list[SourceNode]:
     for index, passage in enumerate(latest_first):
         if name in names.bound_by(passage.node) and not isinstance(passage.node, ast.AugAssign):
             return latest_first[: index + 1]
@@ -146,5 +146,5 @@ def _modules_named_by(node: ast.stmt) -> set[str]:
     return {name.rpartition(".")[2] for name in uses.imports | uses.reads}
 
 
-def _texts(passages: list[Passage]) -> list[str]:
+def _texts(passages: list[SourceNode]) -> list[str]:
     return [ast.dump(passage.node) for passage in passages]

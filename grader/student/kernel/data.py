@@ -17,7 +17,7 @@ import numpy as np
 
 from grader.student.kernel.history import History
 from grader.student.kernel.machine import Machine
-from grader.student.kernel.writing import CannotCopy, Draft
+from grader.student.kernel.writing import CannotCopy, PartialProgram
 
 # Their objects belong to this process: a log file, compiled code, other processes.
 _NEVER_COPIED = ("torch.utils.tensorboard", "torch._dynamo", "torch.jit", "multiprocessing")
@@ -25,7 +25,9 @@ _LONGEST = 100_000  # items in one container
 
 
 class DataWriter:
-    def __init__(self, draft: Draft, history: History, machine: Machine, expression: Callable[[Any], str]) -> None:
+    def __init__(
+        self, draft: PartialProgram, history: History, machine: Machine, expression: Callable[[Any], str]
+    ) -> None:
         """`expression` writes any value, the student's own code included."""
         self._draft, self._history, self._machine, self._expression = draft, history, machine, expression
 

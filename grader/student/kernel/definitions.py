@@ -17,7 +17,7 @@ from functools import cached_property
 from types import CodeType, FunctionType
 from typing import Any
 
-from grader.student.kernel.history import Code, History, Namespace, Passage
+from grader.student.kernel.history import Code, History, Namespace, SourceNode
 from grader.worker import bytecode
 from grader.worker.loader import names
 
@@ -28,7 +28,7 @@ Replacements = dict[ast.expr, str]
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 
 
-def of_function(function: FunctionType, history: History) -> Passage | None:
+def of_function(function: FunctionType, history: History) -> SourceNode | None:
     compiled = function.__code__
     codes = history.code_of(function.__globals__)
     # IPython's own translation of the cell is the last resort, for a function with a magic in its body.
@@ -38,7 +38,7 @@ def of_function(function: FunctionType, history: History) -> Passage | None:
     return next((passage for passage in found if is_source_of(passage.node, function)), None)
 
 
-def of_class(kind: type, namespace: Namespace, history: History) -> Passage | None:
+def of_class(kind: type, namespace: Namespace, history: History) -> SourceNode | None:
     """Methods may have been added or replaced since, so it is the latest of the statements that fit best."""
     fields = list(inspect.get_annotations(kind))
     prefix = f"{kind.__qualname__}."
@@ -48,7 +48,7 @@ def of_class(kind: type, namespace: Namespace, history: History) -> Passage | No
         for each in functions_in(member)
         if each.__qualname__.startswith(prefix) and each.__globals__ is namespace and not _is_generated(each)
     }
-    misfits: dict[Passage, int] = {}
+    misfits: dict[SourceNode, int] = {}
     for passage in _passages(kind.__name__, ast.ClassDef, history.code_of(namespace)):
         body = passage.node.body
         if fields == [getattr(part.target, "id", "") for part in body if isinstance(part, ast.AnnAssign)]:
@@ -81,7 +81,7 @@ def _attribute_name(name: str, kind: type) -> str:
     return f"_{kind.__name__.lstrip('_')}{name}" if is_private else name
 
 
-def _passages(name: str, kind: Any, codes: list[Code]) -> Iterator[Passage]:
+def _passages(name: str, kind: Any, codes: list[Code]) -> Iterator[SourceNode]:
     """The latest first, and after all of them those in statements that did not run to their end."""
     unfinished = []
     for code in reversed(codes):
@@ -89,9 +89,9 @@ def _passages(name: str, kind: Any, codes: list[Code]) -> Iterator[Passage]:
             for node in ast.walk(statement):
                 if isinstance(node, kind) and getattr(node, "name", "lambda") == name:
                     if code.has_run(statement):
-                        yield Passage(code, node)
+                        yield SourceNode(code, node)
                     else:
-                        unfinished.append(Passage(code, node))
+                        unfinished.append(SourceNode(code, node))
     yield from unfinished
 
 
@@ -189,7 +189,7 @@ def members_deleted(node: ast.ClassDef, kind: type) -> list[str]:
     return sorted({_attribute_name(name, kind) for name in given} - vars(kind).keys())
 
 
-def under_its_conditions(maker: Passage, name: str) -> Passage:
+def under_its_conditions(maker: SourceNode, name: str) -> SourceNode:
     """Which branch of an `if` ran is not known. So an assignment in one brings the `if`, less what sets other names."""
 
     def pruned(nodes: list[ast.stmt]) -> list[ast.stmt]:
@@ -204,11 +204,11 @@ def under_its_conditions(maker: Passage, name: str) -> Passage:
     for whole in [] if isinstance(maker.node, names.Definition) else maker.code.whole_statements:
         for branching in pruned([whole]) if isinstance(whole, ast.If) else []:
             if maker.node in ast.walk(branching):
-                return Passage(maker.code, branching)
+                return SourceNode(maker.code, branching)
     return maker
 
 
-def as_statement(passage: Passage, replacements: Replacements, is_decorated: bool = True) -> str:
+def as_statement(passage: SourceNode, replacements: Replacements, is_decorated: bool = True) -> str:
     """Source for the top level, with every line where it was, so that feedback gives the student's line numbers."""
     node = passage.node
     if not isinstance(node, _Def | ast.ClassDef | ast.Try):
@@ -217,7 +217,7 @@ def as_statement(passage: Passage, replacements: Replacements, is_decorated: boo
     return _below("if True:" if node.col_offset else "", _lines(passage, replacements), first)
 
 
-def as_maker(passage: Passage, maker: str, free_names: tuple[str, ...]) -> str:
+def as_maker(passage: SourceNode, maker: str, free_names: tuple[str, ...]) -> str:
     """Source that defines `maker`, a function with those names as arguments and with this function's code inside."""
     node, arguments = passage.node, ", ".join(free_names)
     defaults = dict.fromkeys(filter(None, [*node.args.defaults, *node.args.kw_defaults]), "None")
@@ -238,7 +238,7 @@ def _below(header: str, lines: list[str], first: int) -> str:
     return "\n".join(above + lines[first - 1 :])
 
 
-def _lines(passage: Passage, replacements: Replacements) -> list[str]:
+def _lines(passage: SourceNode, replacements: Replacements) -> list[str]:
     """The code's lines up to the passage's end, with these expressions replaced."""
     lines = [line.encode() for line in passage.code.python.split("\n")[: passage.node.end_lineno]]
     for node in sorted(replacements, key=lambda node: (node.lineno, node.col_offset), reverse=True):

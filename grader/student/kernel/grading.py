@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import msgspec
 
-from grader.formats.notebook import DigestAnswer, Held
+from grader.formats.notebook import DigestAnswer, GlobalDigest
 from grader.formats.programs import Effort
-from grader.formats.result import Result, Task, total
+from grader.formats.result import Result, TaskResult, total
 from grader.handin.files import Gathered
 from grader.judge import Judge, Options
-from grader.judge.answers import Answer
-from grader.judge.between_saves import Memory
+from grader.judge.answers import CodeAnswer
+from grader.judge.between_saves import Remembered
 from grader.judge.grading import select
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
@@ -44,7 +44,7 @@ class Verdict:
 class Kernel:
     def __init__(self, judge: Judge, history: History) -> None:
         self.judge, self._history = judge, history
-        self._memory = Memory()
+        self._memory = Remembered()
         self._saved_digest = b""
         self._of_the_saved: dict[object, tuple[Result, Holdings]] = {}  # by what was asked, until the next save
 
@@ -122,7 +122,10 @@ class Kernel:
         return holdings
 
     def _differences(
-        self, pairs: list[tuple[Task, Task]], changed: list[str], causes_of: Callable[[str, Ahead], list[str]]
+        self,
+        pairs: list[tuple[TaskResult, TaskResult]],
+        changed: list[str],
+        causes_of: Callable[[str, Ahead], list[str]],
     ) -> list[str]:
         """One note for each set of causes, with all the tasks whose score follows from it."""
         differing = [ours.id for ours, _ in pairs if ours.id in changed]
@@ -138,21 +141,21 @@ class Kernel:
         return ["\n".join([f"The saved files earn {listed(earned)}.", *causes]) for causes, earned in scores.items()]
 
 
-def _holdings_in(sitting: Sitting, answers: list[Answer]) -> list[Holding]:
+def _holdings_in(sitting: Sitting, answers: list[CodeAnswer]) -> list[Holding]:
     """Of answers that one program holds."""
-    held: dict[str, dict[str, Held]] = {each.task: {} for each in answers if each.binding.effort == Effort.STUB}
+    held: dict[str, dict[str, GlobalDigest]] = {each.task: {} for each in answers if each.binding.effort == Effort.STUB}
     if runnable := [answer for answer in answers if answer.can_run]:
         try:
             with sitting.worker(runnable) as worker:
                 for answer in runnable:
                     seen = worker.require(DigestAnswer(answer.task), sitting.bundle.seconds)
-                    held[answer.task] = msgspec.json.decode(str(seen.get("held")), type=dict[str, Held])
+                    held[answer.task] = msgspec.json.decode(str(seen.get("held")), type=dict[str, GlobalDigest])
         except (Stopped, msgspec.DecodeError):
             pass  # the rest count as different, and are graded on both sides
     return [Holding(answer, held.get(answer.task)) for answer in answers]
 
 
-def _earned(task: Task) -> tuple[int, bool]:
+def _earned(task: TaskResult) -> tuple[int, bool]:
     return -1 if task.score is None else task.score, task.status == "passed"
 
 

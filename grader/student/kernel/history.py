@@ -57,7 +57,7 @@ class Code:
         return (node.end_lineno or node.lineno) < self.stopped_at
 
 
-class Passage(NamedTuple):
+class SourceNode(NamedTuple):
     """A statement or a lambda, and the code in which it stands."""
 
     code: Code
@@ -72,11 +72,11 @@ def _flattened(nodes: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def statements_naming(name: str, codes: list[Code]) -> Iterator[Passage]:
+def statements_naming(name: str, codes: list[Code]) -> Iterator[SourceNode]:
     """The statements that have run and may mention this name, the latest first."""
     for code in reversed(codes):
         if name in code.source:
-            yield from (Passage(code, node) for node in reversed(code.statements) if code.has_run(node))
+            yield from (SourceNode(code, node) for node in reversed(code.statements) if code.has_run(node))
 
 
 class History:
@@ -170,7 +170,7 @@ class History:
             return every_file + self.cells
         return self.versions.get(self.path_in_handout(namespace.get("__file__"))) or every_file
 
-    def makers_of(self, name: str, namespace: Namespace) -> Iterator[Passage]:
+    def makers_of(self, name: str, namespace: Namespace) -> Iterator[SourceNode]:
         """The statements that have set this global, the latest first."""
         for passage in statements_naming(name, self.code_of(namespace)):
             if name in names.bound_by(passage.node):

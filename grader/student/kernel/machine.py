@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 
 from grader.formats.runtime import Runtime
-from grader.student.kernel.history import History, Namespace, Passage
+from grader.student.kernel.history import History, Namespace, SourceNode
 from grader.worker.loader import names
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu)(:\d+)?")
@@ -47,14 +47,14 @@ class Machine:
         read = [namespace[each] for each in names.uses_of(maker.node).reads if each in namespace]
         return any(self._is_lacking(_module_of(value)) for value in read)
 
-    def import_attempt_behind(self, name: str, namespace: Namespace) -> Passage | None:
+    def import_attempt_behind(self, name: str, namespace: Namespace) -> SourceNode | None:
         """The `try` that set this global, if it imports a package that a worker lacks."""
         maker = next(self._history.makers_of(name, namespace), None)
         for whole in maker.code.whole_statements if maker else []:
             if maker and isinstance(whole, ast.Try) and maker.node in ast.walk(whole):
                 imports = [part for part in whole.body if isinstance(part, ast.Import | ast.ImportFrom)]
                 if any(self._is_lacking(module) for part in imports for module in names.uses_of(part).imports):
-                    return Passage(maker.code, whole)
+                    return SourceNode(maker.code, whole)
         return None
 
     def _is_lacking(self, module: str) -> bool:

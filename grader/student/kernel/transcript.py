@@ -20,9 +20,9 @@ from grader.formats.programs import Cell, Document, Effort, Standing
 from grader.student.kernel import definitions
 from grader.student.kernel.data import DataWriter
 from grader.student.kernel.definitions import Replacements
-from grader.student.kernel.history import Code, History, Namespace, Passage
+from grader.student.kernel.history import Code, History, Namespace, SourceNode
 from grader.student.kernel.machine import Machine
-from grader.student.kernel.writing import CannotCopy, Draft, Global
+from grader.student.kernel.writing import CannotCopy, Global, PartialProgram
 from grader.worker import bytecode
 from grader.worker.loader import names
 from grader.worker.loader.effort import effort_in
@@ -57,7 +57,7 @@ def transcribe(history: History, bundle: Bundle) -> Transcript:
 class _Writer:
     def __init__(self, history: History, bundle: Bundle) -> None:
         self._history, self._homes, self._main = history, bundle.homes, history.namespace
-        self.draft = Draft()
+        self.draft = PartialProgram()
         course = {name.partition(".")[0] for name in bundle.modules}
         self._machine = Machine(history, bundle.runtime, course)
         self._data = DataWriter(self.draft, history, self._machine, self._expression)
@@ -175,7 +175,7 @@ class _Writer:
         lines_above = "\n" * (maker.node.lineno - 1) if maker else ""
         self.draft.write(f"{lines_above}{self._variable(namespace, name)} = {expression}", maker and maker.code)
 
-    def _run(self, passage: Passage, replacements: Replacements, namespace: Namespace, keeping: str) -> None:
+    def _run(self, passage: SourceNode, replacements: Replacements, namespace: Namespace, keeping: str) -> None:
         """Write a statement of the student's that sets the global `keeping`, after those that it needs to run."""
         source = definitions.as_statement(passage, replacements)
         valid = [node for node in parse(source) if not isinstance(node, Broken)]
@@ -277,7 +277,7 @@ class _Writer:
         self.draft.words |= bytecode.words_in(code)
         return variable
 
-    def _closure(self, function: FunctionType, passage: Passage) -> str:
+    def _closure(self, function: FunctionType, passage: SourceNode) -> str:
         """Its code is taken from inside a function that is never called, and given the cells that it has now."""
         namespace, cells = function.__globals__, function.__closure__ or ()
         new_cells = [cell for cell in cells if id(cell) not in self.draft.variables]

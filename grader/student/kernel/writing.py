@@ -16,7 +16,7 @@ class CannotCopy(Exception):
     """This value cannot be written as source."""
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     source: str
     origin: Code | None = None  # where the student wrote it
     module: str = ""  # where it runs, if not in `__main__`
@@ -28,8 +28,8 @@ class Global(NamedTuple):
 
 
 @dataclass
-class Draft:
-    pieces: list[Piece] = field(default_factory=list)
+class PartialProgram:
+    pieces: list[Fragment] = field(default_factory=list)
     characters: int = 0
     # By id. Each object is kept, so that its id is not reused.
     variables: dict[int, tuple[Any, str]] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Draft:
     limits: tuple[int, int] = (4 * MOST_STATEMENTS, 4 * MOST_CHARACTERS)
 
     def write(self, source: str, origin: Code | None = None, module: str = "") -> None:
-        self.pieces.append(Piece(source, origin, module))
+        self.pieces.append(Fragment(source, origin, module))
         if origin is None:
             self.characters += len(source)
             self.require_room(0)

@@ -14,7 +14,7 @@ from grader.agents import seed_everything
 from grader.formats.programs import Document, Effort, LeftOut, Plan, Reached, Work
 from grader.formats.runtime import Runtime
 from grader.worker import process_state
-from grader.worker.course_modules import Scaffolding
+from grader.worker.course_modules import CourseModules
 from grader.worker.loader import magics, notebook_module
 from grader.worker.loader.effort import effort_in
 from grader.worker.loader.gate import Gate
@@ -50,15 +50,15 @@ class Programs:
     def __init__(
         self,
         work: Work,
-        scaffolding: Scaffolding,
+        course: CourseModules,
         runtime: Runtime,
         memory: MemoryLimit,
         tell_judge: Callable[[Reached | LeftOut], None],
     ) -> None:
-        self.work, self.scaffolding, self._runtime = work, scaffolding, runtime
+        self.work, self.course, self._runtime = work, course, runtime
         self.runner = Runner(tell_judge, memory)
         self._copy = Copy(work)
-        self.imports = Imports(self._copy, scaffolding.sources, self._run_document)
+        self.imports = Imports(self._copy, course.sources, self._run_document)
         Gate(runtime, self.imports.is_outside, self.runner.has_fallback_at)
         self._finished: dict[int, Program] = {}
         self._running = Program()
@@ -113,11 +113,11 @@ class Programs:
         self._running.namespaces.append(namespace)
         own_names = {name for statement in every_statement for name in statement.binds}
         namespace[MARK] = True
-        for name, value in self.scaffolding.imports.items():
+        for name, value in self.course.imports.items():
             if name not in own_names:
                 namespace.setdefault(name, value)
 
-        tasks = list(self.scaffolding.homes)
+        tasks = list(self.course.homes)
         history: dict[str, list[Bound]] = {task: [] for task in tasks}
         for statement in statements:
             self.runner.run(statement, self._namespace_of(statement, namespace))
@@ -160,7 +160,7 @@ class Programs:
                 earlier.append(Bound(Effort.BROKEN, statement))  # the `if` or `with` around it failed
             elif failed and (not statement.inner or not callable(value) or _holds(earlier, value)):
                 earlier.append(Bound(Effort.BROKEN, failed[-1]))
-            elif is_new and callable(value) and value is not self.scaffolding.relays[task]:
+            elif is_new and callable(value) and value is not self.course.relays[task]:
                 origin = self._origins.setdefault((task, id(value)), _binder_of(value, binders) or statement)
                 earlier.append(Bound(Effort.ANSWER, origin, value))
 
@@ -174,7 +174,7 @@ class Programs:
         """A plain copy of one of the course's named tuples becomes the course's own, so that `isinstance` agrees."""
         node = statement.node
         if isinstance(node, ast.ClassDef) and not any(isinstance(part, Definition) for part in node.body):
-            record, copied = self.scaffolding.record_named(node.name), namespace.get(node.name)
+            record, copied = self.course.record_named(node.name), namespace.get(node.name)
             if record and getattr(copied, "_fields", None) == record._fields and not copied._field_defaults:  # type: ignore[union-attr]
                 namespace[node.name] = record
 
@@ -188,14 +188,14 @@ class Programs:
             if task in answers and answers[task].effort in (Effort.TOKEN, Effort.ANSWER):
                 namespace[task] = answers[task].value
             elif document.mentions(task):
-                namespace[task] = self.scaffolding.relays[task]  # the answer may be in another file
+                namespace[task] = self.course.relays[task]  # the answer may be in another file
         return answers
 
     def _weighed(self, task: str, bound: Bound) -> Bound:
         """Effort is judged at the end, since a later cell may add methods to a class."""
         if bound.effort == Effort.BROKEN:
             return bound
-        return bound._replace(effort=effort_in(bound.value, task, self.scaffolding.stubs.get(task)))
+        return bound._replace(effort=effort_in(bound.value, task, self.course.stubs.get(task)))
 
     def import_ahead(self, program: Program) -> None:
         """Import the student's files that only a function's body imports, to find what they need left out."""
