@@ -18,8 +18,8 @@ from grader.classroom.grading import canvas_ids
 from grader.classroom.identity import Person, folder_of, loosely
 from grader.classroom.staff import files
 from grader.classroom.tables import number_or_none, shown
-from grader.classroom.views import grades_table, ledger
-from grader.classroom.views.ledger import ShownRow, ViewLedger
+from grader.classroom.views import grades_table, last_shown
+from grader.classroom.views.last_shown import LastShown, ShownRow
 from grader.errors import Refusal
 from grader.formats import lateness, storage
 from grader.formats.bundle import Late, Written
@@ -121,7 +121,7 @@ def from_second_release(folder: Path, history: StoredHistory) -> None:
     rows = {
         student: ShownRow({"score": score}, settled.automatic.get(student)) for student, score in settled.scores.items()
     }
-    ledger.write(folder, ViewLedger(rows=rows, lacks_worksheet=old.source == "moodle" and not has_worksheet))
+    last_shown.write(folder, LastShown(rows=rows, lacks_worksheet=old.source == "moodle" and not has_worksheet))
     journal.append(folder, facts + canvas_ids.corrections(ClassRecord(facts)))
 
 
@@ -207,7 +207,7 @@ def from_first_release(folder: Path, history: StoredHistory) -> None:
             person = Person(student, row["name"], row["email"])
             facts.append(Received(people=[person], work=UNKNOWN_WORK, submitted=submitted))
             facts.append(Graded.of([student], UNKNOWN_WORK, name, result))
-    ledger.write(folder, ViewLedger(rows=shown_rows, lacks_worksheet=first["source"] == "moodle"))
+    last_shown.write(folder, LastShown(rows=shown_rows, lacks_worksheet=first["source"] == "moodle"))
     journal.append(folder, [*facts, kinds.Agreed()])
 
 

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from grader.classroom.folder import GradedFolder
-from grader.classroom.marking import changes, replies
-from grader.classroom.marking.desk import Desk, ItemChange
+from grader.classroom.marking import mark_changes, page_data
+from grader.classroom.marking.marker import ItemChange, Marker
 from grader.formats import bundle as bundles
 from grader.formats.bundle import RubricItem
 from grader.formats.written import Answer
@@ -20,20 +20,20 @@ def office(course_of_essays):
     return course_of_essays
 
 
-def desk_of(office):
-    return Desk(GradedFolder(office.path / "graded"), "one")
+def marker_of(office):
+    return Marker(GradedFolder(office.path / "graded"), "one")
 
 
 def press(office, task, action, student="a", item=None, **more):
-    desk = desk_of(office)
-    answer = desk.marks().answer(student, task)
+    marker = marker_of(office)
+    answer = marker.marks().answer(student, task)
     key = "" if item is None else list(answer.rubric.items)[item]
-    change = changes.MarkChange(action, answer.reading.version, changes.view_of(answer), key, **more)
-    desk.save(task, desk.key_of(student), change)
+    change = mark_changes.MarkChange(action, answer.reading.version, mark_changes.view_of(answer), key, **more)
+    marker.save(task, marker.key_of(student), change)
 
 
 def points(office, task, student="a"):
-    return desk_of(office).marks().answer(student, task).points
+    return marker_of(office).marks().answer(student, task).points
 
 
 def change(office, task, **fields):
@@ -99,8 +99,8 @@ def test_a_reworded_item_stays_on_its_marks_and_counts_once(office, rubrics, wor
 def test_an_item_that_leaves_the_rubric_stays_in_sight_on_its_marks(office):
     press(office, "bias", "item", item=0)
     change(office, "bias", rubric=[RubricItem("Gives an example", 1)])
-    desk = desk_of(office)
-    items = replies.marks_of(desk, "bias", desk.key_of("a"))["items"]
+    marker = marker_of(office)
+    items = page_data.marks_of(marker, "bias", marker.key_of("a"))["items"]
     assert [(item["text"], item["is_retired"]) for item in items] == [
         ("Gives an example", False),
         ("Names the noise", True),
@@ -110,9 +110,9 @@ def test_an_item_that_leaves_the_rubric_stays_in_sight_on_its_marks(office):
 
 def test_a_deduction_on_a_question_with_no_rubric_takes_off_from_full(office):
     change(office, "bias", rubric=[])
-    desk_of(office).change_item("bias", ItemChange(text="No reason", points=-1))
+    marker_of(office).change_item("bias", ItemChange(text="No reason", points=-1))
     press(office, "bias", "item", item=0)
-    desk_of(office).change_item("bias", ItemChange(text="A fine plot", points=0.5))
+    marker_of(office).change_item("bias", ItemChange(text="A fine plot", points=0.5))
     press(office, "bias", "item", "b", item=0)
     assert (points(office, "bias"), points(office, "bias", "b")) == (5, 5)
 
@@ -129,7 +129,7 @@ def test_points_that_are_typed_over_in_a_spreadsheet_stand(office):
 def test_a_comment_can_be_changed_whatever_it_holds(office, comment):
     press(office, "bias", "comment", comment=comment)
     press(office, "bias", "comment", comment="A\n\nB", was=comment)
-    assert desk_of(office).marks().answer("a", "bias").current[0].comment == "A\n\nB"
+    assert marker_of(office).marks().answer("a", "bias").current[0].comment == "A\n\nB"
 
 
 def test_a_mark_outlives_a_better_reading_of_the_same_files(office):
@@ -142,11 +142,11 @@ def test_a_mark_outlives_a_better_reading_of_the_same_files(office):
 
 def test_the_marks_of_release_0_2_follow_their_items_and_can_be_changed(tmp_path):
     zipfile.ZipFile(ROOT / "tests/data/release-0.2/graded-term.zip").extractall(tmp_path)
-    desk = Desk(GradedFolder.existing(tmp_path / "graded-1"), "first")
-    key, item = list(desk.rubric("cliff").items.items())[0]
-    desk.change_item("cliff", ItemChange(key, "Reworded", 2, was=item))
-    assert [desk.marks().answer(student, "cliff").points for student in ("101", "102", "103")] == [2.5, 4, 1.5]
-    assert replies.answer(desk, "cliff", desk.key_of("104"), False)["earlier"]["html"]
+    marker = Marker(GradedFolder.existing(tmp_path / "graded-1"), "first")
+    key, item = list(marker.rubric("cliff").items.items())[0]
+    marker.change_item("cliff", ItemChange(key, "Reworded", 2, was=item))
+    assert [marker.marks().answer(student, "cliff").points for student in ("101", "102", "103")] == [2.5, 4, 1.5]
+    assert page_data.answer(marker, "cliff", marker.key_of("104"), False)["earlier"]["html"]
 
 
 def test_names_are_hidden_wherever_they_are_known(course_of_essays):
@@ -157,8 +157,8 @@ def test_names_are_hidden_wherever_they_are_known(course_of_essays):
     office.grade("batch canvas --autograder autograder --out graded")
 
     def shown(student, task, with_names=False):
-        desk = desk_of(office)
-        return replies.answer(desk, task, desk.key_of(student), with_names)
+        marker = marker_of(office)
+        return page_data.answer(marker, task, marker.key_of(student), with_names)
 
     assert shown("12", "bias")["source"] == "Noise. ‹name›, ‹name›"
     columns = "Student,ID,SIS User ID,SIS Login ID,Section,essay (7)\nPoints Possible,,,,,20\n"

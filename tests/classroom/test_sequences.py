@@ -20,8 +20,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 import classes
 from grader.classroom.folder import GradedFolder
-from grader.classroom.marking import changes
-from grader.classroom.marking.desk import Desk
+from grader.classroom.marking import mark_changes
+from grader.classroom.marking.marker import Marker
 from grader.classroom.tables import shown
 from grader.cli import main
 from grader.formats import bundle as bundles
@@ -285,10 +285,14 @@ class Office(RuleBasedStateMachine):
         write(Path("graded"), {"extensions.csv": classes.table([["student", "due", "submitted"], *listed])})
 
     def on_the_page(self, student, task):
-        desk = Desk(GradedFolder(Path("graded")), f"of-{student}" if task == "why" else "code")
-        answer = desk.marks().answer(student, task)
-        view = {"version": answer.reading.version, "view": changes.view_of(answer)}
-        return answer, view, lambda **change: desk.save(task, desk.key_of(student), changes.MarkChange(**change))
+        marker = Marker(GradedFolder(Path("graded")), f"of-{student}" if task == "why" else "code")
+        answer = marker.marks().answer(student, task)
+        view = {"version": answer.reading.version, "view": mark_changes.view_of(answer)}
+        return (
+            answer,
+            view,
+            lambda **change: marker.save(task, marker.key_of(student), mark_changes.MarkChange(**change)),
+        )
 
     @rule(number=students, action=st.sampled_from([0, 0, 1, "full", "zero", "points", "clear", "keep"]))
     def press_a_key(self, number, action):
@@ -317,7 +321,7 @@ class Office(RuleBasedStateMachine):
         student = self.known(number)
         _, view, save = self.on_the_page(student, "why")
         if (old := self.tabs.pop(student, view)) != view:
-            with pytest.raises(changes.OutOfDate):
+            with pytest.raises(mark_changes.OutOfDate):
                 save(action="zero", **old)
 
     @rule(number=students, points=st.sampled_from([None, 0, 12]))

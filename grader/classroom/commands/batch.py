@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from grader.classroom import downloads
 from grader.classroom.commands import containers, pools
-from grader.classroom.commands.intake import Intake
 from grader.classroom.commands.judging import Judging
+from grader.classroom.commands.new_handins import NewHandIns
 from grader.classroom.downloads import Download
 from grader.classroom.facts import journal, kinds
 from grader.classroom.facts.kinds import BatchRun, Fact, Terms
@@ -29,7 +29,7 @@ from grader.classroom.judges import Brief
 from grader.classroom.staff import files
 from grader.classroom.tables import shown
 from grader.classroom.upgrading import UNKNOWN_WORK
-from grader.classroom.views import grades_table, ledger, publishing
+from grader.classroom.views import grades_table, last_shown, publishing
 from grader.classroom.views.copying import finding, flags
 from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
@@ -98,15 +98,15 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
         if job.table:
             source = stored.source if stored.source != "folder" or not download else download.source
             base = _timed(job, folder.with_table(stored, layout.read(job.table), source, replaces=job.is_regrade))
-        intake = download and Intake(download, base, folder.history, job.rules_only, job.only_this_download)
-        planned = _timed(job, base.plus([*_setting(job, bundle, base, download), *(intake.facts if intake else [])]))
+        handins = download and NewHandIns(download, base, folder.history, job.rules_only, job.only_this_download)
+        planned = _timed(job, base.plus([*_setting(job, bundle, base, download), *(handins.facts if handins else [])]))
         files.create_missing(job.out, planned.terms)
         folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
 
         folder.history.keep_model_figures(bundle.questions)
         pool, conditions = _start_judges(job, bundle, bundle_file, tell, stack)
         judging = Judging(folder, bundle, pool, conditions, job.rules_only, shows_first_results=not job.is_regrade)
-        results = judging.grade(planned, download, intake.submissions if intake else {}, on_progress)
+        results = judging.grade(planned, download, handins.submissions if handins else {}, on_progress)
         if download:
             download.check_unchanged()
 
@@ -117,7 +117,7 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
             f"{counted(judging.without_files, 'hand-in')} could not be graded again, since an earlier release did "
             "not keep the files. Run the batch on the whole download."
         )
-    return BatchReport(published, judging.graded, judging.faults, intake.absent if intake else [])
+    return BatchReport(published, judging.graded, judging.faults, handins.absent if handins else [])
 
 
 def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -> Download | None:
@@ -246,10 +246,10 @@ def _conclude(
     if base.dossiers and not job.is_regrade:
         _refuse_falls(folder, base, before, after, news)
 
-    shown_last = ledger.read(job.out)
+    shown_last = last_shown.read(job.out)
     if before and not shown_last.rows:  # the list of who gains and loses must not depend on a view
         shown_last.rows = grades_table.shown_rows(before)
-    published = Published(after, ledger.changes(shown_last, after))
+    published = Published(after, last_shown.changes(shown_last, after))
     if base.dossiers and (old := base.terms.maximum) != (new := after.record.terms.maximum):
         published.remarks.append(f"The earlier scores are out of {old}, and the new ones out of {new}.")
     if not job.preview:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom.commands import offers
+from grader.classroom.commands import export_scores
+from grader.classroom.commands.export_scores import ExportScore, ExportScores
 from grader.classroom.commands.notes import WithNotes
-from grader.classroom.commands.offers import Offer, Offers
 from grader.classroom.downloads import PLATFORMS
 from grader.classroom.folder import GradedFolder
 from grader.classroom.gradebooks import layout, matching
@@ -48,7 +48,7 @@ def export(
     book = layout.read(path)
     source = graded / grades_table.FILE if graded.is_dir() else graded
     if not GradedFolder.is_at(source.parent):
-        filled = _fill(offers.of_lone_table(source), book, column, maximum, id_column)
+        filled = _fill(export_scores.of_lone_table(source), book, column, maximum, id_column)
     elif source.name == grades_table.FILE:
         folder = GradedFolder.existing(source.parent)
         published = folder.refresh(book if book.platform == folder.record().source else None)
@@ -91,7 +91,7 @@ def fill_from_folder(
         )
     # Once the worksheet is taken in, every row is a participant, and no name may be mistaken for a group's.
     by_id_alone = bool(graded.record.worksheets)
-    filled = _fill(offers.of_class(graded), book, column, maximum, id_column, by_id_alone)
+    filled = _fill(export_scores.of_class(graded), book, column, maximum, id_column, by_id_alone)
     if marked_down and is_unsaid:
         filled.note("Take care", f"Late penalties are already taken off. {platform} must not take them off again.")
     for note in published.notes:
@@ -105,31 +105,31 @@ def fill_from_folder(
 
 
 def _fill(
-    offered: Offers,
+    scores: ExportScores,
     book: Gradebook,
     column: str | None,
     maximum: float | None,
     id_column: str | None,
     by_id_alone: bool = False,
 ) -> Filled:
-    _refuse_unusable(offered)
-    at, written_maximum = layout.grade_column(book, offered.assignment, column)
+    _refuse_unusable(scores)
+    at, written_maximum = layout.grade_column(book, scores.assignment, column)
     filled = Filled(book, at, book.table.header[at], maximum or _maximum(book, at, written_maximum))
-    people = [Person(offer.person.id) if by_id_alone else offer.person for offer in offered.each]
-    matches = matching.match(people, offered.source, book, id_column)
+    people = [Person(entry.person.id) if by_id_alone else entry.person for entry in scores.each]
+    matches = matching.match(people, scores.source, book, id_column)
     mark = _decimal_mark(book, written_maximum)
     participants = Worksheet(book).participants.values() if book.platform == "moodle" else []
     locked = {each.row.line for each in participants if each.is_locked}
-    for offer, rows in zip(offered.each, matches, strict=True):
-        if offer.share is None:
-            filled.note(offer.withheld, _with_note(offer))
+    for entry, rows in zip(scores.each, matches, strict=True):
+        if entry.share is None:
+            filled.note(entry.withheld, _with_note(entry))
         elif not rows:
-            filled.note("Graded, but not in the gradebook", offer.person.label)
+            filled.note("Graded, but not in the gradebook", entry.person.label)
         elif any(row.line in locked for row in rows):
-            filled.note("Locked in Moodle, so left as it was", _with_note(offer))
+            filled.note("Locked in Moodle, so left as it was", _with_note(entry))
         else:
             for row in rows:
-                _fill_one(filled, row, offer, shown(offer.share * filled.maximum).replace(".", mark))
+                _fill_one(filled, row, entry, shown(entry.share * filled.maximum).replace(".", mark))
     matched = {row.line for rows in matches for row in rows}
     for row in book.students:
         if row.line not in matched:
@@ -137,25 +137,25 @@ def _fill(
     return filled
 
 
-def _refuse_unusable(offered: Offers) -> None:
-    if offered.source == "canvas" and all(offer.person.id.startswith("anon_") for offer in offered.each):
+def _refuse_unusable(scores: ExportScores) -> None:
+    if scores.source == "canvas" and all(entry.person.id.startswith("anon_") for entry in scores.each):
         raise Refusal(
             "The download was anonymous, so it has no student's id, and Canvas takes no import for anonymous work "
             "that is not yet posted. Post the assignment's grades in Canvas, download the submissions again, and "
             "batch them into this folder. The marks and overrides will follow each hand-in."
         )
-    if all(offer.share is None for offer in offered.each) and any(
-        each.withheld == offers.PARTIAL for each in offered.each
+    if all(entry.share is None for entry in scores.each) and any(
+        each.withheld == export_scores.PARTIAL for each in scores.each
     ):
         raise Refusal("These scores are from --rules-only, so none is final. Run the batch without it, then export.")
 
 
-def _with_note(offer: Offer) -> str:
-    return f"{offer.person.label}: {offer.note}" if offer.note else offer.person.label
+def _with_note(entry: ExportScore) -> str:
+    return f"{entry.person.label}: {entry.note}" if entry.note else entry.person.label
 
 
-def _fill_one(filled: Filled, row: Row, offer: Offer, score: str) -> None:
-    person = offer.person
+def _fill_one(filled: Filled, row: Row, entry: ExportScore, score: str) -> None:
+    person = entry.person
     old = row[filled.column].strip("-") and row[filled.column]
     if old.upper() == "EX":
         filled.note("Excused, so left as it was", person.label)
@@ -164,8 +164,8 @@ def _fill_one(filled: Filled, row: Row, offer: Offer, score: str) -> None:
     else:
         if old and number_or_none(old) != number_or_none(score):
             filled.note("Had another grade", f"{person.label}: {old} -> {score}")
-        if offer.note:
-            filled.note("Filled in, but needs a look", _with_note(offer))
+        if entry.note:
+            filled.note("Filled in, but needs a look", _with_note(entry))
         filled.book.table.fill(row, filled.column, score)
         filled.count += 1
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from grader.classroom.commands import attachments, export
+from grader.classroom.commands import canvas_attachments, export
 from grader.classroom.commands.notes import WithNotes
 from grader.classroom.downloads import canvas
 from grader.classroom.folder import GradedFolder
@@ -138,7 +138,7 @@ def _for_canvas(folder: GradedFolder, graded: ClassGrades) -> tuple[Packed, dict
         else:
             page = _page(folder, graded, grade)
         owner = "_".join(part for part in upload.name.split("_") if not part.isdigit())
-        files[f"{owner}_{upload.user}_{upload.attachment}_feedback{suffix}".lstrip("_")] = attachments.like(
+        files[f"{owner}_{upload.user}_{upload.attachment}_feedback{suffix}".lstrip("_")] = canvas_attachments.like(
             suffix, page
         )
     return packed, files

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from grader.classroom.commands.intake import has_full_result
+from grader.classroom.commands.new_handins import has_full_result
 from grader.classroom.commands.pools import Pool
 from grader.classroom.downloads import Download
 from grader.classroom.downloads.items import Submission

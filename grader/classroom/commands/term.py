@@ -15,7 +15,7 @@ from grader.classroom.staff import editing, files
 from grader.classroom.staff.files import StaffRow
 from grader.classroom.tables import Table, shown
 from grader.classroom.views import student_tables
-from grader.classroom.views.ledger import ScoreChange
+from grader.classroom.views.last_shown import ScoreChange
 from grader.errors import Refusal
 from grader.formats import lateness
 

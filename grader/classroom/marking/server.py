@@ -18,9 +18,9 @@ from werkzeug import Response
 
 from grader.classroom.facts import history
 from grader.classroom.folder import GradedFolder
-from grader.classroom.marking import replies, staff_pages
-from grader.classroom.marking.changes import MarkChange, OutOfDate
-from grader.classroom.marking.desk import Desk, ItemChange
+from grader.classroom.marking import page_data, staff_pages
+from grader.classroom.marking.mark_changes import MarkChange, OutOfDate
+from grader.classroom.marking.marker import ItemChange, Marker
 from grader.classroom.marking.refreshing import Refresher
 from grader.errors import Refusal
 from grader.formats.written import MEDIA_TYPES
@@ -38,11 +38,11 @@ _PAGE_POLICY = (
 _FIGURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
-def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.Flask:
+def application(marker: Marker, token: str, on_change: Callable[[], None]) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
-    app.register_blueprint(_routes(desk, on_change), url_prefix=f"/{token}")
-    app.register_blueprint(staff_pages.routes(desk, on_change), url_prefix=f"/{token}")
+    app.register_blueprint(_routes(marker, on_change), url_prefix=f"/{token}")
+    app.register_blueprint(staff_pages.routes(marker, on_change), url_prefix=f"/{token}")
 
     @app.before_request
     def require_token() -> tuple[str, int] | None:
@@ -70,14 +70,14 @@ def application(desk: Desk, token: str, on_change: Callable[[], None]) -> flask.
     return app
 
 
-def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
+def _routes(marker: Marker, on_change: Callable[[], None]) -> flask.Blueprint:
     routes = flask.Blueprint("marking", __name__, static_folder="static", static_url_path="/static")
 
     @routes.get("/")
     def page() -> Response:
         """If a staff's file has a bad row, the marking page says which."""
         with contextlib.suppress(Refusal):
-            if not desk.graded().record.terms.questions:
+            if not marker.graded().record.terms.questions:
                 return flask.redirect("class")
         return marking_page()
 
@@ -90,28 +90,28 @@ def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
         return flask.send_file(rendering.ASSETS.get(name) or flask.abort(404))
 
     @routes.get("/overview")
-    def overview() -> replies.Reply:
-        return replies.overview(desk, flask.request.args.get("task"), "names" in flask.request.args)
+    def overview() -> page_data.Reply:
+        return page_data.overview(marker, flask.request.args.get("task"), "names" in flask.request.args)
 
     @routes.get("/answers/<task>/<key>")
-    def answer(task: str, key: str) -> replies.Reply:
-        return replies.answer(desk, task, key, "names" in flask.request.args)
+    def answer(task: str, key: str) -> page_data.Reply:
+        return page_data.answer(marker, task, key, "names" in flask.request.args)
 
     @routes.put("/answers/<task>/<key>")
-    def save(task: str, key: str) -> replies.Reply:
-        desk.save(task, key, _sent(MarkChange))
+    def save(task: str, key: str) -> page_data.Reply:
+        marker.save(task, key, _sent(MarkChange))
         on_change()
-        return replies.marks_of(desk, task, key)
+        return page_data.marks_of(marker, task, key)
 
     @routes.put("/rubrics/<task>")
-    def change_item(task: str) -> replies.Reply:
-        desk.change_item(task, _sent(ItemChange))
+    def change_item(task: str) -> page_data.Reply:
+        marker.change_item(task, _sent(ItemChange))
         on_change()
         return {}
 
     @routes.get("/curves/<task>/<key>")
     def curves(task: str, key: str) -> flask.Response:
-        result = desk.find(key, task, desk.marks())[1].reading.result
+        result = marker.find(key, task, marker.marks())[1].reading.result
         if not any(task.curve for task in result.tasks):
             flask.abort(404)
         with plots.DRAWING:
@@ -121,7 +121,7 @@ def _routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
     @routes.get("/figures/<name>")
     def figure(name: str) -> flask.Response:
         media_type = MEDIA_TYPES.get(Path(name).suffix) or flask.abort(404)
-        folder = (desk.folder.path / history.FIGURES).resolve()
+        folder = (marker.folder.path / history.FIGURES).resolve()
         response = flask.send_from_directory(folder, name, mimetype=media_type, as_attachment=name.endswith(".pdf"))
         response.headers["Content-Security-Policy"] = _FIGURE_POLICY
         return response
@@ -137,17 +137,17 @@ def _sent(kind: type[T]) -> T:
 
 
 @contextlib.contextmanager
-def serving(path: Path, marker: str, port: int, tell: Callable[[str], None]) -> Iterator[str]:
+def serving(path: Path, name: str, port: int, tell: Callable[[str], None]) -> Iterator[str]:
     """Serve the page, and yield its address. On the way out, the grades are brought up to date."""
     folder = GradedFolder.existing(path)
-    desk = Desk(folder, marker)
+    marker = Marker(folder, name)
     refresher = Refresher(folder, tell)
     refresher.soon()  # for whatever was typed into a file, or saved just before a kill
     token = secrets.token_hex(16)
     sockets: dict[int, Any] = {}
     try:
         server: Any = create_server(
-            application(desk, token, refresher.soon), sockets, host=HOST, port=port, threads=6, asyncore_use_poll=True
+            application(marker, token, refresher.soon), sockets, host=HOST, port=port, threads=6, asyncore_use_poll=True
         )
     except OSError as error:
         raise Refusal(f"Port {port} cannot be used: {error.strerror}. Leave out --port to get a free one.") from None

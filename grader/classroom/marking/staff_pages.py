@@ -7,8 +7,8 @@ import flask
 from werkzeug import Response
 
 from grader.classroom.grading.grade import Grade
-from grader.classroom.marking import decisions
-from grader.classroom.marking.desk import Desk
+from grader.classroom.marking import staff_decisions
+from grader.classroom.marking.marker import Marker
 from grader.classroom.views import class_page, student_page
 from grader.errors import Refusal
 from grader.reports import templating
@@ -17,7 +17,7 @@ from grader.reports.answers import rendering
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 
-def routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
+def routes(marker: Marker, on_change: Callable[[], None]) -> flask.Blueprint:
     pages = flask.Blueprint("staff", __name__)
 
     @pages.after_request
@@ -31,24 +31,24 @@ def routes(desk: Desk, on_change: Callable[[], None]) -> flask.Blueprint:
 
     @pages.get("/class")
     def whole_class() -> str:
-        return class_page.render(desk.folder.path, desk.graded(), _address)
+        return class_page.render(marker.folder.path, marker.graded(), _address)
 
     @pages.get("/student")
     def student() -> str:
-        return _student(desk, flask.request.args.get("id", ""), is_saved="saved" in flask.request.args)
+        return _student(marker, flask.request.args.get("id", ""), is_saved="saved" in flask.request.args)
 
     @pages.post("/student")
     def decide() -> Response | tuple[str, int]:
         student, form = flask.request.args.get("id", ""), flask.request.form.to_dict()
         try:
-            decisions.carry_out(desk, student, form)
+            staff_decisions.carry_out(marker, student, form)
         except (Refusal, ValueError) as error:
-            return _student(desk, student, error=str(error), typed=form), 409
+            return _student(marker, student, error=str(error), typed=form), 409
         except OSError as error:
             why = f"{error.filename}: {error.strerror}. If a spreadsheet has it open, close it."
-            return _student(desk, student, error=why, typed=form), 409
+            return _student(marker, student, error=why, typed=form), 409
         on_change()
-        is_still_there = any(grade.person.id == student for grade in desk.graded().grades)
+        is_still_there = any(grade.person.id == student for grade in marker.graded().grades)
         return flask.redirect(f"student?{urlencode({'id': student, 'saved': ''})}" if is_still_there else "class", 303)
 
     return pages
@@ -58,31 +58,31 @@ def _address(grade: Grade) -> str:
     return f"student?{urlencode({'id': grade.person.id})}"
 
 
-def _marking_address(desk: Desk, grade: Grade) -> str:
+def _marking_address(marker: Marker, grade: Grade) -> str:
     """Of the first task that waits for a mark or, failing that, the first that lost points."""
     tasks = [task for task in (grade.result.tasks if grade.result else []) if task.max_score]
     tasks.sort(key=lambda task: (grade.tasks.get(task.id) is not None, grade.tasks.get(task.id) == task.max_score))
-    return f"marking#{tasks[0].id}/{desk.key_of(grade.owner)}" if tasks else ""
+    return f"marking#{tasks[0].id}/{marker.key_of(grade.owner)}" if tasks else ""
 
 
 def _student(
-    desk: Desk, student: str, is_saved: bool = False, error: str = "", typed: dict[str, str] | None = None
+    marker: Marker, student: str, is_saved: bool = False, error: str = "", typed: dict[str, str] | None = None
 ) -> str:
     """After an error, the forms hold what was `typed`."""
-    graded = desk.graded()
-    grade = decisions.grade_of(graded, student)
+    graded = marker.graded()
+    grade = staff_decisions.grade_of(graded, student)
     at = next(at for at, each in enumerate(graded.grades) if each is grade)
     following = next((each for each in graded.grades[at + 1 :] + graded.grades[:at] if each.concerns), None)
-    code = desk.folder.history.stored(grade.result_name).code if grade.result else []
+    code = marker.folder.history.stored(grade.result_name).code if grade.result else []
     return templating.render(
         "classroom/marking/student.html",
-        **student_page.contents(grade, graded.record.terms, desk.folder.history),
-        form=decisions.form_for(grade, graded) | (typed or {}) | {"version": decisions.version(grade)},
-        seen={row.value for row in decisions.seen_rows(grade, graded)},
+        **student_page.contents(grade, graded.record.terms, marker.folder.history),
+        form=staff_decisions.form_for(grade, graded) | (typed or {}) | {"version": staff_decisions.version(grade)},
+        seen={row.value for row in staff_decisions.seen_rows(grade, graded)},
         clock=str(graded.staff.clock),
         group=[each for each in graded.grades if each.owner and each.owner == grade.owner and each is not grade],
         code=[(each.label, rendering.coloured(each.text)) for each in code],
-        marking=_marking_address(desk, grade),
+        marking=_marking_address(marker, grade),
         following=following,
         address=_address,
         is_saved=is_saved,

@@ -12,7 +12,7 @@ import msgspec
 
 from grader.classroom import tables
 from grader.classroom.facts.kinds import Terms
-from grader.classroom.staff import marks, rubrics, strays
+from grader.classroom.staff import marks, rubrics, unread_files
 from grader.classroom.staff.marks import Mark
 from grader.classroom.staff.rubrics import Rubric
 from grader.errors import Refusal
@@ -144,7 +144,7 @@ def read(folder: Path, all_terms: list[Terms]) -> StaffFiles:
         seen=rows(folder / SEEN, lambda cell: cell("concern").lower()),
         rubrics=by_task,
         marks={sheet: marks.read(sheet, by_task, former) for sheet in sheets},
-        unread=strays.notes(folder, [*(folder / name for name in _NAMES), *sheets]),
+        unread=unread_files.notes(folder, [*(folder / name for name in _NAMES), *sheets]),
     )
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.classroom import tables
-from grader.classroom.staff import editing, intents
-from grader.classroom.staff.intents import Intent
+from grader.classroom.staff import editing, mark_intents
+from grader.classroom.staff.mark_intents import Intent
 from grader.classroom.staff.rubrics import Rubric
 from grader.classroom.tables import Table, shown
 from grader.errors import Refusal
@@ -127,7 +127,7 @@ def _intent(text: str, rubric_cell: str, task: str, rubric: Rubric) -> tuple[flo
     maxima = [maximum for maximum, _ in rubric.history if not fraction or maximum == int(fraction[2])]
     if not 0 <= points <= max(maxima, default=-1):
         raise ValueError(f"{task} is marked from 0 to {rubric.maximum}, so {text!r} cannot be its points.")
-    return points, Intent(None, points, maxima[0]) if fraction else intents.parse(points, rubric_cell, rubric)
+    return points, Intent(None, points, maxima[0]) if fraction else mark_intents.parse(points, rubric_cell, rubric)
 
 
 def update(path: Path, marks: list[Mark], drop: list[int]) -> None:

@@ -7,8 +7,8 @@ from grader.classroom import tables
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.tables import Table, number_or_none, shown
-from grader.classroom.views import ledger, student_tables
-from grader.classroom.views.ledger import Numbers, ShownRow, ViewLedger
+from grader.classroom.views import last_shown, student_tables
+from grader.classroom.views.last_shown import LastShown, Numbers, ShownRow
 from grader.errors import Refusal
 from grader.formats import storage
 
@@ -23,14 +23,14 @@ def read(path: Path) -> Table:
 
 def refuse_edited(folder: Path, graded: ClassGrades) -> None:
     """Whoever typed into grades.csv expects that to be uploaded, and it would not be."""
-    if edit := _old_table(folder, graded, ledger.read(folder))[1]:
+    if edit := _old_table(folder, graded, last_shown.read(folder))[1]:
         raise Refusal(
             f"{edit} Grades are never read from that file, so put the change in overrides.csv. To drop it, run "
             "`grade batch` again, which keeps a copy of the edited file."
         )
 
 
-def write(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> list[str]:
+def write(folder: Path, graded: ClassGrades, shown_last: LastShown) -> list[str]:
     """Write the table, note it in `shown_last`, and return what the user should be told."""
     old, edit = _old_table(folder, graded, shown_last)
     notes = [f"{edit} That is not a grade, so the edited file is kept as {_keep_a_copy(folder).name}."] if edit else []
@@ -38,13 +38,13 @@ def write(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> list[str
     rows = shown_rows(graded)
     if rows != shown_last.rows:  # so that after a kill, the new table is not taken for an edited one
         shown_last.unconfirmed.append(rows)
-        ledger.write(folder, shown_last)
+        last_shown.write(folder, shown_last)
 
     headings = [*FIRST, *record.terms.points, *LAST]
     cells = [_words(grade, graded) | rows[grade.person.id].numbers for grade in graded.grades]
     table = [headings, *([row[name] for name in headings] for row in cells)]
     tasks_so_far = [task for terms in record.all_terms for task in terms.points]
-    student_tables.write(folder / FILE, table, old, tasks_so_far, ledger.earlier_ids(shown_last, graded))
+    student_tables.write(folder / FILE, table, old, tasks_so_far, last_shown.earlier_ids(shown_last, graded))
     shown_last.rows, shown_last.unconfirmed = rows, []
     shown_last.lacks_worksheet = record.source == "moodle" and not record.worksheets
     return notes
@@ -81,7 +81,7 @@ def _words(grade: Grade, graded: ClassGrades) -> dict[str, str]:
     }
 
 
-def _old_table(folder: Path, graded: ClassGrades, shown_last: ViewLedger) -> tuple[Table | None, str]:
+def _old_table(folder: Path, graded: ClassGrades, shown_last: LastShown) -> tuple[Table | None, str]:
     """The table that is there, and a sentence about the first points in it that are not ours."""
     if not (folder / FILE).is_file():
         return None, ""

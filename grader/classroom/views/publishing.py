@@ -12,15 +12,15 @@ from grader.classroom.facts.history import StoredHistory
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import folder_of
-from grader.classroom.views import class_page, grades_table, ledger, student_page
+from grader.classroom.views import class_page, grades_table, last_shown, student_page
 from grader.classroom.views.copying import flags
-from grader.classroom.views.ledger import ScoreChange
+from grader.classroom.views.last_shown import ScoreChange
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.text import counted
 
 INDEX, STUDENTS = "index.html", "students"
-NAMES = [grades_table.FILE, INDEX, STUDENTS, ledger.FILE, flags.FILE]
+NAMES = [grades_table.FILE, INDEX, STUDENTS, last_shown.FILE, flags.FILE]
 _OF_A_STUDENT = ["feedback.html", "result.json"]
 _MOST_FAILURES = 5
 
@@ -57,16 +57,16 @@ def on_its_own(view: Path, failures: list[str]) -> Iterator[None]:
 
 def publish(folder: Path, graded: ClassGrades, history: StoredHistory) -> Published:
     """The caller holds the folder's lock."""
-    shown_last = ledger.read(folder)
-    published = Published(graded, ledger.changes(shown_last, graded))
+    shown_last = last_shown.read(folder)
+    published = Published(graded, last_shown.changes(shown_last, graded))
     with on_its_own(folder / grades_table.FILE, published.failures):
         published.remarks += grades_table.write(folder, graded, shown_last)
 
     wanted = _fingerprints(folder, graded)
     current = {name: made_from for name, made_from in shown_last.pages.items() if wanted.get(name) == made_from}
     shown_last.pages = current
-    with on_its_own(folder / ledger.FILE, published.failures):
-        ledger.write(folder, shown_last)  # so that no page that is about to change is still listed as current
+    with on_its_own(folder / last_shown.FILE, published.failures):
+        last_shown.write(folder, shown_last)  # so that no page that is about to change is still listed as current
     for grade in graded.grades:
         own = student_folder(folder, grade.person.id)
         names = _OF_A_STUDENT if grade.result else _OF_A_STUDENT[:1]
@@ -81,8 +81,8 @@ def publish(folder: Path, graded: ClassGrades, history: StoredHistory) -> Publis
             (folder / INDEX).unlink(missing_ok=True)
             storage.write(folder / INDEX, class_page.render(folder, graded))
             current[""] = wanted[""]
-    with on_its_own(folder / ledger.FILE, published.failures):
-        ledger.write(folder, shown_last)
+    with on_its_own(folder / last_shown.FILE, published.failures):
+        last_shown.write(folder, shown_last)
     return published
 
 

@@ -20,7 +20,7 @@ def has_full_result(dossier: Dossier, record: ClassRecord) -> bool:
     return any(not each.is_partial for each in results.usable(dossier, record.terms.scale).values())
 
 
-class Intake:
+class NewHandIns:
     """Making one reads every hand-in of the download. With `is_whole`, the class becomes just what that holds."""
 
     def __init__(

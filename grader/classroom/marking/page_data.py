@@ -9,9 +9,9 @@ from typing import Any
 from grader.classroom.facts.history import StoredCode, StoredResult
 from grader.classroom.grading.answers import ClassMarks
 from grader.classroom.grading.marked_answers import MarkedAnswer, Reading
-from grader.classroom.marking import changes
-from grader.classroom.marking.desk import Desk
-from grader.classroom.marking.names import NameHider
+from grader.classroom.marking import mark_changes
+from grader.classroom.marking.marker import Marker
+from grader.classroom.marking.name_hiding import NameHider
 from grader.classroom.staff.marks import Mark
 from grader.formats.result import TaskResult
 from grader.formats.written import Answer, Part
@@ -22,18 +22,18 @@ _MOST_CODE = 30  # files and cells that are shown
 _MOST_COMPARED = 4000  # words
 
 
-def overview(desk: Desk, name: str | None, with_names: bool) -> Reply:
+def overview(marker: Marker, name: str | None, with_names: bool) -> Reply:
     """One task across the class, and the progress of the written questions."""
-    terms, marks = desk.graded().record.terms, desk.marks()
+    terms, marks = marker.graded().record.terms, marker.marks()
     questions = {each.id: each for each in terms.questions}
     task = name or next(iter(questions | terms.points))
-    desk.rubric(task)  # which refuses a task that has gone
+    marker.rubric(task)  # which refuses a task that has gone
     answers, question = marks.answers_to(task), questions.get(task)
     # Each marker has an order of their own, so that two who start together do not mark the same answers.
-    order = sorted(answers, key=lambda owner: hashlib.sha256(repr((desk.sheet.stem, owner)).encode()).digest())
+    order = sorted(answers, key=lambda owner: hashlib.sha256(repr((marker.sheet.stem, owner)).encode()).digest())
     return {
         "assignment": terms.assignment,
-        "sheet": f"{desk.sheet.parent.name}/{desk.sheet.name}",
+        "sheet": f"{marker.sheet.parent.name}/{marker.sheet.name}",
         "questions": [_progress(each, marks) for each in questions],
         "code_tasks": [each for each, points in terms.points.items() if points and each not in questions],
         "id": task,
@@ -41,7 +41,7 @@ def overview(desk: Desk, name: str | None, with_names: bool) -> Reply:
         "prompt_html": rendering.as_html(Answer(question.prompt)) if question else "",
         "model_html": rendering.as_html(question.model) if question else "",
         "answers": [
-            {"key": desk.key_of(owner), "label": _label(desk, owner, with_names)} | _standing(answers[owner])
+            {"key": marker.key_of(owner), "label": _label(marker, owner, with_names)} | _standing(answers[owner])
             for owner in order
         ],
         "notes": marks.notes,
@@ -58,23 +58,23 @@ def _progress(question: str, marks: ClassMarks) -> Reply:
     return {"id": question, "marked": states["marked"], "total": states.total() - states["empty"]}
 
 
-def _label(desk: Desk, owner: str, with_names: bool) -> str:
+def _label(marker: Marker, owner: str, with_names: bool) -> str:
     if not with_names:
-        return f"Hand-in {desk.key_of(owner)[:5]}"
-    graded = desk.graded_last
+        return f"Hand-in {marker.key_of(owner)[:5]}"
+    graded = marker.graded_last
     names = graded.record.canvas_names
     people = [grade.person for grade in graded.marks.members[owner]]
     return ", ".join(f"{each.id} {names.get(each.id) or each.name}".strip() for each in people)
 
 
-def marks_of(desk: Desk, task: str, key: str) -> Reply:
-    marks = desk.marks()
-    return _marks(desk, desk.find(key, task, marks)[1], marks)
+def marks_of(marker: Marker, task: str, key: str) -> Reply:
+    marks = marker.marks()
+    return _marks(marker, marker.find(key, task, marks)[1], marks)
 
 
-def _marks(desk: Desk, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
+def _marks(marker: Marker, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
     """With the rubric, so that the page never shows a mark beside items that are out of date."""
-    own, rubric = next(iter(desk.own(answer)), None), answer.rubric
+    own, rubric = next(iter(marker.own(answer)), None), answer.rubric
     uses = Counter(key for mark in marks.marks_for(answer.task.id) if mark.intent for key in mark.intent.items)
     items = [
         {"key": key, "text": item.text, "points": item.points, "uses": uses[key], "is_retired": False}
@@ -85,7 +85,7 @@ def _marks(desk: Desk, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
             items.append({"key": key, "text": rubric.text_of(key), "points": points, "is_retired": True})
     return _standing(answer) | {
         "version": answer.reading.version,
-        "view": changes.view_of(answer),
+        "view": mark_changes.view_of(answer),
         "maximum": rubric.maximum,
         "start": rubric.start,
         "checks": answer.task.score,
@@ -115,12 +115,12 @@ def _mark(mark: Mark, answer: MarkedAnswer) -> Reply:
 class _Shown:
     """One hand-in's work, with or without the names in it."""
 
-    def __init__(self, desk: Desk, owner: str, with_names: bool) -> None:
-        graded = desk.graded_last
+    def __init__(self, marker: Marker, owner: str, with_names: bool) -> None:
+        graded = marker.graded_last
         asked = [text for each in graded.record.terms.questions for text in (each.prompt, each.model.text)]
         ordinary = " ".join([*asked, "max min"])
         self._hider = None if with_names else NameHider(graded.marks.members[owner], graded.record, ordinary)
-        self._history = desk.folder.history
+        self._history = marker.folder.history
 
     def note(self, text: str) -> str:
         return self._hider.note(text) if self._hider else text
@@ -148,22 +148,22 @@ def _typed(answers: list[Answer]) -> str:
     return "\n\n".join(each.text for each in answers)
 
 
-def answer(desk: Desk, task: str, key: str, with_names: bool) -> Reply:
-    marks = desk.marks()
-    owner, marked = desk.find(key, task, marks)
-    result, shown = marked.reading.result, _Shown(desk, owner, with_names)
-    stored, contents = desk.folder.history.stored(marked.reading.result_name), shown.contents(marked.reading)
+def answer(marker: Marker, task: str, key: str, with_names: bool) -> Reply:
+    marks = marker.marks()
+    owner, marked = marker.find(key, task, marks)
+    result, shown = marked.reading.result, _Shown(marker, owner, with_names)
+    stored, contents = marker.folder.history.stored(marked.reading.result_name), shown.contents(marked.reading)
     notes = [note for note in result.problems + result.warnings if task in note]
     notes += [marked.task.message] if marked.task.is_unplaced and marked.is_blank else []
     # The answer may have run into another, so the marker can read those too.
     beside = [each for each in result.tasks if each.id != task and marked.task.is_unplaced]
     return {
-        "marks": _marks(desk, marked, marks),
-        "label": _label(desk, owner, with_names),
+        "marks": _marks(marker, marked, marks),
+        "label": _label(marker, owner, with_names),
         "answer_html": _drawn(contents),
         "source": _typed(contents),
         "earlier": _earlier(marks, owner, marked, shown, _typed(contents)),
-        "passages": _passages(desk, owner, marked, shown),
+        "passages": _passages(marker, owner, marked, shown),
         "other_answers": [
             {"id": each.id, "html": _drawn([shown.answer(each.written)])}
             for each in beside
@@ -209,10 +209,10 @@ def _differences(old: str, new: str) -> str:
     return " ".join(pieces).replace(" \n ", "\n")
 
 
-def _passages(desk: Desk, owner: str, marked: MarkedAnswer, shown: _Shown) -> list[Reply]:
-    marks, result = desk.graded_last.marks, marked.reading.result
+def _passages(marker: Marker, owner: str, marked: MarkedAnswer, shown: _Shown) -> list[Reply]:
+    marks, result = marker.graded_last.marks, marked.reading.result
     answers = [each for task in result.tasks if task.written and (each := marks.answer(owner, task.id))]
-    own = {version for mark in desk.own(marked)[:1] for version in mark.includes}
+    own = {version for mark in marker.own(marked)[:1] for version in mark.includes}
     return [
         {
             "key": passage.content.version,

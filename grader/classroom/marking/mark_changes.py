@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from grader.classroom.grading.marked_answers import MarkedAnswer
-from grader.classroom.staff.intents import Intent
+from grader.classroom.staff.mark_intents import Intent
 from grader.classroom.staff.marks import MAX_COMMENT, Mark, is_same_comment
 from grader.classroom.staff.rubrics import Start
 from grader.classroom.tables import shown

@@ -23,7 +23,7 @@ class ShownRow(Struct):
     automatic: float | None = None  # the points from the checks
 
 
-class ViewLedger(Struct, kw_only=True):
+class LastShown(Struct, kw_only=True):
     format: int = 1
     rows: dict[str, ShownRow] = {}
     unconfirmed: list[dict[str, ShownRow]] = []  # the rows of each write of grades.csv that was begun since
@@ -46,34 +46,34 @@ class ScoreChange(NamedTuple):
         return f"{self.person.label}: {change}{self.remark}"
 
 
-def read(folder: Path) -> ViewLedger:
+def read(folder: Path) -> LastShown:
     try:
-        return storage.parse_json((folder / FILE).read_bytes(), ViewLedger, folder / FILE)
+        return storage.parse_json((folder / FILE).read_bytes(), LastShown, folder / FILE)
     except (FileNotFoundError, Refusal):
-        return ViewLedger()
+        return LastShown()
 
 
-def write(folder: Path, ledger: ViewLedger) -> None:
-    content = msgspec.json.encode(ledger)
+def write(folder: Path, shown_last: LastShown) -> None:
+    content = msgspec.json.encode(shown_last)
     if not (folder / FILE).is_file() or (folder / FILE).read_bytes() != content:
         storage.write(folder / FILE, content)
 
 
-def earlier_ids(ledger: ViewLedger, graded: ClassGrades) -> dict[str, str]:
+def earlier_ids(shown_last: LastShown, graded: ClassGrades) -> dict[str, str]:
     """The id under which each student was last shown."""
-    if ledger.lacks_worksheet and graded.has_moodle_groups:
+    if shown_last.lacks_worksheet and graded.has_moodle_groups:
         return {grade.person.id: grade.owner for grade in graded.grades}
-    former = {graded.record.id_today(student): student for student in ledger.rows}
+    former = {graded.record.id_today(student): student for student in shown_last.rows}
     return {grade.person.id: former.get(grade.person.id, grade.person.id) for grade in graded.grades}
 
 
-def changes(ledger: ViewLedger, graded: ClassGrades) -> list[ScoreChange]:
+def changes(shown_last: LastShown, graded: ClassGrades) -> list[ScoreChange]:
     """How the scores differ from those last shown."""
-    earlier = earlier_ids(ledger, graded)
-    rows = [(grade, ledger.rows.get(earlier[grade.person.id])) for grade in graded.grades]
+    earlier = earlier_ids(shown_last, graded)
+    rows = [(grade, shown_last.rows.get(earlier[grade.person.id])) for grade in graded.grades]
     found = [change for grade, row in rows if row and (change := _change(grade, row))]
-    for student in sorted(ledger.rows.keys() - earlier.values()):
-        before = number_or_none(ledger.rows[student].numbers["score"])
+    for student in sorted(shown_last.rows.keys() - earlier.values()):
+        before = number_or_none(shown_last.rows[student].numbers["score"])
         found.append(ScoreChange(Person(student), before, None, ", since it is no longer in the class"))
     return found
 

@@ -7,7 +7,7 @@ from grader.classroom import tables
 from grader.classroom.facts import journal, kinds
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
-from grader.classroom.marking.desk import Desk
+from grader.classroom.marking.marker import Marker
 from grader.classroom.staff import editing, files
 from grader.classroom.staff.files import StaffRow
 from grader.classroom.tables import shown
@@ -49,40 +49,40 @@ def form_for(grade: Grade, graded: ClassGrades) -> Form:
     return form
 
 
-def carry_out(desk: Desk, student: str, form: Form) -> None:
+def carry_out(marker: Marker, student: str, form: Form) -> None:
     """Raises Refusal or ValueError, and then nothing has been written."""
 
     def typed(name: str) -> str:
         return one_line(form.get(name, "").strip(), _LONGEST)
 
-    with editing.locked(desk.folder.path):
-        graded = desk.graded()
+    with editing.locked(marker.folder.path):
+        graded = marker.graded()
         grade = grade_of(graded, student)
         if typed("version") != version(grade):
             raise Refusal("This student's grade changed while the page was open. Look at it again, and then save.")
         match typed("action").split():
             case ["override"]:
-                _write(desk, grade, files.OVERRIDES, grade.override, _override(typed, graded))
+                _write(marker, grade, files.OVERRIDES, grade.override, _override(typed, graded))
             case ["extension"]:
-                _write(desk, grade, files.EXTENSIONS, grade.extension, _extension(typed, graded))
+                _write(marker, grade, files.EXTENSIONS, grade.extension, _extension(typed, graded))
             case ["remove-override"] if grade.override:
-                _write(desk, grade, files.OVERRIDES, grade.override, None)
+                _write(marker, grade, files.OVERRIDES, grade.override, None)
             case ["remove-extension"] if grade.extension:
-                _write(desk, grade, files.EXTENSIONS, grade.extension, None)
+                _write(marker, grade, files.EXTENSIONS, grade.extension, None)
             case ["seen", key]:
                 for concern in grade.concerns:
                     if grade.key_of(concern) == key and not concern.blocks:
-                        cells = {"concern": key, "cause": one_line(concern.cause, _LONGEST), "by": desk.marker}
-                        _write(desk, grade, files.SEEN, None, cells)
+                        cells = {"concern": key, "cause": one_line(concern.cause, _LONGEST), "by": marker.name}
+                        _write(marker, grade, files.SEEN, None, cells)
             case ["reopen", key]:
                 for row in reversed(seen_rows(grade, graded)):
                     if row.value == key:
-                        _write(desk, grade, files.SEEN, row, None)
+                        _write(marker, grade, files.SEEN, row, None)
             case ["accept"] if grade.dossier:
-                with desk.folder.locked():
-                    if version(grade_of(desk.graded(), student)) != version(grade):
+                with marker.folder.locked():
+                    if version(grade_of(marker.graded(), student)) != version(grade):
                         raise Refusal("A batch has just changed this result. Look at it again.")
-                    journal.append(desk.folder.path, [kinds.Agreed(students=[grade.dossier.person.id])])
+                    journal.append(marker.folder.path, [kinds.Agreed(students=[grade.dossier.person.id])])
             case _:
                 raise Refusal("The page asked for something that cannot be done.")
 
@@ -105,18 +105,18 @@ def _extension(typed: files.Cells, graded: ClassGrades) -> Form:
     return cells | {name: moment.isoformat(" ") for name, moment in times.items() if moment}
 
 
-def _write(desk: Desk, grade: Grade, name: str, row: StaffRow[Any] | None, cells: Form | None) -> None:
+def _write(marker: Marker, grade: Grade, name: str, row: StaffRow[Any] | None, cells: Form | None) -> None:
     """Put `cells` in the student's row, or with none remove it. If the class cannot take that, it is undone."""
-    path = desk.folder.path / name
-    if row and len(desk.graded().roster.find(row.student)) > 1:
+    path = marker.folder.path / name
+    if row and len(marker.graded().roster.find(row.student)) > 1:
         raise row.refusal(f"that row is for the whole group {row.student!r}, so change it in the file.")
     table = editing.opened(path, files.COLUMNS[name])
     if cells is not None:
-        editing.put(table, row.line if row else 0, cells if row else {"student": desk.name_in_files(grade)} | cells)
+        editing.put(table, row.line if row else 0, cells if row else {"student": marker.name_in_files(grade)} | cells)
     before = tables.contents(path) if path.is_file() else b""
     editing.save(table, [row.line] if row and cells is None else [])
     try:
-        desk.graded()
+        marker.graded()
     except Refusal:
         storage.write(path, before)
         raise

@@ -16,8 +16,8 @@ from grader.classroom.grading.answers import ClassMarks
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.grading.marked_answers import MarkedAnswer
-from grader.classroom.marking import changes
-from grader.classroom.marking.changes import MarkChange, OutOfDate
+from grader.classroom.marking import mark_changes
+from grader.classroom.marking.mark_changes import MarkChange, OutOfDate
 from grader.classroom.staff import editing, files, rubrics
 from grader.classroom.staff import marks as sheets
 from grader.classroom.staff.marks import Mark
@@ -34,10 +34,10 @@ class ItemChange(Struct, forbid_unknown_fields=True):
     was: ScoredItem | None = None  # the item as the page showed it
 
 
-class Desk:
-    def __init__(self, folder: GradedFolder, marker: str) -> None:
-        self.folder, self.marker = folder, marker
-        self.sheet = sheets.path_for(folder.path, marker)
+class Marker:
+    def __init__(self, folder: GradedFolder, name: str) -> None:
+        self.folder, self.name = folder, name
+        self.sheet = sheets.path_for(folder.path, name)
         self._lock = threading.Lock()
         self._entries = 0
         self._record: ClassRecord
@@ -86,7 +86,7 @@ class Desk:
             first, *others = self.own(marked) or [
                 Mark(self.sheet, 0, self.name_in_files(marks.members[owner][0]), task)
             ]
-            mark = changes.changed(first, change, marked)
+            mark = mark_changes.changed(first, change, marked)
             # A marker may have typed a row for each member of a group. New points take the place of them all.
             others = [] if change.action in ("comment", "passage") else [replace(each, intent=None) for each in others]
             kept = [each for each in [mark, *others] if each.intent or each.comment or each.includes]

@@ -16,37 +16,37 @@ _NO_SCORE = "No score, so left as it was"
 _WITHHELD = {"partial": PARTIAL, "in doubt": "It may be another student's, so left as it was"}
 
 
-class Offer(NamedTuple):
+class ExportScore(NamedTuple):
     person: Person
     share: float | None  # of the maximum; None if there is no final score
     note: str = ""
     withheld: str = ""  # the heading under which a student with no share is listed
 
 
-class Offers(NamedTuple):
+class ExportScores(NamedTuple):
     assignment: str
     source: str
-    each: list[Offer]
+    each: list[ExportScore]
 
 
-def of_class(graded: ClassGrades) -> Offers:
+def of_class(graded: ClassGrades) -> ExportScores:
     terms, each = graded.record.terms, []
     for grade in graded.grades:
         if grade.final is not None:
-            each.append(Offer(grade.person, grade.final / (terms.maximum or 1), grade.note))
+            each.append(ExportScore(grade.person, grade.final / (terms.maximum or 1), grade.note))
         else:
             why = "" if grade.state == "partial" else f"{grade.story} {grade.note}".strip()
-            each.append(Offer(grade.person, None, why, _WITHHELD.get(grade.state, _NO_SCORE)))
-    return Offers(terms.assignment, graded.record.source, each)
+            each.append(ExportScore(grade.person, None, why, _WITHHELD.get(grade.state, _NO_SCORE)))
+    return ExportScores(terms.assignment, graded.record.source, each)
 
 
-def of_lone_table(path: Path) -> Offers:
+def of_lone_table(path: Path) -> ExportScores:
     """With no folder behind it, the table is the only record there is. It must at least agree with itself."""
     table = tables.read_named(path, "student", "score", "max_score")
     if not table.body:
         raise Refusal(f"{path} has no students.")
-    each = [_offer(table, row) for row in table.body]
-    roster = Roster(offer.person for offer in each)
+    each = [_of_row(table, row) for row in table.body]
+    roster = Roster(entry.person for entry in each)
     scores = {table.text(row, "student"): number_or_none(table.text(row, "score")) for row in table.body}
     for override in files.rows(path.with_name(files.OVERRIDES), lambda cell: files.override(float("inf"), cell)):
         try:
@@ -55,14 +55,14 @@ def of_lone_table(path: Path) -> Offers:
             raise override.refusal(error) from None
         if override.value.is_adjustment or found != [round(override.value.points, 2)]:
             raise Refusal(f"{path} is older than {files.OVERRIDES}. Run `grade batch` again, then export.")
-    return Offers(table.text(table.body[0], "assignment") or "?", table.text(table.body[0], "source"), each)
+    return ExportScores(table.text(table.body[0], "assignment") or "?", table.text(table.body[0], "source"), each)
 
 
-def _offer(table: Table, row: Row) -> Offer:
+def _of_row(table: Table, row: Row) -> ExportScore:
     person = Person(*(table.text(row, name) for name in ("student", "name", "email")))
     note = table.text(row, "note")
     if not table.text(row, "score"):
-        return Offer(person, None, note, _NO_SCORE)
+        return ExportScore(person, None, note, _NO_SCORE)
     try:
         score, maximum = (tables.number(table.text(row, name)) for name in ("score", "max_score"))
     except ValueError as error:
@@ -77,5 +77,5 @@ def _offer(table: Table, row: Row) -> Offer:
             "reason. Was one column sorted by itself? Export from the graded folder.",
         )
     if table.text(row, "checked") == "rules only":
-        return Offer(person, None, "", PARTIAL)
-    return Offer(person, score / maximum, note)
+        return ExportScore(person, None, "", PARTIAL)
+    return ExportScore(person, score / maximum, note)
