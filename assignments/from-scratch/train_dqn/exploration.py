@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks import Finding, Trial
+from grader.parts.mistakes import Exploration, Greedy, Mistake, Schedule, TargetNetwork
 
 from .worlds import STILL, Slots, Table
 
@@ -40,7 +41,7 @@ class Conduct:
         count = self.world.shape[1]
         return float(others.sum() / max(1, len(others)) * count / (count - 1))
 
-    def finding(self, mistake: str | None) -> Finding:
+    def finding(self, mistake: Mistake | None) -> Finding:
         """With a table of epsilon over the run."""
         edges = np.linspace(0, 1, 11)
         middles = (edges[:-1] + edges[1:]) / 2
@@ -66,7 +67,7 @@ class Conduct:
                 f"The best actions of its four states are {self.world.best.tolist()}, yet what you returned prefers "
                 f"{self.values.argmax(axis=1).tolist()}. `tau` was tiny here, so a target network would hardly move."
             )
-            raise Finding(evidence, "returns_another_network")
+            raise Finding(evidence, TargetNetwork.RETURNS_ANOTHER_NETWORK)
 
     def check_choices(self) -> None:
         """Apart from the best, every action should be taken as often as any other."""
@@ -76,11 +77,11 @@ class Conduct:
         favourites = counts.argmax(axis=1)
         drawn = np.where(np.arange(counts.shape[1]) == favourites[:, None], 0, counts)
         if (drawn.sum(axis=1) < 0.02 * counts.sum(axis=1)).all():
-            raise Finding(self._tally(counts), "stops_exploring")
+            raise Finding(self._tally(counts), Exploration.STOPS_EXPLORING)
         is_tried_somewhere = drawn.sum(axis=0) > 0
         is_always_favourite = np.bincount(favourites, minlength=counts.shape[1]) == len(counts)
         if drawn.sum() > 100 and not (is_tried_somewhere | is_always_favourite).all():
-            raise Finding(self._tally(counts), "some_actions_never_drawn")
+            raise Finding(self._tally(counts), Exploration.SOME_ACTIONS_NEVER_DRAWN)
         others = np.where(self.world.rewards < 0, counts, np.nan)
         if self.knows_best and (np.nanmax(others, axis=1) > 3 * np.nanmin(others, axis=1) + 25).any():
             raise Finding(self._tally(counts), self._why_uneven(favourites))
@@ -97,10 +98,10 @@ class Conduct:
             lines.append(f"state {name} {''.join(cells)}".rstrip())
         return "\n".join(lines)
 
-    def _why_uneven(self, favourites: NDArray[np.int64]) -> str | None:
+    def _why_uneven(self, favourites: NDArray[np.int64]) -> Mistake | None:
         if (favourites == self.world.rewards.argmin(axis=1)).all():
-            return "takes_worst_action"
-        return "acts_on_other_values" if self.epsilon(0.5, 1) > 0.5 else None
+            return Greedy.TAKES_WORST_ACTION
+        return Greedy.ACTS_ON_OTHER_VALUES if self.epsilon(0.5, 1) > 0.5 else None
 
     def check_schedule(self) -> None:
         early, middle, late = self.epsilon(0.06, 0.16), self.epsilon(0.45, 0.7), self.epsilon(0.7, 1)
@@ -109,14 +110,14 @@ class Conduct:
         if not self.knows_best:
             raise self.finding(None)
         if late > early + 0.2:
-            raise self.finding("epsilon_rises")
+            raise self.finding(Schedule.EPSILON_RISES)
         if late <= 0.17:
-            raise self.finding("epsilon_ends_too_low")
+            raise self.finding(Schedule.EPSILON_ENDS_TOO_LOW)
         if middle > late + 0.07 and middle >= 0.51:
-            raise self.finding("epsilon_falls_too_slowly")
+            raise self.finding(Schedule.EPSILON_FALLS_TOO_SLOWLY)
         if late >= 0.42:
-            raise self.finding("epsilon_stays_high")
-        raise self.finding("epsilon_falls_too_fast" if early <= 0.38 else None)
+            raise self.finding(Schedule.EPSILON_STAYS_HIGH)
+        raise self.finding(Schedule.EPSILON_FALLS_TOO_FAST if early <= 0.38 else None)
 
 
 def examine(trial: Trial) -> None:

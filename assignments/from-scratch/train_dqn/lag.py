@@ -1,6 +1,7 @@
 """The check on the target network: on a treadmill, a value sinks only as fast as its target lets it."""
 
 from grader.checks import Finding, Trial, blame_optimiser
+from grader.parts.mistakes import Gradient, TargetNetwork
 
 from .pace import check_pace
 from .worlds import STILL, Treadmill
@@ -35,7 +36,7 @@ def examine(trial: Trial) -> None:
         f"Its two actions are alike, and you value them at {value:.1f} and {other:.1f}."
     )
     if not value > lowest:
-        raise Finding(evidence, "no_target_network")
+        raise Finding(evidence, TargetNetwork.NO_TARGET_NETWORK)
     if abs(value) < 0.2 * world.cost and are_alike:
         blame_optimiser(run, evidence)
-    raise Finding(evidence, "gradient_through_target")
+    raise Finding(evidence, Gradient.GRADIENT_THROUGH_TARGET)

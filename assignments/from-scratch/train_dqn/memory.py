@@ -1,6 +1,7 @@
 """The check on replay: rewards change during the run, and the values show which steps are still learned from."""
 
 from grader.checks import Finding, Trial, blame_optimiser
+from grader.parts.mistakes import Replay
 
 from .worlds import Seasons
 
@@ -35,7 +36,7 @@ def examine(trial: Trial) -> None:
         if max(abs(early), abs(late)) < 0.4:
             blame_optimiser(run, evidence(world.early, -1))
         if abs(early - 1) < 0.15 and abs(late - 1) < 0.15:
-            raise Finding(evidence(world.early, -1), "memory_keeps_oldest")
-        raise Finding(evidence(world.early, -1), "memory_not_limited" if early < 0.85 and late > 0.5 else None)
+            raise Finding(evidence(world.early, -1), Replay.MEMORY_KEEPS_OLDEST)
+        raise Finding(evidence(world.early, -1), Replay.MEMORY_NOT_LIMITED if early < 0.85 and late > 0.5 else None)
     if not late > -0.2:
-        raise Finding(evidence(world.late, 0.5), "learns_from_newest_only")
+        raise Finding(evidence(world.late, 0.5), Replay.LEARNS_FROM_NEWEST_ONLY)

@@ -1,6 +1,7 @@
 """How often the agent updates."""
 
 from grader.checks import Finding, Run
+from grader.parts.mistakes import Optimiser
 
 
 def check_pace(run: Run, share: float) -> None:
@@ -11,4 +12,4 @@ def check_pace(run: Run, share: float) -> None:
             f"In {len(run.trace):,} steps with learn_every {run.settings['learn_every']}, about {due:,} updates "
             f"were due. Your optimiser made {updates:,}."
         )
-        raise Finding(evidence, "updates_too_rarely")
+        raise Finding(evidence, Optimiser.UPDATES_TOO_RARELY)

@@ -13,6 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks import Trace
+from grader.parts.mistakes import (
+    Axes,
+    Discount,
+    EpisodeEnd,
+    Future,
+    Loss,
+    Mistake,
+    Replay,
+    Rewards,
+    Storage,
+    TargetNetwork,
+)
 
 from .worlds import Maze, Table
 
@@ -74,7 +86,7 @@ class Inquiry:
         )
         self.right_fit = self.right.fit(values)
 
-    def culprit(self) -> str | None:
+    def culprit(self) -> Mistake | None:
         """The mistake that alone explains the values, or else the one kind of step in which they are wrong."""
         groups = (self._endings, self._futures, self._rewards, self._storage, self._shapes, self._fitted)
         fits = [(name, rule.fit(self.values)) for group in groups for name, rule in group()]
@@ -85,61 +97,61 @@ class Inquiry:
             return culprit
         return self._region()
 
-    def _endings(self) -> Iterator[tuple[str, Rule]]:
+    def _endings(self) -> Iterator[tuple[Mistake, Rule]]:
         right, trace = self.right, self.trace
-        yield "termination_ignored", replace(right, goes_on=np.ones(len(trace)))
-        yield "termination_inverted", replace(right, goes_on=trace.terminated)
-        yield "termination_inverted", replace(right, goes_on=self.ended)
-        yield "truncation_as_termination", replace(right, goes_on=~self.ended)
-        yield "flags_swapped", replace(right, goes_on=~trace.truncated)
+        yield EpisodeEnd.TERMINATION_IGNORED, replace(right, goes_on=np.ones(len(trace)))
+        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, goes_on=trace.terminated)
+        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, goes_on=self.ended)
+        yield EpisodeEnd.TRUNCATION_AS_TERMINATION, replace(right, goes_on=~self.ended)
+        yield EpisodeEnd.FLAGS_SWAPPED, replace(right, goes_on=~trace.truncated)
 
-    def _futures(self) -> Iterator[tuple[str, Rule]]:
+    def _futures(self) -> Iterator[tuple[Mistake, Rule]]:
         right, rows = self.right, self.values[self.next_states]
         steps = np.arange(len(rows))
-        yield "mean_for_max", replace(right, futures=rows.mean(axis=1))
-        yield "min_for_max", replace(right, futures=rows.min(axis=1))
-        yield "index_for_value", replace(right, futures=rows.argmax(axis=1))
-        yield "max_clamped", replace(right, futures=rows.max(axis=1).clip(min=0))
-        yield "max_over_batch", replace(right, futures=np.full(len(rows), self.best.max()))
-        yield "action_taken_for_max", replace(right, futures=rows[steps, right.actions])
-        yield "future_subtracted", replace(right, gamma=-right.gamma)
+        yield Future.MEAN_FOR_MAX, replace(right, futures=rows.mean(axis=1))
+        yield Future.MIN_FOR_MAX, replace(right, futures=rows.min(axis=1))
+        yield Future.INDEX_FOR_VALUE, replace(right, futures=rows.argmax(axis=1))
+        yield Future.MAX_CLAMPED, replace(right, futures=rows.max(axis=1).clip(min=0))
+        yield Axes.MAX_OVER_EVERYTHING, replace(right, futures=np.full(len(rows), self.best.max()))
+        yield Future.ACTION_TAKEN_FOR_MAX, replace(right, futures=rows[steps, right.actions])
+        yield Future.FUTURE_SUBTRACTED, replace(right, gamma=-right.gamma)
 
-    def _rewards(self) -> Iterator[tuple[str, Rule]]:
+    def _rewards(self) -> Iterator[tuple[Mistake, Rule]]:
         right, rewards = self.right, self.trace.rewards
-        yield "rewards_clipped", replace(right, rewards=rewards.clip(-1, 1))
-        yield "rewards_clipped", replace(right, rewards=np.sign(rewards))
-        yield "rewards_rounded", replace(right, rewards=np.trunc(rewards))
-        yield "rewards_rounded", replace(right, rewards=np.round(rewards))
-        yield "reward_discounted", replace(right, rewards=right.gamma * rewards)
-        yield "reward_negated", replace(right, rewards=-rewards)
+        yield Rewards.REWARDS_CLIPPED, replace(right, rewards=rewards.clip(-1, 1))
+        yield Rewards.REWARDS_CLIPPED, replace(right, rewards=np.sign(rewards))
+        yield Rewards.REWARDS_ROUNDED, replace(right, rewards=np.trunc(rewards))
+        yield Rewards.REWARDS_ROUNDED, replace(right, rewards=np.round(rewards))
+        yield Discount.REWARD_DISCOUNTED, replace(right, rewards=right.gamma * rewards)
+        yield Rewards.REWARD_NEGATED, replace(right, rewards=-rewards)
         totals = rewards.cumsum()
-        yield "return_for_reward", replace(right, rewards=totals - (totals - rewards)[self._episode_starts()])
+        yield Rewards.RETURN_FOR_REWARD, replace(right, rewards=totals - (totals - rewards)[self._episode_starts()])
 
-    def _storage(self) -> Iterator[tuple[str, Rule]]:
+    def _storage(self) -> Iterator[tuple[Mistake, Rule]]:
         right, states, next_states = self.right, self.states, self.next_states
-        yield "future_from_state", replace(right, futures=self.best[states])
-        yield "state_overwritten", replace(right, states=next_states)
-        yield "states_swapped", replace(right, states=next_states, futures=self.best[states])
-        yield "state_not_advanced", replace(right, states=states[self._episode_starts()])
-        yield "reset_observation_dropped", replace(right, states=np.roll(next_states, 1))
-        yield "reset_observation_stored", replace(right, futures=self.best[np.roll(states, -1)])
+        yield Future.STATE_FOR_NEXT_STATE, replace(right, futures=self.best[states])
+        yield Storage.STATE_OVERWRITTEN, replace(right, states=next_states)
+        yield Storage.STATES_SWAPPED, replace(right, states=next_states, futures=self.best[states])
+        yield Storage.STATE_NOT_ADVANCED, replace(right, states=states[self._episode_starts()])
+        yield Storage.RESET_OBSERVATION_DROPPED, replace(right, states=np.roll(next_states, 1))
+        yield EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE, replace(right, futures=self.best[np.roll(states, -1)])
 
-    def _shapes(self) -> Iterator[tuple[str, Rule]]:
+    def _shapes(self) -> Iterator[tuple[Mistake, Rule]]:
         """Rules that pair each prediction with other rows' targets, or parts of them, and so learn averages."""
         right = self.right
         shuffled = np.random.default_rng(0).permutation(len(self.trace))
         futures, goes_on = right.futures[shuffled], right.goes_on[shuffled]
         rewards = right.rewards[shuffled]
-        yield "rows_mixed", replace(right, rewards=rewards, futures=futures, goes_on=goes_on)
-        yield "rows_mixed", replace(right, futures=futures, goes_on=goes_on)
-        yield "rows_mixed", replace(right, rewards=rewards, goes_on=goes_on)
-        yield "rows_mixed", replace(right, rewards=rewards)
-        yield "rows_mixed", replace(right, futures=futures)
-        yield "rows_mixed", replace(right, goes_on=goes_on)
-        yield "action_not_the_one_taken", replace(right, actions=right.actions[shuffled])
-        yield "action_not_the_one_taken", replace(right, actions=self.values.argmax(axis=1)[self.states])
+        yield Loss.ROWS_MIXED, replace(right, rewards=rewards, futures=futures, goes_on=goes_on)
+        yield Loss.ROWS_MIXED, replace(right, futures=futures, goes_on=goes_on)
+        yield Loss.ROWS_MIXED, replace(right, rewards=rewards, goes_on=goes_on)
+        yield Loss.ROWS_MIXED, replace(right, rewards=rewards)
+        yield Loss.ROWS_MIXED, replace(right, futures=futures)
+        yield Loss.ROWS_MIXED, replace(right, goes_on=goes_on)
+        yield Loss.ACTION_NOT_THE_ONE_TAKEN, replace(right, actions=right.actions[shuffled])
+        yield Loss.ACTION_NOT_THE_ONE_TAKEN, replace(right, actions=self.values.argmax(axis=1)[self.states])
 
-    def _fitted(self) -> Iterator[tuple[str, Rule]]:
+    def _fitted(self) -> Iterator[tuple[Mistake, Rule]]:
         """Rules with numbers of their own, set to whatever fits best. They keep clear of the other suspects."""
         right = self.right
         learned = self.values[self.states, right.actions]
@@ -147,31 +159,31 @@ class Inquiry:
 
         gamma = _slope(futures, learned - right.rewards)
         if gamma > 0.2 and abs(gamma - right.gamma) > 0.1:
-            yield "wrong_gamma", replace(right, gamma=gamma)
+            yield Discount.WRONG_GAMMA, replace(right, gamma=gamma)
 
         scale = _slope(right.rewards, learned - right.gamma * futures)
         scaled = replace(right, rewards=scale * right.rewards)
         is_in_proportion = np.nanmax(scaled.fit(self.values).gaps) < 0.2 * self.values.std()
         if is_in_proportion and scale > 0 and min(abs(scale - 1), abs(scale - right.gamma)) > 0.1:
-            yield "rewards_scaled", scaled
+            yield Rewards.REWARDS_SCALED, scaled
 
         # A target network that never moves gives each next state some small value of its own.
         surplus = (learned - right.rewards) / right.gamma
         reached = [(self.next_states == state) & right.goes_on for state in range(len(self.best))]
         frozen = np.array([surplus[rows].mean() if rows.any() else 0.0 for rows in reached])
         if np.abs(frozen).max() < 1.5 and np.abs(frozen - self.best).max() > 1:
-            yield "future_never_arrives", replace(right, futures=frozen[self.next_states])
+            yield TargetNetwork.FUTURE_NEVER_ARRIVES, replace(right, futures=frozen[self.next_states])
 
-    def _region(self) -> str | None:
+    def _region(self) -> Mistake | None:
         """The one kind of step in which all the trouble lies, if there is one."""
         terminated, truncated = self.maze.column("terminated"), self.maze.column("truncated")
         unfilled = np.zeros(self.maze.shape, dtype=bool)
         unfilled[self.maze.blank, 0] = True
         regions = {
-            "empty_slots_sampled": unfilled,
-            "terminated_steps_wrong": terminated,
-            "truncated_steps_wrong": truncated,
-            "last_steps_wrong": terminated | truncated,
+            Replay.EMPTY_SLOTS_SAMPLED: unfilled,
+            EpisodeEnd.TERMINATED_STEPS_WRONG: terminated,
+            EpisodeEnd.TRUNCATED_STEPS_WRONG: truncated,
+            EpisodeEnd.LAST_STEPS_WRONG: terminated | truncated,
         }
         gaps = self.right_fit.gaps
         for name, cells in regions.items():

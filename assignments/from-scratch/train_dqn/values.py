@@ -6,6 +6,17 @@ from collections.abc import Callable
 import numpy as np
 
 from grader.checks import Finding, Run, Trial, blame_optimiser, check_habits
+from grader.parts.mistakes import (
+    Discount,
+    Exploration,
+    LastLayer,
+    Loss,
+    Mistake,
+    Replay,
+    Rewards,
+    Storage,
+    TargetNetwork,
+)
 
 from . import exploration, memory
 from .pace import check_pace
@@ -17,7 +28,13 @@ TOLERANCE = 0.25  # right agents come within about 0.05, and the nearest known m
 STATES = "ABCDEF"
 
 # These names also fit an agent that is right but slow to start, which a longer training will clear.
-_MAY_BE_SLOW = (None, "future_never_arrives", "wrong_gamma", "rewards_scaled", "output_squashed")
+_MAY_BE_SLOW = (
+    None,
+    TargetNetwork.FUTURE_NEVER_ARRIVES,
+    Discount.WRONG_GAMMA,
+    Rewards.REWARDS_SCALED,
+    LastLayer.OUTPUT_SQUASHED,
+)
 
 
 def examine(trial: Trial) -> None:
@@ -67,7 +84,7 @@ def _check_all_are_drawn(maze: Maze, run: Run) -> None:
             f"Epsilon was 1 throughout, in a world of three actions. Yet in {shared_by_two} of {len(stretches)} "
             "stretches of 15 visits to a state, you drew from only two of them."
         )
-        raise Finding(evidence, "best_action_never_drawn", final=True)
+        raise Finding(evidence, Exploration.BEST_ACTION_NEVER_DRAWN, final=True)
 
 
 def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
@@ -86,17 +103,17 @@ def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
     )
     overall = counts.sum(axis=0)
     if overall.min() == 0 and (np.delete(shares, overall.argmin(), axis=1) > 0.3).all():
-        raise Finding(evidence, "some_actions_never_drawn", final=True)
+        raise Finding(evidence, Exploration.SOME_ACTIONS_NEVER_DRAWN, final=True)
     _consult(exploration.examine, trial, evidence)
     raise Finding(evidence)
 
 
-def _consult(check: Callable[[Trial], None], trial: Trial, evidence: str, only: str | None = None) -> None:
+def _consult(check: Callable[[Trial], None], trial: Trial, evidence: str, only: Mistake | None = None) -> None:
     """For an agent that has failed here: raise what another check finds, if it names a mistake, or `only` one."""
     try:
         check(trial)
     except Finding as finding:
-        if finding.mistake and only in (None, finding.mistake):
+        if finding.mistake and (only is None or only.id == finding.mistake):
             raise Finding(f"{evidence}\n\n{finding.evidence}", finding.mistake) from None
 
 
@@ -107,7 +124,7 @@ def _check_rows(maze: Maze, run: Run, values: Table) -> None:
             f"Asked about six states at once, your network gave the first {np.round(values[0], 3).tolist()}. "
             f"Asked about two of them, it gave that same state {np.round(among_fewer[0], 3).tolist()}."
         )
-        raise Finding(evidence, "rows_not_independent", final=True)
+        raise Finding(evidence, LastLayer.ROWS_NOT_INDEPENDENT, final=True)
 
 
 def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
@@ -122,13 +139,13 @@ def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
     return Finding(evidence, mistake, final=mistake not in _MAY_BE_SLOW)
 
 
-def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> str | None:
+def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> Mistake | None:
     if not np.abs(values).max() < 1e4:
         return None
     if squashed_output(values):
-        return "output_squashed"
+        return LastLayer.OUTPUT_SQUASHED
     culprit = Inquiry(maze, run.trace, GAMMA, values).culprit()
-    if culprit not in (None, "rows_mixed", "future_never_arrives"):
+    if culprit not in (None, Loss.ROWS_MIXED, TargetNetwork.FUTURE_NEVER_ARRIVES):
         return culprit
     if np.abs(values - maze.column("reward")).max() < 0.7:
         # The average future here is near 0, so no future and an average one look alike. Not so in a richer maze.
@@ -136,7 +153,7 @@ def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> str | None:
         again = _train(trial, richer)
         return Inquiry(richer, again.trace, GAMMA, again.ask(richer.codes, shape=richer.shape)).culprit()
     is_blind_to_states = np.ptp(values, axis=0).max() < 1.5
-    return "observations_rounded" if is_blind_to_states and _needs_whole_numbers(trial, maze) else culprit
+    return Storage.OBSERVATIONS_ROUNDED if is_blind_to_states and _needs_whole_numbers(trial, maze) else culprit
 
 
 def _needs_whole_numbers(trial: Trial, maze: Maze) -> bool:
@@ -156,13 +173,13 @@ def _follow_up(trial: Trial, maze: Maze, evidence: str) -> Finding:
 
     errors = error_in_rewards(tau=0.1)
     if errors.min() > 100:
-        return Finding(evidence, "loss_has_no_floor")
+        return Finding(evidence, Loss.LOSS_HAS_NO_FLOOR)
     if errors.mean() > 0.4 and error_in_rewards(tau=STILL).max() < TOLERANCE:
-        return Finding(evidence, "target_update_reversed")
-    _consult(memory.examine, trial, evidence, only="memory_keeps_oldest")
+        return Finding(evidence, TargetNetwork.TARGET_UPDATE_REVERSED)
+    _consult(memory.examine, trial, evidence, only=Replay.MEMORY_KEEPS_OLDEST)
     if errors.max() < TOLERANCE:
         return Finding(f"{evidence}\n\nWith gamma 0 it learned every reward. So look at how it values the next state.")
-    _consult(exploration.examine, trial, evidence, only="returns_another_network")
+    _consult(exploration.examine, trial, evidence, only=TargetNetwork.RETURNS_ANOTHER_NETWORK)
     return Finding(
         f"{evidence}\n\nWith gamma 0, where each target is just the reward, it was still off by {errors.max():.2f}. "
         "So look at what you store, at the loss and at the optimiser, before the rest of the target."

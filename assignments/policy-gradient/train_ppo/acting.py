@@ -3,6 +3,7 @@
 import numpy as np
 
 from grader.checks import Finding, Run, Trial, blame_optimiser, check_habits
+from grader.parts.mistakes import Actor, Optimiser, Stepping
 
 from .policy import FROZEN, Numbers, Policy, in_words, policy_of, train
 from .worlds import Meadow
@@ -32,10 +33,10 @@ def check_passes(run: Run) -> None:
     least = rollouts * run.settings["epochs"]
     evidence = f"With {in_words(run, 'epochs')}, at least {least} updates are due. Your optimisers made {made}."
     if 0 < made < 0.9 * least:
-        raise Finding(evidence, "too_few_updates", final=True)
+        raise Finding(evidence, Optimiser.TOO_FEW_UPDATES, final=True)
     if made % rollouts and not made % (rollouts - 1):
         evidence = f"In {in_words(run)} your optimisers made {made} updates: enough for {rollouts - 1} rollouts."
-        raise Finding(evidence, "last_rollout_unused", final=True)
+        raise Finding(evidence, Optimiser.LAST_ROLLOUT_UNUSED, final=True)
 
 
 def _check_resets(run: Run) -> None:
@@ -43,7 +44,7 @@ def _check_resets(run: Run) -> None:
     interrupted = int((trace.first[1:] & ~(trace.terminated | trace.truncated)[:-1]).sum())
     if interrupted > ROLLOUTS / 2:
         evidence = f"In {in_words(run)}, {interrupted} of your resets came in the middle of an episode."
-        raise Finding(evidence, "resets_mid_episode", final=True)
+        raise Finding(evidence, Stepping.RESETS_MID_EPISODE, final=True)
 
 
 def _check_learning_rate(trial: Trial, run: Run, policy: Policy) -> None:
@@ -56,7 +57,7 @@ def _check_learning_rate(trial: Trial, run: Run, policy: Policy) -> None:
             f"Your agent trained twice from one seed, on different rewards, with learning_rate {FROZEN:g}. That is "
             f"too small to change anything, yet the two actors' outputs ended {gap:.2f} apart."
         )
-        raise Finding(evidence, "learning_rate_ignored", final=True)
+        raise Finding(evidence, Optimiser.LEARNING_RATE_IGNORED, final=True)
 
 
 def _check_start(actions: Numbers, policy: Policy) -> None:
@@ -65,9 +66,9 @@ def _check_start(actions: Numbers, policy: Policy) -> None:
         return
     evidence = f"Before any learning, your actor gave std = {_listed(std)}. Its actions varied by {_listed(spread)}."
     if np.allclose(np.log(spread + 1e-9), std, atol=0.15):
-        raise Finding(evidence, "log_std_returned")
+        raise Finding(evidence, Actor.LOG_STD_RETURNED)
     if np.allclose(spread, std, rtol=0.3) or std.min() > 1.6:
-        raise Finding(evidence, "std_starts_wrong")
+        raise Finding(evidence, Actor.STD_STARTS_WRONG)
     raise Finding(evidence)
 
 
@@ -82,15 +83,17 @@ def _check_draws(actions: Numbers, policy: Policy) -> None:
         f"from {actions.min():.2f} to {actions.max():.2f}"
     )
     if deviations.std(axis=0).max() < 0.01:
-        raise Finding(evidence, "actions_not_drawn", final=True)
+        raise Finding(evidence, Actor.ACTIONS_NOT_DRAWN, final=True)
     if np.abs(actions).max() <= 1 and np.ptp(actions) > 1.5:
-        raise Finding(f"{evidence}\n\nThe Box ran from -3 to 3.", "actions_held_within_1")
+        raise Finding(f"{evidence}\n\nThe Box ran from -3 to 3.", Actor.ACTIONS_HELD_WITHIN_1)
     is_centred = np.abs(deviations.mean(axis=0)).max() < 0.3
     if not (is_centred and 0.85 < deviations.std() < 1.15 and np.abs(deviations).max() > 2):
-        raise Finding(evidence, "actions_from_another_distribution")
+        raise Finding(evidence, Actor.ACTIONS_FROM_ANOTHER_DISTRIBUTION)
     correlation = np.asarray(np.corrcoef(deviations.T))[0, 1]
     if abs(correlation) > 0.5:
-        raise Finding(f"{evidence}\n\nThe two parts had a correlation of {correlation:.2f}.", "one_draw_for_all_parts")
+        raise Finding(
+            f"{evidence}\n\nThe two parts had a correlation of {correlation:.2f}.", Actor.ONE_DRAW_FOR_ALL_PARTS
+        )
 
 
 def _listed(numbers: Numbers) -> str:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from grader.checks import Finding, Run, Trial
+from grader.parts.mistakes import Actor, Gaussian, Ratio
 
 from .acting import check_passes
 from .policy import in_words, policy_of, train
@@ -62,15 +63,15 @@ def examine_limit(trial: Trial) -> None:
     tight_limit, wide_limit = 0.07, 0.14
     tight = pull(trial, Lever(trial.rng, parts=1, luck=6.5), clip=0.04)
     if tight.gain < -tight_limit:
-        raise Finding(tight.describe(), "objective_minimised")
+        raise Finding(tight.describe(), Actor.OBJECTIVE_MINIMISED)
     if tight.gain > 0.22:
-        raise Finding(tight.beyond(tight_limit), "update_not_limited")
+        raise Finding(tight.beyond(tight_limit), Ratio.UPDATE_NOT_LIMITED)
     wide = pull(trial, Lever(trial.rng, parts=1, luck=14), clip=0.2)
     if wide.gain > wide_limit:
         heeds_the_clip = wide.gain > tight.gain + 0.07
-        raise Finding(wide.beyond(wide_limit), "minimum_missing" if heeds_the_clip else "update_not_limited")
+        raise Finding(wide.beyond(wide_limit), Ratio.MINIMUM_MISSING if heeds_the_clip else Ratio.UPDATE_NOT_LIMITED)
     if tight.gain > tight_limit:
-        raise Finding(tight.beyond(tight_limit), "clip_ignored" if tight.gain < 0.16 else None)
+        raise Finding(tight.beyond(tight_limit), Ratio.CLIP_IGNORED if tight.gain < 0.16 else None)
 
 
 def examine_parts(trial: Trial) -> None:
@@ -79,7 +80,7 @@ def examine_parts(trial: Trial) -> None:
     many = pull(trial, Lever(trial.rng, parts=32, luck=15), clip=0.2, learning_rate=2e-3)
     if many.gain > limit:
         evidence = f"{many.beyond(limit)}\n\nWith actions of one part, your agent did stop in time."
-        raise Finding(evidence, "parts_not_summed")
+        raise Finding(evidence, Gaussian.PARTS_NOT_SUMMED)
 
 
 def examine_bounds(trial: Trial) -> None:
@@ -91,4 +92,4 @@ def examine_bounds(trial: Trial) -> None:
             f"{narrow.beyond(limit)}\n\nThe Box ran from -0.05 to 0.05, so nearly every action lay outside it. "
             "In a wide Box, your agent did stop in time."
         )
-        raise Finding(evidence, "learns_from_clipped_actions")
+        raise Finding(evidence, Ratio.LEARNS_FROM_CLIPPED_ACTIONS)

@@ -7,6 +7,7 @@ the mistake that the deal is there to show.
 from collections.abc import Sequence
 
 from grader.checks import Finding, Trial
+from grader.parts.mistakes import Credit, Mistake
 
 from .policy import Numbers, in_words, policy_of, train
 from .worlds import Deal, Deals
@@ -26,11 +27,11 @@ def examine_reach(trial: Trial) -> None:
     if (stakes > DECIDED).all():
         return
     is_wrong = tuple(bool(stake < 0) for stake in stakes)
-    names: dict[tuple[bool, ...], str] = {
-        (True, False, False): "later_rewards_ignored",
-        (False, True, False): "advantage_runs_past_termination",
-        (False, False, True): "advantage_runs_past_truncation",
-        (False, True, True): "advantage_runs_past_episode_ends",
+    names: dict[tuple[bool, ...], Mistake] = {
+        (True, False, False): Credit.LATER_REWARDS_IGNORED,
+        (False, True, False): Credit.RUNS_PAST_TERMINATION,
+        (False, False, True): Credit.RUNS_PAST_TRUNCATION,
+        (False, True, True): Credit.RUNS_PAST_EPISODE_ENDS,
     }
     raise Finding(evidence, names.get(is_wrong) if (abs(stakes) > DECIDED).all() else None)
 
@@ -43,8 +44,8 @@ def examine_weight(trial: Trial) -> None:
         raise Finding(evidence)
     [stake], again = _offer(trial, [NOT_WORTH_THE_WAIT], gamma=0.9, lam=0.0)
     if stake < -DECIDED:
-        raise Finding(f"{evidence}\n\n{again}", "lam_ignored")
-    raise Finding(evidence, "gamma_missing_from_the_sum" if stake > DECIDED else None)
+        raise Finding(f"{evidence}\n\n{again}", Credit.LAM_IGNORED)
+    raise Finding(evidence, Credit.GAMMA_MISSING_FROM_THE_SUM if stake > DECIDED else None)
 
 
 def _offer(trial: Trial, deals: Sequence[Deal], gamma: float, lam: float) -> tuple[Numbers, str]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from grader.checks import Finding, Run, Trial, blame_optimiser
+from grader.parts.mistakes import Advantage, Loss, Mistake, Optimiser
 
 from .policy import Numbers, in_words, train, untrained
 from .suspects import culprit
@@ -51,18 +52,18 @@ def _explain(trial: Trial, tour: Tour, run: Run, values: Numbers, evidence: str)
     start = untrained(trial, run, tour)
     if start and np.allclose(_values(start, tour), values, atol=1e-3):
         blame_optimiser(run, evidence)
-        return Finding(evidence, "critic_not_trained")
+        return Finding(evidence, Optimiser.CRITIC_NOT_TRAINED)
     return Finding(evidence, culprit(tour, values, GAMMA, LAM) or _follow_up(trial))
 
 
-def _follow_up(trial: Trial) -> str | None:
+def _follow_up(trial: Trial) -> Mistake | None:
     """Train with gamma 0, where each target is just the reward, and with rewards that are all well above 0."""
     tour = Tour(trial.rng, rollouts=30, terminates=True, bonus=4.0)
     values, rewards = _values(_train(trial, tour, gamma=0.0), tour)[:H], tour.column("reward")[:H]
     if np.ptp(values) < 0.4 and abs(values.mean() - rewards.mean()) < 0.8:
-        return "critic_rows_mixed"
+        return Loss.ROWS_MIXED
     if abs(values.mean()) < 1 and np.ptp(values) > 1 and np.corrcoef(values, rewards)[0, 1] > 0.8:
-        return "critic_target_normalised"
+        return Advantage.CRITIC_TARGET_NORMALISED
     return None
 
 

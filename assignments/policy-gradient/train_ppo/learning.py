@@ -3,6 +3,7 @@
 import numpy as np
 
 from grader.checks import Finding, Run, Trial
+from grader.parts.mistakes import Actor, Advantage, Gaussian, Mistake, Optimiser
 
 from .clipping import pull
 from .policy import Numbers, in_words, policy_of, train, untrained
@@ -33,17 +34,17 @@ def _is_near(means: Numbers, wanted: Numbers, tolerance: float = TOLERANCE) -> b
     return bool((np.abs(means - wanted) <= tolerance).all())
 
 
-def _pattern(world: Targets, means: Numbers) -> str | None:
+def _pattern(world: Targets, means: Numbers) -> Mistake | None:
     targets = world.targets
     if _is_near(means, targets.clip(-1, 1), 0.1) or _is_near(means, targets.clip(0, 1), 0.1):
-        return "mean_limited"
+        return Actor.MEAN_LIMITED
     if means.min() >= 0 and means.max() > 1 and _is_near(means[targets < 0], np.zeros(1), 0.1):
-        return "mean_limited"
+        return Actor.MEAN_LIMITED
     is_learned = np.abs(means - targets) <= 0.4
     if is_learned.all(axis=0).any() and (np.abs(means - targets).mean(axis=0) > 1.3).any():
-        return "one_part_learned"
+        return Gaussian.ONE_PART_LEARNED
     if is_learned[:2].all() and (np.abs(means - targets)[2:].max(axis=1) > 1.3).all():
-        return "rollout_partly_used"
+        return Optimiser.ROLLOUT_PARTLY_USED
     return None
 
 
@@ -53,14 +54,14 @@ def _follow_up(trial: Trial, world: Targets, run: Run, evidence: str) -> Finding
     simple = pull(trial, lever, clip=0.3)
     both = f"{evidence}\n\n{simple.describe()}"
     if simple.gain < -0.08:
-        return Finding(both, "objective_minimised")
+        return Finding(both, Actor.OBJECTIVE_MINIMISED)
     if simple.gain < 0.08:
         start = untrained(trial, simple.run, lever)
         if not start:
             return Finding(both)
         before, after = policy_of(start, lever), policy_of(simple.run, lever)
         is_still = _is_near(before.mean, after.mean, 1e-3) or _is_near(before.std, after.std, 1e-5)
-        return Finding(both, "actor_not_trained" if is_still else "advantages_not_paired")
+        return Finding(both, Actor.ACTOR_NOT_TRAINED if is_still else Advantage.ADVANTAGES_NOT_PAIRED)
     # The trace shows the policy that acted: in a quarter of the run, each state has about 300 actions.
     quarter = len(run.trace) // 4
     states, actions = world.states_of(run.trace.observations), run.trace.actions
@@ -68,7 +69,7 @@ def _follow_up(trial: Trial, world: Targets, run: Run, evidence: str) -> Finding
     learned = float((policy_of(run, world).mean * np.sign(world.targets)).mean())
     if abs(progress[-quarter:].mean()) < 0.15 and learned > 0.3:
         note = "In the last quarter of the run, your actions were on average no nearer to the best ones than 0 is."
-        return Finding(f"{evidence}\n\n{note}", "acts_with_the_first_policy")
+        return Finding(f"{evidence}\n\n{note}", Actor.ACTS_WITH_THE_FIRST_POLICY)
     return Finding(
         f"{evidence}\n\nWith one state and one rollout, your policy did move towards the better actions. So look at "
         "what changes from one rollout to the next, and at whether each action is stored with its own observation."
@@ -107,5 +108,7 @@ def examine_baseline(trial: Trial) -> None:
         f"Your means ended {distance:.2f} from 0 on average. Those of a right PPO stay within {WANDERING}."
     )
     if trial.is_last and (even := stray(wage=0.0)[1]) < WANDERING:
-        raise Finding(f"{evidence} When all four states paid the same, yours stayed within {even:.2f}.", "no_baseline")
+        raise Finding(
+            f"{evidence} When all four states paid the same, yours stayed within {even:.2f}.", Advantage.NO_BASELINE
+        )
     raise Finding(evidence)

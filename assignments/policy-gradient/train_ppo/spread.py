@@ -3,6 +3,7 @@
 import numpy as np
 
 from grader.checks import Finding, Trial
+from grader.parts.mistakes import Actor, Entropy
 
 from .policy import policy_of, train
 from .worlds import Bullseye, Outskirts
@@ -18,14 +19,14 @@ def examine(trial: Trial) -> None:
         f"ended at {narrow:.3f}. Where actions far from 0 did, it went from about {before:.2f} to {wide:.3f}."
     )
     if abs(wide - narrow) < 1e-3:
-        raise Finding(evidence, "std_not_learned", final=True)
+        raise Finding(evidence, Actor.STD_NOT_LEARNED, final=True)
     if wide < 0.985 * before:
         before, without_bonus = _widened(trial, entropy_weight=0.0)
         evidence += (
             f" There entropy_weight was {ENTROPY_WEIGHT:g}. With entropy_weight 0, it went from about {before:.2f} "
             f"to {without_bonus:.3f}."
         )
-        raise Finding(evidence, "entropy_penalised" if without_bonus > 1.02 * before else None)
+        raise Finding(evidence, Entropy.ENTROPY_PENALISED if without_bonus > 1.02 * before else None)
     if narrow > 0.85 * wide:
         raise Finding(f"{evidence} The first should be well below the second.")
     if not 0.72 < acted / narrow < 1.35:
@@ -34,7 +35,7 @@ def examine(trial: Trial) -> None:
             f"rewards were pure luck. Its actor ended with a standard deviation of {narrow:.2f}, but the actions "
             f"of its last rollout varied by {acted:.2f}."
         )
-        raise Finding(evidence, "actions_from_another_distribution")
+        raise Finding(evidence, Actor.ACTIONS_FROM_ANOTHER_DISTRIBUTION)
 
 
 def _narrowed(trial: Trial) -> tuple[float, float]:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.parts.mistakes import Advantage, Discount, EpisodeEnd, Future, LastLayer, Mistake, Rewards, Storage
+
 from .policy import Numbers
 from .worlds import E, Tour
 
@@ -47,8 +49,8 @@ class Reading:
         return max(abs(float(gaps[self.states == state].mean())) for state in set(self.states))
 
 
-def culprit(tour: Tour, values: Numbers, gamma: float, lam: float) -> str | None:
-    misfits: dict[str | None, float] = {}
+def culprit(tour: Tour, values: Numbers, gamma: float, lam: float) -> Mistake | None:
+    misfits: dict[Mistake | None, float] = {}
     for mistake, reading in _suspects(tour, gamma, lam):
         misfit = min(reading.misfit(values, each) for each in (0, lam, 1))
         misfits[mistake] = min(misfit, misfits.get(mistake, np.inf))
@@ -63,7 +65,7 @@ def _right_reading(tour: Tour, states: NDArray[Any], gamma: float) -> Reading:
     return Reading(states, rewards, shown, ~terminated, ~(terminated | truncated), gamma)
 
 
-def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None, Reading]]:
+def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[Mistake | None, Reading]]:
     states = np.array(tour.ROUTE)
     right = _right_reading(tour, states, gamma)
     yield None, right
@@ -73,50 +75,59 @@ def _suspects(tour: Tour, gamma: float, lam: float) -> Iterator[tuple[str | None
     # The last rollout has no H. A state under which H's step was stored by mistake may have forgotten it.
     yield from _in_what_is_stored(_right_reading(tour, states[:-1], gamma))
     yield from _in_the_target(right, lam)
-    yield "critic_target_normalised", replace(right, targets=_with_centred_advantages)
+    yield Advantage.CRITIC_TARGET_NORMALISED, replace(right, targets=_with_centred_advantages)
 
 
 def _at_episode_ends(
     right: Reading, terminated: NDArray[Any], truncated: NDArray[Any]
-) -> Iterator[tuple[str, Reading]]:
+) -> Iterator[tuple[Mistake, Reading]]:
     next_rows, always = np.roll(right.states, -1), np.ones_like(terminated)
     for continues in (right.continues, ~truncated, always):
-        yield "termination_ignored", replace(right, has_future=always, continues=continues)
-    yield "truncation_as_termination", replace(right, has_future=right.continues)
-    yield "flags_swapped", replace(right, has_future=~truncated)
+        yield EpisodeEnd.TERMINATION_IGNORED, replace(right, has_future=always, continues=continues)
+    yield EpisodeEnd.TRUNCATION_AS_TERMINATION, replace(right, has_future=right.continues)
+    yield EpisodeEnd.FLAGS_SWAPPED, replace(right, has_future=~truncated)
     for continues in (right.continues, ~terminated):
-        yield "future_of_the_next_episode", replace(right, following=next_rows, continues=continues)
+        yield EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE, replace(right, following=next_rows, continues=continues)
     for continues in (right.continues, always):
-        yield "episode_ends_ignored", replace(right, following=next_rows, has_future=always, continues=continues)
+        yield (
+            EpisodeEnd.EPISODE_ENDS_IGNORED,
+            replace(right, following=next_rows, has_future=always, continues=continues),
+        )
     for continues in (right.continues, ~right.continues):
-        yield "termination_inverted", replace(right, has_future=terminated, continues=continues)
+        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, has_future=terminated, continues=continues)
     for shift in (-1, 1):
         moved, moved_ends = np.roll(~terminated, shift), np.roll(right.continues, shift)
-        yield "flags_one_step_off", replace(right, has_future=moved, continues=moved_ends)
-        yield "flags_one_step_off", replace(right, has_future=moved, continues=right.continues)
+        yield EpisodeEnd.FLAGS_ONE_STEP_OFF, replace(right, has_future=moved, continues=moved_ends)
+        yield EpisodeEnd.FLAGS_ONE_STEP_OFF, replace(right, has_future=moved, continues=right.continues)
 
 
-def _at_the_rollouts_end(right: Reading) -> Iterator[tuple[str, Reading]]:
+def _at_the_rollouts_end(right: Reading) -> Iterator[tuple[Mistake, Reading]]:
     is_last = np.arange(len(right.states)) == len(right.states) - 1
     if right.has_future[-1]:
-        yield "rollout_end_as_termination", replace(right, has_future=right.has_future & ~is_last)
+        yield EpisodeEnd.ROLLOUT_END_AS_TERMINATION, replace(right, has_future=right.has_future & ~is_last)
         # A target made of the rewards alone drops the future at a truncation and at a rollout's end.
-        yield "truncation_as_termination", replace(right, has_future=right.continues & ~is_last)
-        yield "rollout_end_wrong_state", replace(right, following=np.where(is_last, right.states, right.following))
+        yield EpisodeEnd.TRUNCATION_AS_TERMINATION, replace(right, has_future=right.continues & ~is_last)
+        yield (
+            EpisodeEnd.ROLLOUT_END_WRONG_STATE,
+            replace(right, following=np.where(is_last, right.states, right.following)),
+        )
         return
     for following in (right.following, np.where(is_last, right.states[0], right.following)):
-        yield "rollout_end_ignores_flags", replace(right, following=following, has_future=right.has_future | is_last)
+        yield (
+            EpisodeEnd.ROLLOUT_END_IGNORES_FLAGS,
+            replace(right, following=following, has_future=right.has_future | is_last),
+        )
 
 
-def _in_what_is_stored(right: Reading) -> Iterator[tuple[str, Reading]]:
-    yield "reset_observation_dropped", replace(right, states=np.roll(right.following, 1))
-    yield "state_not_advanced", replace(right, states=_episode_starts(right))
-    yield "next_state_stored_as_state", replace(right, states=right.following)
-    yield "future_of_the_same_state", replace(right, following=right.states)
+def _in_what_is_stored(right: Reading) -> Iterator[tuple[Mistake, Reading]]:
+    yield Storage.RESET_OBSERVATION_DROPPED, replace(right, states=np.roll(right.following, 1))
+    yield Storage.STATE_NOT_ADVANCED, replace(right, states=_episode_starts(right))
+    yield Storage.STATE_OVERWRITTEN, replace(right, states=right.following)
+    yield Future.STATE_FOR_NEXT_STATE, replace(right, following=right.states)
     for share in (-1, -0.3, 0.3):  # of E's new reward: in the first rollouts alone, in mostly those, and in all
-        yield "old_rollouts_reused", replace(right, rewards=np.where(right.states == E, share, 1) * right.rewards)
+        yield Storage.OLD_ROLLOUTS_REUSED, replace(right, rewards=np.where(right.states == E, share, 1) * right.rewards)
     for rewards in (right.rewards.clip(-1, 1), np.sign(right.rewards), np.trunc(right.rewards), -right.rewards):
-        yield "rewards_changed", replace(right, rewards=rewards)
+        yield Rewards.REWARDS_CHANGED, replace(right, rewards=rewards)
 
 
 def _episode_starts(right: Reading) -> NDArray[Any]:
@@ -125,12 +136,15 @@ def _episode_starts(right: Reading) -> NDArray[Any]:
     return np.asarray(right.states[began[np.searchsorted(began, np.arange(len(right.states)), side="right") - 1]])
 
 
-def _in_the_target(right: Reading, lam: float) -> Iterator[tuple[str, Reading]]:
+def _in_the_target(right: Reading, lam: float) -> Iterator[tuple[Mistake, Reading]]:
     for gamma in (0.9, 0.95, 0.99, 1.0):
-        yield "wrong_gamma", replace(right, gamma=gamma)
-    yield "lam_as_the_discount", replace(right, gamma=lam)
-    yield "lam_as_the_discount", replace(right, gamma=right.gamma * lam)
-    yield "future_missing", replace(right, gamma=0.0)
-    yield "critic_learns_advantages", replace(right, targets=lambda advantages, values: advantages)
-    yield "critic_output_limited", replace(right, targets=lambda advantages, values: (advantages + values).clip(-1, 1))
-    yield "critic_output_limited", replace(right, targets=lambda advantages, values: (advantages + values).clip(0))
+        yield Discount.WRONG_GAMMA, replace(right, gamma=gamma)
+    yield Discount.LAM_AS_THE_DISCOUNT, replace(right, gamma=lam)
+    yield Discount.LAM_AS_THE_DISCOUNT, replace(right, gamma=right.gamma * lam)
+    yield Future.FUTURE_OMITTED, replace(right, gamma=0.0)
+    yield Advantage.CRITIC_LEARNS_ADVANTAGES, replace(right, targets=lambda advantages, values: advantages)
+    yield (
+        LastLayer.OUTPUT_SQUASHED,
+        replace(right, targets=lambda advantages, values: (advantages + values).clip(-1, 1)),
+    )
+    yield LastLayer.OUTPUT_SQUASHED, replace(right, targets=lambda advantages, values: (advantages + values).clip(0))

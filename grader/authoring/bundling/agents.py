@@ -19,7 +19,7 @@ from grader.formats import storage
 from grader.formats.bundle import AgentReward, WholeAgent
 from grader.formats.manifest import Rung
 from grader.judge.agents import check_modules
-from grader.judge.agents.finding import GENERAL_MISTAKES
+from grader.parts.mistakes import CATALOGUE
 from grader.text import unknown
 from grader.worker.forbidding import module_to_preload
 
@@ -53,7 +53,7 @@ def of(course: Course, assignment: Assignment) -> dict[str, WholeAgent]:
 def _agent(course: Course, name: str, declared: AgentTask, points: int) -> WholeAgent:
     folder = course.task_folders[name]
     for wrong in declared.wrong_agents:
-        if wrong.id not in GENERAL_MISTAKES | declared.sentences:
+        if wrong.id not in CATALOGUE.keys() | declared.sentences.keys():
             raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
     if declared.tries < 1:
         raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")

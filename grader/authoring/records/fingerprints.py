@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from grader.authoring.tasks.rule import Mistake
+from grader.authoring.tasks.rule import WrongAnswer
 from grader.formats.records import Fingerprint, Record, Suite, pack
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.probed_answer import REPEATED_CASES
@@ -11,7 +11,7 @@ from grader.values import MISSING, Array, Observation, Sample
 Observe = Callable[[int, int], Observation]  # of the mistake, given the number of a case and of the attempt
 
 
-def fingerprint(mistake: Mistake, suite: Suite, observe: Observe) -> Fingerprint:
+def fingerprint(mistake: WrongAnswer, suite: Suite, observe: Observe) -> Fingerprint:
     def attempt(number: int, repeat: int) -> Observation | None:
         try:
             return observe(number, repeat)

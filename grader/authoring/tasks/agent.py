@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from grader.parts.mistakes.base import Mistake, id_and_sentence
 
 # Pieces of the reference's module, each of which occurs once in it, and what to put in their place.
 Edits = dict[str, str]
@@ -22,9 +24,10 @@ class AgentTask:
     sentences: dict[str, str] = field(default_factory=dict)  # by mistake
     wrong_agents: list[WrongAgent] = field(default_factory=list)
 
-    def wrong(self, id: str, message: str, *spellings: Edits) -> None:
+    def wrong(self, mistake: Mistake | str, *sentence_and_spellings: Any) -> None:
         """Add a mistake that a check may name. `grade verify` shows that each spelling gets that name."""
-        self.sentences[id] = message
+        id, sentence, spellings = id_and_sentence(mistake, sentence_and_spellings)
+        self.sentences[id] = sentence
         self.spell(id, *spellings)
 
     def spell(self, id: str, *spellings: Edits) -> None:

@@ -17,7 +17,7 @@ FEWEST_DRAWS = 4
 
 
 @dataclass
-class Mistake:
+class WrongAnswer:
     id: str
     message: str
     function: Wrong
@@ -31,7 +31,7 @@ class Task:
     changes: Sequence[str] = ()  # the arguments that the function changes in place
     preload: Sequence[str] = ()  # slow modules that its probe imports
     tunes: bool = False  # it returns an agent's settings, so it has no one right answer
-    mistakes: list[Mistake] = field(default_factory=list)
+    mistakes: list[WrongAnswer] = field(default_factory=list)
     equivalents: dict[str, str] = field(default_factory=dict)  # mutants that are still right, and why
     _: KW_ONLY
     # Each kind of case, by words that complete "cases where ...", and the function that draws one.
@@ -86,4 +86,4 @@ class Task:
 
     def wrong(self, id: str, message: str, *functions: Wrong, raises: str = "") -> None:
         """Add a mistake in each of its spellings. One that raises is known by the words in `raises`."""
-        self.mistakes += [Mistake(id, message, function, raises) for function in functions]
+        self.mistakes += [WrongAnswer(id, message, function, raises) for function in functions]

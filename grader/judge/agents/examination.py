@@ -12,7 +12,7 @@ import gymnasium
 from grader.formats import result
 from grader.formats.bundle import WholeAgent, seed_for
 from grader.judge.agents import training
-from grader.judge.agents.finding import GENERAL_MISTAKES, Finding
+from grader.judge.agents.finding import Finding
 from grader.judge.agents.trial import Run, Trial
 from grader.judge.answers import CodeAnswer
 from grader.judge.definitions import describe_answers, require_runnable
@@ -21,6 +21,7 @@ from grader.judge.rules import slips
 from grader.judge.rules.explanation import of_failure
 from grader.judge.time_budget import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped
+from grader.parts.mistakes import CATALOGUE
 from grader.text import one_line
 
 AgentCheck = Callable[[Trial], None]
@@ -129,7 +130,7 @@ def _wrapped(evidence: str) -> str:
 
 
 def _named(task: WholeAgent, mistake: str | None) -> tuple[str, str] | None:
-    sentences = GENERAL_MISTAKES | task.mistakes
+    sentences = {id: each.sentence for id, each in CATALOGUE.items()} | task.mistakes
     if mistake is not None and mistake not in sentences:
         raise LookupError(f"A check names {one_line(mistake)}, which is not among the mistakes of {task.id}.")
     return None if mistake is None else (mistake, sentences[mistake])

@@ -12,6 +12,7 @@ from grader.formats.bundle import seed_for
 from grader.formats.episodes import Box, Discrete, EnvReset, EnvStep, Refused, Stepped
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trace import Trace, Transition
+from grader.parts.mistakes import Stepping
 from grader.text import one_line
 from grader.values import Array
 
@@ -86,16 +87,16 @@ class Host:
         """The observation that the agent stands on. Raises Finding if it may not step."""
         taken = len(self._steps)
         if self._observation is None:
-            raise Finding("`env.step` was called before `env.reset`.", "step_before_reset")
+            raise Finding("`env.step` was called before `env.reset`.", Stepping.STEP_BEFORE_RESET)
         if taken >= self._budget + SPARE_STEPS:
             evidence = f"`settings.steps` was {self._budget:,}, and `env.step` was called for step {taken + 1:,}."
-            raise Finding(evidence, "past_the_budget")
+            raise Finding(evidence, Stepping.PAST_THE_BUDGET)
         if not self._just_reset and self._steps[-1].terminated:
             evidence = f"Step {taken:,} returned terminated=True, and the next call was `env.step`."
-            raise Finding(evidence, "no_reset_after_termination")
+            raise Finding(evidence, Stepping.NO_RESET_AFTER_TERMINATION)
         if not self._just_reset and self._steps[-1].truncated:
             evidence = f"Step {taken:,} returned truncated=True, and the next call was `env.step`."
-            raise Finding(evidence, "no_reset_after_truncation")
+            raise Finding(evidence, Stepping.NO_RESET_AFTER_TRUNCATION)
         return self._observation
 
     def _read_action(self, given: Array | str) -> tuple[Any, Any]:
@@ -114,7 +115,7 @@ class Host:
             wanted = f"an array of finite numbers with shape {list(space.shape)}"
         shown = given if isinstance(given, str) else np.array2string(numbers, threshold=8, precision=3)
         evidence = f"`env.step` was given {one_line(shown[:100])} at step {len(self._steps) + 1:,}. It takes {wanted}."
-        raise Finding(evidence, "invalid_action")
+        raise Finding(evidence, Stepping.INVALID_ACTION)
 
     def _flat(self, observation: Any) -> NDArray[np.float32]:
         return np.array(gymnasium.spaces.flatten(self._world.observation_space, observation), dtype=np.float32)

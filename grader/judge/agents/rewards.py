@@ -18,6 +18,7 @@ from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rewards.training import CURVE_POINTS, Measurement, evaluate
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
+from grader.parts.mistakes import Stepping
 from grader.sandbox.watchdog import Budget
 from grader.worlds import catalogue
 from grader.worlds.arena import Arena, Policy
@@ -63,7 +64,7 @@ class WholeAgentTrainings(Trainings):
                     f"Given 1 step in place of {settings['steps']:,}, your function returned an agent with exactly "
                     "the same outputs."
                 )
-                raise Finding(evidence, "nothing_learned")
+                raise Finding(evidence, Stepping.NOTHING_LEARNED)
         return Measurement(*returns, _curve(run.trace.returns))
 
     def _without_experience(

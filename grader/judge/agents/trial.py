@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from grader.formats.episodes import Optimisers
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trace import Trace
+from grader.parts.mistakes import Form
 from grader.text import one_line
 from grader.values import Array, Observation
 
@@ -32,10 +33,10 @@ class Run:
         if key != "result":
             asked += f" as `{key}`"
         if not isinstance(value, Array):
-            mistake = "returns_none" if str(value).startswith("None") else "wrong_type"
+            mistake = Form.RETURNS_NONE if str(value).startswith("None") else Form.WRONG_TYPE
             raise Finding(f"{asked}. Your agent gave {one_line(str(value), 100)}.", mistake, final=True)
         if value.shape != tuple(shape):
-            raise Finding(f"{asked}. Your agent gave shape {list(value.shape)}.", "wrong_shape", final=True)
+            raise Finding(f"{asked}. Your agent gave shape {list(value.shape)}.", Form.WRONG_SHAPE, final=True)
         return value.numpy().astype(np.float64)
 
 
