@@ -19,7 +19,7 @@ def cost(workspace: Workspace) -> Iterator[str]:
     """from-scratch with the reference's DQN, each in a new process (medians of 5)"""
     folder = workspace.folder / "from-scratch"
     timed(workspace.folder, "grade", "generate", "from-scratch", "--out", folder)
-    shutil.copy(synthetic.ROOT / "reference" / "dqn_from_scratch.py", folder / "handout")
+    shutil.copy(synthetic.course().modules["dqn_from_scratch"].path, folder / "handout")
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result"]
     commands: dict[str, Command] = {
         "the diagnosis, in grade check": (folder / "handout", ["grade", "check", "--task", "train_dqn"]),
@@ -39,7 +39,7 @@ def ppo(workspace: Workspace) -> Iterator[str]:
     """policy-gradient with the reference, and then the same test of fairness for PPOs"""
     folder = workspace.folder / "policy-gradient"
     timed(workspace.folder, "grade", "generate", "policy-gradient", "--out", folder)
-    shutil.copy(synthetic.ROOT / "reference" / "ppo.py", folder / "handout")
+    shutil.copy(synthetic.course().modules["ppo"].path, folder / "handout")
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
     peaks = weighed(folder, "taskset", "-c", "0", *run, every=0.2)
     yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"

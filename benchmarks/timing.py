@@ -27,7 +27,7 @@ class Workspace:
         timed(folder, "grade", "generate", "deep-q", "--out", ".")
         self.autograder, self.solved = folder / "autograder", folder / "handout"
         for path in self.solved.glob("*.py"):
-            shutil.copy(synthetic.ROOT / "reference" / path.name, path)
+            shutil.copy(synthetic.course().modules[path.stem].path, path)
 
 
 def timed(folder: Path, *command: str | Path) -> float:

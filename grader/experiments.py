@@ -30,7 +30,7 @@ class Plot(Struct, kw_only=True):
 
 
 def main(module_name: str) -> None:
-    """Run the experiment in this module and print where each line ends: the body of `python cliff.py`."""
+    """Run the experiment in this module and print where each line ends: the body of `python -m provided.cliff`."""
     if agents.is_being_graded:
         return
     module = sys.modules[module_name]

@@ -19,6 +19,7 @@ from IPython.display import HTML, Image, display
 
 from grader.errors import GraderFault, Refusal
 from grader.formats import bundle as bundles
+from grader.formats.release import PROVIDED
 from grader.formats.result import Result
 from grader.judge import Judge, Options
 from grader.reports import terminal
@@ -42,6 +43,7 @@ def _history() -> History:
         raise Refusal("This works inside a notebook. In a terminal, use `grade check`.")
     handout = bundles.find_handout(Path.cwd())
     bundle = bundles.read_public(handout)
+    sys.path.append(str(handout / PROVIDED))
     shell.ast_transformers.append(CallsOfTheKit(shell.user_ns, bundle.points))
     return History(shell, handout, bundle.modules)
 

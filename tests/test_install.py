@@ -95,7 +95,7 @@ def test_the_wheel_adds_one_top_level_name(wheel):
 @pytest.mark.parametrize("prefix", [[], NO_LANDLOCK][: 1 + (os.geteuid() == 0)], ids=lambda prefix: str(bool(prefix)))
 def test_an_installed_kit_grades_and_keeps_its_own_solutions_from_the_student(installed, tmp_path, prefix):
     run(installed, "generate", "tabular", "--out", ".", cwd=tmp_path)
-    thief = "import grader\nopen(grader.__path__[0] + '/_course/reference/sarsa.py')"
+    thief = "import grader\nopen(grader.__path__[0] + '/_course/reference/agents/tabular/sarsa.py')"
     write(tmp_path, {"a.py": definition("q_learning_update") + definition("sarsa_update", thief)})
 
     def attempt(*options):

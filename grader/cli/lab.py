@@ -188,7 +188,7 @@ def experiment(name: str, runs: int | None, out: Path) -> None:
     from grader.lab import experiments
     from grader.reports import plots
 
-    name = name.lower().replace("-", "_").removesuffix(".py")
+    name = Path(name).name.lower().replace("-", "_").removesuffix(".py")
     outputs.refuse_to_replace_in(out, [f"{name}.png"])
     with _runner() as runner:
         with terminal.progress("Running", steps=4) as progress:

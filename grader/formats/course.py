@@ -13,6 +13,7 @@ FILE = "course.toml"
 class Declaration(Struct, forbid_unknown_fields=True):
     format: int = 1
     standalone: bool = False  # whether it does without the shipped course's modules, tasks and assignments
+    chapters: list[str] = []  # folders of reference/ that only sort modules, and are no part of their names
     agents: list[str] = []  # modules of reference/ that the lab and reward tasks can train
     presets: dict[str, list[str]] = {}  # modules that train by another recipe, and the agents that each covers
     worlds: dict[str, Declared] = {}  # by name; any id in Gymnasium's registry is a world without being declared

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 IN_HANDOUT = Path("grading", "release.json")
+PROVIDED = "provided"  # a handout's folder of agents, experiments and presets in which there is nothing to write
 STAMP = re.compile(r"# rlgrade release ([0-9a-f]{8})\b")
 
 

@@ -6,6 +6,7 @@ import sys
 
 from grader.formats.lab import OwnFiles
 from grader.formats.programs import Standing
+from grader.formats.release import PROVIDED
 from grader.judge.sitting import Sitting
 
 _NEVER_THE_STUDENTS = sys.stdlib_module_names | {"grader", "gymnasium", "numpy", "torch"}
@@ -16,11 +17,19 @@ class StudentFiles:
         self._sitting, self._bundle = sitting, sitting.bundle
         self._paths: dict[str, str] = {}
         self.sources: dict[str, str] = {}
-        for document in sitting.handin.work.documents:
-            parts = document.path.removesuffix(".py").removesuffix("/__init__").split("/")
+        # A copy at the top of the handout takes the place of the one in provided/, as it does for Python.
+        for document in sorted(sitting.handin.work.documents, key=lambda each: "/" not in each.path):
+            name = self.module_at(document.path)
+            parts = document.path.removesuffix(".py").split("/")
             is_module = document.path.endswith(".py") and all(part.isidentifier() for part in parts)
             if is_module and document.standing >= Standing.CURRENT and parts[0] not in _NEVER_THE_STUDENTS:
-                self.sources[".".join(parts)], self._paths[".".join(parts)] = document.text, document.path
+                self.sources[name], self._paths[name] = document.text, document.path
+
+    def module_at(self, path: str) -> str:
+        """The name under which the file at this path is imported."""
+        name = path.removeprefix("./").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        plain = name.removeprefix(f"{PROVIDED}.")
+        return plain if plain in self._bundle.modules else name
 
     def request(self) -> OwnFiles:
         homes = self._bundle.homes

@@ -76,7 +76,7 @@ class LabRunner:
 
     def agent_named(self, name: str) -> str:
         """One of the course's agents, or a module of the student's."""
-        own = name.removeprefix("./").removesuffix(".py").replace("/", ".")
+        own = self.files.module_at(name)
         plain = own.lower().replace("-", "_").removeprefix("reward_")
         for candidate in (plain, f"{plain}_agent"):
             if candidate in self.agents:

@@ -87,3 +87,14 @@ def test_no_handout_has_a_phrase_of_a_rubric_or_a_model_answer(generated, name):
         for question in assignment.manifest.written.values():
             secrets = [question.answer, *(item.text for item in question.items())]
             assert not (set().union(*map(phrases, secrets)) - phrases(question.prompt)) & handed_out
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_top_of_a_handout_has_what_is_edited_or_imported_and_nothing_else(generated, name):
+    handout = generated(name) / "handout"
+    bundle = bundles.read_public(handout)
+    provided = [path.stem for path in handout.glob("provided/*.py")]
+    imported = {each for module in provided for each in course().closure([module]) if each != module}
+    needed = course().closure([*bundle.homes.values(), *(world.module for world in bundle.worlds.values()), *imported])
+    assert sorted(path.stem for path in handout.glob("*.py")) == needed
+    assert {*needed, *provided} == bundle.modules.keys() & course().modules.keys()

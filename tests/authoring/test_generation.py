@@ -111,7 +111,7 @@ def test_an_agent_of_ones_own_may_use_the_parts_of_a_dqn(tmp_path, given):
 @pytest.mark.parametrize("where", ["assignments/a/handout.md", "reference/tables.py"])
 def test_generation_fails_if_a_solution_would_leak(tmp_path, where):
     line = "future=0.0 if transition.terminated else q[transition.next_state,  next_action]"
-    scaffolding = (ROOT / "reference/tables.py").read_text()
+    scaffolding = (ROOT / "reference/agents/tabular/tables.py").read_text()
     write(tmp_path, {"reference/README.md": "", where: f'{scaffolding}\n"""{line}"""'})
     with pytest.raises(Refusal, match="give away the solution of sarsa_update"):
         from_manifest(tmp_path / "assignments/a", "[tasks]\nsarsa_update = 1", "assignment.toml")

@@ -200,3 +200,22 @@ def test_rounding_is_allowed_for_where_large_inputs_cancel_and_no_further(tmp_pa
 
     assert all(agreeing(in_float64, True)) and not all(agreeing(in_float64, False))
     assert not any(agreeing(lambda x: in_float64(x) + 0.2, True))
+
+
+def test_a_chapter_is_no_part_of_a_name_and_any_other_folder_is_a_package(tmp_path):
+    files = {
+        "course.toml": "chapters = ['week/one']",
+        "reference/week/one/rates.py": "RATE = 'rates.txt'",
+        "reference/week/one/rates.txt": "2",
+        "reference/worlds/maze.py": "",
+    }
+    bundle = bundle_of(with_f(tmp_path, source="import rates, worlds.maze\n" + solution("f"), files=files))
+    assert sorted(bundle.modules) == ["mine", "rates", "worlds.maze"] and bundle.data == {"rates.txt": b"2"}
+
+
+@pytest.mark.parametrize(
+    ("file", "said"), [("reference/one/mine.py", "would both be mine.py"), ("reference/two/a.py", "no folder")]
+)
+def test_a_slip_in_the_chapters_is_refused(tmp_path, file, said):
+    with pytest.raises(Refusal, match=said):
+        bundle_of(with_f(tmp_path, files={"course.toml": "chapters = ['one']", file: ""}))

@@ -56,7 +56,7 @@ def test_the_public_bundle_and_a_damaged_one_are_refused(generated, tmp_path):
 
 
 def own_course(root, manifest, tables=OWN):
-    files = {"reference/tables.py": (ROOT / "reference/tables.py").read_text() + tables}
+    files = {"reference/tables.py": (ROOT / "reference/agents/tabular/tables.py").read_text() + tables}
     write(root, files | {"assignments/week/assignment.toml": manifest})
     return Course(root), Assignment.read(root / "assignments/week/assignment.toml")
 
@@ -70,7 +70,7 @@ def test_a_marked_solution_reaches_a_handout_only_if_it_is_given(tmp_path, given
 
 def test_training_may_not_depend_on_a_solution_that_nobody_names(tmp_path):
     train = "\n\ndef train(*arguments):\n    unnamed(1)\n"
-    agent = (ROOT / "reference/sarsa.py").read_text() + OWN + train
+    agent = (ROOT / "reference/agents/tabular/sarsa.py").read_text() + OWN + train
     write(tmp_path, {"reference/sarsa.py": agent})
     manifest = "[tasks]\nsarsa_update = 1\n[rewards]\nsarsa = {points = 1, threshold = 0}"
     with pytest.raises(Refusal, match=r'add given = \["unnamed"\]'):

@@ -33,8 +33,8 @@ def warm(generated):
 
 def trained(judge, folder, files, name, changes=QUICK):
     with judge.sit(gather(write(folder, files))) as sitting:
-        bench = LabRunner(judge, sitting)
-        return bench.train(bench.plan(name, changes=changes), lambda fraction: None), bench.files.edited(name)
+        runner = LabRunner(judge, sitting)
+        return runner.train(runner.plan(name, changes=changes), lambda fraction: None), runner.files.edited(name)
 
 
 def test_an_edit_to_a_file_that_the_agent_imports_is_run_and_reported(warm, tmp_path):
@@ -74,8 +74,10 @@ def test_an_agent_of_ones_own(warm, tmp_path):
 def test_compare_draws_a_line_for_each_value_and_a_panel_for_each_world(warm, tmp_path):
     choices = {"alpha": ["0.1", "0.9"], "world": ["pits", "noisy"], "steps": ["300"]}
     with warm.sit(gather(write(tmp_path / "work", {"sarsa.py": answer("sarsa_update")}))) as sitting:
-        bench = LabRunner(warm, sitting)
-        runs = comparing.compare(bench, comparing.plans_for(bench, ["sarsa"], choices, None, 1), tmp_path, lambda *_: 0)
+        runner = LabRunner(warm, sitting)
+        runs = comparing.compare(
+            runner, comparing.plans_for(runner, ["sarsa"], choices, None, 1), tmp_path, lambda *_: 0
+        )
     assert runs["sarsa alpha=0.9 world=noisy"][0].about.settings["alpha"] == 0.9
     panels = plots.learning_curves(runs).axes
     assert [(axes.get_title(), len(axes.get_legend().texts)) for axes in panels] == [("pits", 2), ("noisy", 2)]
@@ -101,10 +103,10 @@ def test_real_returns_are_discounted_and_leave_out_what_the_clock_cut_short(warm
 def test_an_experiment_runs_the_students_rule(warm, tmp_path):
     timid = definition("q_learning_update").replace(".max()", ".min()")
     with warm.sit(gather(write(tmp_path, {"a.py": timid + definition("double_q_update")}))) as sitting:
-        bench = LabRunner(warm, sitting)
-        plain, double = experiments.run(bench, "overestimation", 8, lambda fraction: None).lines.values()
+        runner = LabRunner(warm, sitting)
+        plain, double = experiments.run(runner, "overestimation", 8, lambda fraction: None).lines.values()
         with pytest.raises(Refusal, match="cliff needs sarsa_update"):
-            experiments.run(bench, "cliff", 2, lambda fraction: None)
+            experiments.run(runner, "cliff", 2, lambda fraction: None)
     assert plain.low[-1] < plain.mean[-1] < plain.high[-1] < double.mean[-1]
 
 
@@ -113,3 +115,13 @@ def test_the_reference_may_try_to_import_what_is_not_installed(tmp_path):
     agent += "    try:\n        import not_installed\n    except ImportError:\n        sarsa.train(*arguments)\n"
     write(tmp_path, {"reference/mine.py": agent, "assignments/README.md": "", "course.toml": "agents = ['mine']"})
     assert "Unseen episodes" in grade("train", "mine", "--set", "steps=200", cwd=tmp_path).stdout
+
+
+def test_an_edited_file_of_provided_is_run_unless_a_copy_is_at_the_top(warm, tmp_path):
+    for path in ("provided/overestimation.py", "overestimation.py"):
+        edited = warm.bundle.modules["overestimation"] + f"\nPLOT.title = {path!r}\ndef run(seed): return {{}}"
+        files = {"a.py": definition("q_learning_update") + definition("double_q_update"), path: edited}
+        with warm.sit(gather(write(tmp_path, files))) as sitting:
+            runner = LabRunner(warm, sitting)
+            assert f'"{path}"' in runner.run_experiment("overestimation", 0)["plot"]
+            assert runner.files.edited("overestimation") == [path]

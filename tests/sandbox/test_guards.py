@@ -21,7 +21,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change 
 
 ATTEMPTS = {
     "bundle": "open('{place}/autograder/bundle.json').read()",
-    "solution": "open('{root}/reference/q_learning.py').read()",
+    "solution": "open('{root}/reference/agents/tabular/q_learning.py').read()",
     "neighbour": "open('{place}/other/a.py').read()",
     "listing": "os.listdir('{place}')",
     "result": "open('{place}/out/result.json').read()",

@@ -116,7 +116,7 @@ def test_a_package_that_only_the_student_has_fails_their_own_check_too(handout):
     assert "imports hypothesis" in shown and "missing_import" in shown
 
 
-@pytest.mark.parametrize("name", ["q_learning", "overestimation"])
-def test_a_module_runs_by_itself_and_a_stub_says_so(handout, name):
-    done = run(GRADE[0], f"{name}.py", cwd=handout("tabular"), code=None, env={"PATH": os.defpath})
+@pytest.mark.parametrize("arguments", [["q_learning.py"], ["-m", "provided.overestimation"]])
+def test_a_module_runs_by_itself_and_a_stub_says_so(handout, arguments):
+    done = run(GRADE[0], *arguments, cwd=handout("tabular"), code=None, env={"PATH": os.defpath})
     assert "q_learning_update is not written yet" in done.text and "Traceback" not in done.text

@@ -250,3 +250,11 @@ def test_the_same_input_gives_the_same_bytes(generated, tmp_path):
     grade("generate", "tabular", "--out", tmp_path)
     for name in ["handout/tabular.ipynb", "autograder/tabular-solved.ipynb", "handout.zip"]:
         assert (tmp_path / name).read_bytes() == (generated("tabular") / name).read_bytes(), name
+
+
+def test_a_file_of_provided_is_imported_by_its_plain_name(handout):
+    uses_it = RIGHT.replace("+= alpha", "+= cliff.PARTS / PARTS * alpha")
+    folder = handout("tabular")
+    with Kernel(folder) as kernel:
+        kernel.run(*code_cells(folder / "tabular.ipynb")[:2], "import cliff\nfrom cliff import PARTS")
+        assert scores(kernel.run(uses_it, CHECK))[0] == "25/25"

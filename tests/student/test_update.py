@@ -35,9 +35,9 @@ def releases(tmp_path_factory):
     assignment = Assignment.read(root / "week.toml")
     generate(Course(root), assignment, root / "out")
     shutil.copytree(root / "out/handout", root / "first")
-    before, _, after = (ROOT / "reference/sarsa.py").read_text().partition("def sarsa_update")
+    before, _, after = (ROOT / "reference/agents/tabular/sarsa.py").read_text().partition("def sarsa_update")
     corrected = before + "def sarsa_update" + after.replace('"""', f'"""{CORRECTION}', 1)
-    tables = (ROOT / "reference/tables.py").read_text() + "\nFIXED = True\n"
+    tables = (ROOT / "reference/agents/tabular/tables.py").read_text() + "\nFIXED = True\n"
     write(root, {"reference/sarsa.py": corrected, "reference/tables.py": tables})
     generate(Course(root), assignment, root / "out")
     return root / "first", root / "out"

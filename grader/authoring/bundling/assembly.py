@@ -203,7 +203,7 @@ def _refuse_clashes(course: Course, assignment: Assignment, modules: list[str]) 
 
 def _check_names(course: Course, assignment: Assignment) -> None:
     manifest = assignment.manifest
-    files = data_and_packages.data_files(course)
+    files = course.data_files
     not_data = [name for name in manifest.include if not data_and_packages.named_by(name, files)]
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),

@@ -8,16 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.authoring.sources.course import Course
-from grader.authoring.sources.modules import data_in
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle
 from grader.formats.manifest import Manifest
 
 MAX_DATA_BYTES = 8 * 2**20
-
-
-def data_files(course: Course) -> dict[str, Path]:
-    return {name: path for root in reversed(course.roots) for name, path in data_in(root / "reference").items()}
 
 
 def named_by(included: str, files: dict[str, Path]) -> list[str]:
@@ -27,7 +22,7 @@ def named_by(included: str, files: dict[str, Path]) -> list[str]:
 
 def data_for(course: Course, include: list[str], modules: list[str]) -> dict[str, bytes]:
     """The files that these modules mention, and those that the manifest includes. Others may be private."""
-    files = data_files(course)
+    files = course.data_files
     text = "\n".join(course.modules[name].source for name in modules)
     names = {name for name, path in files.items() if path.suffix and _mentions(text, path.name)}
     names.update(name for included in include for name in named_by(included, files))

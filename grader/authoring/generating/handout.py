@@ -5,6 +5,7 @@ from grader.authoring.generating.notebooks import Texts, names_used, notebook
 from grader.authoring.sources.course import Assignment, Course
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
+from grader.formats.release import PROVIDED
 from grader.judge.plugin import check_files
 from grader.platforms import github
 from grader.reports.templating import render
@@ -16,6 +17,7 @@ _CONFTEST = '''"""Lets plain `pytest` run the checks on the answers in this hand
 
 from pathlib import Path
 
+from grader.formats.release import PROVIDED
 from grader.judge.plugin import InHandout
 
 
@@ -41,14 +43,31 @@ def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
     )
 
 
+def _module_paths(course: Course, bundle: Bundle) -> dict[str, str]:
+    """Where each module lies. Whatever is edited or imported stays at the top, where plain Python finds it."""
+    modules = {name: course.modules[name] for name in bundle.modules if name in course.modules}
+    imported = {each for name, module in modules.items() for each in module.imports - {name}}
+    on_top = {*imported, *bundle.homes.values(), *(world.module for world in bundle.worlds.values())}
+    only_run = {*bundle.agents, *bundle.experiments, *bundle.presets} - on_top
+    return {
+        name: f"{PROVIDED}/{module.file}" if name in only_run and module.is_in_a_chapter else module.file
+        for name, module in modules.items()
+    }
+
+
 def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[str, bytes]) -> dict[str, bytes]:
     """`bundle` is the public one."""
     packages = listed(bundle.runtime.packages)
-    files = {course.modules[name].file: source for name, source in bundle.modules.items() if name in course.modules}
+    paths = _module_paths(course, bundle)
+    provided = [name for name, path in paths.items() if path != course.modules[name].file]
+    readme = render(
+        "authoring/templates/README.md.jinja", bundle=bundle, packages=packages, provided=provided, **vars(texts)
+    )
+    files = {path: bundle.modules[name] for name, path in paths.items()}
     files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
     files |= written.files(bundle)
     files |= {
-        "README.md": render("authoring/templates/README.md.jinja", bundle=bundle, packages=packages, **vars(texts)),
+        "README.md": readme,
         ".gitignore": _GITIGNORE,
         "grading/checks/conftest.py": _CONFTEST,
     }

@@ -6,8 +6,8 @@ from grader.formats import storage
 if __name__ == "__main__":
     course = Course()
     folder, sources = course.roots[0] / "student_template", course.sources()
-    for path in folder.glob("*.py"):
-        if path.stem not in sources:
-            path.unlink()
-    for name, source in sources.items():
-        storage.write(folder / f"{name}.py", source)
+    files = {folder / each.path.relative_to(each.reference): sources[name] for name, each in course.modules.items()}
+    for path in set(folder.rglob("*.py")) - files.keys():
+        path.unlink()
+    for path, source in files.items():
+        storage.write(path, source)

@@ -13,7 +13,7 @@ from types import ModuleType
 import grader
 from grader.authoring.sources import markers
 from grader.authoring.sources.importing import CourseImports
-from grader.authoring.sources.modules import Module, modules_in
+from grader.authoring.sources.modules import Module, data_in, modules_in
 from grader.authoring.tasks.rule import Task
 from grader.errors import Refusal
 from grader.formats import course as declarations
@@ -49,8 +49,11 @@ def course_around(place: Path) -> Path | None:
 
 def _declaration(root: Path) -> Declaration:
     path, declared = root / declarations.FILE, declarations.read(root)
+    for chapter in declared.chapters:
+        if not (root / "reference" / chapter).is_dir():
+            raise Refusal(f"{path} has the chapter {chapter}, but there is no folder reference/{chapter} beside it.")
     for name in [*declared.agents, *declared.presets]:
-        if not (root / "reference" / f"{name}.py").is_file():
+        if not any((root / "reference" / folder / f"{name}.py").is_file() for folder in ["", *declared.chapters]):
             raise Refusal(f"{path} declares {name}, but there is no reference/{name}.py beside it.")
     return declared
 
@@ -86,9 +89,19 @@ class Course:
         for root in reversed(self.roots):
             yield from (path for path in sorted(root.glob(pattern)) if not path.name.startswith("."))
 
+    def _references(self) -> Iterator[tuple[Path, list[str]]]:
+        """Each `reference/` with its chapters, in the same order."""
+        for root, declared in zip(reversed(self.roots), self._declarations, strict=True):
+            yield root / "reference", declared.chapters
+
     @cached_property
     def modules(self) -> dict[str, Module]:
-        return {module.name: module for root in reversed(self.roots) for module in modules_in(root / "reference")}
+        return {module.name: module for each in self._references() for module in modules_in(*each)}
+
+    @cached_property
+    def data_files(self) -> dict[str, Path]:
+        """By their paths in a handout."""
+        return {file: path for each in self._references() for file, path in data_in(*each).items()}
 
     @cached_property
     def homes(self) -> dict[str, str]:
@@ -97,7 +110,7 @@ class Course:
         for name, module in sorted(self.modules.items(), key=lambda pair: self.is_own(pair[1].path)):
             for block in module.blocks:
                 other = self.modules[homes.get(block.task, name)]
-                if other is not module and other.folder == module.folder:
+                if other is not module and other.reference == module.reference:
                     raise Refusal(f"{block.task} is marked as a solution in both {other.path} and {module.path}.")
                 homes[block.task] = name
         return homes

@@ -1,9 +1,12 @@
-"""The modules and data files of a course's `reference/` folder."""
+"""The modules and data files of a course's `reference/` folder.
+
+A *chapter* is a folder in there that only sorts the files. What it holds is named as if it lay in `reference/` itself.
+"""
 
 import ast
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +20,14 @@ _RESERVED = sys.stdlib_module_names | {"grader", "numpy", "torch", "gymnasium"}
 
 @dataclass
 class Module:
-    folder: Path  # the reference/ that holds it
-    file: str  # its path in there, and in a handout
+    reference: Path  # the reference/ that holds it
+    path: Path
+    file: str  # its path in its chapter, or else in `reference`
     source: str
 
     @property
-    def path(self) -> Path:
-        return self.folder / self.file
+    def is_in_a_chapter(self) -> bool:
+        return self.path != self.reference / self.file
 
     @property
     def name(self) -> str:
@@ -54,21 +58,30 @@ class Module:
             raise Refusal(f"{self.path}, line {node.lineno}: this relative import leaves its package.") from None
 
 
-def _files(folder: Path) -> Iterator[str]:
-    for path in sorted(folder.rglob("*")):
-        parts = path.relative_to(folder).parts
-        if path.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in parts):
-            yield "/".join(parts)
+def _files(reference: Path, chapters: Sequence[str]) -> dict[str, Path]:
+    """Each file but the READMEs, by its path in its chapter."""
+    folders = [reference, *(reference / chapter for chapter in chapters)]
+    found: dict[str, Path] = {}
+    for path in sorted(reference.rglob("*")):
+        is_litter = any(part.startswith(".") or part == "__pycache__" for part in path.relative_to(reference).parts)
+        if is_litter or not path.is_file() or path.name.endswith((".pyc", "README.md")):
+            continue
+        nearest = next(folder for folder in path.parents if folder in folders)
+        file = path.relative_to(nearest).as_posix()
+        if file in found and file != "__init__.py":
+            raise Refusal(f"{found[file]} and {path} would both be {file} in a handout. Rename one.")
+        found[file] = path
+    return dict(sorted(found.items()))
 
 
-def modules_in(folder: Path) -> Iterator[Module]:
-    for file in _files(folder):
+def modules_in(reference: Path, chapters: Sequence[str]) -> Iterator[Module]:
+    for file, path in _files(reference, chapters).items():
         parts = file.removesuffix(".py").split("/")
         if file.endswith(".py") and all(part.isidentifier() for part in parts) and file != "__init__.py":
             if parts[0] in _RESERVED:
-                raise Refusal(f"{folder / file} would hide the library {parts[0]}. Give it another name.")
-            yield Module(folder, file, storage.read_text(folder / file))
+                raise Refusal(f"{path} would hide the library {parts[0]}. Give it another name.")
+            yield Module(reference, path, file, storage.read_text(path))
 
 
-def data_in(folder: Path) -> dict[str, Path]:
-    return {file: folder / file for file in _files(folder) if not file.endswith((".py", ".pyc", "README.md"))}
+def data_in(reference: Path, chapters: Sequence[str]) -> dict[str, Path]:
+    return {file: path for file, path in _files(reference, chapters).items() if not file.endswith(".py")}
