@@ -75,6 +75,12 @@ def seed_everything(seed: int) -> None:
         torch.default_generator.manual_seed(seed)
 
 
+def lacking(module: ModuleType) -> list[str]:
+    """The names that an agent has and this module has not."""
+    names = ["build", "train"] if hasattr(module, "make_settings") else ["SETTINGS", "build", "train"]
+    return [name for name in names if not hasattr(module, name)]
+
+
 def default_settings(agent: ModuleType) -> Any:
     return agent.make_settings() if hasattr(agent, "make_settings") else agent.SETTINGS
 

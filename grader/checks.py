@@ -12,7 +12,7 @@ from grader.judge.agents.finding import Finding
 from grader.judge.agents.habits import blame_optimiser, check_habits
 from grader.judge.agents.trace import Trace
 from grader.judge.agents.trial import Run, Trial
-from grader.judge.rewards.attempts import Training
+from grader.judge.rewards.attempts import RewardEvidence
 from grader.judge.rules.evidence import Evidence
 
 __all__ = ["Evidence", "Finding", "Run", "Trace", "Trial", "blame_optimiser", "check_habits", "side_condition"]
@@ -42,6 +42,6 @@ def test_untouched(answer: Evidence) -> None:
     answer.matches("untouched")
 
 
-def test_reward(training: Training) -> None:
+def test_reward(training: RewardEvidence) -> None:
     """Trained with your rules, the agent reaches the threshold on unseen episodes."""
     training.reaches_threshold()

@@ -31,7 +31,7 @@ class TrainAgent(Struct, tag=True):
 
 
 class Ask(Struct, tag=True):
-    """Show these observations to what the function returned."""
+    """Show these observations to the agent that was trained last, whether a whole agent or a module."""
 
     observations: Array
 

@@ -103,11 +103,7 @@ class Resume(Struct, tag=True):
     until: float
 
 
-class Act(Struct, tag=True):
-    observations: Array
-
-
-Request = Load | Use | Probe | Train | Resume | Act | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer
+Request = Load | Use | Probe | Train | Resume | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer
 
 
 class Printed(Struct, tag=True):

@@ -16,9 +16,8 @@ import pytest
 from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
 from grader.formats.result import Check
-from grader.judge.examination import Shortfall
+from grader.judge.examination import Examinations, Shortfall
 from grader.judge.plugin import Checks, check_files, is_hidden, is_side_condition, task_of
-from grader.judge.sitting import Sitting
 from grader.text import one_line, printable
 
 # Built-in plugins that would print, write or slow things down.
@@ -70,14 +69,13 @@ class CheckRunner(Checks):
         session.perform_collect()
         for item in session.items:
             self._items[task_of(item)].append(item)
-        self._plain = set(filter(_is_plain, session.items))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> int:
         self._config = config
         return 0
 
-    def run(self, sitting: Sitting, task: str) -> list[Ran]:
+    def run(self, examinations: Examinations, task: str) -> list[Ran]:
         """Run the checks of one task. Once its points are lost, a hidden check that passed in public is skipped."""
         ran: list[Ran] = []
         passed: set[object] = set()
@@ -86,17 +84,17 @@ class CheckRunner(Checks):
             if is_hidden(item) and test in passed and any(each.loses_all for each in ran if not each.check.hidden):
                 ran.append(Ran(Check(_title(item), "skipped", hidden=True), is_side_condition(item)))
                 continue
-            ran.append(self._run(sitting, item))
+            ran.append(self._run(examinations, item))
             if ran[-1].check.status == "passed":
                 passed.add(test)
         return ran
 
-    def run_until_lost(self, sitting: Sitting, task: str, hidden: bool) -> list[Ran]:
+    def run_until_lost(self, examinations: Examinations, task: str, hidden: bool) -> list[Ran]:
         """Run the public checks of one task, or the hidden ones, as far as it takes to know their points."""
         ran = []
         for item in self._items_of(task):
             if is_hidden(item) == hidden:
-                ran.append(self._run(sitting, item))
+                ran.append(self._run(examinations, item))
                 if ran[-1].check.status != "passed":  # side conditions come last, so this settles it
                     break
         return ran
@@ -106,23 +104,11 @@ class CheckRunner(Checks):
             raise GraderFault(f"{task} has no checks.")
         return self._items[task]
 
-    def _run(self, sitting: Sitting, item: pytest.Item) -> Ran:
-        self.sitting = sitting
-        if item in self._plain:
-            self._error = self._call(item)
-        else:
-            self._error = GraderFault("The check was skipped.")  # until it is seen to have run
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+    def _run(self, examinations: Examinations, item: pytest.Item) -> Ran:
+        self.examinations = examinations
+        self._error = GraderFault("The check was skipped.")  # until it is seen to have run
+        self._config.hook.pytest_runtest_protocol(item=item, nextitem=None)
         return Ran(_as_check(item, self._error), is_side_condition(item))
-
-    def _call(self, item: pytest.Item) -> BaseException | None:
-        """What pytest would do with a plain check, without the millisecond that its hooks take."""
-        assert isinstance(item, pytest.Function)
-        try:
-            item.function(answer=self._evidence(item))
-        except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
-            return error
-        return None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -135,17 +121,6 @@ class CheckRunner(Checks):
             self._error = call.excinfo.value if call.excinfo else None
         outcome: Any = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, call.when)  # type: ignore[arg-type]
-
-
-def _is_plain(item: pytest.Item) -> bool:
-    """Whether it is an ordinary function of `answer` alone, with no other fixture or mark for pytest to honour."""
-    return (
-        isinstance(item, pytest.Function)
-        and item.cls is None
-        and set(item.fixturenames) - {"request"} == set(inspect.signature(item.function).parameters) == {"answer"}
-        and {mark.name for mark in item.iter_markers()} <= {"side_condition"}
-        and not item.function.__code__.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
-    )
 
 
 def _title(item: pytest.Item) -> str:

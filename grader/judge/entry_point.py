@@ -23,6 +23,7 @@ from grader.sandbox.launcher import Launcher
 if TYPE_CHECKING:
     from grader.handin.files import Gathered
     from grader.judge.checking import CheckRunner, Ran
+    from grader.judge.examination import Examinations
     from grader.judge.sitting import Sitting
 
 _TRAININGS_AT_ONCE = 6  # more than there are processors, so that none stands idle while the last one finishes
@@ -94,9 +95,9 @@ class Judge:
         with self.sit(handin, options, self.bundle.budget) as sitting, self.threads(jobs) as pool:
             return Grading(sitting, runner, pool if jobs > 1 else None).run(self._launcher.ready())
 
-    def run_checks(self, sitting: "Sitting", task: str, hidden: bool) -> "list[Ran]":
+    def run_checks(self, examinations: "Examinations", task: str, hidden: bool) -> "list[Ran]":
         """A task's public checks, or its hidden ones, as far as it takes to know their points."""
-        return self._runner.run_until_lost(sitting, task, hidden)
+        return self._runner.run_until_lost(examinations, task, hidden)
 
     @cached_property
     def _runner(self) -> "CheckRunner":

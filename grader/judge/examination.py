@@ -1,8 +1,9 @@
 """What a kind of task has to offer, so that the judge can grade it."""
 
 import builtins
+from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from grader.formats import bundle, result
 from grader.formats.runtime import LimitId
@@ -57,8 +58,8 @@ class Examination(Generic[T]):
 
     trains = False  # whether --rules-only skips it
 
-    def __init__(self, sitting: Sitting, task: T) -> None:
-        self.sitting, self.task = sitting, task
+    def __init__(self, examinations: "Examinations", task: T) -> None:
+        self.examinations, self.sitting, self.task = examinations, examinations.sitting, task
 
     @classmethod
     def checks(cls, task: T) -> str:
@@ -88,3 +89,26 @@ class Examination(Generic[T]):
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         """Add this kind's details to the task's outcome, which may also be that it was skipped or blocked."""
+
+
+E = TypeVar("E", bound=Examination[Any])
+
+
+class Examinations:
+    """The examination of each task of one sitting. It is made when it is first asked for."""
+
+    def __init__(self, sitting: Sitting, kind_of: Callable[[bundle.BundledTask], type[Examination[Any]]]) -> None:
+        self.sitting, self._kind_of = sitting, kind_of
+        self._by_task: dict[str, Examination[Any]] = {}
+
+    def __getitem__(self, task_id: str) -> Examination[Any]:
+        if task_id not in self._by_task:
+            task = self.sitting.bundle.task(task_id)
+            self._by_task[task_id] = self._kind_of(task)(self, task)
+        return self._by_task[task_id]
+
+    def of(self, task_id: str, kind: type[E]) -> E:
+        """For a caller that knows which kind of task it is."""
+        examination = self[task_id]
+        assert isinstance(examination, kind)
+        return examination

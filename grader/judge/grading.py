@@ -30,6 +30,7 @@ class Grading:
     def __init__(self, sitting: Sitting, runner: CheckRunner, pool: Executor | None) -> None:
         """Trainings run ahead in `pool`. Without one, each runs when its turn comes."""
         self._sitting, self._runner, self._pool = sitting, runner, pool
+        self._examinations = kinds.examinations(sitting)
         self._tasks = select(sitting.bundle, sitting.options.tasks)
         self._outcomes: dict[str, TaskResult] = {}
         self._begun: set[str] = set()
@@ -39,7 +40,7 @@ class Grading:
         for index, task in enumerate(self._tasks):
             self._begin_what_is_ready()
             outcome = self._examine(task) or result.tasks[index]
-            kinds.examination(self._sitting, task.id).conclude(outcome, result)
+            self._examinations[task.id].conclude(outcome, result)
             limits.advise(outcome, self._sitting.bundle)
             self._outcomes[task.id] = result.tasks[index] = outcome
             if outcome.status != "passed":
@@ -71,7 +72,7 @@ class Grading:
             if task.id not in self._begun and passed.issuperset(task.needs) and not self._is_skipped(task):
                 assert self._pool
                 self._begun.add(task.id)
-                kinds.examination(self._sitting, task.id).begin(self._pool)
+                self._examinations[task.id].begin(self._pool)
 
     def _examine(self, task: AnyTask) -> TaskResult | None:
         """None if the grader failed on a task that this one needs, so that this one has no grade either."""
@@ -81,9 +82,9 @@ class Grading:
             return None
         if waiting := self._sitting.waiting_for(task.id):
             return TaskResult(task.id, "blocked", 0, task.points, message=f"needs {listed(waiting)}")
-        if outcome := kinds.examination(self._sitting, task.id).without_checks():
+        if outcome := self._examinations[task.id].without_checks():
             return outcome
-        outcome = scored(task.id, task.points, self._runner.run(self._sitting, task.id))
+        outcome = scored(task.id, task.points, self._runner.run(self._examinations, task.id))
         if outcome.score and self._sitting.timesheet.has_run_out_by(task.id):  # it ran ahead, beside earlier tasks
             late = Check(RUNS, "timed_out", limit="total_time")
             return TaskResult(task.id, "timed_out", 0, task.points, checks=[late])

@@ -9,8 +9,7 @@ from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
 from grader.handin.files import gather
 from grader.judge import Judge, kinds
-from grader.judge.examination import Shortfall
-from grader.judge.sitting import Sitting
+from grader.judge.examination import Examinations, Shortfall
 from grader.text import listed
 
 # The names under which a check can ask for its task's evidence.
@@ -36,7 +35,7 @@ def is_side_condition(item: pytest.Item) -> bool:
 
 
 class Checks:
-    sitting: Sitting
+    examinations: Examinations  # of the hand-in that is being checked
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
@@ -54,20 +53,24 @@ class Checks:
         order = {task: index for index, task in enumerate(self.bundle.points)}
         items.sort(key=lambda item: (order.get(task_of(item), len(order)), is_hidden(item), is_side_condition(item)))
 
-    def _evidence(self, item: pytest.Item) -> object:
-        return kinds.examination(self.sitting, task_of(item)).evidence(is_hidden(item))
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._item = item  # asking for the fixture `request` would add a third to the time that pytest takes
+
+    def _evidence(self) -> object:
+        return self.examinations[task_of(self._item)].evidence(is_hidden(self._item))
 
     @pytest.fixture
-    def answer(self, request: pytest.FixtureRequest) -> object:
-        return self._evidence(request.node)
+    def answer(self) -> object:
+        return self._evidence()
 
     @pytest.fixture
-    def training(self, request: pytest.FixtureRequest) -> object:
-        return self._evidence(request.node)
+    def training(self) -> object:
+        return self._evidence()
 
     @pytest.fixture
-    def trial(self, request: pytest.FixtureRequest) -> object:
-        return self._evidence(request.node)
+    def trial(self) -> object:
+        return self._evidence()
 
 
 class InHandout(Checks):
@@ -79,6 +82,7 @@ class InHandout(Checks):
         config.add_cleanup(judge.close)
         self.sitting = judge.sit(gather(handout), seconds=self.bundle.budget)
         config.add_cleanup(self.sitting.close)
+        self.examinations = kinds.examinations(self.sitting)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import msgspec
 
@@ -36,7 +35,6 @@ class Sitting:
         reading.supply(self.handin.work, bundle.data)
         self.written = composing.find(gathered, Questionnaire.of(bundle))
         self.unpassed: set[str] = set()  # the tasks of which a check has failed
-        self.examinations: dict[str, Any] = {}  # by task; `kinds.examination` fills it
         self._launcher = launcher
         self._cleanup = contextlib.ExitStack()
         self._loading = Loading(

@@ -9,23 +9,26 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
 from grader.formats.lab import RunExperiment
-from grader.formats.protocol import Train
 from grader.formats.runs import About, TrainedAgent
 from grader.handin.files import Gathered
 from grader.judge import Judge
-from grader.judge.rewards.training import evaluate, policy_of
+from grader.judge.examination import Shortfall
+from grader.judge.rewards import training
+from grader.judge.rewards.measuring import measure
+from grader.judge.rewards.training import Learned, TrainingOrder
 from grader.judge.rules import explanation
 from grader.judge.sitting import Sitting
-from grader.judge.worker import Stopped, Worker, progress_to
-from grader.lab import whole_agents
+from grader.judge.worker import Stopped, Worker
 from grader.lab.files import StudentFiles
+from grader.lab.whole_agent_settings import settings_for
 from grader.text import listed, unknown
-from grader.values import Array, Observation
+from grader.values import Observation
 from grader.worlds import catalogue
 from grader.worlds.arena import Arena, Policy
 
@@ -78,7 +81,7 @@ class LabRunner:
         """One of the course's agents, or a module of the student's."""
         own = self.files.module_at(name)
         plain = own.lower().replace("-", "_").removeprefix("reward_")
-        for candidate in (plain, f"{plain}_agent"):
+        for candidate in (name, plain, f"{plain}_agent"):
             if candidate in self.agents:
                 return candidate
         for task in self.bundle.whole_agents:
@@ -114,44 +117,22 @@ class LabRunner:
         tasks = [task for task, home in self.bundle.homes.items() if home in sources]
         return hashlib.sha256(msgspec.json.encode([sources, self._sitting.answers.files(tasks)])).hexdigest()
 
-    def trained(self, plan: TrainingPlan, on_progress: OnProgress) -> contextlib.AbstractContextManager[Trained]:
-        train = self._whole_agent if plan.agent in self._whole_agents else self._module
-        return train(plan, on_progress)
-
     @contextlib.contextmanager
-    def _whole_agent(self, plan: TrainingPlan, on_progress: OnProgress) -> Iterator[Trained]:
-        if plan.preset:
-            raise Refusal(f"The {plan.preset} preset has no settings for {plan.agent}.")
-        task = self.bundle.agent(plan.agent)
-        settings = whole_agents.settings_for(self.bundle, task, {"seed": plan.seed} | plan.changes)
-        arena = self.arena(settings["world"])
-        with (
-            self._worker(plan.agent) as worker,
-            whole_agents.trained(worker, self.bundle, task, arena, settings, UNLIMITED, on_progress) as (
-                policy,
-                returns,
-            ),
-        ):
-            run = TrainedAgent(
-                self._about(plan, settings, arena, policy), np.array(returns, dtype=np.float32), weights={}
+    def trained(self, plan: TrainingPlan, on_progress: OnProgress) -> Iterator[Trained]:
+        with self._learned(plan, on_progress) as agent:
+            measured = measure(agent, bundles.seed_for("lab", agent.settings["seed"]))
+            about = About(
+                agent=plan.agent,
+                preset=plan.preset,
+                settings=agent.settings,
+                code=self.code(plan),
+                mean_return=measured.mean_return,
+                greedy_return=measured.greedy_return,
             )
-            yield Trained(run, arena, policy, settings.get("gamma"))
-
-    @contextlib.contextmanager
-    def _module(self, plan: TrainingPlan, on_progress: OnProgress) -> Iterator[Trained]:
-        with self._worker(plan.agent) as worker:
-            request = Train(plan.agent, {"seed": plan.seed} | plan.changes, plan.preset)
-            seen = worker.require(request, UNLIMITED, progress_to(on_progress))
-            settings: dict[str, Any] = msgspec.json.decode(str(seen["settings"]))
-            if "world" not in settings:
-                raise Refusal(f"The SETTINGS of {plan.agent} need a field `world`, which names where it is measured.")
-            arena = self.arena(str(settings["world"]))
-            policy = policy_of(worker, arena, UNLIMITED)
-            arrays = {key: value.numpy() for key, value in seen.items() if isinstance(value, Array)}
-            returns = arrays.pop("returns")
-            weights = {key.removeprefix("weights:"): array for key, array in arrays.items()}
-            run = TrainedAgent(self._about(plan, settings, arena, policy), returns, weights)
-            yield Trained(run, arena, policy, settings.get("gamma") if seen["scores"] == "values" else None)
+            run = TrainedAgent(about, agent.returns.astype(np.float32), agent.weights)
+            yield Trained(
+                run, agent.arena, agent.policy, agent.settings.get("gamma") if agent.estimates_values else None
+            )
 
     def train(self, plan: TrainingPlan, on_progress: OnProgress) -> TrainedAgent:
         with self.trained(plan, on_progress) as trained:
@@ -160,15 +141,9 @@ class LabRunner:
     @contextlib.contextmanager
     def policy(self, run: TrainedAgent, on_progress: OnProgress = lambda fraction: None) -> Iterator[Policy]:
         """A whole agent may be any Python object, so it is not saved. It is trained again, on the same seed."""
-        about = run.about
-        if about.agent in self._whole_agents:
-            with self.trained(TrainingPlan(about.agent, changes=about.settings), on_progress) as trained:
-                yield trained.policy
-            return
-        with self._worker(self.agent_named(about.agent)) as worker:
-            weights = {name: Array.of(array) for name, array in run.weights.items()}
-            worker.require(Train(about.agent, about.settings, about.preset, weights), UNLIMITED)
-            yield policy_of(worker, self.arena(run.world), UNLIMITED)
+        plan = TrainingPlan(self.agent_named(run.about.agent), preset=run.about.preset, changes=run.about.settings)
+        with self._learned(plan, on_progress, run.weights) as agent:
+            yield agent.policy
 
     def run_experiment(self, name: str, seed: int) -> Observation:
         if name not in self.bundle.experiments:
@@ -179,16 +154,27 @@ class LabRunner:
     def _needs(self, name: str) -> list[str]:
         return (self.agents | self.bundle.experiments).get(name, [])
 
-    def _about(self, plan: TrainingPlan, settings: dict[str, Any], arena: Arena, policy: Policy) -> About:
-        mean, greedy = evaluate(policy, arena, bundles.seed_for("lab", settings["seed"]))
-        return About(
+    @contextlib.contextmanager
+    def _learned(
+        self, plan: TrainingPlan, on_progress: OnProgress, weights: dict[str, NDArray[Any]] | None = None
+    ) -> Iterator[Learned]:
+        changes = {"seed": plan.seed} | plan.changes
+        if plan.agent in self._whole_agents:
+            if plan.preset:
+                raise Refusal(f"The {plan.preset} preset has no settings for {plan.agent}.")
+            changes = settings_for(self.bundle, self.bundle.agent(plan.agent), changes)
+        order = TrainingOrder(
             agent=plan.agent,
+            changes=changes,
+            seconds=UNLIMITED,
+            world_seed=bundles.seed_for("lab world", changes["seed"]),
+            on_progress=on_progress,
+            acting_seconds=UNLIMITED,
             preset=plan.preset,
-            settings=settings,
-            code=self.code(plan),
-            mean_return=mean,
-            greedy_return=greedy,
+            weights=weights,
         )
+        with self._worker(plan.agent) as worker:
+            yield next(training.train(self.bundle, worker, order))
 
     @contextlib.contextmanager
     def _worker(self, name: str) -> Iterator[Worker]:
@@ -202,3 +188,5 @@ class LabRunner:
                 yield worker
         except Stopped as stopped:
             raise Refusal(f"{name} stopped.\n{explanation.of_failure(None, stopped.outcome)}") from None
+        except Shortfall as shortfall:
+            raise Refusal(f"{name} stopped.\n{shortfall}") from None

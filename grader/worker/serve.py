@@ -15,7 +15,6 @@ from grader.formats.episodes import Ask, EnvReset, EnvStep, Refused, Stepped, Tr
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.protocol import (
-    Act,
     Called,
     Load,
     Needed,
@@ -64,16 +63,16 @@ class Handler:
         course.prepare()
         course.answer_to = self.answer_to
         trainer = Trainer(lambda fraction: send(Progress(fraction)))
+        self._ask_agent: Callable[[Ask], Observation] = trainer.answer  # unless a whole agent is trained
         self._methods: dict[type, Callable[[Any], Observation]] = {
             Load: self._load,
             Use: self._take_answers,
             Train: trainer.train,
             Resume: trainer.resume,
-            Act: trainer.act,
             OwnFiles: lambda request: own_files.use(request, course, self._student_files),
             RunExperiment: run_experiment,
             TrainAgent: self._train_agent,
-            Ask: self._ask_agent,
+            Ask: lambda request: self._ask_agent(request),
             DigestAnswer: lambda request: digests.of_answer(request.task, self.answer_to(request.task)),
         }
 
@@ -118,13 +117,10 @@ class Handler:
 
     def _train_agent(self, request: TrainAgent) -> Observation:
         agent = importlib.import_module("grader.worker.agent")  # only now, since other tasks may need no Gymnasium
-        self._learner = agent.Learner(self.answer_to(request.task), request, self._call_judge, self._student_files)
-        report: Observation = self._learner.report
+        learner = agent.Learner(self.answer_to(request.task), request, self._call_judge, self._student_files)
+        self._ask_agent = learner.answer
+        report: Observation = learner.report
         return report
-
-    def _ask_agent(self, request: Ask) -> Observation:
-        seen: Observation = self._learner.answer(request)
-        return seen
 
     def _call_judge(self, call: EnvReset | EnvStep) -> Stepped | Refused:
         assert self._requests

@@ -9,8 +9,9 @@ import numpy as np
 
 from grader import agents
 from grader.experiments import Plot
+from grader.formats.episodes import Ask
 from grader.formats.lab import RunExperiment
-from grader.formats.protocol import Act, Resume, Train
+from grader.formats.protocol import Resume, Train
 from grader.text import unknown
 from grader.values import Array, Observation
 from grader.worker.pausing import OnProgress, Pausable
@@ -65,8 +66,8 @@ class Trainer:
             **{f"weights:{name}": Array.of(array) for name, array in self._model.weights().items()},
         }
 
-    def act(self, request: Act) -> Observation:
-        return {"scores": Array.of(self._model.scores(request.observations.numpy()))}
+    def answer(self, request: Ask) -> Observation:
+        return {"result": Array.of(self._model.scores(request.observations.numpy()))}
 
 
 def run_experiment(request: RunExperiment) -> Observation:

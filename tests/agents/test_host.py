@@ -7,8 +7,8 @@ import pytest
 from grader.authoring.verifying.agent_calibration import Misses
 from grader.errors import GraderFault
 from grader.formats.episodes import TrainAgent
-from grader.judge.agents.disguise import Disguised
 from grader.judge.agents.host import SPARE_STEPS, Host
+from grader.judge.rewards.disguise import Disguised
 from grader.worker.environment import RemoteEnv, WorldRefused
 
 

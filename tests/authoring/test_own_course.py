@@ -9,7 +9,7 @@ import pytest
 from grader.authoring.bundling import data_and_packages
 from grader.authoring.bundling.assembly import assemble
 from grader.authoring.records.recorder import Recorder
-from grader.authoring.sources.course import Course
+from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.verifying import review
 from grader.errors import Refusal
 from grader.formats.manifest import Manifest
@@ -219,3 +219,20 @@ def test_a_chapter_is_no_part_of_a_name_and_any_other_folder_is_a_package(tmp_pa
 def test_a_slip_in_the_chapters_is_refused(tmp_path, file, said):
     with pytest.raises(Refusal, match=said):
         bundle_of(with_f(tmp_path, files={"course.toml": "chapters = ['one']", file: ""}))
+
+
+@pytest.mark.parametrize("is_in_the_course", [True, False])
+@pytest.mark.parametrize(
+    ("agent", "said"),
+    [
+        ("dqn_from_scratch", 'names the task, as in agent = "train_dqn"'),
+        ("zzz", "no agent named 'zzz'.*train_dqn"),
+        ("batch", "batch.py is not an agent: it has no SETTINGS, build and train|no agent named 'batch'"),
+    ],
+)
+def test_a_reward_that_names_no_agent_is_told_what_would_do(tmp_path, is_in_the_course, agent, said):
+    manifest = f"[tasks]\ntrain_dqn = 1\n[rewards]\npole = {{agent = '{agent}', points = 1, threshold = 0}}"
+    path = "assignments/a/assignment.toml" if is_in_the_course else "week.toml"
+    write(tmp_path, {"reference/README.md": "", "assignments/README.md": "", path: manifest})
+    with pytest.raises(Refusal, match=said):
+        assemble(Course(tmp_path), Assignment.read(tmp_path / path), "secret")

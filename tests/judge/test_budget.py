@@ -6,8 +6,8 @@ from grader.formats import bundle as bundles
 from grader.formats.result import TaskResult, unfinished
 from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
-from grader.judge.rewards.attempts import Trainings
-from grader.judge.rewards.training import Measurement
+from grader.judge.rewards.attempts import Attempts
+from grader.judge.rewards.measuring import Measurement
 from grader.judge.time_budget import Timesheet
 from grader.platforms import gradescope
 from support import TABULAR
@@ -52,7 +52,7 @@ def test_a_training_that_finished_ahead_still_runs_out_in_its_turn(generated, mo
         agent._new_worker.keywords["budget"].spend(100)
         return Measurement(100, 0, [])
 
-    monkeypatch.setattr(Trainings, "attempt", attempt)
+    monkeypatch.setattr(Attempts, "attempt", attempt)
     work = of_sources({"work": "\n".join(map(definition, TABULAR))})
     with Judge(bundles.read_public(generated("tabular") / "handout")) as judge:
         for jobs in (1, 6):
@@ -72,7 +72,7 @@ def test_of_two_different_settings_the_lower_counts(generated, monkeypatch):
         is_small = '"batch_size": 16' in agent._new_worker.args[1]["tuned_settings"]
         return Measurement(-100 if is_small else 100, 0, [])
 
-    monkeypatch.setattr(Trainings, "attempt", attempt)
+    monkeypatch.setattr(Attempts, "attempt", attempt)
     starter = definition("tuned_settings").replace("def tuned_settings", "def base")
     small, large = (f"{starter}\ndef tuned_settings():\n    return base() | {{'batch_size': {n}}}\n" for n in (16, 64))
     with Judge(bundles.read_private(generated("tuning") / "autograder")) as judge:

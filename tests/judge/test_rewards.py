@@ -11,8 +11,8 @@ from grader.formats.records import Suite
 from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
 from grader.judge.rewards import attempts as rewards
-from grader.judge.rewards.training import Measurement, measure
-from grader.worlds import catalogue
+from grader.judge.rewards.measuring import Measurement, measure
+from grader.judge.rewards.training import TrainingOrder, train
 from support import grade_path, task
 from synthetic import answer, course, definition, samples
 
@@ -52,11 +52,12 @@ def test_a_training_stops_at_its_threshold_and_one_that_never_gets_there_runs_to
 def test_a_miss_is_retried_on_fresh_seeds(generated, handout, monkeypatch):
     seeds, returns = [], iter([-1.0, -2.0, 0.1])
 
-    def unlucky(worker, train, world, evaluation_seed, *_):
-        seeds.extend([train.settings["seed"], evaluation_seed])
-        return Measurement(next(returns), 0, [])
+    def unlucky(order, evaluation_seed, enough):
+        seeds.extend([order.changes["seed"], evaluation_seed])
+        return None, Measurement(next(returns), 0, [])
 
-    monkeypatch.setattr(rewards, "measure", unlucky)
+    monkeypatch.setattr(rewards, "train", lambda bundle, worker, order: order)
+    monkeypatch.setattr(rewards, "measure_once_done", unlucky)
     bundle = bundles.read(generated("tabular") / "autograder/bundle.json")
     reward = grade_path(bundle, handout("tabular", "all"), Options(("reward_sarsa",))).tasks[-1]
     assert (reward.status, reward.attempts, reward.mean_return, len(set(seeds))) == ("passed", 3, 0.1, 6)
@@ -67,14 +68,16 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
     faulty = next(each for each in samples() if each.name == "state_for_next_state_and_terminal_inverted")
     right = course().sources(course().homes)
     with Judge(bundle) as judge:
-        for sources, train in [
-            (right, Train("random_agent", {"steps": 1})),
-            (right, Train("soft_dqn", {"steps": 1})),
-            (right | {"dqn": answer("dqn_target", faulty.body)}, Train("soft_dqn", bundle.rewards[0].changes)),
+        for sources, agent, changes in [
+            (right, "random_agent", {"steps": 1}),
+            (right, "soft_dqn", {"steps": 1}),
+            (right | {"dqn": answer("dqn_target", faulty.body)}, "soft_dqn", bundle.rewards[0].changes),
         ]:
             rules = bundle.agents["soft_dqn"]
             with judge.sit(of_sources(sources)) as sitting, sitting.worker(sitting.runnable(rules)) as worker:
-                measured = measure(worker, train, catalogue.arena(bundle, "ballfind3"), 0, 200, lambda fraction: None)
+                measured = measure(
+                    next(train(bundle, worker, TrainingOrder(agent=agent, changes=changes, seconds=200))), 0
+                )
             assert measured.mean_return < min(reward.threshold for reward in bundle.rewards) - 2
 
 
@@ -93,9 +96,9 @@ def test_every_right_style_runs_in_every_training_loop_that_uses_it():
             work = of_sources({"a": definition(sample.task, sample.body)})
             with judge.sit(work) as sitting, sitting.worker(sitting.runnable([sample.task])) as worker:
                 assert sitting.runnable([sample.task])
-                for train in [each for each in short if sample.task in uses[each.preset or each.agent]]:
-                    outcome = worker.ask(train, 60)
-                    assert outcome.observation, (sample.task, sample.name, train.agent, outcome)
+                for request in [each for each in short if sample.task in uses[each.preset or each.agent]]:
+                    outcome = worker.ask(request, 60)
+                    assert outcome.observation, (sample.task, sample.name, request.agent, outcome)
 
 
 GOOD = {"learn_every": 1, "learning_rate": 0.01, "batch_size": 64, "gamma": 0.98, "tau": 0.3, "memory": 8000}
@@ -107,7 +110,7 @@ def tuned(judge, body):
 
 def test_tuning_needs_only_the_settings_and_ranks_the_mean_of_three_trainings(generated, monkeypatch):
     returns = iter([1.25, 0.2, 0.05])
-    monkeypatch.setattr(rewards.Trainings, "attempt", lambda *_: Measurement(next(returns), 0, []))
+    monkeypatch.setattr(rewards.Attempts, "attempt", lambda *_: Measurement(next(returns), 0, []))
     work = of_sources({"a": definition("tuned_settings")})
     with Judge(bundles.read_private(generated("tuning") / "autograder")) as judge:
         result = judge.grade(work)

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from grader import agents
 from grader.authoring.bundling import worlds
 from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.tasks.agent import AgentTask
@@ -20,7 +21,7 @@ from grader.formats.bundle import AgentReward, WholeAgent
 from grader.formats.manifest import Rung
 from grader.judge.agents import check_modules
 from grader.parts.mistakes import CATALOGUE
-from grader.text import unknown
+from grader.text import listed, unknown
 from grader.worker.forbidding import module_to_preload
 
 STANDARD_PROBE = "grader.worker.agent"
@@ -45,9 +46,28 @@ def of(course: Course, assignment: Assignment) -> dict[str, WholeAgent]:
         if missing := set(task.needs) - rules - found.keys():
             raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
         found[name] = _agent(course, name, task, manifest.tasks[name])
-    if untrainable := rules.intersection(manifest.agents) - set(course.agents):
-        raise Refusal(f"{assignment.path}: a reward names {min(untrainable)} as its agent, but that task is a rule.")
+    for agent in manifest.agents:
+        if agent not in found and (fault := _why_not_an_agent(course, agent, rules, found)):
+            raise Refusal(f"{assignment.path}: {fault}")
     return found
+
+
+def _why_not_an_agent(course: Course, name: str, rules: set[str], whole_agents: dict[str, WholeAgent]) -> str:
+    """Empty if a reward can train the module of this name."""
+    lacking = []
+    if name in course.agents:
+        with course.importable(), course.blame(course.modules[name].path):
+            lacking = agents.lacking(importlib.import_module(name))
+        if not lacking:
+            return ""
+    for task in whole_agents.values():
+        if task.module == name:
+            return f'{name} is the module of an agent task. A reward names the task, as in agent = "{task.id}".'
+    if lacking:
+        return f"{course.modules[name].path} is not an agent: it has no {listed(lacking)}."
+    if name in rules:
+        return f"a reward names {name} as its agent, but that task is a rule."
+    return unknown("agent", name, [*whole_agents, *course.agents])
 
 
 def _agent(course: Course, name: str, declared: AgentTask, points: int) -> WholeAgent:

@@ -208,7 +208,6 @@ def _check_names(course: Course, assignment: Assignment) -> None:
     for kind, names, known in [
         ("task", [*manifest.tasks, *manifest.given], list(course.homes)),
         ("module", manifest.experiments, list(course.modules)),
-        ("agent", manifest.agents, [*course.agents, *(task for task in manifest.tasks if task in manifest.agents)]),
         ("module or data file", not_data, [*course.modules, *files]),
     ]:
         for name in names:

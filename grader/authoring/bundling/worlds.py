@@ -1,6 +1,7 @@
 """The worlds of an assignment: what its bundle must carry for them, and whether they can be made."""
 
 import importlib
+from typing import Any
 
 from grader import agents
 from grader.authoring.sources.course import Assignment, Course
@@ -18,7 +19,9 @@ def used_by(course: Course, assignment: Assignment, included: list[str]) -> dict
     with course.importable():
         for agent in set(course.agents) & set(included) if course.worlds else ():
             with course.blame(course.modules[agent].path):
-                named.add(agents.default_settings(importlib.import_module(agent)).world)
+                module = importlib.import_module(agent)
+                if not agents.lacking(module):  # which is the fault of the manifest that names it
+                    named.add(_default_settings(course, agent).world)
     present = {*included, *(world.module for name, world in course.worlds.items() if name in named)}
     return {
         name: world
@@ -57,7 +60,7 @@ def of_reward(course: Course, assignment: Assignment, agent: str, rung: Rung) ->
     path = course.modules[agent].path
     with course.blame(path):
         module = importlib.import_module(agent)
-        defaults = agents.default_settings(module)
+        defaults = _default_settings(course, agent)
     try:
         settings = agents.changed(defaults, rung.changes)
     except ValueError as error:
@@ -66,3 +69,12 @@ def of_reward(course: Course, assignment: Assignment, agent: str, rung: Rung) ->
     with course.blame(path), catalogue.registered(course.worlds):
         module.build(settings)  # it may not suit this world
     return found
+
+
+def _default_settings(course: Course, agent: str) -> Any:
+    settings = agents.default_settings(importlib.import_module(agent))
+    if not hasattr(settings, "world"):
+        raise Refusal(
+            f"{course.modules[agent].path}: an agent's SETTINGS need a field `world`, which names where it is measured."
+        )
+    return settings

@@ -10,7 +10,7 @@ from grader.authoring.verifying.agent_verification import Sources
 from grader.errors import Refusal
 from grader.formats.bundle import WholeAgent, seed_for
 from grader.handin.reading import of_sources
-from grader.judge import Judge
+from grader.judge import Judge, kinds
 from grader.judge.agents import check_modules
 from grader.judge.agents.examination import AgentCheck, AgentExamination
 from grader.judge.agents.finding import Finding
@@ -105,7 +105,8 @@ def count_misses(
                 raise Refusal(f"The style {style} has no {task.id} that can run.")
             misses[style] = Misses([])
             own_seeds = [seed_for(style, each) for each in range(seeds)]
-            for diagnosis in pool.map(partial(diagnose, AgentExamination(sitting, task)), own_seeds):
+            examination = kinds.examinations(sitting).of(task.id, AgentExamination)
+            for diagnosis in pool.map(partial(diagnose, examination), own_seeds):
                 misses[style].diagnoses.append(diagnosis)
                 on_progress(f"{task.id}'s diagnosis", (number + misses[style].seeds / seeds) / len(styles))
     return misses

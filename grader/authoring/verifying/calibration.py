@@ -18,7 +18,7 @@ from grader.judge.examination import Shortfall
 from grader.judge.options import OnProgress, processors
 from grader.judge.rewards.attempts import ATTEMPTS
 from grader.judge.rewards.examination import RewardExamination
-from grader.judge.rewards.training import Measurement
+from grader.judge.rewards.measuring import Measurement
 from grader.judge.rules.explanation import of_failure
 from grader.judge.worker import Stopped
 
@@ -41,7 +41,7 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
             for measurement in _measure(judge, reward, answers, seeds):
                 runs.append(measurement)
                 on_progress(reward.id, len(runs) / seeds)
-    return remarks + [_finding(reward, measured[reward.training]) for reward in bundle.rewards]
+    return remarks + [_of_threshold(reward, measured[reward.training]) for reward in bundle.rewards]
 
 
 def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: int) -> Iterator[Measurement]:
@@ -51,8 +51,7 @@ def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: i
             judge.sit(of_sources(sources), Options(trains_to_the_end=True)) as sitting,
             judge.threads(processors()) as pool,
         ):
-            examination = kinds.examination(sitting, reward.id)
-            assert isinstance(examination, RewardExamination)
+            examination = kinds.examinations(sitting).of(reward.id, RewardExamination)
             try:
                 yield from pool.map(partial(examination.agents[0].attempt, reward), range(first, seeds, len(answers)))
             except (Stopped, Shortfall) as failure:
@@ -73,7 +72,7 @@ def _of_diagnosis(task: str, styles: dict[str, agent_calibration.Misses]) -> Rem
     return Remark(worst <= TOLERATED, "\n        ".join(lines))
 
 
-def _finding(reward: Reward, runs: list[Measurement]) -> Remark:
+def _of_threshold(reward: Reward, runs: list[Measurement]) -> Remark:
     returns = np.array([run.mean_return for run in runs])
     greedy = np.array([run.greedy_return for run in runs])
     misses = int((returns < reward.threshold).sum())

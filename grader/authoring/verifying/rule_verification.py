@@ -77,12 +77,12 @@ class RuleVerifier:
         """Return the public outcome, and note if any secret's differs from it."""
         task = self._rule.id
         with self._judge.sit(of_sources(sources), options) as sitting:
-            examination = kinds.examination(sitting, task)
-            assert isinstance(examination, RuleExamination)
-            public = scored(task, FULL, self._judge.run_checks(sitting, task, hidden=False))
+            examinations = kinds.examinations(sitting)
+            examination = examinations.of(task, RuleExamination)
+            public = scored(task, FULL, self._judge.run_checks(examinations, task, hidden=False))
             hidden = []
             for examination.other_hidden in self._suites:
-                hidden.append(scored(task, FULL, self._judge.run_checks(sitting, task, hidden=True)).score)
+                hidden.append(scored(task, FULL, self._judge.run_checks(examinations, task, hidden=True)).score)
         self._tried += 1
         if others := [score for score in hidden if score != public.score]:
             self._disagreements.append(

@@ -1,1 +1,1 @@
-"""Reward tasks: an agent is trained with the student's rules, then measured in the judge's own world."""
+"""Reward tasks: an agent is trained with the student's code, then measured in the judge's own world."""

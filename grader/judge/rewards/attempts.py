@@ -5,20 +5,28 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from statistics import fmean
+from typing import Any
 
-from grader.formats.bundle import Bundle, Reward
-from grader.formats.protocol import Train
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.formats.bundle import AgentReward, Bundle, Reward
+from grader.judge.agents.examination import shortfall
+from grader.judge.agents.finding import Finding
 from grader.judge.examination import Shortfall
 from grader.judge.options import OnProgress
-from grader.judge.rewards.training import Measurement, measure
+from grader.judge.rewards.measuring import LOOKS, Measurement, measure_once_done
+from grader.judge.rewards.training import Learned, TrainingOrder, train
 from grader.judge.rules import explanation
 from grader.judge.worker import Stopped, Worker
+from grader.parts.mistakes import Stepping
 from grader.worlds import catalogue
 
 ATTEMPTS = 3
+_COMPARED = 32  # observations on which a trained agent is compared with one that had no time to learn
 
 
-class Trainings:
+class Attempts:
     """One agent's trainings, which every threshold on that agent shares."""
 
     def __init__(
@@ -26,23 +34,57 @@ class Trainings:
     ) -> None:
         self._bundle, self._new_worker, self._on_progress = bundle, new_worker, on_progress
         self._lock = threading.Lock()
-        self._stopped: Stopped | None = None
+        self._failure: Stopped | Shortfall | None = None
         self.measurements: list[Measurement] = []
         self.enough: float | None = None  # the return at which a training may stop early
 
     def attempt(self, reward: Reward, number: int) -> Measurement:
-        # The worker learns the training seed, which says nothing about the episodes that it is measured on.
-        train = Train(reward.agent, reward.changes | {"seed": self._bundle.seed("train", reward.agent, number)})
-        evaluation_seed = self._bundle.seed("evaluate", reward.agent, number)
-        on_progress = partial(self._on_progress, reward.agent)
-        arena = catalogue.arena(self._bundle, reward.world)
-        with self._new_worker() as worker:
-            return measure(
-                worker, train, arena, evaluation_seed, self._bundle.training_seconds, on_progress, self.enough
-            )
+        """Raises Stopped or Shortfall."""
+        is_whole_agent = isinstance(reward, AgentReward)
 
-    def attempts(self, reward: Reward) -> list[Measurement]:
-        """The measurements up to the first that reaches the threshold. Raises Stopped."""
+        def seed(purpose: str) -> int:
+            if is_whole_agent:
+                return self._bundle.seed(reward.agent, reward.world, number, purpose)
+            return self._bundle.seed(purpose, reward.agent, number)
+
+        # The worker learns the training seed, which says nothing about the episodes that it is measured on.
+        order = TrainingOrder(
+            agent=reward.agent,
+            changes=reward.changes | {"seed": seed("train") % 2**31 if is_whole_agent else seed("train")},
+            seconds=self._bundle.training_seconds,
+            arena=catalogue.arena(self._bundle, reward.world),
+            world_seed=seed("world"),
+            on_progress=partial(self._on_progress, f"on {reward.world}" if is_whole_agent else reward.agent),
+            pauses=[] if self.enough is None else LOOKS,
+        )
+        with self._new_worker() as worker:
+            agent, measurement = measure_once_done(train(self._bundle, worker, order), seed("evaluate"), self.enough)
+            outputs = _sample_outputs(agent) if is_whole_agent else None
+        if measurement.trained < 1:
+            order.on_progress(1)
+        if outputs is not None:
+            self._require_learning(order, agent.settings["steps"], outputs)
+        return measurement
+
+    def _require_learning(self, order: TrainingOrder, steps: int, outputs: NDArray[Any]) -> None:
+        """A whole agent's loop is the student's, so it could return a fixed controller."""
+        task = self._bundle.agent(order.agent)
+        one_step = TrainingOrder(
+            agent=task.id, changes=order.changes | {"steps": 1}, seconds=task.seconds, arena=order.arena
+        )
+        try:
+            with self._new_worker() as worker:
+                untrained = _sample_outputs(next(train(self._bundle, worker, one_step)))
+        except (Shortfall, Stopped):  # a right agent need not cope with so few steps
+            return
+        if np.array_equal(outputs, untrained):
+            evidence = (
+                f"Given 1 step in place of {steps:,}, your function returned an agent with exactly the same outputs."
+            )
+            raise shortfall(task, Finding(evidence, Stepping.NOTHING_LEARNED))
+
+    def until_reached(self, reward: Reward) -> list[Measurement]:
+        """The measurements up to the first that reaches the threshold. Raises Stopped or Shortfall."""
         with self._lock:
             if reward.tuned_by:  # the leaderboard takes the mean of them all
                 self._train_up_to(reward, ATTEMPTS)
@@ -59,16 +101,22 @@ class Trainings:
 
     def _train_up_to(self, reward: Reward, count: int) -> None:
         while len(self.measurements) < count:
-            if self._stopped:
-                raise self._stopped
+            if self._failure:
+                raise self._failure
             try:
                 self.measurements.append(self.attempt(reward, len(self.measurements)))
-            except Stopped as stopped:
-                self._stopped = stopped
+            except (Stopped, Shortfall) as failure:
+                self._failure = failure
                 raise
 
 
-class Training:
+def _sample_outputs(agent: Learned) -> NDArray[Any]:
+    with agent.arena.make() as world:
+        starts = [world.reset(seed=each)[0] for each in range(_COMPARED)]
+    return agent.policy(agent.arena.batch(starts))
+
+
+class RewardEvidence:
     """What a reward check receives as its `training` fixture."""
 
     def __init__(self, reward: Reward, attempts: Callable[[], list[Measurement]]) -> None:

@@ -4,10 +4,10 @@ from concurrent.futures import Executor, Future
 from functools import cached_property, partial
 
 from grader.formats import result
-from grader.formats.bundle import Reward
+from grader.formats.bundle import AgentReward, Reward
 from grader.judge.examination import Examination
-from grader.judge.rewards.attempts import Training, Trainings
-from grader.judge.rewards.training import Measurement
+from grader.judge.rewards.attempts import Attempts, RewardEvidence
+from grader.judge.rewards.measuring import Measurement
 from grader.judge.settings import SettingsExamination
 
 
@@ -20,30 +20,29 @@ class RewardExamination(Examination[Reward]):
         return "from grader.checks import test_reward  # noqa: F401\n"
 
     @cached_property
-    def agents(self) -> list[Trainings]:
-        """One, unless the hand-in has different settings. The thresholds of a ladder share them and their trainings."""
-        rewards = [each for each in self.sitting.examinations.values() if isinstance(each, RewardExamination)]
-        for other in rewards:
-            if other.task.training == self.task.training and "agents" in vars(other):
-                return other.agents
+    def agents(self) -> list[Attempts]:
+        """One, unless the hand-in has different answers. The thresholds of a ladder share them and their trainings."""
+        first = next(each for each in self.sitting.bundle.rewards if each.training == self.task.training)
+        if first.id != self.task.id:
+            return self.examinations.of(first.id, RewardExamination).agents
         return self._new_agents()
 
     @cached_property
-    def _training(self) -> Training:
-        return Training(self.task, self._attempts)
+    def _evidence(self) -> RewardEvidence:
+        return RewardEvidence(self.task, self._attempts)
 
     def begin(self, pool: Executor) -> None:
         self._started = pool.submit(self._worst, self.agents)
 
-    def evidence(self, hidden: bool) -> Training:
-        return self._training
+    def evidence(self, hidden: bool) -> RewardEvidence:
+        return self._evidence
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         outcome.threshold = self.task.threshold
-        if best := self._training.best:
+        if best := self._evidence.best:
             outcome.mean_return, outcome.greedy_return, outcome.curve = best.mean_return, best.greedy_return, best.curve
             outcome.trained = best.trained
-            outcome.attempts = len(self._training.measurements)
+            outcome.attempts = len(self._evidence.measurements)
             if self.task.tuned_by:
                 whole.leaderboard["Mean return"] = min(agent.mean_return for agent in self.agents)
         waits_for = self.sitting.waiting_for(self.task.id) if outcome.status == "blocked" else []
@@ -54,18 +53,23 @@ class RewardExamination(Examination[Reward]):
         __tracebackhide__ = True
         return self._started.result() if self._started else self._worst(self.agents)
 
-    def _worst(self, agents: list[Trainings]) -> list[Measurement]:
+    def _worst(self, agents: list[Attempts]) -> list[Measurement]:
         """Of different answers the lower counts, here as for a rule."""
         __tracebackhide__ = True
-        tried = [agent.attempts(self.task) for agent in agents]
+        tried = [agent.until_reached(self.task) for agent in agents]
         return min(tried, key=lambda measurements: max(each.mean_return for each in measurements))
 
-    def _new_agents(self) -> list[Trainings]:
+    def _new_agents(self) -> list[Attempts]:
         sitting, bundle, tuned_by = self.sitting, self.sitting.bundle, self.task.tuned_by
         budget = sitting.timesheet.account(self.task.id)
+        if isinstance(self.task, AgentReward):
+            return [
+                Attempts(bundle, partial(sitting.worker, [answer], budget=budget), sitting.options.on_progress)
+                for answer in sitting.answers.to(self.task.agent)
+            ]
         if not tuned_by:
             new_worker = partial(sitting.worker, sitting.runnable(self.task.needs), budget=budget)
-            agent = Trainings(bundle, new_worker, sitting.options.on_progress)
+            agent = Attempts(bundle, new_worker, sitting.options.on_progress)
             if not sitting.options.trains_to_the_end:
                 agent.enough = max(each.threshold for each in bundle.rewards if each.training == self.task.training)
             return [agent]
@@ -73,9 +77,9 @@ class RewardExamination(Examination[Reward]):
         # training, and nothing can stretch the budget.
         rules = [task for task in bundle.agents[self.task.agent] if task != tuned_by]
         source = sitting.of_sources(bundle.solutions) if bundle.solutions else sitting
-        settings = sitting.examinations.get(tuned_by) or SettingsExamination(sitting, bundle.rule(tuned_by))
+        settings = self.examinations.of(tuned_by, SettingsExamination)
         new_worker = partial(source.worker, source.runnable(rules), budget=budget)
         return [
-            Trainings(bundle, partial(new_worker, {tuned_by: each}), sitting.options.on_progress)
+            Attempts(bundle, partial(new_worker, {tuned_by: each}), sitting.options.on_progress)
             for each in dict.fromkeys(settings.chosen())
         ]
