@@ -17,10 +17,10 @@ from tests.synthetic import Sample
 BLIND = [f"blind-answers-{number}.toml" for number in (1, 2, 3, 4)]
 NAMED = "named"
 TOLD = "told what its failures have in common"
-EVERYWHERE = "told only that it fails in every case, or in every kind of case"
+COUNTED = "told only in how many cases it fails"
 ONE_CASE = "shown only a failing case"
-_PATTERN = re.compile(r"^It (is wrong|raises) .*(only in|most often|but never|Each wrong number)", re.MULTILINE)
-_ALL_CASES = re.compile(r"^It (is wrong|raises) .*(in all \d+ cases|of every kind)", re.MULTILINE)
+_PATTERN = re.compile(r"^It (is wrong|raises) .*(exactly those|all among|made to test|Each wrong number)", re.MULTILINE)
+_COUNT = re.compile(r"^It (is wrong|raises) .*public cases", re.MULTILINE)
 
 
 def _passes_one_assertion(sample: Sample) -> bool:
@@ -44,7 +44,7 @@ def _feedback(task: TaskResult) -> str:
     feedback = task.feedback()
     if _PATTERN.search(feedback):
         return TOLD
-    return EVERYWHERE if _ALL_CASES.search(feedback) else ONE_CASE
+    return COUNTED if _COUNT.search(feedback) else ONE_CASE
 
 
 def _verdicts(graded: dict[Sample, TaskResult]) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _blind(graded: dict[Sample, TaskResult]) -> Iterator[str]:
     told = Counter(
         _feedback(task) for sample, task in graded.items() if not sample.is_right and task.status == "failed"
     )
-    for kind in (NAMED, TOLD, EVERYWHERE, ONE_CASE):
+    for kind in (NAMED, TOLD, COUNTED, ONE_CASE):
         yield f"of those that fail, {kind}: {told[kind]}"
     for sample, task in graded.items():
         if task.status != ("passed" if sample.is_right else "failed"):

@@ -48,7 +48,7 @@ class Trait(Struct):
 
     words: str  # they complete "where ..."
     cases: bytes | None  # None for a trait that single rows have
-    rows: bytes
+    rows: bytes = b""
     is_stratum: bool = False
 
 
@@ -83,7 +83,9 @@ class Suite(Struct, dict=True):
 
     @cached_property
     def traits(self) -> list[Trait]:
-        return _unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
+        """The author's own, and the strata. Any that a bundle holds after those, the judge reads off the inputs."""
+        traits: list[Trait] = _unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
+        return traits[: max((end for end, trait in enumerate(traits, 1) if trait.is_stratum), default=0)]
 
     @cached_property
     def cases(self) -> list[Case]:

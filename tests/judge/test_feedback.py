@@ -104,15 +104,13 @@ def test_every_sentence_is_true_of_the_answer(judge, rule_named, lines):
 
 def check_pattern(said, cases, failed, shown):
     assert any(case is shown for case in failed) and shown.rows <= min(case.rows for case in failed) + 1
-    if counted := re.search(r" in (?:all|(\d+) of) (\d+) cases", said):
-        assert (int(counted[1] or counted[2]), int(counted[2])) == (len(failed), len(cases))
-    if only := re.search(r"only in (rows|cases) where (.*): (?:all|(\d+) of the) (\d+) of those.* other (\d+)", said):
-        things, words, some, members, others = only.groups()
-        count = len(failed) if things == "cases" else sum(case.wrong_rows.sum() for case in failed)
-        total = len(cases) if things == "cases" else sum(case.rows for case in cases)
-        assert (int(some or members), int(members) + int(others)) == (count, total)
-        if things == "rows" and "truncated is true" in words:
-            assert all(case.batch.truncated.numpy()[case.wrong_rows].all() for case in failed)
+    some, total, of_rows = re.search(r" in (?:all|(\d+) of the) (\d+) (rows of the )?public cases", said).groups()
+    count = sum(case.wrong_rows.sum() for case in failed) if of_rows else len(failed)
+    assert (int(some or total), int(total)) == (count, sum(case.rows if of_rows else 1 for case in cases))
+    if of_rows and "truncated is true" in said:
+        assert all(case.batch.truncated.numpy()[case.wrong_rows].all() for case in failed)
+    others = re.search(r"another way in (\d+) more", said)
+    assert int(others[1] if others else 0) == sum(case.fails for case in cases) - len(failed)
     if direction := re.search(r"Each wrong number is too (high|low)", said):
         errors = np.concatenate([(case.numbers - case.right)[case.wrong_rows] for case in failed])
         assert ((errors > 0) == (direction[1] == "high")).all()
@@ -122,8 +120,9 @@ def check_pattern(said, cases, failed, shown):
     ("values", "said"),
     [
         (VALUES[3], "Each wrong number is 2 times the right one."),
-        (VALUES[4], "only in rows where truncated is true"),
-        (VALUES[5], "does not have 4 columns"),
+        (VALUES[4], "where truncated is true."),
+        (VALUES[5], "is not 4."),
+        (VALUES[0].replace("rewards", "rewards.clamp(-10, 10)"), "where the absolute value of rewards is 10."),
     ],
 )
 def test_an_unknown_mistake_is_told_what_its_failures_share(judge, values, said):
@@ -145,6 +144,17 @@ def test_an_unknown_mistake_is_told_what_its_failures_share(judge, values, said)
         ("dqn_target", "return batch.terminated.float() & batch.truncated", "mask_not_bool"),
         ("dqn_target", "m = F.one_hot(batch.actions)\nreturn (target(batch.states) * m).sum(1)", "one_hot_width"),
         ("dqn_target", "return gamma * [1.0]", None),
+        ("dqn_target", "return gamma * [batch.states.numpy().max(axis=1)]", None),
+        ("dqn_target", "fields = batch._asdict()\nreturn sum(fields.values)", None),
+        ("dqn_target", "return F.one_hot(batch.actions) + torch.ones(99)", "one_hot_width"),
+        ("dqn_target", "m = F.one_hot(batch.actions)\nreturn torch.ones(2) + torch.ones(3)", "shapes_do_not_fit"),
+        ("dqn_target", "return target(batch.states).gather(1, batch.actions[:, None] + 99)", "gather_axis"),
+        ("dqn_target", "return target(batch.states).gather(1, batch.actions[:, None])[0, 5]", None),
+        ("dqn_target", "nn.Linear(1, 1).weight = torch.ones(1, 1)", "tensor_for_parameter"),
+        ("dqn_target", "nn.Linear(1, 1).weight = 0.0", None),
+        ("dqn_target", 'y = gamma + 1\nraise NotImplementedError("dqn_target is not written yet.")', "stub_raise_left"),
+        ("dqn_target", "y = gamma + 1\nraise NotImplementedError", "stub_raise_left"),
+        ("dqn_target", 'y = gamma + 1\nraise NotImplementedError("no images")', None),
         ("glorot_init", "for layer in [nn.Linear(2, 2)]:\n    if layer.bias: pass", "bias_as_condition"),
     ],
 )
@@ -153,6 +163,18 @@ def test_a_torch_slip_is_named_under_the_heading_of_a_crash(judge, name, body, m
     graded = task(judge({"a.py": source}, "deep-q"), name)
     assert (graded.mistake, graded.shortfalls()[0].title) == (mistake, RUNS), graded.feedback()
     assert [check.title for check in graded.checks if not check.hidden].count(RUNS) == 1
+
+
+def test_what_the_probe_never_looked_at_is_not_called_missing(judge):
+    body = "torch.manual_seed(0)\nfor layer in network.modules():\n    if isinstance(layer, nn.Linear):\n"
+    source = "import torch\n" + answer("glorot_init", body + "        nn.init.xavier_uniform_(layer.weight)")
+    said = task(judge({"a.py": source}, "deep-q"), "glorot_init").feedback()
+    assert re.search("yours +the same", said) and not re.search("missing|could not be measured", said), said
+
+
+def test_a_missing_return_is_not_also_blamed_for_a_lost_gradient(judge):
+    graded = task(judge({"a.py": answer("dueling_q", "q = value + advantage")}, "deep-q"), "dueling_q")
+    assert [check.mistake for check in graded.shortfalls()] == ["returns_none"], graded.feedback()
 
 
 def test_the_workers_word_does_not_excuse_a_changed_argument(judge):

@@ -31,6 +31,8 @@ def smallest(failed: list[Compared]) -> Compared:
 
 def of_values(case: Compared, keys: list[str]) -> str:
     """The case, and what is wrong under these keys."""
+    # A probe may stop at the first fault. What it never came to look at tells nothing about the answer.
+    keys = [key for key in keys if key in (case.seen or {})] or keys[:1]
     if keys == ["result"] and (rows := _result_by_rows(case)):
         return _with_prints(rows, case.outcome)
     if steps_of(case.record.case):
@@ -90,7 +92,7 @@ def _inputs(case: Compared) -> str:
 def _result_by_rows(case: Compared) -> str:
     """One table of the inputs and both results, if the result has a row for each row of a batch."""
     right, seen = case.record.expected["result"], (case.seen or {}).get("result")
-    leeway = case.record.leeways.get("result", 0)
+    leeway = case.record.with_guards("result")
     if not (isinstance(right, Array) and isinstance(seen, Array)) or isinstance(leeway, Array):
         return ""
     if not (right.shape == seen.shape and same_kind(right, seen) and right.shape and right.data):
@@ -125,12 +127,12 @@ def _label(case: Compared, key: str) -> str:
 
 
 def _lines(case: Compared, key: str) -> dict[str, str]:
-    right, seen, leeway = case.record.expected[key], (case.seen or {}).get(key), case.record.leeways.get(key, 0)
+    right, seen, leeway = case.record.expected[key], (case.seen or {}).get(key), case.record.with_guards(key)
     if aspect(key) == "untouched" and (change := _change(case, key.partition(": ")[2])):
         return change
     lines = _before(case, key.partition(": ")[2]) if aspect(key) == "afterwards" else {}
     lines["expected"] = display.choices(leeway.numpy()) if isinstance(leeway, Array) else display.described(right)
-    lines["yours"] = display.described(seen)
+    lines["yours"] = "could not be measured" if seen is None else display.described(seen)
     if isinstance(leeway, float) and leeway > 1e-4:
         lines["tolerance"] = f"{leeway:.2g}"
     return lines | _first_difference(right, seen, leeway)

@@ -21,7 +21,10 @@ UNSTEADY = Name(
 )
 NO_RETURN = Name("returns_none", "Your code returns None. Is a `return` missing?")
 WRONG_PARTS = Name("wrong_parts", "Your function does not return as many things as its docstring lists.")
-CHANGED = Name("changes_argument", "Your code changes an argument that it should only read. Look for `+=` or `x[i] =`.")
+CHANGED = Name(
+    "changes_argument",
+    "Your code changes an argument that it should only read. Look for `+=`, `x[i] =`, or a method that works in place.",
+)
 CARRIES_GRADIENT = Name(
     "carries_gradient", "Your result carries a gradient, and should be a constant. Use `torch.no_grad()` or `detach()`."
 )
@@ -30,7 +33,6 @@ NO_GRADIENT = Name(
     "Your result carries no gradient, so nothing could learn from it. Look for `detach`, `no_grad`, `item`, NumPy "
     "or `torch.tensor(...)` on the way to it.",
 )
-OF_FORM = (WRONG_SHAPE, WRONG_TYPE, BROADCAST, NO_RETURN, WRONG_PARTS)  # these say nothing against the numbers
 _BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT}
 
 
@@ -119,12 +121,12 @@ def _slip(case: Compared, key: str) -> Name | None:
     right, seen = case.record.expected[key], observation.get(key)
     if aspect(key) == "untouched":
         return CHANGED if seen == comparison.CHANGED else None
+    if observation.get("result", seen) == "None" and aspect(key) in ("result", "gradient"):
+        return NO_RETURN
     if key == "gradient":
         return _BY_GRADIENT.get(seen) if isinstance(seen, str) else None
     if aspect(key) != "result":
         return None
-    if "None" in (seen, observation.get("result")):
-        return NO_RETURN
     if seen is None:
         return WRONG_PARTS if "result" in observation else None
     if isinstance(right, Array) and isinstance(seen, Array):

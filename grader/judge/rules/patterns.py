@@ -1,119 +1,100 @@
-"""What the failed cases of an answer have in common. Every sentence is a count over the public cases.
-
-A set of cases, or of rows, is a whole number with one bit for each.
-"""
-
-from collections.abc import Iterable
-from typing import NamedTuple
+"""What the failed cases of an answer have in common. Every sentence is a count over the public cases, and says so."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grader.formats.records import Suite
+from grader.judge.rules import input_traits, separation
 from grader.judge.rules.agreement import close, differing_rows
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
-from grader.text import listed
+from grader.judge.rules.input_traits import Flag
 from grader.values import Array
 
-COINCIDENCE = 0.05  # a trait is mentioned only if it is less likely than this that one would fit by chance
-FEWEST_NUMBERS = 12  # for a remark on the direction of the errors
-
-
-class Group(NamedTuple):
-    words: str
-    members: int
-    is_stratum: bool = False
-    is_of_rows: bool = False
+FEWEST_CASES = 6  # for a remark on the direction of the errors. The numbers of one case often err together
 
 
 def in_common(suite: Suite, failed: list[Compared], criterion: Criterion, verb: str) -> str:
     """A few sentences on these cases, in which the answer does what `verb` says, such as "is wrong"."""
-    if not criterion.has_one_answer:
-        return _of_cases(suite, failed, verb)
-    where = _of_rows(suite, failed, criterion.aspects) or _of_cases(suite, failed, verb)
-    return " ".join(filter(None, [where, _direction(failed, criterion.aspects)]))
+    aspects = criterion.aspects if criterion.has_one_answer else ()
+    return " ".join(filter(None, [_where(suite, failed, aspects, verb), _direction(failed, aspects)]))
 
 
-def _mask(places: Iterable[int]) -> int:
-    return sum(1 << place for place in places)
+def _where(suite: Suite, failed: list[Compared], aspects: tuple[str, ...], verb: str) -> str:
+    """The author's traits come first, then the strata, and then what can be read off the inputs."""
+    total = len(suite.records)
+    cases, rows = np.isin(np.arange(total), [case.number for case in failed]), _wrong_rows(suite, failed, aspects)
+    if rows is not None and (found := separation.by_traits(_authored(suite, len(rows), of_rows=True), rows)):
+        return _told(verb, rows, "rows of the public cases", found)
+    if not cases.all():
+        if found := separation.by_traits(_authored(suite, total, of_rows=False), cases):
+            return _told(verb, cases, "public cases", found)
+        if stratum := _failed_stratum(suite, cases):
+            return f'{_count(verb, cases, "public cases")}: those that were made to test "{stratum}".'
+    if rows is not None and (found := separation.by_traits(input_traits.of_rows(suite), rows)):
+        return _told(verb, rows, "rows of the public cases", found)
+    if cases.all():
+        return f"It {verb} in all {total} public cases." if total > 1 else ""
+    if found := separation.by_traits(input_traits.of_cases(suite), cases):
+        return _told(verb, cases, "public cases", found)
+    return f"{_count(verb, cases, 'public cases')}."
 
 
-def _number(mask: bytes) -> int:
-    return int.from_bytes(mask, "little")
+def _count(verb: str, failures: NDArray[np.bool_], things: str) -> str:
+    return f"It {verb} in {failures.sum()} of the {len(failures)} {things}"
 
 
-def _of_cases(suite: Suite, failed: list[Compared], verb: str) -> str:
-    total, failures = len(suite.records), _mask(case.number for case in failed)
-    if len(failed) == total:
-        return f"It {verb} in all {total} cases." if total > 1 else ""
-    groups = [
-        Group(each.words, _number(each.cases), each.is_stratum) for each in suite.traits if each.cases is not None
+def _told(verb: str, failures: NDArray[np.bool_], things: str, found: separation.Separation) -> str:
+    count = _count(verb, failures, things)
+    if (found.holds == failures).all():
+        return f"{count}: exactly those where {found.words}. {found.of_the_rest}".strip()
+    return f"{count}, all among the {found.holds.sum()} where {found.words}."
+
+
+def _bools(mask: bytes, count: int) -> NDArray[np.bool_]:
+    return np.unpackbits(np.frombuffer(mask, np.uint8), count=count, bitorder="little").astype(bool)
+
+
+def _authored(suite: Suite, count: int, of_rows: bool) -> list[Flag]:
+    return [
+        Flag(trait.words, frozenset([trait.words]), _bools(trait.cases or trait.rows, count))
+        for trait in suite.traits
+        if not trait.is_stratum and (trait.cases is None) == of_rows
     ]
-    if only := _narrowest(groups, failures, total):
-        return _only(f"It {verb}", "cases", only, len(failed), total)
-    count = f"It {verb} in {len(failed)} of {total} cases"
-    strata = [group for group in groups if group.is_stratum]
-    strata.sort(key=lambda group: -(group.members & failures).bit_count() / group.members.bit_count())
-    spared = [f"where {group.words}" for group in strata if not group.members & failures]
-    if len(strata) < 2:
-        return f"{count}."
-    if 2 * len(failed) > total:
-        return f"{count}, but never {', nor '.join(spared[:3])}." if spared else f"{count}, of every kind."
-    worst = [
-        f"where {group.words} ({(group.members & failures).bit_count()} of {group.members.bit_count()})"
-        for group in strata[:3]
-        if group.members & failures
-    ]
-    return f"{count}, most often {listed(worst)}."
 
 
-def _of_rows(suite: Suite, failed: list[Compared], aspects: tuple[str, ...]) -> str:
-    """Nothing, unless the fault lies in certain rows and a trait of single rows tells which."""
-    starts = np.cumsum([0, *(record.rows for record in suite.records)]).tolist()
-    failures = 0
-    for case in failed:
-        rows = _wrong_rows(case, aspects)
-        if not rows:
-            return ""
-        failures |= _mask(rows) << starts[case.number]
-    groups = [Group(each.words, _number(each.rows), is_of_rows=each.cases is None) for each in suite.traits]
-    only = _narrowest(groups, failures, starts[-1])
-    return _only("It is wrong", "rows", only, failures.bit_count(), starts[-1]) if only and only.is_of_rows else ""
+def _failed_stratum(suite: Suite, failures: NDArray[np.bool_]) -> str | None:
+    """The stratum whose cases all fail, if no other case does, and if it does not change two things at once.
 
-
-def _wrong_rows(case: Compared, aspects: tuple[str, ...]) -> list[int]:
-    right, seen = case.record.expected.get("result"), (case.seen or {}).get("result")
-    if not (case.record.rows and case.wrong_in(aspects) == ["result"]):
-        return []
-    if not (isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape):
-        return []
-    differs = differing_rows(right, seen, case.record.leeways.get("result", 0))
-    return [row for row, is_wrong in enumerate(differs) if is_wrong]
-
-
-def _narrowest(groups: list[Group], failures: int, total: int) -> Group | None:
-    """The smallest group that holds every failure, narrowed by a second one where that says much more."""
-    count = failures.bit_count()
-
-    def is_telling(size: int, within: int) -> bool:
-        return (size / within) ** count * len(groups) < COINCIDENCE
-
-    holding = [group for group in groups if not failures & ~group.members and group.members.bit_count() < total]
-    telling = [group for group in holding if group.is_stratum or is_telling(group.members.bit_count(), total)]
-    if not telling:
+    Its name tells how its cases were drawn, and may be true of others too. So nothing follows from a stratum that
+    passes, or that is one of several to fail.
+    """
+    strata = {trait.words: _bools(trait.cases or b"", len(failures)) for trait in suite.traits if trait.is_stratum}
+    count = int(failures.sum())
+    if not separation.is_beyond_chance(count, count, len(failures), len(strata)):
         return None
-    first = min(telling, key=lambda group: group.members.bit_count())
-    second = min(holding, key=lambda group: (group.members & first.members).bit_count())
-    both, size = first.members & second.members, first.members.bit_count()
-    if 2 * (both.bit_count() - count) < size - count and is_telling(both.bit_count(), size):
-        return Group(f"{first.words} and {second.words}", both, is_of_rows=first.is_of_rows or second.is_of_rows)
-    return first
+    stratum = next((name for name, members in strata.items() if (members == failures).all()), None)
+    return stratum if stratum and len(_set_apart(suite, failures)) < 2 else None
 
 
-def _only(opening: str, things: str, group: Group, count: int, total: int) -> str:
-    size = group.members.bit_count()
-    share = f"all {size}" if count == size > 1 else f"{count} of the {size}"
-    return f"{opening} only in {things} where {group.words}: {share} of those, and none of the other {total - size}."
+def _set_apart(suite: Suite, failures: NDArray[np.bool_]) -> list[str]:
+    """The arguments that have one value in all the failed cases, and have it in no other."""
+    first = suite.cases[failures.argmax()]
+    return [name for name in first if [case.get(name) == first[name] for case in suite.cases] == failures.tolist()]
+
+
+def _wrong_rows(suite: Suite, failed: list[Compared], aspects: tuple[str, ...]) -> NDArray[np.bool_] | None:
+    """A bool for each row of each case. None unless the fault lies in some rows of a case, and spares others."""
+    rows = [np.zeros(record.rows, bool) for record in suite.records]
+    for case in failed:
+        right, seen = case.record.expected.get("result"), (case.seen or {}).get("result")
+        if not (case.record.rows and case.wrong_in(aspects) == ["result"]):
+            return None
+        if not (isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape and right.data):
+            return None
+        rows[case.number] = differing_rows(right, seen, case.record.with_guards("result"))
+    wrong = [rows[case.number] for case in failed]
+    return np.concatenate(rows) if all(map(np.any, wrong)) and not all(map(np.all, wrong)) else None
 
 
 def _direction(failed: list[Compared], aspects: tuple[str, ...]) -> str:
@@ -122,7 +103,7 @@ def _direction(failed: list[Compared], aspects: tuple[str, ...]) -> str:
     for case in failed:
         for key in case.wrong_in(aspects):
             right, seen = case.record.expected[key], (case.seen or {}).get(key)
-            leeway = case.record.leeways.get(key, 0)
+            leeway = case.record.with_guards(key)
             if not (isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape):
                 return ""
             if isinstance(leeway, Array):
@@ -133,14 +114,15 @@ def _direction(failed: list[Compared], aspects: tuple[str, ...]) -> str:
     ours, theirs = np.array(rights, dtype=float), np.array(wrongs, dtype=float)
     if len(theirs) and not np.isfinite(theirs).any():
         return "Each wrong number is NaN or infinite."
-    if len(ours) < FEWEST_NUMBERS or not np.isfinite(theirs).all():
+    if len(failed) < FEWEST_CASES or not len(theirs) or not np.isfinite(theirs).all():
         return ""
     if not theirs.any():
         return "Each wrong number is 0."
     with np.errstate(all="ignore"):
         ratios = theirs / ours
-        if np.isfinite(ratios).all() and np.allclose(ratios, ratios[0], rtol=1e-3, atol=0):
-            return f"Each wrong number is {ratios[0]:.3g} times the right one."
+    is_one_ratio = np.isfinite(ratios).all() and np.allclose(ratios, ratios[0], rtol=1e-3, atol=0)
+    if is_one_ratio and abs(ratios[0] - 1) > 0.01:  # any small errors would fit a ratio that is nearer to 1
+        return f"Each wrong number is {ratios[0]:.3g} times the right one."
     if (theirs > ours).all() or (theirs < ours).all():
         return f"Each wrong number is too {'high' if theirs[0] > ours[0] else 'low'}."
     return ""

@@ -43,16 +43,22 @@ def _explained(trial: ProbedAnswer, criterion: Criterion, failed: list[Compared]
         )
         return _shortfall(shown.outcome, message, name, may_quote=False)
     parts = []
-    if not is_known and not shown.outcome.ended and name not in naming.OF_FORM:
-        verb = "raises this error" if shown.seen is None else "is wrong"
-        parts.append(patterns.in_common(trial.rule.public, alike, criterion, verb))
+    if not is_known and not shown.outcome.ended:
+        parts.append(_extent(trial.rule.public, criterion, alike, len(failed) - len(alike)))
     case = explanation.of_failure(shown, shown.outcome) if shown.seen is None else criterion.explain(shown)
-    parts.append(f"The smallest of the cases that fail:\n{case}" if len(alike) > 1 else case)
+    parts.append(f"The smallest case that shows this:\n{case}" if len(alike) > 1 else case)
     if unchecked := trial.unchecked_helpers():
         parts.append(f"It calls {listed(unchecked)}, which this run did not check. The fault may be there.")
     again = f"grade check --task {trial.rule.id} --debug {shown.number + 1}"
     parts.append(f"To step through this case, in a terminal: {again}")
     return _shortfall(shown.outcome, "\n\n".join(filter(None, parts)), name, may_quote=True)
+
+
+def _extent(suite: Suite, criterion: Criterion, alike: list[Compared], others: int) -> str:
+    """Where the fault shows. `others` counts the cases that fail, but not in this way."""
+    verb = "raises this error" if alike[0].seen is None else "is wrong"
+    where = patterns.in_common(suite, alike, criterion, verb)
+    return f"{where} It fails in another way in {others} more." if others else where
 
 
 def _name_for(

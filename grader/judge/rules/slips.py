@@ -29,13 +29,15 @@ _PAIR = (
 )
 _PAIR_AS_SEQUENCE = "multiply sequence by non-int|only integer tensors of a single element|concatenate tuple|'tuple'"
 _NO_FIT = "must match the size of tensor|could not be broadcast together|doesn't match the broadcast shape"
+_ONE_HOT = r"one_hot\((?:[^(),]|\([^()]*\))*\)"  # with one argument
+_ONE_HOT_IN_THE_LAST_LINE = rf"{_ONE_HOT}.*$|\b(\w+) *=.*{_ONE_HOT}(?s:.*)\n.*\b\1\b.*$"  # itself, or by its variable
 
 # The first that fits is taken, so the more particular come first.
 _SLIPS = [
     Slip(
         "stub_raise_left",
-        "The stub's `raise NotImplementedError` is still reached. Delete that line.",
-        r"^NotImplementedError",
+        "Your code reaches a `raise NotImplementedError`. If that line is left from the stub, delete it.",
+        r"^NotImplementedError: (.* is not written yet\.)?$",
         line=r"\braise\b",
     ),
     Slip(*MISSING_IMPORT, r"^ModuleNotFoundError"),
@@ -47,13 +49,14 @@ _SLIPS = [
     Slip("forbidden_call", "This task is to be written without that library call.", r"^Forbidden: "),
     Slip("max_without_values", _PAIR, r"torch\.return_types\.(max|min)\b"),
     Slip("max_without_values", _PAIR, _PAIR_AS_SEQUENCE, types=r"torch\.return_types\.(max|min)\b"),
-    Slip("max_without_values", _PAIR, _PAIR_AS_SEQUENCE, line=r"\.(max|min)\((?!\))(?!.*(\.values|\[0\]))"),
+    Slip("max_without_values", _PAIR, _PAIR_AS_SEQUENCE, line=r"\.(max|min)\((?!\)|axis)(?!.*(\.values|\[0\]))"),
     Slip(
         "values_of_a_tensor",
         "You take `.values` or `.indices` of a plain tensor, which gives a method. Only `max` and `min` along a "
         "dimension return that pair; `amax`, `argmax` and `max()` give the tensor itself.",
         r"builtin_function_or_method",
         line=r"\.(values|indices)\b(?!\()",
+        types=r"^(?!.*dict)",
     ),
     Slip(
         "gather_shape",
@@ -63,9 +66,9 @@ _SLIPS = [
     ),
     Slip(
         "gather_axis",
-        "The index does not fit the tensor that you `gather` from. To pick one entry from each row of [B, A], "
+        "`gather` cannot use the axis and the index that you give it. To pick one entry from each row of [B, A], "
         "gather along `dim=1`, with an index of shape [B, 1] that holds action numbers.",
-        r"out of bounds for dimension|Size does not match at dimension|argument 'dim'",
+        r"^RuntimeError.*(out of bounds for dimension|Size does not match at dimension)|gather\(\).*argument 'dim'",
         line=r"\bgather\(",
     ),
     Slip(
@@ -107,15 +110,15 @@ _SLIPS = [
     ),
     Slip(
         "one_hot_width",
-        "Two shapes do not fit, and you call `one_hot` without `num_classes`. It is then only as wide as the "
+        "Two shapes do not fit on a line that uses `one_hot` without `num_classes`. It is then only as wide as the "
         "largest index that happens to be in the batch.",
         f"{_NO_FIT}|shape of the mask|does not broadcast|cannot be multiplied",
-        code=r"one_hot\(([^(),]|\([^()]*\))*\)",
+        code=_ONE_HOT_IN_THE_LAST_LINE,
     ),
     Slip(
         "shapes_do_not_fit",
         "You combine two things whose shapes do not fit. Print both shapes on that line: shapes are lined up "
-        "from the right, so one value for each row of [B, A] must be [B, 1].",
+        "from the right. For example, [B, 1] fits [B, A], where [B] does not.",
         _NO_FIT,
     ),
     Slip(
@@ -131,15 +134,15 @@ _SLIPS = [
     ),
     Slip(
         "many_values_as_one",
-        "You turn a tensor of several values into one Python number, with `item`, `float`, `int` or a function "
-        "of `math`. Keep it a tensor, or pick out one entry first.",
+        "A tensor is used as one Python number, but does not hold exactly one. `item`, `float`, `int` and `math` "
+        "need one, and so does `torch.tensor` of each tensor in a list. Keep it a tensor, or pick out one entry.",
         r"elements cannot be converted to Scalar|only one element tensors can be converted",
     ),
     Slip(
         "tensor_for_parameter",
         "You assign a plain tensor to a layer's parameter. Write into the parameter that is there, with `copy_` "
         "inside `torch.no_grad()`.",
-        r"cannot assign '[\w.]+' as parameter",
+        r"cannot assign 'torch\.\w*Tensor' as parameter",
     ),
 ]
 
