@@ -123,8 +123,8 @@ _SLIPS = [
     ),
     Slip(
         "autograd_on",
-        "You change a tensor in place while autograd is recording it. If this is no step of learning, do it "
-        "inside `with torch.no_grad():`.",
+        "You change a tensor in place while autograd is recording it. Build a new tensor or, if the task is to "
+        "change this one, do that inside `with torch.no_grad():`.",
         r"leaf Variable that requires grad is being used in an in-place",
     ),
     Slip(
