@@ -163,6 +163,20 @@ def from_moodle(members, in_groups, is_flat=False):
     return {"class": zipped(files), "book.csv": table(rows if in_groups else [row[:4] + row[5:] for row in rows])}
 
 
+def moodle_worksheet(days_late, extended=()):
+    """Of students 11 to 13, by how late each handed in, or None if they did not, and by their days of extension."""
+    rows = [["Identifier", "Full name", "Email address", "Status", "Grade", "Maximum Grade", "Grade can be changed"]]
+    rows[0] += ["Last modified (submission)", "Last modified (grade)", "Feedback comments"]
+    for student, days in days_late.items():
+        name = f"Student {'ABC'[int(student) - 11]}"
+        member = Member(int(student), name, 0, 0, "", days or 0, dict(extended).get(student, 0), 0)
+        status, came = _moodle_status(member), _in_moodle(member.submitted)
+        if days is None:
+            status, came = status.replace("Submitted for grading", "No submission"), "-"
+        rows.append([f"Participant {student}", name, member.email, status, "", "100.00", "Yes", came, "-", ""])
+    return table(rows)
+
+
 def from_gradescope(members):
     files, listing = {}, {}
     for team in teams(members):

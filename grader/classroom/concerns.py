@@ -33,11 +33,6 @@ def about_result(result: Result) -> list[Concern]:
     statuses = {task.status for task in result.tasks} - {"blocked", "skipped"}
     if statuses == {"not_started"} and not found:
         found.append(Concern("It is an untouched handout: no task was started.", "Ask whether the wrong file went in."))
-    is_short = any(task.went_wrong for task in result.tasks)
-    if is_short and result.release and result.handout_release not in ("", result.release):
-        cause = f"Its files are marked as release {result.handout_release}, and this handout is {result.release}."
-        step = "If a correction cost it points, give an override, or use `grade regrade --keep-higher`."
-        found.append(Concern(cause, step, asks_for_a_score=True))
     for limit in dict.fromkeys(limit for task in result.tasks for limit in task.limits):
         stopped = listed(task.id for task in result.tasks if limit in task.limits)
         step = _TO_RAISE.get(limit, "Read the code.")

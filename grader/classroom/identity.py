@@ -55,13 +55,13 @@ def loosely(text: str) -> str:
     return whole[1] if whole else text
 
 
+def letters_of(name: str) -> str:
+    """The same for "Aster, Ann", "Ann Aster" and Canvas's "asterann"."""
+    return "".join(sorted(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())))
+
+
 def same_name(one: str, other: str) -> bool:
-    """Whether these have the same letters, as "Aster, Ann", "Ann Aster" and Canvas's "asterann" do."""
-
-    def letters(name: str) -> list[str]:
-        return sorted(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-    return bool(letters(one)) and letters(one) == letters(other)
+    return bool(letters_of(one)) and letters_of(one) == letters_of(other)
 
 
 class Roster:

@@ -12,7 +12,7 @@ from grader.classroom.concerns import Concern
 from grader.classroom.downloads import NO_OWNER, canvas
 from grader.classroom.facts import journal, kinds
 from grader.classroom.facts.history import StoredHistory, StoredResult
-from grader.classroom.facts.kinds import BatchRun, Fact, Graded, Received, Terms
+from grader.classroom.facts.kinds import UNKNOWN_WORK, BatchRun, Fact, Graded, Received, Terms
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.grading import canvas_ids
 from grader.classroom.identity import Person, folder_of, loosely
@@ -25,7 +25,6 @@ from grader.formats import lateness, storage
 from grader.formats.bundle import Late, Written
 from grader.formats.result import Result, TaskResult
 
-UNKNOWN_WORK = "unknown"  # stands for the digest of a hand-in, which release 0.1 did not keep
 _ONLY_POINTS = "unknown"  # the isolation of a result that was made up from a row of grades.csv
 _OLD_STORES = ["settled.json", "canvas_names.json", "worksheet.csv"]
 
@@ -111,7 +110,6 @@ def from_second_release(folder: Path, history: StoredHistory) -> None:
         facts.insert(2 if marks.had_group_rows else 1, worksheet)
     for handin in old.handins:
         facts += _of_old_handin(handin, old.download, history)
-    facts += [kinds.WorksheetMatched()] if has_worksheet else []
     facts += [kinds.Agreed(), kinds.KeepHigher(is_on=old.keep_higher), kinds.GradebookRead(names=names.students)]
     for student, seen in settled.overrides_seen.items():
         override = seen.points, seen.is_adjustment, seen.reason

@@ -27,6 +27,11 @@ _worksheet = click.option(
     type=_TABLE,
     help="Moodle's grading worksheet, for groups, times and drafts. Or Canvas's gradebook, for the ids of teams.",
 )
+_source = click.option(
+    "--source",
+    type=click.Choice(["canvas", "moodle", "gradescope", "classroom50", "folder"]),
+    help="Where the download is from, if its names leave that unclear.",
+)
 _MOST_NAMED = 10
 
 
@@ -75,11 +80,7 @@ def _finish(report: "BatchReport", job: "BatchJob") -> None:
 @shared.autograder
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets grades.csv, index.html and students/.")
 @_worksheet
-@click.option(
-    "--source",
-    type=click.Choice(["canvas", "moodle", "gradescope", "classroom50", "folder"]),
-    help="Where the download is from, if its names leave that unclear.",
-)
+@_source
 @shared.rules_only
 @shared.trusted
 @shared.container
@@ -122,13 +123,20 @@ def batch(
 @click.option(
     "--keep-higher/--no-keep-higher",
     default=None,
-    help="Give each hand-in its best result so far. The folder remembers this.",
+    help="Give each hand-in its best result and late rule so far. The folder remembers this.",
 )
 @click.option("--apply", is_flag=True, help="Change the grades. Without it, only show who would gain and lose.")
 @click.option(
     "--only-this-download", is_flag=True, help="Drop anyone who is not in the download, and take its files as they are."
 )
+@click.option(
+    "--restore",
+    metavar="STUDENT",
+    multiple=True,
+    help="Count this student's earlier files, or with --submissions their files in that download.",
+)
 @_worksheet
+@_source
 @shared.trusted
 @shared.container
 @_jobs
@@ -140,7 +148,9 @@ def regrade(
     keep_higher: bool | None,
     apply: bool,
     only_this_download: bool,
+    restore: tuple[str, ...],
     table: Path | None,
+    source: str | None,
     trusted: bool,
     container: bool,
     jobs: int | None,
@@ -152,18 +162,27 @@ def regrade(
     """
     from grader.classroom.commands.batch import again
 
-    job = again(graded, submissions, autograder)
+    if restore and only_this_download:
+        raise click.UsageError("--restore changes only some students, and --only-this-download all. Give one.")
+    job = again(graded, submissions, autograder, restore)
     job.keep_higher, job.preview, job.trusted, job.scheduler = keep_higher, not apply, trusted, scheduler
-    job.only_this_download, job.table = only_this_download, table
+    job.only_this_download, job.table, job.source = only_this_download, table, source or job.source
     report = _grade(job, jobs, container)
     moved = report.published.changes
-    kept = [grade for grade in report.published.graded.grades if grade.kept_over is not None]
+    grades = report.published.graded.grades
     _say_lists(
         {
             "Gained" if apply else "Would gain": [str(move) for move in moved if move.is_gain],
             "Lost" if apply else "Would lose": [str(move) for move in moved if not move.is_gain],
             "Keep an earlier, higher result": [
-                f"{each.person.label}: the regrade gave {each.kept_over}" for each in kept
+                f"{each.person.label}: the regrade gave the checks {each.kept_over}"
+                for each in grades
+                if each.kept_over is not None
+            ],
+            "Keep an earlier late rule": [
+                f"{each.person.label}: the new late rule takes off {each.timing.kept_over:g}%"
+                for each in grades
+                if each.timing.kept_over
             ],
         }
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli import shared
+from grader.cli import outputs, shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
 from grader.judge.options import Options
@@ -132,6 +132,7 @@ def run(
     """
     from grader.judge.failsafe import grade_for_the_record
 
+    outputs.refuse_to_replace(out / "result.json", outputs.RESULT)
     (out / "result.json").unlink(missing_ok=True)
     bundle = bundles.read_private(autograder)
     save = partial(storage.write_json, out / "result.json")

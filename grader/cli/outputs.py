@@ -1,4 +1,4 @@
-"""The files that a student's commands write. Each replaces only an earlier output of its own kind."""
+"""The files that commands write. Each replaces only an earlier output of its own kind."""
 
 import re
 from pathlib import Path
@@ -18,6 +18,7 @@ class Kind(NamedTuple):
 
 
 JUNIT = Kind("a JUnit report", rb"(<\?xml[^>]*>)?\s*<testsuites?[\s/>]")
+RESULT = Kind("a result that `grade` wrote", rb'\{\s*"format": ?\d+,\s*"assignment": ?"[^"]*",\s*"score":')
 GIF = Kind("a GIF", rb"GIF8[79]a")
 _OF_THE_LAB = {
     ".npz": Kind("a trained agent", rb"PK\x03\x04.*about\.npy"),

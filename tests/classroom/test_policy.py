@@ -11,6 +11,7 @@ import classes
 from classes import LATE, WORK
 from grader.classroom.commands import pools
 from grader.errors import Refusal
+from support import grade
 
 CANVAS = {"class/studenta_11_501_hw.py": WORK[85], "class/studentb_LATE_12_502_hw.py": WORK[50]}
 GRADEBOOK = "Student,ID,Section,Tabular (8)\nPoints Possible,,,100\nStudent A,11,1,\nStudent B,12,1,\n"
@@ -194,3 +195,24 @@ def test_a_scheduler_that_is_not_private_is_refused_before_anything_is_sent(offi
     monkeypatch.setattr("distributed.Client", None)
     office.write(CANVAS)
     assert "not a tls:// address" in office.batch("--scheduler tcp://127.0.0.1:1", code=2)
+
+
+def test_a_typed_extension_that_ends_before_the_due_time_needs_a_person(office):
+    office.write(CANVAS | {"graded/late.toml": LATE})
+    office.write({"graded/extensions.csv": "student,due,submitted\n11,2026-03-04,2027-03-01 10:00"})
+    assert "before the usual due time" in office.batch() and office.scores()["11"] == "0"
+
+
+@pytest.mark.parametrize("mine", ['{"format": 1, "accuracy": 0.9}', '{"score": 3}', "notes"])
+def test_grade_run_replaces_no_result_but_its_own(office, mine):
+    office.write({"hw.py": WORK[50], "out/result.json": mine})
+    assert "would be overwritten" in office.grade("run hw.py --autograder autograder --out out", code=2)
+    assert (office.path / "out/result.json").read_text() == mine
+
+
+def test_grade_run_replaces_an_earlier_result(office):
+    office.write({"class/a.py": WORK[85], "hw.py": WORK[50]})
+    office.batch()
+    office.write({"out/result.json": (office.path / "graded/students/a/result.json").read_bytes()})
+    assert grade("run", "hw.py", "--autograder", "autograder", "--out", "out", "--rules-only").returncode == 0
+    assert json.loads((office.path / "out/result.json").read_text())["score"] == 50

@@ -92,3 +92,56 @@ def test_an_override_that_was_set_on_another_result_is_flagged_until_it_is_rewor
     assert corrected.scores()["b"] == "90" and not corrected.rows()["c"]["note"]
     corrected.write({"graded/overrides.csv": "student,score,reason\nb,+20,our mistake; it stands"})
     assert "Its override" not in corrected.batch()
+
+
+@pytest.fixture
+def stricter(office):
+    """`a` was a day late at 10% a day. Now the manifest's due time is a day earlier, at 20% a day."""
+    office.write({"class/a.py": WORK[85], "graded/extensions.csv": "student,due,submitted\na,,2027-03-02 10:00Z"})
+    office.correct(due=datetime.fromisoformat("2027-03-01T23:59:00+00:00"), late=Late(percent_per_day=10))
+    office.batch()
+    office.correct(due=datetime.fromisoformat("2027-02-28T23:59:00+00:00"), late=Late(percent_per_day=20))
+    return office
+
+
+def test_keep_higher_keeps_the_late_rule_under_which_the_files_were_graded(stricter):
+    said = stricter.grade("regrade graded --keep-higher --apply")
+    assert "No score moves" in said and "a: the new late rule takes off 40%" in said
+    assert stricter.scores() == {"a": "76.5"} and "would take off 40%" in stricter.page("a")
+    stricter.write({"class/b.py": WORK[50]})
+    stricter.write({"graded/extensions.csv": "student,due,submitted\na,,2027-03-02 10:00Z\nb,,2027-03-02 10:00Z"})
+    stricter.batch()
+    assert stricter.scores() == {"a": "76.5", "b": "30"}
+    assert "a: 76.5 -> 51" in stricter.grade("regrade graded --no-keep-higher --apply")
+
+
+def test_a_refused_batch_leaves_no_fact_and_names_the_regrade_that_goes_on(stricter):
+    shutil.move("autograder", "second")
+    before = shown_files(stricter)
+    said = stricter.grade("batch class --autograder second --out graded", code=2)
+    assert shown_files(stricter) == before
+    assert "Lost (1):\n  a: 76.5 -> 51" in stricter.grade(" ".join(said.split("`")[1].split()[1:]) + " --apply")
+
+
+def test_an_older_release_needs_a_person_only_if_the_correction_may_have_cost_points(office):
+    def release(name, scores):
+        def change(result):
+            result.release, result.handout_release = name, "first"
+            result.tasks[0].status = "failed"
+            result.score = scores.get(result.score, result.score)
+
+        office.on_result = change
+        office.correct()
+
+    def notes():
+        return {student: row["note"] for student, row in office.rows().items() if "release" in row["note"]}
+
+    release("first", {})
+    office.write({"class/a.py": WORK[85], "class/b.py": WORK[50], "class/c.py": WORK[25]})
+    office.batch()
+    release("second", {85: 60, 50: 70})
+    office.write({"class/d.py": WORK[25]})
+    office.grade("regrade graded --apply")
+    assert list(notes()) == ["a", "d"] and "--keep-higher" in notes()["a"] and "--keep-higher" not in notes()["d"]
+    office.grade("regrade graded --keep-higher --apply")
+    assert list(notes()) == ["d"] and "--keep-higher" not in notes()["d"]

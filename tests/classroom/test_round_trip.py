@@ -104,3 +104,15 @@ def test_gradescope(office):
     office.grade("feedback graded --out feedback.zip")
     pages = classes.unzipped(office.path / "feedback.zip")
     assert_each_reads_only_their_own({int(name[:-5]) - 1: text for name, text in pages.items()}, members)
+
+
+@pytest.mark.parametrize(
+    "own", [{"overrides.csv": "student,score,reason\n11,+5,neat"}, {"extensions.csv": "student,due\n11,2027-03-04"}]
+)
+def test_the_uploader_of_a_canvas_group_is_listed_if_their_page_leaves_something_out(office, own):
+    office.write({"class/red_11_501_hw.py": classes.WORK[50], "graded/groups.csv": "student,same_as\n12,11"})
+    office.write({"graded/late.toml": LATE})
+    office.batch()
+    assert "11 red" not in office.grade("feedback graded --out plain.zip")
+    office.write({f"graded/{name}": text for name, text in own.items()})
+    assert "so tell them of those (1):\n  11 red" in office.grade("feedback graded --out back.zip")

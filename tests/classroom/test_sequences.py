@@ -1,4 +1,4 @@
-"""Random sequences of commands, edits and kills on one graded folder, against a model of what each grade should be.
+"""Random sequences of commands, edits, worksheets and kills on one graded folder, against a model of each grade.
 
 `RLGRADE_SEQUENCES=2000 pytest tests/classroom/test_sequences.py --timeout 0` runs many, from a fresh seed.
 """
@@ -8,7 +8,7 @@ import csv
 import os
 import random
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import msgspec
@@ -16,7 +16,14 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 import classes
 from grader.classroom.folder import GradedFolder
@@ -42,6 +49,50 @@ def checks_give(version, work, rules_only):
     return random.Random(f"{version} {work[0]}").choice([0, 10, 20, RULE]) + (0 if rules_only else REWARD)
 
 
+class Times:
+    """When each hand-in came, in days after the due time. A worksheet is each student's day, and their extension."""
+
+    def __init__(self):
+        self.sheets, self.is_agreed, self.in_moodle = [], False, defaultdict(dict)
+        self.typed, self.typed_for = {}, {}
+
+    def take(self, sheet, is_agreed):
+        """False if it is set aside as older."""
+        if self.sheets and not is_agreed:
+            (days, extended), (known, known_extended) = sheet, self.sheets[-1]
+            moves = [days.get(student, -1) - known.get(student, -1) for student in STUDENTS]
+            is_older = sheet in self.sheets or (min(moves) < 0 and extended.keys() <= known_extended.keys())
+            if max(moves) <= 0 and is_older:
+                return sheet == self.sheets[-1]
+        self.sheets.append(sheet)
+        self.is_agreed = is_agreed
+        return True
+
+    def tie_worksheet(self, works, passed_over):
+        for student, day in self.sheets[-1][0].items() if self.sheets else []:
+            own = self.in_moodle[student]
+            if student in works and all(day != each if self.is_agreed else day > each for each in own.values()):
+                if student in passed_over and passed_over[student] not in own:
+                    own[passed_over[student]] = day
+                elif self.is_agreed or works[student] not in own:
+                    own[works[student]] = day
+
+    def tie_typed(self, works):
+        for student, work in works.items():
+            if self.typed_for.get(student, [None])[0] != self.typed.get(student):
+                self.typed_for[student] = self.typed.get(student), work if student in self.typed else None
+
+    def came(self, student, work):
+        day, its_work = self.typed_for.get(student, (None, None))
+        if student in self.typed and (self.typed[student] != day or work == its_work):
+            return self.typed[student]
+        return self.in_moodle[student].get(work)
+
+    def days_late(self, student, work):
+        extension = self.sheets[-1][1].get(student, 0) if self.sheets else 0
+        return max((self.came(student, work) or 0) - extension, 0)
+
+
 class Model:
     """What the documents promise, with no files."""
 
@@ -52,7 +103,8 @@ class Model:
         )  # every score of each (student, work, whether it is partial, points of the question)
         self.floor = {}  # the score below which each of those falls only by agreement
         self.keep_higher = False
-        self.marks, self.overrides, self.days_late, self.slip_days = {}, {}, {}, {}
+        self.marks, self.overrides, self.slip_days = {}, {}, {}
+        self.times, self.previous, self.restored = Times(), {}, set()
         self.code_marks = {}
         self.worth, self.items = WRITTEN, [3, -1]
 
@@ -60,20 +112,58 @@ class Model:
         is_partial = not self.scores[student, self.work[student], False, self.worth]
         return student, self.work[student], is_partial, self.worth
 
-    def batch(self, place, download, version, rules_only, is_agreed):
+    def with_worksheet(self, sheet, is_agreed=False):
+        new = copy.deepcopy(self)
+        if sheet:
+            new.times.take(sheet, is_agreed)
+        new.times.tie_worksheet(new.work, {})
+        return new
+
+    def lowered_by(self, sheet):
+        """The students whose hand-in has a time, and who would lose by this worksheet."""
+        new = self.with_worksheet(sheet)
+
+        def loses(student):
+            (score, is_final), later = self.score(student), new.score(student)[0]
+            return later < score if is_final else new.days_charged(student) > self.days_charged(student)
+
+        timed = [student for student, work in self.work.items() if self.times.came(student, work) is not None]
+        return set(filter(loses, timed)) if self.times.sheets else set()
+
+    def receive(self, student, work):
+        self.replaced[student].add(self.work[student])
+        self.floor = {key: floor for key, floor in self.floor.items() if key[0] != student}
+        self.previous[student], self.work[student] = self.work[student], work
+        self.restored.discard(student)
+
+    def batch(self, place, download, version, rules_only, agreed, sheet=None, restored=None):
+        """`agreed` are the students whose lower results a person accepts."""
+        times, timed = self.times, self.with_worksheet(sheet, bool(agreed)).times
+        for student, work in self.work.items() if timed.sheets else []:
+            if work not in timed.in_moodle[student] and times.typed_for.get(student, (0, 0))[1] != work:
+                times.tie_typed({student: work})  # it was waiting for a time
+        is_taken, passed_over = sheet and times.take(sheet, bool(agreed)), {}
+        if restored and restored not in self.restored:
+            self.receive(restored, self.previous[restored])
+            self.restored.add(restored)
         for student, work in download.items():
             if student in self.work and work != self.work[student]:
-                is_outdated = work in self.replaced[student] and place != self.came_from[student]
-                if is_outdated or (rules_only and not self.key(student)[2]):
+                is_elsewhere = place != self.came_from[student] or student in self.restored
+                if (work in self.replaced[student] and is_elsewhere) or (rules_only and not self.key(student)[2]):
+                    passed_over[student] = work
                     continue
-                self.replaced[student].add(self.work[student])
-                self.floor = {key: floor for key, floor in self.floor.items() if key[0] != student}
+                self.receive(student, work)
             self.work[student], self.came_from[student] = work, place
+        times.tie_worksheet(self.work, passed_over if is_taken else {})
+        times.tie_typed(self.work)
         for student, work in self.work.items():
             if not rules_only or self.key(student)[2]:
                 score, key = checks_give(version, work, rules_only), (student, work, rules_only, self.worth)
                 self.scores[key].append(score)
-                self.floor[key] = score if is_agreed else max(score, self.floor.get(key, 0))
+                self.floor[key] = score if student in agreed else max(score, self.floor.get(key, 0))
+
+    def days_charged(self, student):
+        return max(self.times.days_late(student, self.work[student]) - self.slip_days.get(student, 0), 0)
 
     def checks(self, student):
         key = self.key(student)
@@ -122,7 +212,7 @@ class Model:
             return float(override), True
         if raw is None:
             return None, False
-        days = max(self.days_late.get(student, 0) - self.slip_days.get(student, 0), 0)
+        days = self.days_charged(student)
         return min(max(raw * (10 - days) / 10 + float(override), 0), MAXIMUM), not self.key(student)[2]
 
     def finals(self):
@@ -134,8 +224,8 @@ class Model:
 
     def spend(self, allowance):
         is_set = {student for student, override in self.overrides.items() if override[0] not in "+-"}
-        worth_it = [student for student in self.days_late if student not in is_set and self.raw(student) != 0]
-        self.slip_days = {student: min(allowance, self.days_late[student]) for student in worth_it}
+        worth_it = [student for student in self.work if student not in is_set and self.raw(student) != 0]
+        self.slip_days = {each: min(allowance, self.times.days_late(each, self.work[each])) for each in worth_it}
 
 
 class Killed(BaseException):
@@ -147,40 +237,58 @@ def rows(path, key="student"):
         return {row[key]: row for row in csv.DictReader(file) if row[key]}
 
 
+def kept_files():
+    """What a refused command must leave as it is. Results are saved as they arrive, and count for nothing yet."""
+    paths = [*Path("graded").glob("[!.]*.*"), *Path("graded").glob("facts/[!.]*"), *Path().glob("graded/*/*/*.html")]
+    return {path: path.read_bytes() for path in [*paths, *Path().glob("term.csv"), *Path().glob("upload.csv")]}
+
+
 works = st.tuples(st.integers(0, 3), st.sampled_from(["", "", "One.", "Two.", UNPLACED]))
 students = st.integers(0, len(STUDENTS) - 1)
 kills = st.none() | st.none() | st.integers(0, 14)  # how many files are written first
+sheets = st.none() | st.just(0) | st.integers(0, 3)  # a fresh worksheet, or how many downloads ago
 
 
 class Office(RuleBasedStateMachine):
     bundle = root = None  # set by the test
     writes_left = None
-    finished = 0
+    seen = Counter()
 
     def __init__(self):
         super().__init__()
         shutil.rmtree(self.root, ignore_errors=True)
-        os.chdir(write(self.root, {"book.csv": GRADEBOOK, "graded/late.toml": classes.LATE}))
+        os.chdir(
+            write(self.root, {"book.csv": GRADEBOOK, "graded/late.toml": classes.LATE + "platform_deducts = false"})
+        )
         self.model, self.downloads, self.last = Model(), defaultdict(dict), "class"
         self.count, self.is_edited, self.has_had_a_full_batch = 0, False, False
         self.facts, self.own_columns = {}, {}
         self.wording, self.tabs = 0, {}
+        self.is_moodle, self.days, self.extended, self.sheets = False, {}, {}, []
         self.correct(0)
 
     def teardown(self):
         os.chdir(self.root.parent)
-        Office.finished += 1
+        Office.seen["sequences"] += 1
 
     def run(self, command, kill=None):
         """None if it was killed."""
+        before = kept_files()
         Office.writes_left = kill
         try:
             done = CliRunner().invoke(main, command.split(), catch_exceptions=False)
         except Killed:
+            self.has_happened = any(path.parent.name == "facts" for path in kept_files().keys() - before)
             return None
         finally:
             Office.writes_left = None
         assert done.exit_code in (0, 2), done.output
+        if done.exit_code:
+            assert kept_files() == before, done.output
+            Office.seen["refusals"] += 1
+        Office.seen["worksheets refused"] += "would lower grades" in done.output
+        Office.seen["worksheets set aside"] += "is older than" in done.output
+        self.has_happened = done.exit_code == 0
         return done
 
     def known(self, number):
@@ -188,21 +296,34 @@ class Office(RuleBasedStateMachine):
 
     def hand_in(self, place, student, work):
         self.downloads[place][student] = work
-        write(Path(place), {f"{student}/work.txt": f"{work[0]} {work[1]}"})
+        name = f"Student {'ABC'[STUDENTS.index(student)]}_{student}_assignsubmission_file"
+        write(Path(place), {f"{name if self.is_moodle else student}/work.txt": f"{work[0]} {work[1]}"})
+        if place == "class":
+            self.days[student] = min(self.days.get(student, -1) + 1, 9)
 
-    def grade(self, command, place, rules_only, is_agreed, kill):
+    def worksheet(self, age):
+        """Save one as sheet.csv, and return it with the option that gives it."""
+        if age is None or not self.is_moodle:
+            return None, ""
+        if not age or not self.sheets:
+            self.sheets.append((dict(self.days), dict(self.extended)))
+        days, extended = sheet = self.sheets[max(len(self.sheets) - 1 - age, 0)]
+        write(Path(), {"sheet.csv": classes.moodle_worksheet(dict.fromkeys(STUDENTS) | days, extended)})
+        return sheet, "--worksheet sheet.csv"
+
+    def grade(self, command, place, rules_only, agreed, kill, age=None, restored=None):
         """A command that is killed has happened wholly, or not at all. Return which."""
-        entries = len(list(Path("graded/facts").glob("*.json")))
-        done = self.run(command, kill)
-        if done is None and entries == len(list(Path("graded/facts").glob("*.json"))):
+        sheet, option = self.worksheet(age)
+        done = self.run(f"{command} {option}", kill)
+        if done is None and not self.has_happened:
             return False
         old, new = self.model, copy.deepcopy(self.model)
-        new.batch(place, self.downloads[place], self.version, rules_only, is_agreed)
+        new.batch(place, {} if restored else self.downloads[place], self.version, rules_only, agreed, sheet, restored)
         # A mark on code stops counting when the checks give that code other points.
-        lost = [] if is_agreed else [each for each, final in old.finals().items() if final and not new.finals()[each]]
-        if any(old.work[each] == new.work[each] for each in lost):
+        finals = {} if agreed else old.finals()
+        lost = [each for each, final in finals.items() if final and not new.finals()[each]]
+        if not agreed and any(old.work[each] == new.work[each] for each in [*lost, *old.lowered_by(sheet)]):
             assert done.exit_code == 2, done.output
-            self.last = place
             return False
         assert done is None or done.exit_code == 0, done.output
         self.model = new
@@ -211,24 +332,67 @@ class Office(RuleBasedStateMachine):
         self.has_drawn = done is not None
         return True
 
-    @initialize(first=works, second=works, rules_only=st.sampled_from([False, False, True]), kill=kills)
-    def first_batch(self, first, second, rules_only, kill):
+    @initialize(
+        first=works,
+        second=works,
+        rules_only=st.sampled_from([False, False, True]),
+        kill=kills,
+        is_moodle=st.sampled_from([True, True, False]),
+        age=sheets,
+    )
+    def first_batch(self, first, second, rules_only, kill, is_moodle, age):
+        self.is_moodle, self.days = is_moodle, {"11": 0, "12": 1}
         self.hand_in("class", "11", first)
         self.hand_in("class", "12", second)
+        self.downloads["first"] = dict(self.downloads["class"])
+        shutil.copytree("class", "first")
         for each in (kill, None):
-            self.batch(rules_only, each)
+            self.batch(rules_only, each, age)
         self.the_views_show_them_after_any_command_that_ends()
         self.mark(0, 4)
 
-    @rule(rules_only=st.sampled_from([False, False, True]), kill=kills)
-    def batch(self, rules_only, kill, place="class"):
+    @rule(rules_only=st.sampled_from([False, False, True]), kill=kills, age=sheets)
+    def batch(self, rules_only, kill, age=None, place="class"):
         command = f"batch {place} --autograder autograder --out graded {'--rules-only' * rules_only}"
-        self.grade(command, place, rules_only, False, kill)
+        self.grade(command, place, rules_only, [], kill, age)
+
+    @rule(age=st.sampled_from([None, 0, 99, 99]))
+    def batch_the_first_download(self, age):
+        self.batch(False, None, age, "first")
+
+    @rule(student=st.sampled_from(STUDENTS), work=works, age=sheets)
+    def resubmit_and_batch(self, student, work, age):
+        self.worksheet(0)
+        self.hand_in("class", student, work)
+        self.batch(False, None, age)
+
+    @precondition(lambda self: self.is_moodle)
+    @rule(number=students, days=st.integers(0, 2), age=st.integers(1, 3), is_batch=st.booleans())
+    def extend_in_moodle(self, number, days, age, is_batch):
+        """The folder gets a fresh worksheet, and then one from before the extension was changed."""
+        self.worksheet(0)
+        self.extended = {each: count for each, count in (self.extended | {self.known(number): days}).items() if count}
+        self.export(None, 0, False)
+        self.the_views_show_them_after_any_command_that_ends()
+        if is_batch:
+            self.batch(False, None, age)
+        else:
+            self.export(None, age, False)
+
+    @rule(number=students, kill=kills)
+    def restore(self, number, kill):
+        student = self.known(number)
+        command = f"regrade graded --restore {student} --apply"
+        if student in self.model.previous:
+            rules_only = not self.has_had_a_full_batch
+            Office.seen["restores"] += self.grade(command, self.last, rules_only, [student], kill, restored=student)
+        else:
+            assert "no earlier hand-in" in self.run(command).output
 
     @rule(student=st.sampled_from(STUDENTS), work=works, rules_only=st.sampled_from([False, False, True]), kill=kills)
     def partial_batch(self, student, work, rules_only, kill):
         self.hand_in(f"late-{student}", student, work)
-        self.batch(rules_only, kill, f"late-{student}")
+        self.batch(rules_only, kill, None, f"late-{student}")
 
     @rule(student=st.sampled_from(STUDENTS), work=works)
     def resubmit(self, student, work):
@@ -263,12 +427,17 @@ class Office(RuleBasedStateMachine):
         else:
             self.batch(False, None)
 
-    @rule(keep_higher=st.sampled_from([None, True, False]), is_applied=st.sampled_from([True, True, False]), kill=kills)
-    def regrade(self, keep_higher, is_applied, kill):
+    @rule(
+        keep_higher=st.sampled_from([None, True, False]),
+        is_applied=st.sampled_from([True, True, False]),
+        kill=kills,
+        age=sheets,
+    )
+    def regrade(self, keep_higher, is_applied, kill, age=None):
         command = f"regrade graded { ({True: '--keep-higher', False: '--no-keep-higher'}.get(keep_higher, '')) }"
         if not is_applied:
-            self.run(command, kill)
-        elif self.grade(f"{command} --apply", self.last, not self.has_had_a_full_batch, True, kill):
+            self.run(f"{command} {self.worksheet(age)[1]}", kill)
+        elif self.grade(f"{command} --apply", self.last, not self.has_had_a_full_batch, STUDENTS, kill, age):
             self.model.keep_higher = self.model.keep_higher if keep_higher is None else keep_higher
 
     @rule(number=students, score=st.sampled_from([None, "7", "40", "+30", "-3"]))
@@ -278,10 +447,11 @@ class Office(RuleBasedStateMachine):
         listed = [[student, each, f"reason {each}"] for student, each in self.model.overrides.items()]
         write(Path("graded"), {"overrides.csv": classes.table([["student", "score", "reason"], *listed])})
 
-    @rule(number=students, days=st.integers(0, 3))
-    def set_lateness(self, number, days):
-        self.model.days_late[self.known(number)] = days
-        listed = [[student, "", f"2027-03-0{1 + each} 12:00"] for student, each in self.model.days_late.items()]
+    @rule(number=students, days=st.sampled_from([None, 0, 1, 2, 3]))
+    def type_a_time(self, number, days):
+        times = self.model.times
+        times.typed = {each: day for each, day in (times.typed | {self.known(number): days}).items() if day is not None}
+        listed = [[student, "", f"2027-03-0{1 + each} 12:00"] for student, each in times.typed.items()]
         write(Path("graded"), {"extensions.csv": classes.table([["student", "due", "submitted"], *listed])})
 
     def on_the_page(self, student, task):
@@ -366,18 +536,27 @@ class Office(RuleBasedStateMachine):
         assert self.is_edited or "edited by hand" not in done.output
         return "edited by hand" in done.output
 
-    @rule(kill=kills)
-    def export(self, kill):
+    @rule(kill=kills, age=st.integers(0, 3), is_taken=st.sampled_from([False, False, True]))
+    def export(self, kill, age, is_taken):
         Path("upload.csv").unlink(missing_ok=True)
-        done = self.run("export graded book.csv --out upload.csv", kill)
+        write(Path(), {"upload.csv": "mine"} if is_taken else {})
+        sheet, _ = self.worksheet(age)
+        done = self.run(f"export graded {'sheet' if sheet else 'book'}.csv --max {MAXIMUM} --out upload.csv", kill)
+        lowered, new = self.model.lowered_by(sheet), self.model.with_worksheet(sheet)
+        if self.has_happened:
+            assert not lowered and not is_taken
+            self.model = new
+            new.times.tie_typed(new.work)
         if done is None or self.is_refused_as_edited(done):
             return
-        self.has_drawn, finals = True, self.model.finals()
-        if done.exit_code:
-            assert "--rules-only" in done.output and not any(finals.values()), done.output
-        else:
-            uploaded = {student: row["Tabular (8)"] for student, row in rows("upload.csv", "ID").items()}
-            assert uploaded == dict.fromkeys(STUDENTS, "") | finals
+        assert bool(lowered) == ("would lower grades" in done.output), done.output
+        if done.exit_code == 0:
+            self.has_drawn = True
+            key, column = ("Identifier", "Grade") if sheet else ("ID", "Tabular (8)")
+            uploaded = {student[-2:]: row[column] for student, row in rows("upload.csv", key).items()}
+            assert uploaded == dict.fromkeys(STUDENTS, "") | new.finals()
+        elif not lowered and not is_taken:
+            assert "--rules-only" in done.output and not any(new.finals().values()), done.output
 
     @rule(allowance=st.none() | st.integers(0, 2), is_agreed=st.booleans())
     def term(self, allowance, is_agreed):
@@ -385,7 +564,10 @@ class Office(RuleBasedStateMachine):
         done = self.run(f"term graded --out term.csv {options}")
         if self.is_refused_as_edited(done):
             return
-        self.has_drawn, before, spent = True, self.model.finals(), self.model.slip_days
+        if self.is_moodle and not self.model.times.sheets:
+            assert "needs their emails" in done.output
+            return
+        self.has_drawn, before, spent = done.exit_code == 0, self.model.finals(), self.model.slip_days
         if allowance is not None:
             self.model.spend(allowance)
         falls = any(score and float(score) < float(before[student]) for student, score in self.model.finals().items())
@@ -393,7 +575,9 @@ class Office(RuleBasedStateMachine):
         if done.exit_code:
             self.model.slip_days = spent
         else:
-            assert {student: row["total"] for student, row in rows("term.csv").items()} == self.model.finals()
+            self.model.times.tie_typed(self.model.work)
+            totals = {student.strip("s")[:2]: row["total"] for student, row in rows("term.csv").items()}
+            assert totals == self.model.finals()
 
     @invariant()
     def every_grade_is_the_models(self):
@@ -401,7 +585,10 @@ class Office(RuleBasedStateMachine):
         grades = folder.grades(folder.record()).grades
         assert {grade.person.id: shown(grade.final) for grade in grades} == self.model.finals()
         for grade in grades:
-            assert grade.automatic == self.model.checks(grade.person.id)
+            student, came = grade.person.id, grade.timing.submitted
+            assert grade.automatic == self.model.checks(student)
+            assert (came and came.day - 1) == self.model.times.came(student, self.model.work[student])
+            assert came or grade.concerns or grade.is_set_by_hand or not self.model.times.sheets
             assert (
                 grade.score is None or [step.score for step in grade.steps if step.score is not None][-1] == grade.score
             )
@@ -463,4 +650,4 @@ def test_no_sequence_loses_or_falsifies_a_grade(generated, tmp_path, monkeypatch
     limits = {"max_examples": asked or 25, "stateful_step_count": 30, "derandomize": not asked}
     limits["phases"] = [Phase.generate]  # shrinking a failure would outlast the time limit
     run_state_machine_as_test(Office, settings=settings(suppress_health_check=list(HealthCheck), **limits))
-    print(f"{Office.finished} sequences held")
+    print("Held:", dict(Office.seen))

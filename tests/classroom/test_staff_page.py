@@ -75,3 +75,38 @@ def test_a_page_that_is_out_of_date_changes_nothing_and_a_lower_result_can_be_ac
     assert Path("graded/overrides.csv").read_bytes() == OVERRIDES.encode("cp1252")
     staff.get_by_role("button", name="Accept the lower result of 25").click()
     assert "25 / 100" in staff.inner_text("h1")
+
+
+def test_a_time_outlasts_its_extension_and_a_slip_is_not_saved(office, staff):
+    open_student(staff, "a")
+    save(staff, "extension", due="2027-03-03", submitted="2027-03-04 10:00", extension_reason="Ill")
+    save(staff, "extension", due="2026-03-03")
+    assert "before the usual due time" in staff.inner_text("#error") and "45 / 100" in staff.inner_text("h1")
+    staff.get_by_role("button", name="Remove the extension").click()
+    assert "35 / 100" in staff.inner_text("h1") and staff.input_value("[name=submitted]") == "2027-03-04 10:00:00"
+    for points in ("-5", "+5"):
+        save(staff, "override", points=points, override_reason="Copied")
+        assert "has no sign" in staff.inner_text("#error") and "35 / 100" in staff.inner_text("h1")
+
+    office.correct()
+    office.on_result = lambda result: setattr(result, "score", result.score // 5)
+    office.batch()
+    needs_a_person(staff)
+    open_student(staff, "a")
+    staff.get_by_role("button", name="Accept the lower result of 7 / 100, in place of 35").click()
+    assert "7 / 100" in staff.inner_text("h1")
+    staff.get_by_role("button", name="Remove the time").click()
+    assert "10 / 100" in staff.inner_text("h1")
+
+
+def test_the_time_of_an_earlier_hand_in_counts_for_a_new_one_only_if_it_is_given_again(office, staff):
+    open_student(staff, "a")
+    save(staff, "extension", submitted="2027-03-04 10:00")
+    office.write({"class/a_LATE_11_509_hw.py": WORK[85]})
+    office.batch()
+    staff.reload()
+    assert staff.input_value("[name=submitted]") == "" and "another hand-in" in staff.inner_text("#concerns")
+    save(staff, "extension", due="2027-03-02", extension_reason="Ill")
+    assert "85 / 100" in staff.inner_text("h1") and "another hand-in" in staff.inner_text("#concerns")
+    save(staff, "extension", submitted="2027-03-04 10:00")
+    assert "68 / 100" in staff.inner_text("h1") and "another hand-in" not in staff.inner_text("#concerns")

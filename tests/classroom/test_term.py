@@ -65,3 +65,51 @@ def test_two_platforms_are_joined_through_the_gradebook(office):
 def test_what_would_be_wrong_or_lost_is_refused(office, arguments, said):
     assignment(office, "one", classes.from_canvas([member(11, 0)]))
     assert said in office.grade(f"term {arguments}", code=2)
+
+
+def add_a_column(office):
+    head, *rows = (office.path / "term.csv").read_text().splitlines()
+    office.write({"term.csv": "\n".join([f"{head},tutor", *(f"{row},of {row.split(',')[1][-2:]}" for row in rows)])})
+
+
+def tutors(office):
+    return {row["name"][-2:]: (row["total"], row["tutor"]) for row in office.rows("term.csv").values()}
+
+
+@pytest.mark.parametrize(("first", "second"), [("two", "three"), ("three", "two"), ("two", "one --roster book.csv")])
+def test_a_persons_column_follows_each_student_to_another_kind_of_id(office, first, second):
+    """Gradescope's id for 11 is 0012, which a spreadsheet would make Canvas's id for 12."""
+    members = [member(11, 0, raw=85), member(12, 0)]
+    assignment(office, "three", classes.from_moodle(members, in_groups=False), "--worksheet book.csv")
+    assignment(office, "one", classes.from_canvas(members))
+    assignment(office, "two", classes.from_gradescope(members))
+    for folders in (first, "one two --roster book.csv"):
+        (office.path / "term.csv").unlink(missing_ok=True)
+        office.grade(f"term {folders} --out term.csv")
+        add_a_column(office)
+        office.grade(f"term {second} --out term.csv")
+        assert tutors(office) == {"11": ("85", "of 11"), "12": ("50", "of 12")}
+
+
+def test_a_persons_cells_wait_under_the_name_of_a_student_who_is_not_in_these_assignments(office):
+    assignment(office, "one", classes.from_canvas([member(11, 0), member(12, 0)]))
+    assignment(office, "two", classes.from_canvas([member(11, 0)]))
+    office.grade("term one two --out term.csv")
+    add_a_column(office)
+    office.grade("term two --out term.csv")
+    assert tutors(office) == {"11": ("50", "of 11"), "12": ("", "of 12")}
+    office.grade("term one two --out term.csv")
+    assert tutors(office) == {"11": ("100", "of 11"), "12": ("50", "of 12")}
+
+
+def test_a_table_whose_students_cannot_be_found_again_is_left_as_it_is(office):
+    assignment(office, "one", classes.from_canvas([member(11, 1)]))
+    assignment(office, "two", classes.from_moodle([member(11, 1)], in_groups=False), "--worksheet book.csv")
+    office.grade("term one --out term.csv")
+    add_a_column(office)
+    before = (office.path / "term.csv").read_bytes()
+    assert "--roster" in office.grade("term two --slip-days 1 --out term.csv", code=2)
+    assert (office.path / "term.csv").read_bytes() == before and not (office.path / "two/slip_days.csv").exists()
+    office.write({"book.csv": classes.canvas_gradebook([member(11, 1)])})
+    office.grade("term two --roster book.csv --out term.csv")
+    assert tutors(office) == {"11": ("45", "of 11")}

@@ -13,22 +13,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.classroom import downloads
-from grader.classroom.commands import containers, pools
+from grader.classroom.commands import containers, pools, restoring
 from grader.classroom.commands.judging import Judging
-from grader.classroom.commands.new_handins import NewHandIns
+from grader.classroom.commands.new_handins import HowToTake, NewHandIns
 from grader.classroom.downloads import Download
-from grader.classroom.facts import journal, kinds
+from grader.classroom.facts import kinds
 from grader.classroom.facts.kinds import BatchRun, Fact, Terms
-from grader.classroom.facts.record import ClassRecord
-from grader.classroom.folder import GradedFolder
+from grader.classroom.facts.record import ClassRecord, Dossier
+from grader.classroom.folder import GradedFolder, WithTable
 from grader.classroom.gradebooks import layout
+from grader.classroom.grading import falls, handin_times
 from grader.classroom.grading.calculation import ClassGrades
-from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
 from grader.classroom.judges import Brief
 from grader.classroom.staff import files
-from grader.classroom.tables import shown
-from grader.classroom.upgrading import UNKNOWN_WORK
 from grader.classroom.views import grades_table, last_shown, publishing
 from grader.classroom.views.copying import finding, flags
 from grader.classroom.views.publishing import Published
@@ -59,6 +57,14 @@ class BatchJob:
     preview: bool = False  # grade, but change no grade and no page
     keep_higher: bool | None = None  # None keeps the folder's setting
     only_this_download: bool = False
+    restore: tuple[str, ...] = ()  # students who get back other files: the download's, or else their earlier ones
+
+    @property
+    def as_a_regrade(self) -> list[str]:
+        """The options with which `grade regrade` does the same."""
+        given = {"--submissions": self.submissions, "--autograder": self.autograder}
+        options = {**given, "--source": self.source, "--worksheet": self.table}
+        return [word for option, value in options.items() if value for word in (option, str(value))]
 
 
 @dataclass
@@ -69,17 +75,19 @@ class BatchReport:
     absent: list[Person] = field(default_factory=list)  # from the download, and so kept as they were
 
 
-def again(graded: Path, submissions: Path | None, autograder: Path | None) -> BatchJob:
+def again(graded: Path, submissions: Path | None, autograder: Path | None, restore: tuple[str, ...]) -> BatchJob:
     """A regrade of this folder, with another download or autograder if one is given."""
     record = GradedFolder.existing(graded).record()
     last = record.batches[-1]
     if not autograder and not (last.autograder and Path(last.autograder).exists()):
         raise Refusal(f"The autograder is not at {last.autograder or 'a known place'}. Name it with --autograder.")
-    job = BatchJob(submissions, autograder or Path(last.autograder), graded, is_regrade=True)
+    job = BatchJob(submissions, autograder or Path(last.autograder), graded, is_regrade=True, restore=restore)
     job.rules_only = all(batch.rules_only for batch in record.batches)
-    if not submissions and last.download and Path(last.download).exists():
+    if submissions or restore:
+        return job
+    if last.download and Path(last.download).exists():
         job.submissions, job.source = Path(last.download), last.source
-    elif not submissions and not all(each.handin.files or each.handin.is_missing for each in record.dossiers.values()):
+    elif not all(each.handin.files or each.handin.is_missing for each in record.dossiers.values()):
         raise Refusal(f"The download is not at {last.download or 'a known place'}. Name it with --submissions.")
     return job
 
@@ -94,14 +102,21 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
         folder = GradedFolder.for_batch(job.out, bundle.assignment)
         stack.enter_context(folder.locked())
         stored = folder.record()
-        base = stored
+        taken = WithTable(stored, [])
         if job.table:
             source = stored.source if stored.source != "folder" or not download else download.source
-            base = _timed(job, folder.with_table(stored, layout.read(job.table), source, replaces=job.is_regrade))
-        handins = download and NewHandIns(download, base, folder.history, job.rules_only, job.only_this_download)
-        planned = _timed(job, base.plus([*_setting(job, bundle, base, download), *(handins.facts if handins else [])]))
+            taken = folder.with_table(stored, layout.read(job.table), source, is_agreed=job.is_regrade)
+        base = taken.record
+        restored = restoring.whose(folder.grades(base), job.restore) if job.restore else {}
+        how = HowToTake(job.rules_only, job.only_this_download, restored, taken.worksheet)
+        handins = download and NewHandIns(download, base, folder.history, how)
+        received = handins.facts if handins else restoring.from_history(base, restored, folder.history)
+        chosen: list[Fact] = [kinds.Restored(students=list(restored))] if restored else []
+        planned = base.plus([*_setting(job, bundle, base, None if restored else download), *received, *chosen])
         files.create_missing(job.out, planned.terms)
-        folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
+        expected = folder.grades(planned)  # so that a bad row in a staff's file is refused before the wait
+        if not job.is_regrade:
+            folder.refuse_falls(stored, base, _with_new_files(stored, expected), job.as_a_regrade)
 
         folder.history.keep_model_figures(bundle.questions)
         pool, conditions = _start_judges(job, bundle, bundle_file, tell, stack)
@@ -110,8 +125,9 @@ def run(job: BatchJob, on_progress: Callable[[float], None], tell: Callable[[str
         if download:
             download.check_unchanged()
 
-        news = [*planned.facts[len(base.facts) :], *results, *_agreement(job, planned, results)]
+        news = [*planned.facts[len(base.facts) :], *results, *_agreement(job, planned, results, restored)]
         published = _conclude(job, folder, bundle, stored, base, news)
+    published.remarks += taken.notes
     if judging.without_files:
         published.remarks.append(
             f"{counted(judging.without_files, 'hand-in')} could not be graded again, since an earlier release did "
@@ -136,13 +152,12 @@ def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -
     )
 
 
-def _timed(job: BatchJob, record: ClassRecord) -> ClassRecord:
-    """A worksheet that comes with the download has the times of its hand-ins, whatever an earlier one said."""
-    latest = len(record.worksheets) - 1
-    is_news = (
-        job.table and record.worksheets and any(each.worksheets_before != latest for each in record.dossiers.values())
-    )
-    return record.plus([kinds.WorksheetMatched()] if is_news else [])
+def _with_new_files(stored: ClassRecord, expected: ClassGrades) -> set[str]:
+    def is_new(dossier: Dossier) -> bool:
+        earlier = stored.dossiers.get(dossier.person.id)
+        return earlier is None or not earlier.handin.is_same_upload(dossier.handin)
+
+    return {grade.person.id for grade in expected.grades if grade.dossier and is_new(grade.dossier)}
 
 
 def _setting(job: BatchJob, bundle: Bundle, record: ClassRecord, download: Download | None) -> list[Fact]:
@@ -192,48 +207,23 @@ def _start_judges(
     return stack.enter_context(pools.local(brief, jobs)), conditions
 
 
-def _grades_if_any(folder: GradedFolder, record: ClassRecord) -> ClassGrades | None:
-    """None before the first batch, or if a staff's file makes sense only with what this one brings."""
-    try:
-        return folder.grades(record) if record.dossiers else None
-    except Refusal:
-        return None
-
-
-def _agreement(job: BatchJob, planned: ClassRecord, results: list[Fact]) -> list[Fact]:
+def _agreement(job: BatchJob, planned: ClassRecord, results: list[Fact], restored: dict[str, str]) -> list[Fact]:
+    """Whoever restores one student's files has not agreed to anyone else's lower result."""
+    if restored:
+        return [kinds.Agreed(students=list(restored))]
     is_open = any(each.results_agreed < len(each.results) for each in planned.dossiers.values())
     return [kinds.Agreed()] if job.is_regrade and (results or is_open) else []
 
 
 def _refuse_falls(
-    folder: GradedFolder, base: ClassRecord, before: ClassGrades | None, after: ClassGrades, news: list[Fact]
+    job: BatchJob, folder: GradedFolder, base: ClassRecord, before: ClassGrades | None, after: ClassGrades
 ) -> None:
     """One lower result can wait by itself. New points, questions or late rules cannot apply to only some students."""
-    old_maximum, new_maximum = base.terms.maximum, after.record.terms.maximum
-
-    def falls(old: Grade, new: Grade) -> bool:
-        if old.final is None or not old.handin or not new.handin:
-            return False
-        may_be_the_same = old.handin.work == UNKNOWN_WORK and old_maximum != new_maximum
-        if not may_be_the_same and not old.handin.is_same_upload(new.handin):
-            return False
-        return new.final is None or new.final < old.final or new.final * old_maximum < old.final * new_maximum
-
-    earlier = {grade.person.id: grade for grade in before.grades} if before else {}
-    lines = [
-        f"  {new.person.label}: {shown(old.final)} of {old_maximum} -> "
-        + (f"{shown(new.final)} of {new_maximum}" if new.final is not None else f"no final score. {new.story}")
-        for new in after.grades
-        if (old := earlier.get(new.person.id)) and falls(old, new)
-    ]
+    lines = falls.by_a_batch(before, after) if before else []
     if lines or (before is None and base.terms != after.record.terms):
-        journal.append(folder.path, [fact for fact in news if isinstance(fact, BatchRun)])  # for the regrade
         cause = "The assignment has changed" if base.terms != after.record.terms else "The same files get new results"
-        raise Refusal(
-            f"{cause}, and grades {'would' if lines else 'may'} fall, so none was changed. "
-            f"`grade regrade {folder.path}` lists who gains and loses, and with --apply it goes ahead."
-            + "".join(f"\n{line}" for line in lines)
-        )
+        cause += f", and grades {'would' if lines else 'may'} fall, so none was changed."
+        raise folder.refusal_of_falls(cause, lines, job.as_a_regrade)
 
 
 def _conclude(
@@ -241,21 +231,21 @@ def _conclude(
 ) -> Published:
     """`base` is what is `stored`, with any table from the platform."""
     # The staff's files are read against the old facts first: a new row is about what its writer could see.
-    before = _grades_if_any(folder, base)
-    after = folder.grades(base.plus([*(before.noticed if before else []), *news]))
+    before = folder.grades_if_any(base)
+    noticed = handin_times.before_a_download(before.noticed, before.grades, base) if before else []
+    after = folder.grades(base.plus([*noticed, *news]))
     if base.dossiers and not job.is_regrade:
-        _refuse_falls(folder, base, before, after, news)
+        _refuse_falls(job, folder, base, before, after)
 
     shown_last = last_shown.read(job.out)
-    if before and not shown_last.rows:  # the list of who gains and loses must not depend on a view
-        shown_last.rows = grades_table.shown_rows(before)
+    # The list of who gains and loses must not depend on a view.
+    if not shown_last.rows and (settled := folder.grades_if_any(stored) if stored.worksheets else before):
+        shown_last.rows = grades_table.shown_rows(settled)
     published = Published(after, last_shown.changes(shown_last, after))
     if base.dossiers and (old := base.terms.maximum) != (new := after.record.terms.maximum):
         published.remarks.append(f"The earlier scores are out of {old}, and the new ones out of {new}.")
     if not job.preview:
         with publishing.on_its_own(job.out / flags.FILE, published.failures):
             finding.write(job.out, after.grades, folder.history, bundle, job.autograder)
-        drawn = folder.commit(stored, after)
-        published.remarks += drawn.remarks
-        published.failures += drawn.failures
+        published.add_notes_of(folder.commit(stored, after))
     return published

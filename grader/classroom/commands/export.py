@@ -13,11 +13,11 @@ from grader.classroom.gradebooks import layout, matching
 from grader.classroom.gradebooks.layout import Gradebook
 from grader.classroom.gradebooks.worksheets import Worksheet
 from grader.classroom.grading import timing
+from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.identity import Person
 from grader.classroom.staff import files
 from grader.classroom.tables import Row, number_or_none, shown
 from grader.classroom.views import grades_table
-from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.text import counted
@@ -49,16 +49,23 @@ def export(
     source = graded / grades_table.FILE if graded.is_dir() else graded
     if not GradedFolder.is_at(source.parent):
         filled = _fill(export_scores.of_lone_table(source), book, column, maximum, id_column)
-    elif source.name == grades_table.FILE:
-        folder = GradedFolder.existing(source.parent)
-        published = folder.refresh(book if book.platform == folder.record().source else None)
-        filled = fill_from_folder(folder.path, published, book, column, maximum, id_column)
-    else:
+        _write_upload(filled, out)
+        return filled
+    if source.name != grades_table.FILE:
         raise Refusal(f"{source} lies in a graded folder, and may be out of date. Export from {source.parent} itself.")
+    folder = GradedFolder.existing(source.parent)
+    with folder.updating(book if book.platform == folder.record().source else None) as published:
+        filled = fill_from_folder(folder.path, published.graded, book, column, maximum, id_column)
+        _write_upload(filled, out)
+    filled.note_all_of(published)
+    return filled
+
+
+def _write_upload(filled: Filled, out: Path) -> None:
+    book = filled.book
     if book.platform == "canvas":
         book.table.keep_only(layout.upload_columns(book, filled.column))
     write_new(out, book.table.encoded())
-    return filled
 
 
 def write_new(out: Path, content: bytes) -> None:
@@ -71,14 +78,13 @@ def write_new(out: Path, content: bytes) -> None:
 
 def fill_from_folder(
     folder: Path,
-    published: Published,
+    graded: ClassGrades,
     book: Gradebook,
     column: str | None = None,
     maximum: float | None = None,
     id_column: str | None = None,
 ) -> Filled:
     """Fill in the gradebook, in memory."""
-    graded = published.graded
     marked_down = [grade for grade in graded.grades if grade.timing.percent and grade.final is not None]
     is_unsaid = graded.staff.platform_deducts is None
     platform = PLATFORMS[book.platform]
@@ -94,12 +100,10 @@ def fill_from_folder(
     filled = _fill(export_scores.of_class(graded), book, column, maximum, id_column, by_id_alone)
     if marked_down and is_unsaid:
         filled.note("Take care", f"Late penalties are already taken off. {platform} must not take them off again.")
-    for note in published.notes:
-        filled.note("Take care", note)
-    for change in published.changes:
-        filled.note("Changed since grades.csv was last written", str(change))
     for grade in graded.grades:
-        if grade.final is not None and (grade.final != grade.raw or grade.kept_over is not None):
+        if grade.final is not None and (
+            grade.final != grade.raw or grade.kept_over is not None or grade.timing.kept_over
+        ):
             filled.note("Not just what the work earned", f"{grade.person.label}: {grade.story}")
     return filled
 

@@ -15,13 +15,13 @@ from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import folder_of, same_name
 from grader.classroom.views import student_page
-from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
 from grader.formats.archives import zipped
 
 _START, _END = "Feedback from rlgrade", "End of the feedback from rlgrade."
 # Moodle's export strips the tags. Release 0.2 wrote no last line, and ended with the digests of the files, if any.
 _OURS = re.compile(rf"(?:<pre>)?{_START}(?:.*?(?:</pre>|{_END}(?:</pre>)?)|.*\(SHA-256 [0-9a-f]{{64}}\)|.*)", re.DOTALL)
+_SHARED = "Their group reads their page, which leaves out their lateness, extension or override, so tell them of those"
 _MAY_BE_SHARED = "The file does not bear their name, so a group may read it. Tell them of their override or extension"
 _EXPORT_FIRST = "A group may read it, so it has no override or extension. Run `grade export` first to rule that out"
 _UNFINISHED = {
@@ -38,8 +38,14 @@ class Packed(WithNotes):
 
 def pack(path: Path, out: Path, table: Path | None = None) -> Packed:
     folder = GradedFolder.existing(path)
-    published = folder.refresh(layout.read(table) if table else None)
-    graded = published.graded
+    with folder.updating(layout.read(table) if table else None) as published:
+        packed, content = _for_the_platform(folder, published.graded, out)
+        export.write_new(out, content)
+    packed.note_all_of(published)
+    return packed
+
+
+def _for_the_platform(folder: GradedFolder, graded: ClassGrades, out: Path) -> tuple[Packed, bytes]:
     source = graded.record.source
     if source == "moodle" and not graded.record.worksheets:
         raise Refusal(
@@ -47,19 +53,15 @@ def pack(path: Path, out: Path, table: Path | None = None) -> Packed:
             "Give it with --worksheet."
         )
     if out.suffix.lower() == ".csv":
-        packed, content = _in_worksheet(folder, published)
-    elif graded.has_moodle_groups:
+        return _in_worksheet(folder, graded)
+    if graded.has_moodle_groups:
         raise Refusal(
             "In a group assignment Moodle gives each file of a feedback zip to a whole group. So that each student "
             "gets their own, give --out a name that ends in .csv: the feedback then goes in the worksheet."
         )
-    else:
-        packed, files = {"canvas": _for_canvas, "moodle": _for_moodle}.get(source, _by_id)(folder, graded)
-        packed.count, content = len(files), zipped(files)
-        packed.lists["Take care"] = published.notes
-        packed.lists["Changed since grades.csv was last written"] = list(map(str, published.changes))
-    export.write_new(out, content)
-    return packed
+    packed, files = {"canvas": _for_canvas, "moodle": _for_moodle}.get(source, _by_id)(folder, graded)
+    packed.count = len(files)
+    return packed, zipped(files)
 
 
 def _finished(graded: ClassGrades, packed: Packed) -> list[Grade]:
@@ -92,8 +94,7 @@ def _for_moodle(folder: GradedFolder, graded: ClassGrades) -> tuple[Packed, dict
     return packed, files
 
 
-def _in_worksheet(folder: GradedFolder, published: Published) -> tuple[Packed, bytes]:
-    graded = published.graded
+def _in_worksheet(folder: GradedFolder, graded: ClassGrades) -> tuple[Packed, bytes]:
     if graded.record.worksheet is None:
         raise Refusal("Only a Moodle worksheet takes feedback in a .csv file. Give --out a name that ends in .zip.")
     column = graded.record.worksheet.comments_column
@@ -104,7 +105,7 @@ def _in_worksheet(folder: GradedFolder, published: Published) -> tuple[Packed, b
         )
     latest = graded.record.worksheets[-1]
     book = layout.read(Path(latest.name), latest.content)
-    filled = export.fill_from_folder(folder.path, published, book)
+    filled = export.fill_from_folder(folder.path, graded, book)
     packed = Packed('In Moodle, choose "Upload grading worksheet". It holds the grades too.', lists=filled.lists)
     finished = {grade.person.id: grade for grade in _finished(graded, packed)}
     for row in book.students:
@@ -131,6 +132,8 @@ def _for_canvas(folder: GradedFolder, graded: ClassGrades) -> tuple[Packed, dict
             packed.note("Reached through their group, with nobody's own adjustments", grade.person.label)
             continue
         if members[grade.owner] > 1:
+            if any(step.is_personal for step in grade.steps):
+                packed.note(_SHARED, grade.person.label)
             page = student_page.of_work_alone(grade, terms, folder.history, "your group")
         elif _has_private_terms(grade) and not same_name(upload.name, names.get(upload.user, "")):
             packed.note(_MAY_BE_SHARED if names else _EXPORT_FIRST, grade.person.label)

@@ -1,17 +1,17 @@
 """What a download adds to a class. It may hold everyone, a few, or files that have since been replaced."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
-from grader.classroom.concerns import Concern
 from grader.classroom.downloads import PLATFORMS, Download, canvas
 from grader.classroom.downloads.items import Submission
 from grader.classroom.facts import history
 from grader.classroom.facts.history import StoredHistory
-from grader.classroom.facts.kinds import Fact, PassedOver, Received, Withdrawn
+from grader.classroom.facts.kinds import UNKNOWN_WORK, Fact, PassedOver, Received, Withdrawn
 from grader.classroom.facts.record import ClassRecord, Dossier
 from grader.classroom.grading import results
 from grader.classroom.identity import Person, Roster
-from grader.classroom.upgrading import UNKNOWN_WORK
 from grader.errors import Refusal
 from grader.handin.files import Gathered
 
@@ -20,31 +20,40 @@ def has_full_result(dossier: Dossier, record: ClassRecord) -> bool:
     return any(not each.is_partial for each in results.usable(dossier, record.terms.scale).values())
 
 
-class NewHandIns:
-    """Making one reads every hand-in of the download. With `is_whole`, the class becomes just what that holds."""
+class HowToTake(NamedTuple):
+    rules_only: bool
+    is_whole: bool  # the class becomes just what the download holds
+    restored: dict[str, str]  # if any, only these students' files are taken, even if they were replaced
+    worksheet: int | None  # the one that came with the download
 
-    def __init__(
-        self, download: Download, record: ClassRecord, kept: StoredHistory, rules_only: bool, is_whole: bool
-    ) -> None:
+
+class NewHandIns:
+    """Making one reads every hand-in of the download."""
+
+    def __init__(self, download: Download, record: ClassRecord, kept: StoredHistory, how: HowToTake) -> None:
         self.facts: list[Fact] = []
         self.submissions: dict[str, Submission] = {}  # by the name that their files have in history/
         self._download, self._record, self._kept = download, record, kept
-        self._rules_only, self._is_whole = rules_only, is_whole
+        self._how = how
         self._place = str(download.path.resolve())
         _match_ids(download, record)
 
         present = {person.id for submission in download.submissions for person in submission.people}
         self._absent = {student: dossier for student, dossier in record.dossiers.items() if student not in present}
         self._by_sign = {sign: student for student, each in self._absent.items() for sign in _signs_of_absent(each)}
+        if lacking := sorted(how.restored.keys() - present):
+            raise Refusal(f"{download.path} holds no files of {how.restored[lacking[0]]}.")
         for submission in download.submissions:
-            self._take(submission)
-        if leaving := [student for student, dossier in self._absent.items() if self._leaves(dossier)]:
+            if not how.restored or any(person.id in how.restored for person in submission.people):
+                self._take(submission)
+        absent = [] if how.restored else list(self._absent.values())
+        if leaving := [dossier.person.id for dossier in absent if self._leaves(dossier)]:
             self.facts.append(Withdrawn(students=leaving))
-        self.absent = [dossier.person for dossier in self._absent.values() if not self._leaves(dossier)]
+        self.absent = [dossier.person for dossier in absent if not self._leaves(dossier)]
 
     def _leaves(self, absent: Dossier) -> bool:
         """A file that was nobody's has been renamed or removed. A student stays."""
-        return self._is_whole or (absent.handin.is_stray and absent.handin.download == self._place)
+        return self._how.is_whole or (absent.handin.is_stray and absent.handin.download == self._place)
 
     def _take(self, submission: Submission) -> None:
         gathered = self._download.gather(submission)
@@ -55,9 +64,9 @@ class NewHandIns:
             dossier = self._record.dossiers.get(person.id) or self._under_a_former_id(person, submission)
             if dossier and self._download.source == "folder":
                 handin.upload = dossier.handin.upload  # so that feedback still reaches Canvas
-            if dossier and (why := self._reason_to_pass_over(handin, dossier, gathered)):
-                if dossier.passed_over != why:
-                    self.facts.append(PassedOver(student=dossier.person.id, concern=why))
+            if dossier and (passed_over := self._passed_over(handin, dossier, gathered)):
+                if dossier.passed_over != passed_over:
+                    self.facts.append(passed_over)
             else:
                 taken[person] = dossier
         handin.people = list(taken)
@@ -80,20 +89,24 @@ class NewHandIns:
         digests = {digest for _, digest in history.file_digests(gathered)}
         return result is not None and all(file.sha256 in digests for file in result.files)
 
-    def _reason_to_pass_over(self, handin: Received, dossier: Dossier, gathered: Gathered) -> Concern | None:
+    def _passed_over(self, handin: Received, dossier: Dossier, gathered: Gathered) -> PassedOver | None:
+        """None if these files are to be taken."""
+        student, how = dossier.person.id, self._how
+        fact = PassedOver(student=student, why="missing", download=self._place, work=handin.work)
         if handin.is_missing and not dossier.handin.is_missing:
-            cause = "The latest export lists it but does not hold it, so its earlier hand-in counts."
-            return Concern(cause, "Export the submissions again.")
-        if self._is_same_work(handin, dossier, gathered):
+            return fact
+        if self._is_same_work(handin, dossier, gathered) or student in how.restored:
             return None
+        fact.worksheet = how.worksheet
         is_replaced = any(each.is_same_upload(handin) for each in dossier.earlier)
         is_new_to_canvas = all(each.upload != handin.upload for each in dossier.earlier)
-        if is_replaced and not is_new_to_canvas and handin.download != dossier.handin.download and not self._is_whole:
-            cause = f"{self._download.path.name} holds files that it has since replaced, so the later ones still count."
-            return Concern(cause, "If the earlier ones should count, use `grade regrade --only-this-download`.")
-        if self._rules_only and has_full_result(dossier, self._record):
-            cause = "It has a newer hand-in, which --rules-only left aside. The score is that of the earlier one."
-            return Concern(cause, "Run the batch without --rules-only.")
+        if is_replaced and not is_new_to_canvas and not how.is_whole:
+            if dossier.is_restored:
+                return replace(fact, why="restored")
+            if handin.download != dossier.handin.download:
+                return replace(fact, why="replaced")
+        if how.rules_only and has_full_result(dossier, self._record):
+            return replace(fact, why="rules only")
         return None
 
 

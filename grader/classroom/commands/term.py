@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from grader.classroom import tables
 from grader.classroom.commands.notes import WithNotes
 from grader.classroom.folder import GradedFolder
 from grader.classroom.gradebooks import layout, matching
@@ -13,13 +12,12 @@ from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person, loosely
 from grader.classroom.staff import editing, files
 from grader.classroom.staff.files import StaffRow
-from grader.classroom.tables import Table, shown
-from grader.classroom.views import student_tables
+from grader.classroom.tables import shown
+from grader.classroom.views import grades_table, student_tables, term_table
 from grader.classroom.views.last_shown import ScoreChange
 from grader.errors import Refusal
 from grader.formats import lateness
 
-_DAYS_LATE, _SLIP_DAYS = " days late", " slip days"  # after an assignment's name, in a heading
 _NOT_FINAL = {
     "partial": "From --rules-only, so not final, and no total",
     "in doubt": "It may be another student's, so no total",
@@ -45,21 +43,27 @@ def tabulate(paths: list[Path], out: Path, allowance: int | None, roster: Path |
     """`paths` are in the order in which slip days are spent. With no `allowance`, none is spent or taken back."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise Refusal("One folder is named twice.")
-    old = _earlier_table(out)
+    old = term_table.read(out)
     book = layout.read(roster) if roster else None
     folders = list(map(GradedFolder.existing, paths))
-    term, classes = Term(), []
+    # All that may be refused comes first, so that a refusal changes no folder.
+    classes = [folder.grades(folder.record()) for folder in folders]
+    for folder, graded in zip(folders, classes, strict=True):
+        grades_table.refuse_edited(folder.path, graded)
+    students = _join(paths, classes, book)
+    earlier_ids = term_table.earlier_ids(old, _known_as(students, classes, book)) if old else {}
+    spending = None if allowance is None else _spending(students, len(classes), allowance)
+    if spending is not None and not may_lower:
+        _refuse_falls(folders, classes, spending)
+
+    term = Term()
     for folder in folders:
         published = folder.refresh()
-        classes.append(published.graded)
         for change in published.changes:
             term.note("Changed since grades.csv was last written", f"{folder.path}: {change}")
         for note in [*published.graded.staff.unread, *published.failures]:
             term.note("Take care", f"{folder.path}: {note}")
-    if allowance is not None:
-        spending = _spending(_join(paths, classes, book), classes, allowance)
-        if not may_lower:
-            _refuse_falls(folders, classes, spending)
+    if spending is not None:
         for place, (folder, days) in enumerate(zip(folders, spending, strict=True)):
             _write_slip_days(folder.path, days)
             published = folder.refresh()
@@ -69,23 +73,21 @@ def tabulate(paths: list[Path], out: Path, allowance: int | None, roster: Path |
                     "Slip days changed these scores, so export those assignments again", f"{folder.path}: {change}"
                 )
     term.students = _join(paths, classes, book)
-    student_tables.write(out, _rows(term, paths, classes, allowance), old, _our_headings(old), {})
-    out.chmod(0o600)
+    term_table.write(out, _rows(term, paths, classes, allowance), old, earlier_ids)
     return term
 
 
-def _earlier_table(path: Path) -> Table | None:
-    try:
-        return tables.read_loosely(path, "student", "total", "slip_days_used") if path.exists() else None
-    except Refusal:
-        raise Refusal(f"{path} was not written by `grade term`, and would be overwritten. Name a new file.") from None
-
-
-def _our_headings(old: Table | None) -> list[str]:
-    """Those of the assignments that an earlier table had."""
-    headings = [cell.strip() for cell in old.header.cells] if old else []
-    names = [heading.removesuffix(_DAYS_LATE) for heading in headings if heading.endswith(_DAYS_LATE)]
-    return [name + ending for name in names if name + _SLIP_DAYS in headings for ending in ("", _DAYS_LATE, _SLIP_DAYS)]
+def _known_as(students: list[TermStudent], classes: list[ClassGrades], book: Gradebook | None) -> list[list[Person]]:
+    """Each student as this table has them, and then as a table of other assignments may have had them."""
+    logins = book.logins_by_id() if book else {}
+    found = []
+    for student in students:
+        person = student.person
+        lasting = [grade.person for place, grade in student.grades.items() if classes[place].record.source != "moodle"]
+        others = [Person(login, person.name, login if "@" in login else "") for login in logins.get(person.id, [])]
+        emails = [Person("", email=grade.person.email) for grade in student.grades.values()]
+        found.append([person, *lasting, *others, *emails])
+    return found
 
 
 def _join(folders: list[Path], classes: list[ClassGrades], book: Gradebook | None) -> list[TermStudent]:
@@ -104,6 +106,7 @@ def _join(folders: list[Path], classes: list[ClassGrades], book: Gradebook | Non
     for place, (folder, graded) in enumerate(zip(folders, classes, strict=True)):
         for grade, person in zip(graded.grades, _people(folder, graded, book, by_email), strict=True):
             student = students.setdefault(person.id, TermStudent(person))
+            student.person = Person(person.id, student.person.name, student.person.email or person.email)
             if student.grades.setdefault(place, grade) is not grade:
                 raise Refusal(f"Two students in {folder} are both {person.id}, so they cannot be told apart.")
     return sorted(students.values(), key=lambda student: (student.person.name or student.person.id).casefold())
@@ -139,13 +142,13 @@ def _stranger(folder: Path, person: Person) -> Person:
     return Person(f"{folder.name}/{person.id}", person.name, person.email)
 
 
-def _spending(students: list[TermStudent], classes: list[ClassGrades], allowance: int) -> list[dict[str, int]]:
+def _spending(students: list[TermStudent], assignments: int, allowance: int) -> list[dict[str, int]]:
     """For each assignment, the days that each of its students spends on it."""
-    spending: list[dict[str, int]] = [{} for _ in classes]
+    spending: list[dict[str, int]] = [{} for _ in range(assignments)]
     for student in students:
         left = allowance
         for place, grade in student.grades.items():
-            if days := _worth_spending(grade, classes[place], left):
+            if days := _worth_spending(grade, left):
                 left -= days
                 spending[place][grade.person.id] = days
     return spending
@@ -183,11 +186,11 @@ def _write_slip_days(folder: Path, days: dict[str, int]) -> None:
         editing.save(table, drop)
 
 
-def _worth_spending(grade: Grade, graded: ClassGrades, left: int) -> int:
+def _worth_spending(grade: Grade, left: int) -> int:
     """As many days as it was late, or as are left, but none where they would not raise the score."""
     if grade.is_set_by_hand or grade.raw == 0 or grade.timing.is_left_to_platform:
         return 0
-    late, rule = grade.timing.days_late, graded.staff.late
+    late, rule = grade.timing.days_late, grade.timing.rule
     days = min(late, left)
     return days if lateness.percent_for(rule, late - days) < lateness.percent_for(rule, late) else 0
 
@@ -198,7 +201,7 @@ def _rows(term: Term, folders: list[Path], classes: list[ClassGrades], allowance
         names = [str(folder) for folder in folders]
     maximum = sum(graded.record.terms.maximum for graded in classes)
     heads = ["student", "name", "email", *names, "total", "max_score", "slip_days_used", "slip_days_left"]
-    rows = [[*heads, *(name + ending for name in names for ending in (_DAYS_LATE, _SLIP_DAYS))]]
+    rows = [[*heads, *(name + ending for name in names for ending in term_table.ENDINGS)]]
     for student in term.students:
         person = student.person
         found = [student.grades.get(place) for place in range(len(names))]

@@ -1,6 +1,7 @@
 """Each kind of fact, as it is stored."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -8,6 +9,8 @@ from grader.classroom.concerns import Concern
 from grader.classroom.identity import Person
 from grader.formats.bundle import Late, Written
 from grader.formats.result import Result
+
+UNKNOWN_WORK = "unknown"  # stands for the digest of a hand-in, which release 0.1 did not keep
 
 
 class _Fact(Struct, tag_field="fact", omit_defaults=True):
@@ -19,6 +22,11 @@ class Scale(Struct):
 
     maximum: int
     written: dict[str, int]  # the points of each written question
+
+    @property
+    def checked(self) -> int:
+        """The points that checks give."""
+        return self.maximum - sum(self.written.values())
 
 
 class Terms(_Fact, tag="terms", kw_only=True):
@@ -73,7 +81,16 @@ class PassedOver(_Fact, tag="passed over", kw_only=True):
     """A download held other files for this student, which were not taken."""
 
     student: str
-    concern: Concern
+    why: Literal["missing", "replaced", "restored", "rules only"]
+    download: str
+    work: str
+    worksheet: int | None = None  # the one that came with the download, counted from 0
+
+
+class Restored(_Fact, tag="restored", kw_only=True):
+    """A person chose these students' present hand-in over their others."""
+
+    students: list[str]
 
 
 class Withdrawn(_Fact, tag="withdrawn", kw_only=True):
@@ -87,6 +104,11 @@ class Graded(_Fact, tag="result", kw_only=True):
     score: int | None
     scale: Scale
     is_partial: bool = False  # tasks that are worth points were not run
+
+    @property
+    def share(self) -> float:
+        """Of what the checks can give."""
+        return (self.score or 0) / (self.scale.checked or 1)
 
     @classmethod
     def of(cls, students: list[str], work: str, name: str, result: Result) -> "Graded":
@@ -116,10 +138,25 @@ class WorksheetRead(_Fact, tag="worksheet", kw_only=True):
 
     name: str
     content: bytes
+    is_agreed: bool = False  # it was given to a regrade, so it may move the time of files that have one
+    replaces: bool = False  # the earlier ones were another assignment's
 
 
-class WorksheetMatched(_Fact, tag="worksheet matched"):
-    """The latest worksheet was given to a batch, so its times are those of the hand-ins that the class now has."""
+class MoodleTimeRead(_Fact, tag="moodle time", kw_only=True):
+    """The files that a participant's time in a worksheet is about."""
+
+    participant: str
+    owner: str  # the id under which the files were downloaded
+    work: str
+    worksheet: int  # counted from 0
+
+
+class TypedTimeRead(_Fact, tag="typed time", kw_only=True):
+    """The files that a student's `submitted` in extensions.csv is about. With no time, that cell has gone."""
+
+    student: str
+    submitted: datetime | None = None
+    work: str = ""
 
 
 class GradebookRead(_Fact, tag="gradebook", kw_only=True):
@@ -152,12 +189,14 @@ Fact = (
     | BatchRun
     | Received
     | PassedOver
+    | Restored
     | Withdrawn
     | Graded
     | Agreed
     | KeepHigher
     | WorksheetRead
-    | WorksheetMatched
+    | MoodleTimeRead
+    | TypedTimeRead
     | GradebookRead
     | OverrideRead
     | MarkRead

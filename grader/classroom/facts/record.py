@@ -1,14 +1,13 @@
 """What the facts of a class come to, when they are taken in order."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from grader.classroom.concerns import Concern
 from grader.classroom.facts import kinds
 from grader.classroom.facts.kinds import BatchRun, Fact, Graded, MarkRead, OverrideRead, Received, Terms, WorksheetRead
 from grader.classroom.gradebooks import layout
-from grader.classroom.gradebooks.worksheets import Worksheet
+from grader.classroom.gradebooks.worksheets import Participant, Worksheet
 from grader.classroom.identity import Person
 
 
@@ -22,8 +21,16 @@ class Dossier:
     results: list[Graded] = field(default_factory=list)
     results_before: int = 0  # how many of them came before the present hand-in
     results_agreed: int = 0  # how many a person has accepted
-    worksheets_before: int = 0  # how many are older than the present hand-in
-    passed_over: Concern | None = None
+    first_terms: dict[str, int] = field(default_factory=dict)  # the terms under which each work came, counted from 0
+    passed_over: kinds.PassedOver | None = None
+    is_restored: bool = False
+
+    @property
+    def digests(self) -> list[str]:
+        """That of the present files, and the one that stood for them while an earlier release had kept none."""
+        own = {each.result for each in self.results if each.work == self.handin.work}
+        was_unknown = any(each.work == kinds.UNKNOWN_WORK and each.result in own for each in self.results)
+        return [self.handin.work, *([kinds.UNKNOWN_WORK] if was_unknown else [])]
 
 
 class ClassRecord:
@@ -35,6 +42,9 @@ class ClassRecord:
         self.renamed: dict[str, str] = {}  # each id that is no longer in use, and the one that took its place
         self.keep_higher = False
         self.worksheets: list[WorksheetRead] = []
+        # By participant and owner: the worksheet that gave each work its time.
+        self.moodle_times: dict[tuple[str, str], dict[str, int]] = {}
+        self.typed_times: dict[str, kinds.TypedTimeRead] = {}
         self.had_group_rows = False  # whether Moodle's groups may ever have been listed under their numbers
         self.canvas_names: dict[str, str] = {}
         self.canvas_logins: dict[str, list[str]] = {}
@@ -56,12 +66,34 @@ class ClassRecord:
         """Whose ids the class has. A late hand-in from a plain folder does not change that."""
         return next((batch.source for batch in reversed(self.batches) if batch.source != "folder"), "folder")
 
+    @cached_property
+    def sheets(self) -> list[Worksheet]:
+        """Each of `worksheets`, parsed."""
+        return [_parsed(each.name, each.content) for each in self.worksheets]
+
     @property
     def worksheet(self) -> Worksheet | None:
-        return self.worksheet_at(-1) if self.worksheets else None
+        return self.sheets[-1] if self.worksheets else None
 
-    def worksheet_at(self, index: int) -> Worksheet:
-        return _parsed(self.worksheets[index].name, self.worksheets[index].content)
+    @cached_property
+    def participants(self) -> dict[str, Participant]:
+        """Each one's latest row. A worksheet that was downloaded with a filter has only some."""
+        return {student: row for sheet in self.sheets for student, row in sheet.participants.items()}
+
+    def rows_of(self, participant: str) -> dict[int, Participant]:
+        """By the place of each worksheet that has one."""
+        return {at: row for at, sheet in enumerate(self.sheets) if (row := sheet.participants.get(participant))}
+
+    def has_newer_worksheet(self, sheet: Worksheet, content: bytes) -> bool:
+        """A worksheet bears no date. It is older if it has no later hand-in, and was seen before or lacks one."""
+        pairs = [(row, self.participants.get(student)) for student, row in sheet.participants.items()]
+        if any(row.is_later_than(known) for row, known in pairs):
+            return False
+        if any(each.content == content for each in self.worksheets):
+            return sheet.participants.keys() <= self.sheets[-1].participants.keys()  # or else the latest was filtered
+        # A hand-in can be removed in Moodle, so a new extension outweighs one that is lacking.
+        has_new_extension = any(row.own_due and not (known and known.own_due) for row, known in pairs)
+        return not has_new_extension and any(known and known.is_later_than(row) for row, known in pairs)
 
     def id_today(self, student: str) -> str:
         while student in self.renamed and student not in self.dossiers:
@@ -86,7 +118,10 @@ class ClassRecord:
                 for person in fact.people:
                     self._receive(person, fact)
             case kinds.PassedOver():
-                self.dossiers[fact.student].passed_over = fact.concern
+                self.dossiers[fact.student].passed_over = fact
+            case kinds.Restored():
+                for student in fact.students:
+                    self.dossiers[student].is_restored = True
             case kinds.Withdrawn():
                 self._withdrawn |= {student: self.dossiers.pop(student) for student in fact.students}
             case Graded():
@@ -98,10 +133,13 @@ class ClassRecord:
             case kinds.KeepHigher():
                 self.keep_higher = fact.is_on
             case WorksheetRead():
+                if fact.replaces:
+                    self.worksheets, self.moodle_times = [], {}
                 self.worksheets.append(fact)
-            case kinds.WorksheetMatched():
-                for dossier in self.dossiers.values():
-                    dossier.worksheets_before = len(self.worksheets) - 1
+            case kinds.MoodleTimeRead():
+                self.moodle_times.setdefault((fact.participant, fact.owner), {})[fact.work] = fact.worksheet
+            case kinds.TypedTimeRead():
+                self.typed_times[fact.student] = fact
             case kinds.GradebookRead():
                 self.canvas_names |= fact.names
                 self.canvas_logins |= fact.logins
@@ -115,10 +153,11 @@ class ClassRecord:
             self._rename(former, person.id)
         dossier = self.dossiers.get(person.id) or self._withdrawn.pop(person.id, None)
         if dossier is None:
-            dossier = Dossier(person, handin, worksheets_before=len(self.worksheets))
+            dossier = Dossier(person, handin)
         elif not handin.is_same_upload(dossier.handin):
             dossier.earlier.append(dossier.handin)
-            dossier.results_before, dossier.worksheets_before = len(dossier.results), len(self.worksheets)
+            dossier.results_before, dossier.is_restored = len(dossier.results), False
+        dossier.first_terms.setdefault(handin.work, len(self.all_terms) - 1)
         dossier.person, dossier.handin, dossier.passed_over = person, handin, None
         self.dossiers[person.id] = dossier
 
@@ -129,8 +168,10 @@ class ClassRecord:
             self.dossiers[student] = self.dossiers.pop(former)
         if former in self.overrides_read:
             self.overrides_read[student] = self.overrides_read.pop(former)
+        if former in self.typed_times:
+            self.typed_times[student] = self.typed_times.pop(former)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _parsed(name: str, content: bytes) -> Worksheet:
     return Worksheet(layout.read(Path(name), content))

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cache, cached_property
@@ -95,6 +96,16 @@ class Participant:
         except ValueError as error:
             raise Refusal(f"{self.place}: {error}") from None
         return found.replace(tzinfo=None)
+
+    def is_later_than(self, other: "Participant | None") -> bool:
+        """Whether this row has a later hand-in than the other. Any is later than none."""
+        if other is None or not self.submitted or not other.submitted:
+            return bool(self.submitted)
+        return self.submitted != other.submitted and self.moment(self.submitted) > other.moment(other.submitted)
+
+    def has_time_of(self, other: "Participant") -> bool:
+        """In whichever language each is written."""
+        return not self.is_later_than(other) and not other.is_later_than(self)
 
 
 class Worksheet:
@@ -206,11 +217,11 @@ class Worksheet:
         column, count = found.most_common(1)[0] if found else (None, 0)
         return column if count and count >= sum(map(self._is_a_participant, owners)) else None
 
-    def members(self, owners: list[Person]) -> list[list[Participant]]:
-        """The participants behind each of the download's folders."""
+    def members(self, owners: list[Person], without: Container[str] = ()) -> list[list[Participant]]:
+        """The participants behind each of the download's folders, other than those whose ids are in `without`."""
         column = self.group_column(owners)
         if column is None:
-            return [self._individual(owner) for owner in owners]
+            return [[] if loosely(owner.id) in without else self._individual(owner) for owner in owners]
         groups: dict[str, list[Participant]] = defaultdict(list)
         for participant in self.participants.values():
             groups[group_key(participant.row[column])].append(participant)
@@ -219,7 +230,8 @@ class Worksheet:
         def members_of(owner: Person) -> list[Participant]:
             key = group_key(owner.name)
             names = {participant.row[column] for participant in groups[key]}
-            return groups[key] if key and folders[key] == len(names) == 1 else []
+            found = groups[key] if key and folders[key] == len(names) == 1 else []
+            return [participant for participant in found if participant.person.id not in without]
 
         return list(map(members_of, owners))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.classroom.concerns import Concern
 from grader.classroom.facts.kinds import Fact
 from grader.classroom.facts.record import ClassRecord
-from grader.classroom.grading import canvas_ids, overrides, results, timing
+from grader.classroom.grading import canvas_ids, handin_times, overrides, results, timing
 from grader.classroom.grading.answers import ClassMarks
 from grader.classroom.grading.enrolment import Enrolment
 from grader.classroom.grading.grade import Grade
@@ -25,18 +25,20 @@ class ClassGrades:
     marks: ClassMarks
     has_moodle_groups: bool
     notes: list[str]  # about the class as a whole
-    noticed: list[Fact]  # the staff's rows that were read for the first time, and what each was about
+    noticed: list[Fact]  # the times and the staff's rows that were read for the first time, and what each was about
 
 
 def calculate(record: ClassRecord, staff: StaffFiles, result_named: Callable[[str], Result | None]) -> ClassGrades:
     """Raises Refusal, naming the line, if a row of the staff's files cannot be used."""
     enrolment = Enrolment(record, staff)
     grades = enrolment.grades
+    noticed: list[Fact] = []
     for grade in grades:
-        results.apply(grade, record, result_named)
+        results.apply(grade, record, result_named, staff.folder)
+        noticed += handin_times.apply(grade, record)
     marks = ClassMarks(record, staff, enrolment, result_named)
-    clock = timing.LateRule(record, staff, grades)
-    noticed: list[Fact] = [*marks.noticed]
+    clock = timing.ClassLateness(record, staff, grades)
+    noticed += marks.noticed
     for grade in grades:
         marks.apply(grade)
         clock.apply(grade)

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 from grader.classroom.concerns import Concern
 from grader.classroom.facts.record import ClassRecord, Dossier
-from grader.classroom.gradebooks.worksheets import Worksheet
+from grader.classroom.gradebooks.worksheets import Participant, Worksheet
 from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person, Roster, loosely
 from grader.classroom.staff.files import StaffFiles, StaffRow
 from grader.text import listed
 
 T = TypeVar("T")
+_WITHOUT_FILTER = "Download the worksheet again, with no filter set."
 
 
 class Enrolment:
@@ -22,10 +23,10 @@ class Enrolment:
         self.notes: list[str] = []
         self.has_moodle_groups = False
         self.seen: dict[str, set[str]] = defaultdict(set)  # the keys of the concerns that a person has seen
-        self._worksheet = record.worksheet
+        self._participants = record.participants
         self._by_id: dict[str, Grade] = {}
-        if self._worksheet:
-            self.roster = self._from_worksheet(record, self._worksheet)
+        if record.worksheet:
+            self.roster = self._from_worksheets(record, record.worksheet)
         else:
             self.roster = self._from_download(record)
         self._add_former_ids(record)
@@ -47,7 +48,7 @@ class Enrolment:
     def _add(self, person: Person, dossier: Dossier | None, owner: str = "") -> Grade:
         grade = self._by_id[person.id] = Grade(person, dossier, owner)
         grade.concerns += dossier.handin.doubts if dossier else []
-        if self._worksheet and (participant := self._worksheet.participants.get(person.id)):
+        if participant := self._participants.get(person.id):
             grade.participant = participant
             if participant.is_draft:
                 cause = f'It was graded, but Moodle says that it is a draft: "{participant.status}".'
@@ -66,21 +67,24 @@ class Enrolment:
             )
         return Roster(grade.person for grade in self._by_id.values())
 
-    def _from_worksheet(self, record: ClassRecord, worksheet: Worksheet) -> Roster:
+    def _from_worksheets(self, record: ClassRecord, latest: Worksheet) -> Roster:
         dossiers = list(record.dossiers.values())
         owners = [dossier.person for dossier in dossiers]
-        self.has_moodle_groups = worksheet.group_column(owners) is not None
-        roster = Roster((each.person for each in worksheet.participants.values()), is_whole=True)
-        for dossier, owner, members in zip(dossiers, owners, worksheet.members(owners), strict=True):
+        self.has_moodle_groups = any(sheet.group_column(owners) is not None for sheet in record.sheets)
+        roster = Roster((each.person for each in self._participants.values()), is_whole=True)
+        for dossier, owner, members in zip(dossiers, owners, _members(record.sheets, owners), strict=True):
             for member in members:
-                self._add(member.person, dossier, owner.id)
+                grade = self._add(member.person, dossier, owner.id)
+                if member.person.id not in latest.participants:
+                    cause = "It is not in the latest worksheet, so its row in an earlier one counts."
+                    grade.concerns.append(Concern(cause, _WITHOUT_FILTER))
             if members and self.has_moodle_groups:
                 roster.aliases[loosely(owner.name)] = [member.person for member in members]
             if not members:
                 roster.add(self._add_orphan(dossier))
-        for participant in worksheet.participants.values():
+        for participant in self._participants.values():
             roster.aliases[loosely(participant.identifier)] = [participant.person]
-        absent = [each for each in worksheet.participants.values() if each.person.id not in self._by_id]
+        absent = [each for each in self._participants.values() if each.person.id not in self._by_id]
         if lost := [each.person.label for each in absent if each.submitted]:
             self.notes.append(f"The worksheet has a hand-in for {listed(lost)}, but the download has none.")
         return roster
@@ -88,7 +92,7 @@ class Enrolment:
     def _add_orphan(self, dossier: Dossier) -> Person:
         """The row of a hand-in that is nobody's in the worksheet."""
         person = dossier.person
-        concern = Concern("It is not in the worksheet.", "Download the worksheet again, with no filter set.")
+        concern = Concern("It is not in the worksheet.", _WITHOUT_FILTER)
         if self.has_moodle_groups:
             person = Person(f"group-{person.id}", person.name)  # the bare number may be a participant's
             cause = "No group in the worksheet has this name, or several have, so nobody gets this grade."
@@ -136,3 +140,15 @@ class Enrolment:
     def _for_grades(self, rows: list[StaffRow[T]]) -> list[tuple[Grade, StaffRow[T]]]:
         found = self._about(rows, admit=False)
         return [(self._by_id[person.id], row) for person, row in found if person.id in self._by_id]
+
+
+def _members(sheets: list[Worksheet], owners: list[Person]) -> list[list[Participant]]:
+    """Of each hand-in. A participant is where the last worksheet that has them puts them."""
+    found: list[list[Participant]] = [[] for _ in owners]
+    placed: set[str] = set()
+    for sheet in reversed(sheets):
+        if not sheet.participants.keys() <= placed:
+            for members, more in zip(found, sheet.members(owners, without=placed), strict=True):
+                members += more
+            placed.update(sheet.participants)
+    return found

@@ -11,6 +11,7 @@ from grader.classroom.facts.record import Dossier
 from grader.classroom.gradebooks.worksheets import Participant
 from grader.classroom.identity import Person
 from grader.classroom.staff.files import Extension, Override, StaffRow
+from grader.formats.bundle import Late
 from grader.formats.result import Result
 from grader.formats.written import Passage
 
@@ -41,6 +42,8 @@ class Timing:
     days_late: int = 0
     slip_days: int = 0
     percent: float = 0  # what is taken off
+    rule: Late = field(default_factory=Late)  # by which it is
+    kept_over: float | None = None  # what today's rule takes off, where --keep-higher keeps an earlier one
     is_left_to_platform: bool = False  # it is late, and Canvas or Moodle will take points off
 
 
@@ -59,7 +62,10 @@ class Grade:
     person: Person
     dossier: Dossier | None = None  # None for someone who handed nothing in
     owner: str = ""  # the id under which the hand-in was downloaded, which a group's members share
-    participant: Participant | None = None  # their row of a Moodle worksheet
+    participant: Participant | None = None  # their latest row of a Moodle worksheet
+    moodle_row: Participant | None = None  # the row that has the time of these files
+    has_newer_handin: bool = False  # in Moodle, than any that the folder has
+    typed_time: datetime | None = None  # `submitted` in their extension, unless it is about other files
     extension: StaffRow[Extension] | None = None
     override: StaffRow[Override] | None = None
     timing: Timing = field(default_factory=Timing)
@@ -95,6 +101,11 @@ class Grade:
     @property
     def is_set_by_hand(self) -> bool:
         return self.override is not None and not self.override.value.is_adjustment
+
+    @property
+    def outdated_time(self) -> datetime | None:
+        """`submitted` in their extension, if it is about other files."""
+        return self.extension.value.submitted if self.extension and not self.typed_time else None
 
     @property
     def story(self) -> str:

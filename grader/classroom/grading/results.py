@@ -1,10 +1,12 @@
 """Which of a hand-in's results counts."""
 
+import shlex
 from collections.abc import Callable
+from pathlib import Path
 
 from grader.classroom import concerns
 from grader.classroom.concerns import Concern
-from grader.classroom.facts.kinds import Graded, Scale
+from grader.classroom.facts.kinds import Graded, PassedOver, Scale
 from grader.classroom.facts.record import ClassRecord, Dossier
 from grader.classroom.grading.grade import Grade, GradeStep
 from grader.formats.result import Result
@@ -28,13 +30,13 @@ def _best(dossier: Dossier, found: dict[int, Graded], keep_higher: bool) -> Grad
     return max(newest_first, key=lambda each: each.score or 0)
 
 
-def apply(grade: Grade, record: ClassRecord, result_named: Callable[[str], Result | None]) -> None:
+def apply(grade: Grade, record: ClassRecord, result_named: Callable[[str], Result | None], folder: Path) -> None:
     dossier = grade.dossier
     if dossier is None or dossier.handin.is_missing:
         grade.steps.append(GradeStep("No hand-in was in the download."))
         return
     if dossier.passed_over:
-        grade.concerns.append(dossier.passed_over)
+        grade.concerns += _about_other_files(dossier.passed_over, grade.person.id, folder)
     found = usable(dossier, record.terms.scale)
     tries = [each for each in dossier.results if each.work == dossier.handin.work]
     failure = tries[-1] if tries and tries[-1].score is None else None
@@ -55,10 +57,52 @@ def apply(grade: Grade, record: ClassRecord, result_named: Callable[[str], Resul
     grade.is_partial = counting.is_partial
     grade.state = "partial" if counting.is_partial else "final"
     grade.steps.append(_checks_step(grade.result, counting))
+    if dossier.is_restored:
+        grade.steps.append(GradeStep("The instructor chose which of the hand-ins counts."))
     _compare(grade, counting, found[max(found)], record.keep_higher)
+    grade.concerns += _about_the_release(grade.result, counting, tries, result_named)
     if failure:
         cause = "The grader failed when it graded this again, so the earlier result still counts."
         grade.concerns.append(Concern(cause, "Run the batch again."))
+
+
+def _about_other_files(other: PassedOver, student: str, folder: Path) -> list[Concern]:
+    match other.why:
+        case "missing":
+            cause = "The latest export lists it but does not hold it, so its earlier hand-in counts."
+            return [Concern(cause, "Export the submissions again.")]
+        case "rules only":
+            cause = "It has a newer hand-in, which --rules-only left aside. The score is that of the earlier one."
+            return [Concern(cause, "Run the batch without --rules-only.")]
+        case "replaced":
+            name = Path(other.download).name
+            cause = f"The download {name} holds files that the student has since replaced, so the later ones count."
+            command = ["grade", "regrade", str(folder), "--restore", student, "--submissions", other.download]
+            return [Concern(cause, f"If the earlier ones should count, use `{shlex.join(command)}`.")]
+        case "restored":
+            return []
+
+
+def _about_the_release(
+    result: Result, counting: Graded, tries: list[Graded], result_named: Callable[[str], Result | None]
+) -> list[Concern]:
+    """A correction cost nothing if the same files earned no more from the release with which they began."""
+    if not _is_from_another_release(result) or not any(task.went_wrong for task in result.tasks):
+        return []
+    alike = [each for each in tries if each.score is not None and each.is_partial == counting.is_partial]
+    own = [each for each in alike if (found := result_named(each.result)) and not _is_from_another_release(found)]
+    higher = [each for each in own if each.share > counting.share]
+    if own and not higher:
+        return []
+    cause = f"Its files are marked as release {result.handout_release}, and this handout is {result.release}."
+    step = "If a correction cost it points, give an override"
+    can_be_kept = any(each.scale == counting.scale for each in higher)
+    step += ", or use `grade regrade --keep-higher`." if can_be_kept else "."
+    return [Concern(cause, step, asks_for_a_score=True)]
+
+
+def _is_from_another_release(result: Result) -> bool:
+    return bool(result.release) and result.handout_release not in ("", result.release)
 
 
 def _without_result(lost: Graded | None) -> Concern:
@@ -70,7 +114,7 @@ def _without_result(lost: Graded | None) -> Concern:
 
 
 def _checks_step(result: Result, graded: Graded) -> GradeStep:
-    checked = graded.scale.maximum - sum(graded.scale.written.values())
+    checked = graded.scale.checked
     if not graded.is_partial:
         return GradeStep(f"The checks gave {graded.score} of {checked}.", graded.score)
     skipped = sum(task.max_score for task in result.tasks if task.status == "skipped")

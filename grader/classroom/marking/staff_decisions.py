@@ -1,11 +1,13 @@
 """What staff decide on a student's page. Each changes one row of the same files that they could edit by hand."""
 
 import hashlib
+from datetime import datetime, timedelta
 from typing import Any
 
 from grader.classroom import tables
 from grader.classroom.facts import journal, kinds
-from grader.classroom.grading.calculation import ClassGrades
+from grader.classroom.grading import handin_times, timing
+from grader.classroom.grading.calculation import ClassGrades, calculate
 from grader.classroom.grading.grade import Grade
 from grader.classroom.marking.marker import Marker
 from grader.classroom.staff import editing, files
@@ -43,10 +45,19 @@ def form_for(grade: Grade, graded: ClassGrades) -> Form:
         points, is_adjustment, reason = grade.override.value
         form |= {"points": shown(points), "kind": "adjust" if is_adjustment else "score", "override_reason": reason}
     if grade.extension:
-        due, submitted, form["extension_reason"] = grade.extension.value
-        for name, moment in (("due", due), ("submitted", submitted)):
+        due, _, form["extension_reason"] = grade.extension.value
+        for name, moment in (("due", due), ("submitted", grade.typed_time)):
             form[name] = moment.astimezone(graded.staff.clock).strftime("%Y-%m-%d %H:%M:%S") if moment else ""
     return form
+
+
+def if_accepted(marker: Marker, grade: Grade) -> Grade | None:
+    """The grade that the student's lower result would give, if one waits for a person."""
+    if grade.held_over is None or grade.dossier is None or grade.is_set_by_hand:
+        return None
+    graded = marker.graded()
+    record = graded.record.plus([*graded.noticed, kinds.Agreed(students=[grade.dossier.person.id])])
+    return grade_of(calculate(record, graded.staff, marker.folder.history.result), grade.person.id)
 
 
 def carry_out(marker: Marker, student: str, form: Form) -> None:
@@ -64,11 +75,15 @@ def carry_out(marker: Marker, student: str, form: Form) -> None:
             case ["override"]:
                 _write(marker, grade, files.OVERRIDES, grade.override, _override(typed, graded))
             case ["extension"]:
-                _write(marker, grade, files.EXTENSIONS, grade.extension, _extension(typed, graded))
+                _save_extension(marker, grade, typed)
             case ["remove-override"] if grade.override:
                 _write(marker, grade, files.OVERRIDES, grade.override, None)
             case ["remove-extension"] if grade.extension:
-                _write(marker, grade, files.EXTENSIONS, grade.extension, None)
+                rest = {"due": "", "reason": ""} if grade.extension.value.submitted else None
+                _write(marker, grade, files.EXTENSIONS, grade.extension, rest)
+            case ["remove-time"] if grade.extension:
+                rest = {"submitted": ""} if grade.extension.value.due else None
+                _write(marker, grade, files.EXTENSIONS, grade.extension, rest)
             case ["seen", key]:
                 for concern in grade.concerns:
                     if grade.key_of(concern) == key and not concern.blocks:
@@ -79,10 +94,7 @@ def carry_out(marker: Marker, student: str, form: Form) -> None:
                     if row.value == key:
                         _write(marker, grade, files.SEEN, row, None)
             case ["accept"] if grade.dossier:
-                with marker.folder.locked():
-                    if version(grade_of(marker.graded(), student)) != version(grade):
-                        raise Refusal("A batch has just changed this result. Look at it again.")
-                    journal.append(marker.folder.path, [kinds.Agreed(students=[grade.dossier.person.id])])
+                _add_fact(marker, grade, kinds.Agreed(students=[grade.dossier.person.id]))
             case _:
                 raise Refusal("The page asked for something that cannot be done.")
 
@@ -92,17 +104,49 @@ def _override(typed: files.Cells, graded: ClassGrades) -> Form:
     column = "adjust" if typed("kind") == "adjust" else "score"
     cells = {"score": "", "adjust": "", "reason": typed("override_reason")} | {column: typed("points")}
     override = files.override(graded.record.terms.maximum, cells.__getitem__)
-    return cells | {"score": "", "adjust" if override.is_adjustment else "score": shown(override.points)}
+    if override.is_adjustment and column == "score":
+        raise ValueError('a final score has no sign. To add points or take them off, choose "Adds points".')
+    return cells | {column: shown(override.points)}
 
 
-def _extension(typed: files.Cells, graded: ClassGrades) -> Form:
+def _save_extension(marker: Marker, grade: Grade, typed: files.Cells) -> None:
     """Times are written with their offset, so they mean the same whatever late.toml comes to say."""
     cells = {"due": typed("due"), "submitted": typed("submitted"), "reason": typed("extension_reason")}
-    extension = files.extension(graded.staff.clock, cells.__getitem__)
-    if extension.due and not extension.reason:
+    staff = marker.graded().staff
+    due, submitted, reason = files.extension(staff.clock, cells.__getitem__)
+    if due and not reason:
         raise ValueError("an extension needs a reason.")
-    times = {"due": extension.due, "submitted": extension.submitted}
-    return cells | {name: moment.isoformat(" ") for name, moment in times.items() if moment}
+    if due:
+        _refuse_earlier_due(due, grade, staff)
+    cells |= {name: moment.isoformat(" ") for name, moment in (("due", due), ("submitted", submitted)) if moment}
+    outdated = grade.outdated_time
+    if outdated and not submitted:  # the form does not show it, so nobody has asked to remove it
+        del cells["submitted"]
+    _write(marker, grade, files.EXTENSIONS, grade.extension, cells)
+    if grade.handin and submitted and outdated and handin_times.is_same_time(submitted, outdated):
+        # The row has not changed, so only a fact can say that it is now about these files.
+        fact = kinds.TypedTimeRead(student=grade.person.id, submitted=submitted, work=grade.handin.work)
+        _add_fact(marker, grade_of(marker.graded(), grade.person.id), fact)
+
+
+def _refuse_earlier_due(due: datetime, grade: Grade, staff: files.StaffFiles) -> None:
+    """Such a time is a slip, as of the year or the month, and it would cost the student points."""
+    if staff.due and due < staff.due:
+        usual = timing.on_the_clock(staff.due, staff.clock)
+        raise ValueError(f"that is before the usual due time, {usual}, so it is no extension.")
+    row = grade.moodle_row
+    if staff.due is None and row and (row.late_by or not row.is_late):
+        # Only Moodle has the due time. It is no earlier than the hand-in, less its lateness.
+        earliest = row.moment(row.submitted).replace(tzinfo=staff.clock) - (row.late_by or timedelta())
+        if due < earliest:
+            raise ValueError("that is before the due time in Moodle, so it is no extension.")
+
+
+def _add_fact(marker: Marker, grade: Grade, fact: kinds.Fact) -> None:
+    with marker.folder.locked():
+        if version(grade_of(marker.graded(), grade.person.id)) != version(grade):
+            raise Refusal("A batch has just changed this result. Look at it again.")
+        journal.append(marker.folder.path, [fact])
 
 
 def _write(marker: Marker, grade: Grade, name: str, row: StaffRow[Any] | None, cells: Form | None) -> None:

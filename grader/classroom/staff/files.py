@@ -85,11 +85,21 @@ class StaffRow(Generic[T]):
         return Refusal(f"{self.path}, line {self.line}: {why}")
 
 
-@dataclass
-class StaffFiles:
+class Deadline(NamedTuple):
+    """What a manifest says of lateness, with late.toml laid over it."""
+
     due: datetime | None
     late: Late
     zone: tzinfo | None
+
+
+@dataclass
+class StaffFiles:
+    folder: Path
+    due: datetime | None
+    late: Late
+    zone: tzinfo | None
+    earlier_deadlines: dict[int, Deadline]  # of each earlier manifest that had another, counted from 0
     platform_deducts: bool | None  # None until the instructor has said
     extensions: list[StaffRow[Extension]]
     overrides: list[StaffRow[Override]]
@@ -122,20 +132,20 @@ def paths(folder: Path) -> list[Path]:
 def read(folder: Path, all_terms: list[Terms]) -> StaffFiles:
     terms, path = all_terms[-1], folder / LATE
     file = storage.read_toml(path, _LateFile) if path.exists() else _LateFile()
-    given = {name: value for name in Late.__struct_fields__ if (value := getattr(file, name)) is not None}
     try:
-        zone = lateness.zone_named(file.time_zone or terms.time_zone)
-        late = msgspec.convert(msgspec.structs.asdict(terms.late or Late()) | given, Late)
-        text = file.due.isoformat() if isinstance(file.due, date) else str(file.due)
-        due = terms.due if file.due is None else tables.moment(text, zone)
+        deadline = due, late, zone = _deadline(file, terms, None)
+        # Release 0.1 did not keep its manifest's rule.
+        earlier = {at: _deadline(file, each, zone) for at, each in enumerate(all_terms) if not each.late_percents}
     except (msgspec.ValidationError, ValueError) as error:
         raise Refusal(f"{path}: {without_root(error)}") from None
     by_task, sheets = rubrics.load(folder, all_terms), marks.paths(folder)
     former = [task for each in all_terms for task in each.points]
     return StaffFiles(
+        folder.resolve(),
         due,
         late,
         zone,
+        {at: each for at, each in earlier.items() if each != deadline},
         file.platform_deducts,
         extensions=rows(folder / EXTENSIONS, partial(extension, zone)),
         overrides=rows(folder / OVERRIDES, partial(override, terms.maximum)),
@@ -146,6 +156,14 @@ def read(folder: Path, all_terms: list[Terms]) -> StaffFiles:
         marks={sheet: marks.read(sheet, by_task, former) for sheet in sheets},
         unread=unread_files.notes(folder, [*(folder / name for name in _NAMES), *sheets]),
     )
+
+
+def _deadline(file: _LateFile, terms: Terms, zone_if_unset: tzinfo | None) -> Deadline:
+    given = {name: value for name in Late.__struct_fields__ if (value := getattr(file, name)) is not None}
+    zone = lateness.zone_named(file.time_zone or terms.time_zone) or zone_if_unset
+    late = msgspec.convert(msgspec.structs.asdict(terms.late or Late()) | given, Late)
+    text = file.due.isoformat() if isinstance(file.due, date) else str(file.due)
+    return Deadline(terms.due if file.due is None else tables.moment(text, zone), late, zone)
 
 
 def rows(path: Path, parse: Callable[[Cells], T]) -> list[StaffRow[T]]:

@@ -38,6 +38,10 @@ class Published:
         rest = [f"{counted(more, 'more file')} could not be written either."] if more > 0 else []
         return [*self.graded.notes, *self.remarks, *self.failures[:_MOST_FAILURES], *rest]
 
+    def add_notes_of(self, drawn: "Published") -> None:
+        self.remarks += drawn.remarks
+        self.failures += drawn.failures
+
 
 def student_folder(folder: Path, student: str) -> Path:
     return folder / STUDENTS / folder_of(student)

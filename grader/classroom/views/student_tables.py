@@ -11,6 +11,8 @@ from grader.classroom.identity import loosely
 from grader.classroom.tables import Row, Table, plain
 from grader.text import one_line
 
+_WHO = ("student", "name", "email")
+
 
 def by_student(table: Table, students: Iterable[str]) -> list[tuple[str, Row]]:
     """Each row with its student's id, as it was before a spreadsheet took its zeros."""
@@ -26,7 +28,7 @@ def write(
 ) -> None:
     """Each row begins with the student's id. `ours` are the headings that an earlier table of ours may have had."""
     written = [[tables.as_text(one_line(cell, 2000)) for cell in row] for row in rows]
-    if old and (theirs := _their_columns(old, {plain(name) for name in (*ours, *rows[0])})):
+    if old and (theirs := their_columns(old, [*ours, *rows[0]])):
         wanted = [earlier_ids.get(row[0], row[0]) for row in rows[1:]]
         kept: dict[str, list[str]] = {}
         others = []
@@ -36,7 +38,7 @@ def write(
             if student in known and student not in kept:
                 kept[student] = cells
             elif any(cells):  # the student has gone, or the row is the person's own
-                others.append([row[old.column("student")], *[""] * (len(rows[0]) - 1), *cells])
+                others.append([*(row[old.column(name)] if name in _WHO else "" for name in rows[0]), *cells])
         written[0] += [old.header[at] for at in theirs]
         for cells, student in zip(written[1:], wanted, strict=True):
             cells += kept.get(student, [""] * len(theirs))
@@ -46,8 +48,9 @@ def write(
     tables.write(path, text.getvalue())
 
 
-def _their_columns(table: Table, ours: set[str]) -> list[int]:
-    body = table.body
+def their_columns(table: Table, headings: Iterable[str]) -> list[int]:
+    """Those that a person has added, if `headings` are ours."""
+    body, ours = table.body, set(map(plain, headings))
     width = max(len(row.cells) for row in [table.header, *body])
 
     def is_theirs(at: int) -> bool:
