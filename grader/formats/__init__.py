@@ -1,1 +1,1 @@
-"""Every format that is stored or sent between processes, with its migrations."""
+"""The formats that several parts of the kit store or send. One that a single part uses is defined in that part."""

@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from grader.errors import Refusal
-from grader.formats import migrations, storage
+from grader.formats import storage
+from grader.formats.migrations.bundle import MIGRATIONS
 from grader.formats.records import Suite
 from grader.formats.runtime import MEMORY_MB, Runtime
 from grader.formats.worlds import Declared
@@ -218,7 +219,7 @@ def sealed(bundle: Bundle) -> bytes:
 
 
 def parse(data: bytes, name: object) -> Bundle:
-    bundle = storage.parse_json(data, Bundle, name, migrations.BUNDLE)
+    bundle = storage.parse_json(data, Bundle, name, MIGRATIONS)
     body = data.rpartition(b',"sha256":')[0]
     if msgspec.json.decode(data, type=_Seal).sha256 and data.rstrip() != body + _seal_of(body):
         raise Refusal(

@@ -46,5 +46,4 @@ def _requirements(bundle: Bundle) -> list[str]:
     known = [each for each in importlib.metadata.requires("rlgrade") or [] if "extra ==" not in each]
     names = {each: re.split(r"[^\w.-]", each, maxsplit=1)[0] for each in known}
     kits = [each for each in known if names[each] in {*LIBRARIES, *bundle.packages}]
-    # A bundle of version 1 has only import names, which were then pip's names too.
-    return kits + (bundle.requirements or [package for package in bundle.packages if package not in names.values()])
+    return kits + bundle.requirements

@@ -15,7 +15,8 @@ from grader.formats import bundle as bundles
 from grader.formats import release as releases
 from grader.formats import storage, written
 from grader.formats.bundle import Bundle
-from grader.formats.release import Release, ReleasedCell
+from grader.formats.migrations.handout import unlisted_release
+from grader.formats.release import Release
 from grader.handin import files
 from grader.student import merging
 from grader.student.saving import saved_like, saved_notebook
@@ -141,18 +142,7 @@ def _release_of(handout: Path, bundle: Bundle, new: Release) -> Release:
     path = handout / releases.IN_HANDOUT
     if path.is_file():
         return storage.parse_json(path.read_bytes(), Release, path)
-    # A handout from rlgrade 0.1 has only its bundle to say what it first held.
-    texts = {f"{name}.py": source for name, source in bundle.modules.items()}
-    stubs = [
-        re.search(rf"(?ms)^(def|class) {rule.id}\b.*?(?=\n+[^\s)]|\n*\Z)", bundle.modules[rule.module])
-        for rule in bundle.rules
-    ]
-    cells = [ReleasedCell("code", stub[0]) for stub in stubs if stub]
-    stamp = f"\n\n{releases.stamp(new.id)}"
-    cells += [ReleasedCell("code", cell.text.removesuffix(stamp)) for cell in new.cells if cell.text.endswith(stamp)]
-    kit = {path.relative_to(handout).as_posix(): path for path in handout.glob("grading/*/**/*") if path.is_file()}
-    sha256 = {name: _digest(path.read_bytes()) for name, path in kit.items()}
-    return Release(id="", sha256=sha256, texts=texts, cells=cells)
+    return unlisted_release(handout, bundle, new)
 
 
 def _release_named_in(path: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""How a stored file of an earlier version becomes one of the next. Each works on the decoded JSON."""
+"""How a bundle of an earlier version becomes one of the next. Each step works on the decoded JSON."""
 
 from typing import Any
 
@@ -24,7 +24,9 @@ def _bundle_1_to_2(bundle: _Json) -> _Json:
         name: {"agents": _quoted_in(bundle["modules"][name], bundle["agents"]), "needs": needs}
         for name, needs in bundle["presets"].items()
     }
-    return bundle | {"tasks": rules + rewards, "presets": presets}
+    # It had only the import names of a manifest's packages, which were then pip's names too.
+    requirements = [name for name in bundle["packages"] if name not in ("torch", "numpy", "gymnasium", "matplotlib")]
+    return bundle | {"tasks": rules + rewards, "presets": presets, "requirements": requirements}
 
 
 def _suite_1_to_2(suite: _Json) -> _Json:
@@ -43,4 +45,4 @@ def _quoted_in(source: str, names: list[str]) -> list[str]:
     return [name for name in names if f'"{name}":' in source or f"'{name}':" in source]
 
 
-BUNDLE = [_bundle_1_to_2]
+MIGRATIONS = [_bundle_1_to_2]
