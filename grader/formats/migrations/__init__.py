@@ -1,4 +1,4 @@
-"""How what an earlier rlgrade stored becomes what this one reads. The rest of the kit sees only today's formats.
+"""How what an earlier rlgrade stored becomes what this one reads.
 
 A graded folder is rewritten once, by `classroom/upgrading.py`, which needs parts of the kit that no handout carries.
 """

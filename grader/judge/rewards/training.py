@@ -1,4 +1,4 @@
-"""Trains an agent in a worker, for a reward task or for the lab. Only this module tells the two interfaces apart.
+"""Trains an agent in a worker, for a reward task or for the lab. Whichever its interface, what comes out is a policy.
 
 An agent *module* has SETTINGS, `build` and `train`. It makes its own worlds, and its training can be paused.
 A *whole agent* is one function of `env` and `settings`. It steps a world of the judge's, in disguise.
