@@ -7,8 +7,8 @@ class SettingsExamination(RuleExamination):
     def chosen(self) -> list[str]:
         """The JSON that each answer returned. Only this plain data reaches the training."""
         chosen = []
-        for trial in self.trials:
-            case = trial.first_case()
+        for probed in self.probed_answers:
+            case = probed.first_case()
             settings = case and (case.seen or {}).get("settings")
             chosen.append(settings if isinstance(settings, str) else "")
         return chosen

@@ -15,8 +15,8 @@ from grader.values import covers
 
 
 class Evidence:
-    def __init__(self, rule: Rule, suite: Suite, trials: list[ProbedAnswer]) -> None:
-        self._rule, self._suite, self._trials = rule, suite, trials
+    def __init__(self, rule: Rule, suite: Suite, probed_answers: list[ProbedAnswer]) -> None:
+        self._rule, self._suite, self._answers = rule, suite, probed_answers
 
     def matches(self, *aspects: str) -> None:
         """Pass only if, in every case, the probe saw of these aspects what it saw of the reference.
@@ -49,24 +49,24 @@ class Evidence:
     def _judge(self, criterion: Criterion) -> None:
         __tracebackhide__ = True
         try:
-            require_runnable(self._rule.id, [trial.answer for trial in self._trials])
+            require_runnable(self._rule.id, [probed.answer for probed in self._answers])
         except Shortfall as shortfall:
-            for trial in self._trials:
-                trial.has_failed = not trial.answer.can_run
+            for probed in self._answers:
+                probed.has_failed = not probed.answer.can_run
             if self._suite is not self._rule.public:
                 shortfall = Shortfall("", shortfall.status)
             shortfall.title = RUNS if shortfall.status == "failed" else None
             raise shortfall from None
-        for trial in self._trials:
-            if found := self._shortfall(trial, criterion):
-                trial.has_failed = True
+        for probed in self._answers:
+            if found := self._shortfall(probed, criterion):
+                probed.has_failed = True
                 raise found
 
-    def _shortfall(self, trial: ProbedAnswer, criterion: Criterion) -> Shortfall | None:
+    def _shortfall(self, probed: ProbedAnswer, criterion: Criterion) -> Shortfall | None:
         """A fault that may lie in an earlier task, which this answer calls, is not charged a second time."""
-        found = shortfall_of(trial, self._suite, criterion)
-        if not found or not (faulty := trial.faulty_helpers()):
+        found = shortfall_of(probed, self._suite, criterion)
+        if not found or not (faulty := probed.faulty_helpers()):
             return found
         if not self._rule.helpers:  # a handout holds no solution to lend
             return Shortfall(f"needs {listed(faulty)}", "blocked")
-        return shortfall_of(trial.with_right_helpers(), self._suite, criterion)
+        return shortfall_of(probed.with_right_helpers(), self._suite, criterion)

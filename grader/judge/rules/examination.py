@@ -29,20 +29,20 @@ class RuleExamination(Examination[Rule]):
         return task.hidden is None
 
     @cached_property
-    def trials(self) -> list[ProbedAnswer]:
+    def probed_answers(self) -> list[ProbedAnswer]:
         return [ProbedAnswer(self.sitting, self.task, answer) for answer in self.sitting.answers.to(self.task.id)]
 
     def evidence(self, hidden: bool) -> Evidence:
         suite = (self.other_hidden or self.task.hidden) if hidden else None
-        return Evidence(self.task, suite or self.task.public, self.trials)
+        return Evidence(self.task, suite or self.task.public, self.probed_answers)
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         if outcome.status == "passed":
             whole.warnings += self._guard_notes()[:1]
-        for trial in self.trials:
-            trial.close()
+        for probed in self.probed_answers:
+            probed.close()
         answers = self.sitting.answers.to(self.task.id)
-        failed = [trial.answer for trial in self.trials if trial.has_failed and outcome.went_wrong]
+        failed = [probed.answer for probed in self.probed_answers if probed.has_failed and outcome.went_wrong]
         outcome.checks = _without_repeats(outcome.checks)
         if outcome.status == "blocked" and outcome.checks:
             waiting = next(check.message for check in outcome.checks if check.status == "blocked")
@@ -53,7 +53,11 @@ class RuleExamination(Examination[Rule]):
         suite = self.task.public
         if not any(record.guard_room for record in suite.records):
             return []
-        notes = [guard_note(self.task.id, suite, trial.cases(suite)) for trial in self.trials if trial.first_case()]
+        notes = [
+            guard_note(self.task.id, suite, probed.cases(suite))
+            for probed in self.probed_answers
+            if probed.first_case()
+        ]
         return [note for note in notes if note]
 
 

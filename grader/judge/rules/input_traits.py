@@ -18,7 +18,7 @@ from grader.values import Case, Data, Fields, Lookup
 Inputs = dict[str, list[NDArray[Any]]]  # by name: the numbers of that input in each case
 
 
-class Flag(NamedTuple):
+class YesNoTrait(NamedTuple):
     """Something that holds of some cases, or of some rows."""
 
     words: str  # they complete "where ..."
@@ -26,7 +26,7 @@ class Flag(NamedTuple):
     holds: NDArray[np.bool_]
 
 
-class Scale(NamedTuple):
+class NumericTrait(NamedTuple):
     """A number that each case, or each row, has."""
 
     name: str
@@ -34,20 +34,20 @@ class Scale(NamedTuple):
     values: NDArray[Any]
 
 
-Found = Iterator[Flag | Scale]
+Found = Iterator[YesNoTrait | NumericTrait]
 
 
-def of_cases(suite: Suite) -> list[Flag | Scale]:
+def of_cases(suite: Suite) -> list[YesNoTrait | NumericTrait]:
     return _read(_of_cases, suite.packed)
 
 
-def of_rows(suite: Suite) -> list[Flag | Scale]:
+def of_rows(suite: Suite) -> list[YesNoTrait | NumericTrait]:
     """Of the inputs that have a row for each row of the result."""
     return _read(_of_rows, suite.packed)
 
 
 @lru_cache(maxsize=64)
-def _read(reader: Callable[[list[Record]], Found], packed: bytes) -> list[Flag | Scale]:
+def _read(reader: Callable[[list[Record]], Found], packed: bytes) -> list[YesNoTrait | NumericTrait]:
     """Once for a whole class, and only if some answer has a fault that no name fits."""
     return list(reader(Suite(packed).records))
 
@@ -59,7 +59,7 @@ def _of_cases(records: Sequence[Record]) -> Found:
         if _are_tables(arrays):
             is_tied = _largest_entries(arrays).is_tied
             has_tie = np.logical_or.reduceat(is_tied, _starts([len(array) for array in arrays]))
-            yield Flag(f"the largest of {name} is tied in some row", frozenset([name]), has_tie)
+            yield YesNoTrait(f"the largest of {name} is tied in some row", frozenset([name]), has_tie)
     yield from _of_pairs(inputs)
     yield from _of_shapes(inputs)
 
@@ -72,14 +72,14 @@ def _of_rows(records: Sequence[Record]) -> Found:
         yield from _of_blocks(name, _joined(arrays), _row_sizes(arrays))
         if _are_tables(arrays):
             largest, about = _largest_entries(arrays), frozenset([name])
-            yield Flag(f"the largest of {name} is tied", about, largest.is_tied)
-            yield Flag(f"the largest of {name} is its first entry", about, largest.is_first)
-            yield Flag(f"the largest of {name} is its last entry", about, largest.is_last)
+            yield YesNoTrait(f"the largest of {name} is tied", about, largest.is_tied)
+            yield YesNoTrait(f"the largest of {name} is its first entry", about, largest.is_first)
+            yield YesNoTrait(f"the largest of {name} is its last entry", about, largest.is_last)
     numbers, about = _joined([np.arange(count) for count in counts]), frozenset(["the row's place"])
     is_last = numbers == np.repeat(counts, counts) - 1
-    yield Flag("the row is the last", about, is_last)
-    yield Flag("the row is not the last", about, ~is_last)
-    yield Scale("the row's number", about, numbers)
+    yield YesNoTrait("the row is the last", about, is_last)
+    yield YesNoTrait("the row is not the last", about, ~is_last)
+    yield NumericTrait("the row's number", about, numbers)
 
 
 def _numeric_inputs(records: Sequence[Record]) -> Inputs:
@@ -117,23 +117,23 @@ def _of_blocks(name: str, numbers: NDArray[Any], sizes: NDArray[Any]) -> Found:
     for words, holds in _kinds(numbers).items():
         opposite = "false" if words == "true" else f"not {words}"
         if are_single:
-            yield Flag(f"{name} is {words}", about, holds)
-            yield Flag(f"{name} is {opposite}", about, ~holds)
+            yield YesNoTrait(f"{name} is {words}", about, holds)
+            yield YesNoTrait(f"{name} is {opposite}", about, ~holds)
         else:
             some, every = np.logical_or.reduceat(holds, starts), np.logical_and.reduceat(holds, starts)
-            yield Flag(f"an entry of {name} is {words}", about, some)
-            yield Flag(f"no entry of {name} is {words}", about, ~some)
-            yield Flag(f"every entry of {name} is {words}", about, every)
-            yield Flag(f"an entry of {name} is {opposite}", about, ~every)
+            yield YesNoTrait(f"an entry of {name} is {words}", about, some)
+            yield YesNoTrait(f"no entry of {name} is {words}", about, ~some)
+            yield YesNoTrait(f"every entry of {name} is {words}", about, every)
+            yield YesNoTrait(f"an entry of {name} is {opposite}", about, ~every)
     if numbers.dtype == bool:
         return
     if are_single:
-        yield Scale(name, about, numbers)
-        yield Scale(f"the absolute value of {name}", about, abs(numbers))
+        yield NumericTrait(name, about, numbers)
+        yield NumericTrait(f"the absolute value of {name}", about, abs(numbers))
         return
     for extreme, pick in [("largest", np.maximum), ("smallest", np.minimum)]:
-        yield Scale(f"the {extreme} absolute value in {name}", about, pick.reduceat(abs(numbers), starts))
-        yield Scale(f"the {extreme} of {name}", about, pick.reduceat(numbers, starts))
+        yield NumericTrait(f"the {extreme} absolute value in {name}", about, pick.reduceat(abs(numbers), starts))
+        yield NumericTrait(f"the {extreme} of {name}", about, pick.reduceat(numbers, starts))
 
 
 def _kinds(numbers: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
@@ -169,10 +169,10 @@ def _of_pairs(inputs: Inputs) -> Found:
     for (one, first), (other, second) in itertools.combinations(singles.items(), 2):
         if first.dtype == second.dtype != bool:
             about = frozenset([one, other])
-            yield Flag(f"{one} equals {other}", about, first == second)
-            yield Flag(f"{one} differs from {other}", about, first != second)
-            yield Flag(f"{one} is greater than {other}", about, first > second)
-            yield Flag(f"{one} is less than {other}", about, first < second)
+            yield YesNoTrait(f"{one} equals {other}", about, first == second)
+            yield YesNoTrait(f"{one} differs from {other}", about, first != second)
+            yield YesNoTrait(f"{one} is greater than {other}", about, first > second)
+            yield YesNoTrait(f"{one} is less than {other}", about, first < second)
 
 
 def _of_shapes(inputs: Inputs) -> Found:
@@ -186,12 +186,12 @@ def _of_shapes(inputs: Inputs) -> Found:
             tables.setdefault(tuple(array.shape[1] for array in arrays), name)
     for counts, name in lengths.items():
         words = "the number of rows" if len(lengths) == 1 else f"the length of {name}"
-        yield Scale(words, frozenset([words]), np.array(counts))
+        yield NumericTrait(words, frozenset([words]), np.array(counts))
     for counts, name in tables.items():
         words, widths = f"the number of columns of {name}", np.array(counts)
         about = frozenset([words])
-        yield Scale(words, about, widths)
-        yield from (Flag(f"{words} is not {width}", about, widths != width) for width in sorted(set(counts)))
+        yield NumericTrait(words, about, widths)
+        yield from (YesNoTrait(f"{words} is not {width}", about, widths != width) for width in sorted(set(counts)))
         is_square, about = widths == [len(array) for array in inputs[name]], frozenset([f"the shape of {name}"])
-        yield Flag(f"{name} has as many columns as rows", about, is_square)
-        yield Flag(f"{name} does not have as many columns as rows", about, ~is_square)
+        yield YesNoTrait(f"{name} has as many columns as rows", about, is_square)
+        yield YesNoTrait(f"{name} does not have as many columns as rows", about, ~is_square)

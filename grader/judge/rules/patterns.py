@@ -8,7 +8,7 @@ from grader.judge.rules import input_traits, separation
 from grader.judge.rules.agreement import close, differing_rows
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
-from grader.judge.rules.input_traits import Flag
+from grader.judge.rules.input_traits import YesNoTrait
 from grader.values import Array
 
 FEWEST_CASES = 6  # for a remark on the direction of the errors. The numbers of one case often err together
@@ -55,9 +55,9 @@ def _bools(mask: bytes, count: int) -> NDArray[np.bool_]:
     return np.unpackbits(np.frombuffer(mask, np.uint8), count=count, bitorder="little").astype(bool)
 
 
-def _authored(suite: Suite, count: int, of_rows: bool) -> list[Flag]:
+def _authored(suite: Suite, count: int, of_rows: bool) -> list[YesNoTrait]:
     return [
-        Flag(trait.words, frozenset([trait.words]), _bools(trait.cases or trait.rows, count))
+        YesNoTrait(trait.words, frozenset([trait.words]), _bools(trait.cases or trait.rows, count))
         for trait in suite.traits
         if not trait.is_stratum and (trait.cases is None) == of_rows
     ]

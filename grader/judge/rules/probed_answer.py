@@ -41,12 +41,12 @@ class ProbedAnswer:
         self._done: dict[int, list[Compared]] = {}  # by the suite's identity
         self._unsteady_keys: set[str] = set()
         self._called: set[str] = set()  # of the tasks that it builds on
-        self._lent_trial: ProbedAnswer | None = None
+        self._with_lent: ProbedAnswer | None = None
 
     def close(self) -> None:
         self._cleanup.close()
-        if self._lent_trial:
-            self._lent_trial.close()
+        if self._with_lent:
+            self._with_lent.close()
 
     def is_unsteady(self, aspects: tuple[str, ...]) -> bool:
         """Whether it gave different values of these aspects for one input."""
@@ -61,8 +61,8 @@ class ProbedAnswer:
         return [task for task in self.rule.builds_on if task in self._called and chosen and task not in chosen]
 
     def with_right_helpers(self) -> "ProbedAnswer":
-        self._lent_trial = self._lent_trial or ProbedAnswer(self._sitting, self.rule, self.answer, self._faulty())
-        return self._lent_trial
+        self._with_lent = self._with_lent or ProbedAnswer(self._sitting, self.rule, self.answer, self._faulty())
+        return self._with_lent
 
     def _faulty(self) -> list[str]:
         sitting = self._sitting

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.judge.rules.display import numbers
-from grader.judge.rules.input_traits import Flag, Scale
+from grader.judge.rules.input_traits import NumericTrait, YesNoTrait
 
 COINCIDENCE = 0.05
 # A fault can leave no trace, as where it is multiplied by 0. So a few passes may have a flag: this share of the
@@ -33,10 +33,10 @@ class Separation(NamedTuple):
     of_the_rest: str = ""  # a sentence
 
 
-def by_traits(traits: Sequence[Flag | Scale], failures: NDArray[np.bool_]) -> Separation | None:
+def by_traits(traits: Sequence[YesNoTrait | NumericTrait], failures: NDArray[np.bool_]) -> Separation | None:
     """`failures` has a bool for each case, or each row. Two flags are tried together if no one trait fits."""
-    flags = [each for each in traits if isinstance(each, Flag) and each.holds.any() and not each.holds.all()]
-    scales = [each for each in traits if isinstance(each, Scale)]
+    flags = [each for each in traits if isinstance(each, YesNoTrait) and each.holds.any() and not each.holds.all()]
+    scales = [each for each in traits if isinstance(each, NumericTrait)]
     holding = [Separation(*flag) for flag in flags if flag.holds[failures].all()]
     fitting = [each for each in holding if _fits(each, failures)]
     fitting += [end for scale in scales for end in _ends(scale, failures)]
@@ -60,7 +60,7 @@ def _both(first: Separation, second: Separation) -> Separation:
     return Separation(f"{first.words} and {second.words}", first.about | second.about, first.holds & second.holds)
 
 
-def _ends(scale: Scale, failures: NDArray[np.bool_]) -> Iterator[Separation]:
+def _ends(scale: NumericTrait, failures: NDArray[np.bool_]) -> Iterator[Separation]:
     """If the failures are all at one end of the scale. The limit was not seen, so the gap in which it lies is told."""
     failed, passed = scale.values[failures], scale.values[~failures]
     if failed.min() > passed.max():
