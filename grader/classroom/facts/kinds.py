@@ -17,7 +17,7 @@ class _Fact(Struct, tag_field="fact", omit_defaults=True):
     pass
 
 
-class Scale(Struct):
+class ResultScale(Struct):
     """What a result is out of. One result can stand in for another only on the same scale."""
 
     maximum: int
@@ -43,8 +43,8 @@ class Terms(_Fact, tag="terms", kw_only=True):
     late_percents: dict[str, float] = {}
 
     @property
-    def scale(self) -> Scale:
-        return Scale(self.maximum, {question.id: question.points for question in self.questions})
+    def scale(self) -> ResultScale:
+        return ResultScale(self.maximum, {question.id: question.points for question in self.questions})
 
 
 class BatchRun(_Fact, tag="batch", kw_only=True):
@@ -102,7 +102,7 @@ class Graded(_Fact, tag="result", kw_only=True):
     work: str
     result: str  # where history/ keeps it
     score: int | None
-    scale: Scale
+    scale: ResultScale
     is_partial: bool = False  # tasks that are worth points were not run
 
     @property
@@ -118,7 +118,7 @@ class Graded(_Fact, tag="result", kw_only=True):
             work=work,
             result=name,
             score=result.score,
-            scale=Scale(result.max_score, written),
+            scale=ResultScale(result.max_score, written),
             is_partial=any(task.status == "skipped" and task.max_score for task in result.tasks),
         )
 

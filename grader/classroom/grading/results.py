@@ -6,13 +6,13 @@ from pathlib import Path
 
 from grader.classroom import concerns
 from grader.classroom.concerns import Concern
-from grader.classroom.facts.kinds import Graded, PassedOver, Scale
+from grader.classroom.facts.kinds import Graded, PassedOver, ResultScale
 from grader.classroom.facts.record import ClassRecord, Dossier
 from grader.classroom.grading.grade import Grade, GradeStep
 from grader.formats.result import Result
 
 
-def usable(dossier: Dossier, scale: Scale) -> dict[int, Graded]:
+def usable(dossier: Dossier, scale: ResultScale) -> dict[int, Graded]:
     """The scores for the present files, by their place among all results. A full one puts every partial one aside."""
     found = {
         place: each

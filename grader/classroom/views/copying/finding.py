@@ -11,7 +11,7 @@ import msgspec
 from grader.classroom.facts.history import StoredHistory, StoredResult
 from grader.classroom.grading.grade import Grade
 from grader.classroom.views.copying import flags
-from grader.classroom.views.copying.flags import Flag, Flags, Side
+from grader.classroom.views.copying.flags import CopyingFlag, CopyingFlags, Side
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.bundle import Bundle
@@ -32,7 +32,7 @@ def write(folder: Path, grades: list[Grade], history: StoredHistory, bundle: Bun
     inputs = hashlib.sha256(repr(results).encode()).hexdigest()
     if (kept := flags.read(folder)).inputs == inputs and not kept.notes:
         return
-    found = Flags(inputs=inputs)
+    found = CopyingFlags(inputs=inputs)
     solved = autograder / f"{bundle.assignment}-solved.ipynb"
     try:
         reference = _definitions_in(solved, bundle)
@@ -95,11 +95,11 @@ class _Comparison:
             code = _definition(rule.id).sub("", code)
         return code.strip()
 
-    def flags(self) -> Iterator[Flag]:
+    def flags(self) -> Iterator[CopyingFlag]:
         for tasks, owners in self._verbatim.items():
             reference = "\n\n\n".join(self._reference[task] for task in tasks)
             sides = self._own_lines(list(owners), next(iter(owners.values())), reference), Side([], reference, [])
-            yield Flag(listed(tasks), "It holds the reference solution verbatim.", 1, True, sides)
+            yield CopyingFlag(listed(tasks), "It holds the reference solution verbatim.", 1, True, sides)
         if self._agents:
             agents = [agent.id for agent in self._bundle.whole_agents]
             reference = "\n\n\n".join(self._reference.get(agent, "") for agent in agents)
@@ -127,7 +127,7 @@ class _Comparison:
         return Side(owners, code, [line.span() for line in lines if _squeezed(line[0]) in solution])
 
 
-def _alike(task: str, texts: dict[str, str], given: list[str], is_code: bool) -> Iterator[Flag]:
+def _alike(task: str, texts: dict[str, str], given: list[str], is_code: bool) -> Iterator[CopyingFlag]:
     from grader.classroom.views.copying import likeness  # here, because copydetect takes a second to import
 
     for match in likeness.matches(texts, given, likeness.CODE if is_code else likeness.PROSE):
@@ -141,4 +141,4 @@ def _alike(task: str, texts: dict[str, str], given: list[str], is_code: bool) ->
             finding = "They are the same, apart from any names, strings, comments and layout."
         else:
             finding = "They have the same words."
-        yield Flag(task, finding, match.share, is_code, (left, right) if left.owners else (right, left))
+        yield CopyingFlag(task, finding, match.share, is_code, (left, right) if left.owners else (right, left))

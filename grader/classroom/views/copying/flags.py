@@ -25,7 +25,7 @@ class Side(Struct):
         return [*pieces, (self.text[done:], False)]
 
 
-class Flag(Struct):
+class CopyingFlag(Struct):
     task: str
     finding: str
     share: float
@@ -33,17 +33,17 @@ class Flag(Struct):
     sides: tuple[Side, Side]
 
 
-class Flags(Struct, kw_only=True):
+class CopyingFlags(Struct, kw_only=True):
     format: int = 1
     inputs: str = ""  # a digest of what was compared
-    flags: list[Flag] = []
+    flags: list[CopyingFlag] = []
     left_off: int = 0  # weaker flags, for which the page has no room
     notes: list[str] = []
 
 
-def read(folder: Path) -> Flags:
+def read(folder: Path) -> CopyingFlags:
     """If the file has gone or is damaged, the next batch makes it again."""
     try:
-        return storage.parse_json((folder / FILE).read_bytes(), Flags, folder / FILE)
+        return storage.parse_json((folder / FILE).read_bytes(), CopyingFlags, folder / FILE)
     except (FileNotFoundError, Refusal):
-        return Flags(notes=["The hand-ins have not been compared. The next `grade batch` does that."])
+        return CopyingFlags(notes=["The hand-ins have not been compared. The next `grade batch` does that."])
