@@ -50,6 +50,22 @@ def test_answers_come_with_what_they_use_and_never_replace_work(warm, handout, t
     assert bring(warm, folder, [earlier]).places == {}
 
 
+@pytest.mark.parametrize("file", ["soft_dqn.py", "tuning.ipynb"])
+def test_comments_come_with_the_code_that_they_stand_on(warm, handout, tmp_path, file):
+    folder = handout("tuning")
+    helpers = (
+        "# kept 1\nONE = 1  # kept 2\n# left\nunused = '''\n# left'''\nTWO = 2\n\n# left\n\n"
+        "# rlgrade release 0123abcd\n# kept 3\n# kept 4\n@(lambda f: f)\ndef same(x):\n    return x\n"
+    )
+    code = f"{helpers}# kept 5\n{update_with('same(TWO - ONE)')}"
+    earlier = write(tmp_path / "earlier", {file: notebook(code) if file.endswith(".ipynb") else code})
+    bring(warm, folder, [earlier])
+    text = (folder / file).read_text()
+    assert [text.count(f"# kept {number}") for number in range(1, 6)] == [1] * 5
+    assert "# left" not in text and "0123abcd" not in text
+    assert warm.grade(folder, Options(("soft_update",))).tasks[0].status == "passed"
+
+
 def test_a_stub_is_not_an_answer_and_handouts_are_found_side_by_side(warm, handout, tmp_path):
     folder = handout("tuning")
     other = write(tmp_path / "deep-q", {"grading/bundle.json": "{}", "dqn.py": warm.bundle.modules["dqn"]})

@@ -2,14 +2,19 @@
 
 import ast
 import dataclasses
+import re
+from itertools import takewhile
 from typing import NamedTuple
 
+from grader.formats.release import STAMP
 from grader.judge.answers import CodeAnswer
 from grader.student.bringing.star_imports import StarImports, starred_module
 from grader.student.bringing.stubs import lines_of
 from grader.worker.loader import magics
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, statements_of
+
+_FOR_A_TOOL = re.compile(r"#!|# ?%%|# In\[|# ?@title|#.*coding[:=]\s*(?:utf|latin|iso|cp\d|ascii)")
 
 
 class NeededCode(NamedTuple):
@@ -41,8 +46,8 @@ def needed_by(answer: CodeAnswer, stars: StarImports) -> NeededCode:
                 needed.add(statement)
                 unread.append(statement)
     return NeededCode(
-        [_text_of(each) for each in statements if each in needed],
-        [_text_of(each) for each in statements if each in left_behind - needed],
+        [_text_of(each, statements) for each in statements if each in needed],
+        [_text_of(each, statements) for each in statements if each in left_behind - needed],
     )
 
 
@@ -65,17 +70,29 @@ def _writes_into(statement: Statement) -> set[str]:
     return {name for part in parts for name in part.uses.writes}
 
 
-def _text_of(statement: Statement) -> str:
-    """A definition as it was written, comments included. One line may hold several of any other statement."""
-    node = statement.node
+def _text_of(statement: Statement, statements: list[Statement]) -> str:
+    """A statement as it was written, with the comment that stands directly above it."""
+    node, source = statement.node, statement.cell.source
     assert not isinstance(node, Broken)
-    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+    if _is_import(statement):  # each name is imported apart, and what stands above is about the file
         return ast.unparse(node)
-    source = statement.cell.source
     lines = (magics.python_of_cell(source) if statement.document.is_notebook else source).split("\n")
-    text = "\n".join(lines[lines_of(node)])
+    span = lines_of(node)
+    ends = [getattr(each.node, "end_lineno", 0) for each in statements if each.cell is statement.cell]
+    previous_end = max((end for end in ends if end <= span.start), default=0)
+    comment = list(takewhile(_is_a_comment, reversed(lines[previous_end : span.start])))[::-1]
+    text = "\n".join(lines[span])
+    return "\n".join([*comment, text if _says_just(text, node) else ast.unparse(node)])
+
+
+def _is_a_comment(line: str) -> bool:
+    """One for a reader, and not for a tool."""
+    return line.startswith("#") and not _FOR_A_TOOL.match(line) and not STAMP.match(line)
+
+
+def _says_just(text: str, node: ast.stmt) -> bool:
+    """It does not if it shares a line with another statement, holds a magic, or was mended as it was read."""
     try:
-        ast.parse(text)
-    except SyntaxError:  # it holds a magic, or was mended as it was read
-        return ast.unparse(node)
-    return text
+        return [ast.dump(each) for each in ast.parse(text).body] == [ast.dump(node)]
+    except SyntaxError:
+        return False

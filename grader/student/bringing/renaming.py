@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from grader.worker.loader.names import Definition
 
@@ -92,7 +93,8 @@ def renamed(text: str, new_names: dict[str, str]) -> str:
             return in_place
     except SyntaxError:
         pass
-    return ast.unparse(tree)
+    comment_above = takewhile(lambda line: line.startswith("#"), text.split("\n"))
+    return "\n".join([*comment_above, ast.unparse(tree)])
 
 
 def _respelt(text: str, mentions: list[Mention], new_names: dict[str, str]) -> str:

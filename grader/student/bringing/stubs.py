@@ -57,8 +57,9 @@ def _definition_of(task: str, nodes: list[ast.stmt]) -> ast.FunctionDef | ast.Cl
     return definitions[-1] if definitions else None
 
 
-def lines_of(definition: ast.FunctionDef | ast.ClassDef) -> slice:
-    return slice(min(part.lineno for part in [definition, *definition.decorator_list]) - 1, definition.end_lineno)
+def lines_of(statement: ast.stmt) -> slice:
+    parts = [statement, *getattr(statement, "decorator_list", [])]
+    return slice(min(part.lineno for part in parts) - 1, statement.end_lineno)
 
 
 def _as_comments(stub: list[str], leaving_out: str) -> list[str]:
