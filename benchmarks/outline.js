@@ -29,7 +29,7 @@
 
   function outline(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.textContent;
-    if (node.nodeType !== Node.ELEMENT_NODE || node.matches("style, .jp-InternalAnchorLink, .macros")) return "";
+    if (node.nodeType !== Node.ELEMENT_NODE || node.matches("style, .jp-InternalAnchorLink, .macros, .as-typed")) return "";
     if (node.localName === "mjx-container") return formula(node);
     if (node.localName === "input") return node.checked ? "☑" : "☐";
     if (node.localName === "pre") return ` <pre> ${node.textContent} </pre> `;

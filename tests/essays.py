@@ -52,13 +52,13 @@ def shared_release(tmp_path_factory):
     return folder / "out" if folder.exists() else release(folder)
 
 
-def writing_in(files, handout=None):
+def writing_in(files, handout=None, code=""):
     """With no handout, it is read as under a bundle of release 0.2, which does not list the handout's prose."""
     prompts = {
         "bias": "Why does $\\max_a Q(s, a)$ overestimate?",
         "curves": "Plot both agents' returns.\n\nWhich is safer, and why?",
     }
-    questionnaire = Questionnaire.of(bundles.read_public(handout)) if handout else Questionnaire(prompts)
+    questionnaire = Questionnaire.of(bundles.read_public(handout)) if handout else Questionnaire(prompts, code=code)
     uploads = [Upload(path, data if type(data) is bytes else data.encode()) for path, data in files.items()]
     return find(Gathered(uploads), questionnaire)
 

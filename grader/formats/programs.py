@@ -1,5 +1,7 @@
 """A hand-in as it is sent to a worker, and what the worker reports about running it."""
 
+import hashlib
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Annotated
 
@@ -94,6 +96,7 @@ class Binding(Struct):
     limit: LimitId | None = None  # that stopped its own statement, or one of those
     packages: list[Sentence] = []  # what it imports from outside the hand-in, and has no fallback for
     digest: Sentence = ""  # of the statements that it depends on, whatever their layout
+    text_digest: Sentence = ""  # of the same statements as they were typed, which is the same under any Python
 
 
 class Reached(Struct, tag=True):
@@ -117,3 +120,9 @@ class Loaded(Struct, tag=True):
     documents: list[Count]  # those that it ran or may import
     data: list[Sentence]  # the data files that its code names
     warnings: list[Sentence]
+
+
+def digest_of_code(pieces: Iterable[str]) -> str:
+    """The same whatever the pieces' order, their blank lines and the spaces at the ends of their lines."""
+    tidied = {tuple(line.rstrip() for line in piece.split("\n") if line.strip()) for piece in pieces}
+    return hashlib.sha256(repr(sorted(tidied - {()})).encode()).hexdigest()[:16]

@@ -45,6 +45,7 @@ class TaskResult(Struct):
     trained: float = 1  # the share of the training that was run before the threshold was reached
     curve: list[float] = []  # the mean return of each fiftieth of the training episodes
     written: Answer | None = None  # only for a written question
+    code_digest: str = ""  # for any other task, of the student's code that it rests on
 
     @property
     def place(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.errors import GraderFault
 from grader.formats.bundle import Bundle
-from grader.formats.programs import Binding, Document, Effort, Loaded, Standing
+from grader.formats.programs import Binding, Document, Effort, Loaded, Standing, digest_of_code
 from grader.formats.result import File
 from grader.formats.runtime import LimitId
 from grader.handin.nothing_found import why_nothing
@@ -72,6 +72,15 @@ class Answers:
             uploaded = self._handin.work.data.keys() & {upload.path for upload in self._handin.uploads}
             digests |= {path: self._handin.digest_of(path) for path in data if path in uploaded}
         return [File(path, digest) for path, digest in sorted(digests.items())]
+
+    def code_digest(self, tasks: list[str]) -> str:
+        """Of the answers to these tasks, with all that they use. One that was not found may be anywhere in the code."""
+        digests = [
+            [answer.binding.text_digest for answer in self._begun([task])] for task in tasks if task in self._best
+        ]
+        if all(each and all(each) for each in digests):
+            return digest_of_code(digest for each in digests for digest in each)
+        return digest_of_code(cell.source for document in self._documents for cell in document.cells)
 
     def review(self, tasks: list[str]) -> None:
         """Add what a person should be told about the answers to these tasks, or about there being none."""

@@ -42,6 +42,8 @@ class Grading:
             outcome = self._examine(task) or result.tasks[index]
             self._examinations[task.id].conclude(outcome, result)
             limits.advise(outcome, self._sitting.bundle)
+            if outcome.written is None:
+                outcome.code_digest = self._sitting.answers.code_digest([task.id, *task.needs])
             self._outcomes[task.id] = result.tasks[index] = outcome
             if outcome.status != "passed":
                 self._sitting.unpassed.add(task.id)

@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.errors import Refusal
 from grader.formats import storage, written
 from grader.formats.bundle import Bundle
-from grader.formats.written import Answer, Figure
+from grader.formats.written import Figure
 from grader.handin.files import gather
 from grader.handin.written import composing
 from grader.handin.written.signs import Questionnaire
@@ -36,7 +36,7 @@ def as_html(bundle: Bundle, handin: Path) -> str:
         writing=writing,
         problems=gathered.problems,
         drawn=lambda answer: rendering.as_html(answer, address_of),
-        Answer=Answer,
+        drawn_prompt=rendering.prompt_as_html,
     )
 
 

@@ -249,6 +249,31 @@ def test_a_marker_says_which_question_some_writing_answers(course_of_essays, mar
     assert office.rows()["c"]["note"].count("has changed since it was marked") == 2
 
 
+def test_the_page_says_what_a_drawing_or_a_key_did_not_do(course_of_essays, marking):
+    office = course_of_essays
+    office.write({"class/b/answers/bias.md": "$1 = 50% + 7$", "class/b/answers/curves.md": "SARSA."})
+    office.write({"graded/marks/two.csv": "student,task,points\na,bias,3\n"})
+    office.batch()
+    office.write({"class/a/answers/bias.md": "Other words."})
+    office.batch()
+    with marking("one") as marker:
+        marker.open("a")
+        assert "Keep the mark of two" in marker.sees("#keep")
+        marker.keys("k")
+        assert (marker.sees("#state"), marker.page.input_value("#points")) == ("marked", "3")
+        marker.open("b")
+        assert marker.page.locator("#answer svg [data-mml-node=mn]").count() == 2
+        assert "typed: 7." in marker.sees(".as-typed") and marker.sees(".as-typed pre") == "$1 = 50% + 7$"
+        marker.keys("k")
+        assert "no outdated mark" in marker.sees("#error")
+        marker.keys("]")
+        marker.open("b")
+        marker.keys("02")
+        assert marker.sees("#sum") == "Your mark starts from no points. It cannot go below 0."
+        marker.keys("2")
+        assert marker.sees("#sum") == "You gave no points."
+
+
 def test_points_and_a_comment_on_code(course_of_essays, marking):
     office = course_of_essays
     code = (office.path / "class/c/sarsa.py").read_text()

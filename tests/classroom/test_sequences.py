@@ -10,6 +10,7 @@ import random
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import pytest
@@ -31,6 +32,7 @@ from grader.classroom.marking import mark_changes
 from grader.classroom.marking.marker import Marker
 from grader.classroom.tables import shown
 from grader.cli import main
+from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.result import Result, TaskResult
 from grader.formats.written import Answer
@@ -91,6 +93,13 @@ class Times:
     def days_late(self, student, work):
         extension = self.sheets[-1][1].get(student, 0) if self.sheets else 0
         return max((self.came(student, work) or 0) - extension, 0)
+
+
+class Sum(NamedTuple):
+    start: object  # the mark that was there before the first item, if any
+    items: set
+    adjust: int
+    cap: int  # what the question was worth, which limits a sum that starts from a typed number
 
 
 class Model:
@@ -173,31 +182,37 @@ class Model:
         return self.work[student] if self.work[student][1] == UNPLACED else self.work[student][1]
 
     def code(self, student):
-        return self.work[student], self.checks(student) - (0 if self.key(student)[2] else REWARD)
+        return self.work[student][0], self.checks(student) - (0 if self.key(student)[2] else REWARD)
 
     def press(self, student, action):
-        """A mark is a typed number, "full", or items and an adjustment. It goes with the answer that was marked."""
+        """A mark is a typed number, "full", or a `Sum`. It goes with the answer that was marked."""
         meant, marked = self.marks.pop(student, (None, None))
-        items, adjust = meant if type(meant) is tuple and marked == self.answer(student) else (set(), 0)
+        meant = meant if marked == self.answer(student) or action == "keep" else None
+        start, items, adjust, _ = meant if type(meant) is Sum else Sum(meant, set(), 0, None)
         if action in (0, 1):
-            meant = (items ^ {action}, adjust) if items ^ {action} or adjust else None
+            meant = Sum(start, items ^ {action}, adjust, self.worth) if items ^ {action} or adjust else start
         elif action == "points" and items:
-            meant = items, 0 if self.total(items, 0) == 4 else 4 - sum(self.items[item] for item in items)
+            plain = Sum(start, items, 0, self.worth)
+            meant = plain._replace(adjust=0 if self.total(plain) == 4 else 4 - self.unlimited(plain))
+        elif action == "keep" and type(meant) is Sum:
+            meant = meant._replace(cap=self.worth)
         else:
-            meant = {"full": "full", "zero": 0, "points": 4, "clear": None, "keep": meant}[action]
+            meant = {"full": "full", "zero": "zero", "points": 4, "clear": None, "keep": meant}[action]
         if meant is not None:
             self.marks[student] = meant, self.answer(student)
 
-    def total(self, items, adjust):
-        return min(max(sum(self.items[item] for item in items) + adjust, 0), self.worth)
+    def unlimited(self, meant):
+        start = {"full": self.worth, "zero": 0, None: 0}.get(meant.start, meant.start)
+        return start + sum(self.items[item] for item in meant.items) + meant.adjust
+
+    def total(self, meant):
+        if type(meant) is not Sum:
+            return self.unlimited(Sum(meant, set(), 0, None))
+        return min(max(self.unlimited(meant), 0), meant.cap if type(meant.start) is int else self.worth)
 
     def written(self, student):
         meant, marked = self.marks.get(student, (0, ""))
-        if marked != self.answer(student):
-            return None
-        if type(meant) is tuple:
-            return self.total(*meant)
-        return self.worth if meant == "full" else meant if meant <= self.worth else None
+        return self.total(meant) if marked == self.answer(student) and self.total(meant) <= self.worth else None
 
     def raw(self, student):
         points, marked = self.code_marks.get(student, (self.code(student)[1], self.code(student)))
@@ -469,8 +484,10 @@ class Office(RuleBasedStateMachine):
         student = self.known(number)
         answer, view, save = self.on_the_page(student, "why")
         self.tabs.setdefault(student, view)
-        typed = 4 if action == "points" else self.model.marks.get(student, [0])[0] if action == "keep" else 0
-        if type(typed) is int and typed > self.model.worth:
+        given = {"points": 4, "keep": self.model.marks.get(student, [None])[0]}.get(action, 0)
+        if given is None or self.model.total(given) > self.model.worth:
+            with pytest.raises(Refusal):
+                save(action=action, points=4, **view)
             return
         if action in (0, 1):
             (key,) = [key for key, item in answer.rubric.items.items() if item.text == WORDINGS[self.wording][action]]
@@ -620,7 +637,7 @@ def result_of(brief, gathered):
     written = Answer(answer.replace(UNPLACED, ""))
     reward = 0 if brief.rules_only else REWARD
     tasks = [
-        TaskResult("q_learning_update", "passed", score - reward, RULE),
+        TaskResult("q_learning_update", "passed", score - reward, RULE, code_digest=code),
         TaskResult("reward_q_learning", "skipped" if brief.rules_only else "passed", reward, REWARD),
         TaskResult(
             "why", "unmarked" if answer else "not_started", None if answer else 0, bundle.points["why"], written=written

@@ -4,7 +4,9 @@ import base64
 import io
 import json
 import random
+import re
 import zipfile
+from html import escape
 
 import pytest
 
@@ -30,8 +32,9 @@ def handout(tmp_path_factory):
 
 @pytest.fixture(params=["today", "release 0.2"])
 def read(request, handout):
+    code = Questionnaire.of(bundles.read_public(handout)).code
     return lambda cells, **files: writing_in(
-        {"hw.ipynb": json.dumps({"cells": cells})} | files, handout if request.param == "today" else None
+        {"hw.ipynb": json.dumps({"cells": cells})} | files, handout if request.param == "today" else None, code
     )
 
 
@@ -116,6 +119,16 @@ def test_a_title_inside_an_answer_stays_in_it(read, cells):
         (99, cell("It is SARSA.", metadata={"rlgrade_answer": "bias"})),
         (1, cell("It is SARSA.")),
         (1, cell("# I think it is SARSA.", "code")),
+        (1, cell('a = """I think it is SARSA."""\nprint(a)', "code", outputs=[{"text": "I think it is SARSA."}])),
+        (1, cell("a = 'I think it is SARSA.'", "code")),
+        (1, cell("def answer():\n    return 'I think it is SARSA.'", "code")),
+        (1, cell('def answer():\n    """I think it is SARSA."""', "code")),
+        (1, cell("print(a)", "code", outputs=[{"text": "I think it is SARSA."}])),
+        (1, cell("show(a)", "code", outputs=[{"data": {"text/markdown": "It is SARSA."}}])),
+        (1, cell("x = 1\n# I think it is SARSA.", "code")),
+        (1, cell("x = 1  # curves: is SARSA.", "code")),
+        (1, cell("I think it is SARSA.", "code")),
+        (1, cell("%%markdown\nI'm sure that it is SARSA.", "code")),
     ],
 )
 def test_writing_outside_the_answers_is_kept_and_rules_out_a_0(read, cells, place, added):
@@ -136,6 +149,7 @@ def test_writing_outside_the_answers_is_kept_and_rules_out_a_0(read, cells, plac
         ("notes.txt", "It is noise."),
         ("onlinetext.html", "<p>It is noise.</p>"),
         ("sarsa.py", "# bias: it is noise\nx = 1"),
+        ("sarsa.py", "mine = 'It is the noise.'\nprint(mine)"),
         ("hw.ipynb", '{"cells": [{"sou'),
         ("hw.ipynb", ""),
         ("answers/bias.py", "'Noise.'"),
@@ -145,6 +159,24 @@ def test_writing_outside_the_answers_is_kept_and_rules_out_a_0(read, cells, plac
 def test_any_file_that_may_hold_the_answer_rules_out_a_0(handout, name, content):
     assert name in " ".join(writing_in({name: content}, handout).answers["bias"].doubts)
     assert not writing_in({name: content, "a/bias.md": "A.", "curves.md": "B."}, handout).loose
+
+
+def test_ordinary_code_is_no_writing_and_nor_is_any_while_every_answer_is_there(read, blank, cells):
+    code = (
+        "%pip install a b c d\ndef f(a):  # as in the book\n"
+        "    # move it toward the target\n    assert a is not None, 'there must be an a'\n"
+        "    return [b for b in a if b not in a]\nprint(f([1]))"
+    )
+    ours = cell("grader.notebook.learn()", "code", outputs=[{"text": "All of the checks passed."}])
+    assert not read([cell(code, "code", outputs=[{"text": "[]"}]), ours, *blank]).loose
+    plot = cell("plot()", "code", outputs=[{"data": {"image/png": PNG}}])
+    assert read([plot, *blank]).contents and not read([plot, *cells]).loose
+
+
+def test_a_shipped_handout_has_no_writing(generated):
+    handout = generated("experiments") / "handout"
+    writing = find(gather(handout), Questionnaire.of(bundles.read_public(handout)))
+    assert writing.answers and not writing.loose
 
 
 def test_a_saved_preview_is_no_writing(read, cells, handout):
@@ -252,3 +284,43 @@ def test_a_code_page_is_named_and_a_figure_with_a_name_in_one_is_found(tmp_path,
 )
 def test_markdown_leaves_maths_alone_and_hides_no_word(typed, shown):
     assert shown in as_html(Answer(typed))
+
+
+def left_out(typed):
+    return re.findall(r"<code class=.word.>(.*?)</code>", as_html(Answer(typed)))
+
+
+@pytest.mark.parametrize(
+    "typed, words",
+    [
+        ("if a<b and c>d, **b** wins", "b and c"),
+        ("a<b>c", "b"),
+        ("|x|y|\n|-|-|\n| P(a|s) | 0.25 |\n| |TD| error | ✓ |", "0.25 error ✓"),
+        ("$G = 50% of V$ and 5% more", "of V"),
+        ("It costs \\$5, 50% more than \\$3.", "more than"),
+        ("$a \\phantom{+ bias}$", "bias"),
+        ("As is known.\n\n[1]: Sutton2018", "1 Sutton2018"),
+        ("As in [1].\n\n[1]: Sutton2018", "Sutton2018"),
+        ("Take Q[s](a)", "a"),
+        ("So 2*3*4", "*"),
+        ("```SARSA is safer\nx\n```", "is safer"),
+    ],
+)
+def test_what_the_drawing_leaves_out_is_named_and_the_source_is_shown(typed, words):
+    assert left_out(typed) == words.split()
+    assert f"<pre>{escape(typed)}</pre>" in as_html(Answer(typed))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "# A *b* __c__\n\n1. d\n2. e\n\n- [x] f\n> 3) g\n\n~~h~~ &gamma; `&gamma; <b and c>` 50% of $5",
+        "$50\\% \\text{ of } a<b$, `$5% x$`, $a % \n b$ and Q*(s,a) or V*(s)",
+        "```python\nprint(f'a\\nb{1e5}', 2*3)\n```\n\n    $ 5% x $",
+        "[The book](https://a.example/é?b=1&c=2), <https://a.example>, [it][r], [up](#top)\n\n[r]: https://b.example",
+        '<table border=1><tr><td rowspan="2" nowrap>a<br/>b<td><font color=red>c</font></table><hr> <s> <!-- d -->',
+        "![Both returns](gone.png) <img src=a.png width=9> <details open><summary>a</summary>b</details>",
+    ],
+)
+def test_markup_is_not_taken_for_a_loss(typed):
+    assert left_out(typed) == []

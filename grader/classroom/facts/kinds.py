@@ -176,12 +176,13 @@ class OverrideRead(_Fact, tag="override", kw_only=True):
 
 
 class MarkRead(_Fact, tag="mark", kw_only=True):
-    """The answer that the folder held when a typed row of marks was first read. With no version, the row has gone."""
+    """What the folder held when a row that does not say what it marked was first read."""
 
     row: str  # a digest of it
     owner: str = ""
-    version: str = ""
+    version: str = ""  # of the answer. With none, the row has gone
     out_of: int | None = None  # what the task was worth then
+    handin: str = ""  # the version of the whole hand-in then
 
 
 Fact = (

@@ -46,6 +46,9 @@ class ClassMarks:
             gone.discard(row := _key(mark))
             first = record.marks_read.get(row, MarkRead(row=row))
             rows[self._owner(mark, record.id_today(first.owner)), mark.task].append((mark, first))
+        self._included: dict[str, set[str]] = defaultdict(set)  # by owner: the passages that some answer has taken
+        for (owner, _), found in rows.items():
+            self._included[owner].update(version for mark, _ in found for version in mark.includes)
         for (owner, task), found in rows.items():
             self._place(owner, task, found)
         self.noticed += [MarkRead(row=row) for row in sorted(gone)]
@@ -125,27 +128,43 @@ class ClassMarks:
         answer = self._marked[owner, task] = MarkedAnswer(reading, self.rubrics[task])
         for mark in [self._completed(mark, first, owner, answer) for mark, first in rows]:
             is_current = mark.answer == reading.version or self._is_only_read_otherwise(owner, mark, reading)
-            (answer.current if is_current else answer.stale).append(mark)
+            if is_current and not reading.task.written:  # only our digest of the code is new, so nobody need look
+                mark = replace(mark, answer=reading.version)
+            added = self._added_since(owner, mark, reading) if is_current else {}
+            answer.added |= added
+            (answer.current if is_current and not added else answer.stale).append(mark)
+
+    def _added_since(self, owner: str, mark: Mark, now: Reading) -> dict[str, str]:
+        """The writing of a later hand-in that this marker never saw, and that nobody has given to a question."""
+        if not mark.intent or mark.handin == now.handin or not now.elsewhere:
+            return {}
+        then = (each for each in self._readings(owner, mark.task) if each.handin == mark.handin)
+        known = self._included[owner].union(*(each.elsewhere for each in then))
+        return {version: place for version, place in now.elsewhere.items() if version not in known}
 
     def _is_only_read_otherwise(self, owner: str, mark: Mark, now: Reading) -> bool:
         """A later rlgrade may make more of the very files that were marked. The mark was still given to those."""
-        readings = self._readings(owner, mark.task) if now.task.written and not now.passages else []
-        return any((each.work, each.version, each.passages) == (now.work, mark.answer, []) for each in readings)
+        return not now.passages and any(
+            (each.work, each.version, each.passages) == (now.work, mark.answer, [])
+            and (now.task.written or each.task.score == now.task.score)
+            for each in self._readings(owner, mark.task)
+        )
 
     def _completed(self, mark: Mark, first: MarkRead, owner: str, answer: MarkedAnswer) -> Mark:
         """A row that was typed does not say which answer it marked, or out of what. So that is noted when it is new."""
         intent = mark.intent
-        if mark.answer and not (intent and intent.out_of is None):
+        if mark.answer and not (intent and (intent.out_of is None or not mark.handin)):
             return mark
         if self._record.id_today(first.owner) != owner:
             first = MarkRead(row=first.row)
         version = mark.answer or first.version or answer.reading.version
+        handin = mark.handin or first.handin or answer.reading.handin
         out_of = answer.rubric.maximum if first.out_of is None else first.out_of
-        if not first.version or first.out_of is None:
-            self.noticed.append(MarkRead(row=first.row, owner=owner, version=version, out_of=out_of))
+        if not first.version or not first.handin or first.out_of is None:
+            self.noticed.append(MarkRead(row=first.row, owner=owner, version=version, out_of=out_of, handin=handin))
         if intent and intent.out_of is None:
             intent = replace(intent, out_of=out_of)
-        return replace(mark, answer=version, intent=intent)
+        return replace(mark, answer=version, handin=handin, intent=intent)
 
     def _note_rewordings(self) -> None:
         for task, rubric in self.rubrics.items():

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from grader.classroom.grading.marked_answers import MarkedAnswer
 from grader.classroom.staff.mark_intents import Intent
 from grader.classroom.staff.marks import MAX_COMMENT, Mark, is_same_comment
-from grader.classroom.staff.rubrics import Start
+from grader.classroom.staff.rubrics import Rubric, Start
 from grader.classroom.tables import shown
 from grader.errors import Refusal
 
@@ -34,7 +34,8 @@ def view_of(answer: MarkedAnswer) -> str:
     """Changes with anything that the page shows beside the answer, except the comments."""
     marks = [(mark.signature, mark.intent, mark.answer) for mark in answer.current + answer.stale if mark.intent]
     rubric = answer.rubric
-    return hashlib.sha256(repr((marks, rubric.maximum, rubric.start, rubric.items)).encode()).hexdigest()[:16]
+    view = (marks, rubric.maximum, rubric.start, rubric.items, sorted(answer.reading.elsewhere))
+    return hashlib.sha256(repr(view).encode()).hexdigest()[:16]
 
 
 def changed(own: Mark, change: MarkChange, answer: MarkedAnswer) -> Mark:
@@ -48,7 +49,8 @@ def changed(own: Mark, change: MarkChange, answer: MarkedAnswer) -> Mark:
         return replace(own, comment=change.comment.strip(), answer=own.answer if own.intent else version)
     if change.view != view_of(answer):
         raise OutOfDate(
-            "The marks or the rubric were changed elsewhere, so that was not saved. This is how they stand now."
+            "The marks, the rubric or the hand-in were changed elsewhere, so that was not saved. "
+            "This is how they stand now."
         )
     if change.action == "passage":
         if all(each.content.version != change.key for each in answer.reading.result.loose) or not answer.task.written:
@@ -58,12 +60,31 @@ def changed(own: Mark, change: MarkChange, answer: MarkedAnswer) -> Mark:
     overrules = set() if is_stale or change.action == "clear" else set(own.overrules)
     if change.action == "overrule":
         overrules |= {mark.signature for mark in answer.current if mark.intent and mark.points != own.points}
-    before = own.intent if change.action == "keep" or not is_stale else None
-    return replace(own, intent=_intent(before, change, answer), answer=version, overrules=sorted(overrules))
+    elif change.action != "clear":  # new points take the place of those that no longer fit
+        overrules |= {mark.signature for mark in answer.too_high if mark.path != own.path}
+    before = None if is_stale else own.intent
+    if change.action == "keep":
+        kept = to_keep(own, answer)
+        before, own = kept.intent, replace(own, comment=own.comment or kept.comment)
+    intent = _intent(before, change, answer)
+    return replace(own, intent=intent, answer=version, handin=answer.reading.handin, overrules=sorted(overrules))
+
+
+def to_keep(own: Mark | None, answer: MarkedAnswer) -> Mark:
+    """The marker's own mark or, if they have none, the outdated one of another marker."""
+    marks = [own] if own and own.intent else answer.outdated
+    if not marks:
+        raise Refusal("This answer has no outdated mark to keep.")
+    if len({mark.points for mark in marks}) > 1:
+        raise Refusal("The outdated marks disagree, so none was kept. Give your own.")
+    if (marks[0].points or 0) > (maximum := answer.rubric.maximum):
+        raise Refusal(f"This is now out of {maximum}, so {shown(marks[0].points)} cannot be kept. Give new points.")
+    return marks[0]
 
 
 def _intent(before: Intent | None, change: MarkChange, answer: MarkedAnswer) -> Intent | None:
     rubric, points = answer.rubric, round(change.points, 2)
+    before = before and replace(before, out_of=rubric.maximum)  # a typed number is now meant on today's scale
 
     def starting(start: Start) -> Intent:
         return Intent(start, (answer.task.score or 0) if start == "checks" else 0, rubric.maximum)
@@ -77,25 +98,32 @@ def _intent(before: Intent | None, change: MarkChange, answer: MarkedAnswer) -> 
         case "full" | "zero":
             return starting(change.action)
         case "item":
-            intent = before if before and (before.items or before.adjust) else starting(rubric.start)
-            items = {key: worth for key, worth in intent.items.items() if key != change.key}
-            if change.key not in intent.items:
-                if change.key not in rubric.items:
-                    raise Refusal("That item is no longer in the rubric.")
-                items[change.key] = rubric.items[change.key].points
-            return replace(intent, items=items) if items or intent.adjust else None
+            return _with_item_toggled(before or starting(rubric.start), change.key, rubric, was_a_mark=bool(before))
         case "points" if before and before.items:
-            rest = typed(points).points - before.base - sum(before.items.values())
-            return replace(before, adjust=0 if points == replace(before, adjust=0).points else round(rest, 2))
+            plain = replace(before, adjust=0)
+            rest = typed(points).points - plain.base - sum(plain.items.values())
+            return plain if points == plain.points else replace(plain, adjust=round(rest, 2))
         case "points":
             return typed(points)
         case "adjust":
             intent = before or starting("checks" if rubric.start == "checks" else "full" if points < 0 else "zero")
             total = typed(round(intent.points + points, 2))
             rest = round(total.points - intent.base - sum(intent.items.values()), 2)
-            return replace(intent, adjust=rest) if intent.start else total
+            return replace(intent, adjust=rest) if intent.start or intent.items else total
         case "keep" | "overrule" if before:
-            if before.start is None:
-                return typed(before.number)
-            return replace(starting(before.start), items=before.items, adjust=before.adjust)
+            number = starting(before.start).number if before.start else before.number
+            return replace(before, number=number)
     return None
+
+
+def _with_item_toggled(intent: Intent, key: str, rubric: Rubric, was_a_mark: bool) -> Intent | None:
+    """An item is added to the mark as it stands, and taking it back leaves what was there, which may be no mark."""
+    items = {each: worth for each, worth in intent.items.items() if each != key}
+    if key not in intent.items:
+        if key not in rubric.items:
+            raise Refusal("That item is no longer in the rubric.")
+        items[key] = rubric.items[key].points
+    is_chosen = intent.is_chosen or (was_a_mark and not intent.items)
+    if not (items or intent.adjust or is_chosen):
+        return None
+    return replace(intent, items=items, is_chosen=is_chosen and bool(items))

@@ -14,12 +14,25 @@ _WORD = re.compile(r"[^\W\d_]+")
 _BETWEEN = re.compile(r"[ \t,.'’_-]{1,3}")  # what may stand between two words of one name
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,63}\.)+(?P<ending>[A-Za-z]{2,})\b(?![(\[])")
 _MOST_WORDS = 5  # in a name
-_SHORTEST_ID = 6  # a shorter one could as well be a number in the answer
+_SHORTEST_NAME = 6  # letters of an id that is taken for a name too
+_SURE_NUMBER = re.compile(r"\d{5,}(?<!000)")  # a short or round one could as well be a number in the answer
+_WORD_FOR_AN_ID = r"(?:net|user|[su])?id|sis|login|user ?name|student|candidate|participant|matric\w*"
+# What says that an id comes next: a word for one, or the student's name.
+_ID_LABEL = re.compile(
+    rf"(?:\b(?:{_WORD_FOR_AN_ID})(?: no| number)?(?: is)?|{HIDDEN})[ \t*_:#=,.(\[|/–-]{{1,6}}\Z", re.IGNORECASE
+)
 
 
 def _folded(text: str) -> str:
     """Its letters, without their case and accents."""
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def _can_only_be_an_id(text: str) -> bool:
+    """Unlike `101`, `50000`, `s1` or `eve`, which an answer may use for something else."""
+    if text.isdigit():
+        return bool(_SURE_NUMBER.fullmatch(text))
+    return len(text) >= 3 and not text.isalpha()
 
 
 class NameHider:
@@ -32,7 +45,7 @@ class NameHider:
                 names |= {person.name, record.canvas_names.get(person.id, "")}
                 ids |= {person.id, person.email, *record.canvas_logins.get(person.id, [])}
         # An id such as ann.aster, or the start of an email, is often a name too.
-        names |= {start for each in ids if len(_folded(start := each.partition("@")[0])) >= _SHORTEST_ID}
+        names |= {start for each in ids if len(_folded(start := each.partition("@")[0])) >= _SHORTEST_NAME}
         self._whole: set[str] = set()
         self._parts: set[str] = set()
         for words in ([_folded(word) for word in _WORD.findall(name)][:_MOST_WORDS] for name in names):
@@ -41,17 +54,28 @@ class NameHider:
         common = {_folded(word) for word in _WORD.findall(ordinary) if word.islower()}
         self._whole = {each for each in self._whole if len(each) >= 4} - {each for each in common if len(each) < 6}
         self._parts -= common
-        ids = {each for each in ids if len(each) >= _SHORTEST_ID or re.fullmatch(r"[A-Za-z]{2,}\d{2,}", each)}
+        ids = {each.casefold() for whole in ids for each in (whole, whole.partition("@")[0]) if each}
+        asked = set(re.findall(r"\w+", ordinary.casefold()))
+        self._sure_ids = {each for each in ids if _can_only_be_an_id(each)} - asked
+        any_id = "|".join(map(re.escape, sorted(ids, key=len, reverse=True))) or "(?!)"
+        self._id = re.compile(rf"(?<![^\W_])(?<!\d\.)(?<!\\)(?:{any_id})(?![^\W_]|\.\d)", re.IGNORECASE)
         # Chinese and Japanese put no space around a name.
         joined = {re.sub(r"\W", "", part) for name in names for part in (name, "".join(reversed(name.split())))}
-        exact = [rf"(?<![\w.]){re.escape(each)}\b" for each in sorted(ids, key=len, reverse=True) if not each.isalpha()]
-        exact += [each for each in joined if re.fullmatch(r"[\u3040-\u9fff\uac00-\ud7af]{2,}", each)]
+        exact = [each for each in joined if re.fullmatch(r"[\u3040-\u9fff\uac00-\ud7af]{2,}", each)]
         self._exact = re.compile("|".join(exact) or r"(?!)", re.IGNORECASE)
         self._paths = {file.path for grade in members if grade.result for file in grade.result.files}
         self._paths |= {task.file for grade in members if grade.result for task in grade.result.tasks if task.file}
 
     def text(self, text: str) -> str:
         text = self._exact.sub(HIDDEN, _EMAIL.sub(self._email, unicodedata.normalize("NFC", text)))
+        # Sure ids go first, since a name may be a part of one. The others need the names gone, as their labels.
+        return self._id.sub(self._hidden_id, self._without_names(self._id.sub(self._hidden_id, text)))
+
+    def _hidden_id(self, found: re.Match[str]) -> str:
+        is_labelled = _ID_LABEL.search(found.string, max(found.start() - 40, 0), found.start())
+        return HIDDEN if is_labelled or found[0].casefold() in self._sure_ids else found[0]
+
+    def _without_names(self, text: str) -> str:
         words = list(_WORD.finditer(text))
         folded = [_folded(word[0]) for word in words]
         kept, start, at = [], 0, 0

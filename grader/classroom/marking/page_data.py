@@ -13,6 +13,7 @@ from grader.classroom.marking import mark_changes
 from grader.classroom.marking.marker import Marker
 from grader.classroom.marking.name_hiding import NameHider
 from grader.classroom.staff.marks import Mark
+from grader.errors import Refusal
 from grader.formats.result import TaskResult
 from grader.formats.written import Answer, Part
 from grader.reports.answers import rendering
@@ -38,7 +39,7 @@ def overview(marker: Marker, name: str | None, with_names: bool) -> Reply:
         "code_tasks": [each for each, points in terms.points.items() if points and each not in questions],
         "id": task,
         "is_code": question is None,
-        "prompt_html": rendering.as_html(Answer(question.prompt)) if question else "",
+        "prompt_html": rendering.prompt_as_html(question.prompt) if question else "",
         "model_html": rendering.as_html(question.model) if question else "",
         "answers": [
             {"key": marker.key_of(owner), "label": _label(marker, owner, with_names)} | _standing(answers[owner])
@@ -85,14 +86,28 @@ def _marks(marker: Marker, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
             items.append({"key": key, "text": rubric.text_of(key), "points": points, "is_retired": True})
     return _standing(answer) | {
         "version": answer.reading.version,
+        "handin": answer.reading.handin,
         "view": mark_changes.view_of(answer),
         "maximum": rubric.maximum,
         "start": rubric.start,
         "checks": answer.task.score,
         "items": items,
+        "keep": _keeping(own, answer),
         "own": own and _mark(own, answer),
         "others": [_mark(mark, answer) for mark in answer.current + answer.stale if mark is not own],
     }
+
+
+def _keeping(own: Mark | None, answer: MarkedAnswer) -> str:
+    """The words on the button that keeps an outdated mark, or none if there is no such mark."""
+    try:
+        kept = mark_changes.to_keep(own, answer)
+    except Refusal:
+        return ""
+    if kept is not own:
+        return f"Keep the mark of {kept.marker}"
+    is_outdated = kept in answer.stale or kept.answer != answer.reading.version or answer.is_for_other_points(kept)
+    return "Keep my mark" if is_outdated else ""
 
 
 def _mark(mark: Mark, answer: MarkedAnswer) -> Reply:
@@ -102,13 +117,15 @@ def _mark(mark: Mark, answer: MarkedAnswer) -> Reply:
         "marker": mark.marker,
         "points": mark.points,
         "start": intent and intent.start,
+        "base": intent and intent.base,
         "items": [{"key": key, "text": answer.rubric.text_of(key), "points": items[key]} for key in items],
         "adjust": intent.adjust if intent else 0,
         "typed_out_of": intent.out_of if intent and answer.is_for_other_points(mark) else None,
         "comment": mark.comment,
         "is_stale": is_stale and bool(intent),
         "is_read_otherwise": not is_stale and bool(intent) and mark.answer != answer.reading.version,
-        "is_overruled": not is_stale and bool(intent) and mark not in answer.counting,
+        "is_overruled": not is_stale and bool(intent) and mark not in answer.standing,
+        "is_too_high": mark in answer.too_high,
     }
 
 
@@ -155,6 +172,8 @@ def answer(marker: Marker, task: str, key: str, with_names: bool) -> Reply:
     stored, contents = marker.folder.history.stored(marked.reading.result_name), shown.contents(marked.reading)
     notes = [note for note in result.problems + result.warnings if task in note]
     notes += [marked.task.message] if marked.task.is_unplaced and marked.is_blank else []
+    if marked.added and marked.state == "changed":
+        notes.append(f"New since this was marked: the writing in {'; '.join(dict.fromkeys(marked.added.values()))}.")
     # The answer may have run into another, so the marker can read those too.
     beside = [each for each in result.tasks if each.id != task and marked.task.is_unplaced]
     return {
@@ -219,6 +238,7 @@ def _passages(marker: Marker, owner: str, marked: MarkedAnswer, shown: _Shown) -
             "place": shown.note(passage.place),
             "html": _drawn([shown.answer(passage.content)]),
             "answers": [each.task.id for each in answers if passage in each.reading.passages],
+            "is_new": marked.state == "changed" and passage.content.version in marked.added,
             "is_own": passage.content.version in own,
         }
         for passage in (result.loose if marked.task.written else [])

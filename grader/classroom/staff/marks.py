@@ -19,7 +19,7 @@ FOLDER = "marks"
 MAX_COMMENT = 5000
 _BREAK = "\u21b5"  # in a comment. A real one would look like a stray quotation mark that has taken in the next row
 _REQUIRED = ["student", "task", "points"]
-_COLUMNS = [*_REQUIRED, "comment", "rubric", "answer", "overrules", "includes"]
+_COLUMNS = [*_REQUIRED, "comment", "rubric", "answer", "overrules", "includes", "handin"]
 _COMMENT_HEADINGS = ["comment", "comments", "feedback"]
 
 
@@ -36,6 +36,7 @@ class Mark:
     answer: str = ""  # the version of the answer that was marked, if the row says
     overrules: list[str] = field(default_factory=list)  # the signatures of the marks that this one settles
     includes: list[str] = field(default_factory=list)  # the versions of the passages that belong to this answer
+    handin: str = ""  # the version of the whole hand-in when the points were given, if the row says
     in_cell: float | str | None = None  # what stands under `points`
 
     @property
@@ -103,6 +104,7 @@ def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubri
     if cells["points"] and task in rubrics:
         mark.in_cell, mark.intent = _intent(cells["points"], cells["rubric"], task, rubrics[task])
     mark.answer = cells["answer"].lower() if re.fullmatch(r"(?i)v[0-9a-f]{12}", cells["answer"]) else ""
+    mark.handin = cells["handin"].lower() if mark.answer else ""
     mark.overrules, mark.includes = cells["overrules"].lower().split(), cells["includes"].lower().split()
     return mark
 
@@ -162,4 +164,5 @@ def _cells(mark: Mark) -> dict[str, str]:
         "answer": mark.answer,
         "overrules": " ".join(mark.overrules),
         "includes": " ".join(mark.includes),
+        "handin": mark.handin,
     }

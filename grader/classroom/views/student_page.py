@@ -51,7 +51,7 @@ def as_text(page: str) -> str:
     for tag in soup.select("h1, h2, h3, p, li, pre, table"):
         if tag.find_parent(["li", "table"]):
             continue
-        if tag.name == "pre":
+        if tag.name == "pre" or "typed" in tag.get_attribute_list("class"):
             blocks.append(tag.get_text().rstrip())
         elif tag.get("id") == "steps":
             steps = [[cell.get_text() for cell in row.select("td")] for row in tag.select("tr")[1:]]

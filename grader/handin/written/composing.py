@@ -103,14 +103,15 @@ def _answer(question: str, all_drafts: list[Draft], files: FilesByName) -> Found
 
 
 def _loose(current: list[Draft], writing: Writing, files: FilesByName) -> list[Found]:
-    """All that stands beside the answers in their own files. Other files count only while something is missing."""
+    """All that stands beside the answers in their own files. The rest counts only while something is missing."""
     is_short = any(found.answer.is_empty or found.lacks_a_figure for found in writing.answers.values())
     used, room = writing.paths, MAX_CHARACTERS
     loose: dict[str, Found] = {}
     # The last cells of a notebook are the likeliest, so they are the last to be left out.
     for draft in sorted(current, key=lambda draft: (not draft.answers, _is_a_figure(draft))):
         if draft.answers or (is_short and draft.upload.path not in used):
-            for place, pieces in draft.loose[-MAX_PASSAGES:]:
+            faint = draft.faint[-MAX_PASSAGES:] if is_short else []
+            for place, pieces in draft.loose[-MAX_PASSAGES:] + faint:
                 if len(loose) < MAX_PASSAGES:
                     composer = _Composer("This", files, max(room, MAX_CHARACTERS // MAX_PASSAGES))
                     composer.add(draft, pieces)

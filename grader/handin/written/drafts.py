@@ -11,9 +11,10 @@ from grader.formats import storage, written
 from grader.formats.written import MAX_CHARACTERS, MEDIA_TYPES, Part
 from grader.handin import documents
 from grader.handin.files import Upload
-from grader.handin.written import cells, signs
+from grader.handin.written import cells, signs, words_in_code
 from grader.handin.written.figures import suffix_of
 from grader.handin.written.signs import Block, Questionnaire
+from grader.handin.written.words_in_code import WORDS
 
 _MARKDOWN = (".md", ".markdown", ".txt", ".rmd", ".qmd")
 _PLAIN = (".tex", ".rst", ".org", ".typ", "")
@@ -27,7 +28,8 @@ _OF_TOOLS = re.compile(
 )
 _COPY = re.compile(r"(-\d+| ?\(\d+\))\Z")  # what Canvas or a browser adds to the name of a second copy
 _COMMENTS = re.compile(r"(?m)(?:^[ \t]*#.*\n?)+")
-_WORDS = re.compile(r"\b[^\W\d_]+(?:,? [^\W\d_]+){3}|[^\x00-\xff]{6}")
+_SET_UP = re.compile(r"(?ms)\A(?:# Run this cell first|import sys).*?^import grader\.notebook$")
+_CALLS_THE_KIT = re.compile(r"(?m)^(?:grader\.notebook\.)?(?:check|learn|experiment)\(")
 _MACROS = re.compile(r"\\(?:(?:re)?newcommand|def|let|DeclareMathOperator)\b")
 _MOST_MACROS = 5000  # characters
 _MOST_TEXT = 10 * MAX_CHARACTERS  # of one file, which is plenty to fill each answer that it holds
@@ -43,6 +45,7 @@ class Draft:
     upload: Upload
     answers: dict[str, list[Piece]] = field(default_factory=dict)  # for each question that it has a place for
     loose: list[tuple[str, list[Piece]]] = field(default_factory=list)  # with the place of each
+    faint: list[tuple[str, list[Piece]]] = field(default_factory=list)  # the same, but more likely just code
     unsure: set[str] = field(default_factory=set)
     unread: str = ""  # why it was not read, though it may hold an answer
     code_page: str = ""  # in which its letters were read, if it is not in Unicode
@@ -111,14 +114,15 @@ def _read_text(draft: Draft, questionnaire: Questionnaire, question: str | None)
 
 
 def _read_script(draft: Draft, questionnaire: Questionnaire) -> None:
-    """An answer may be in a comment, or the script may be a notebook that was exported."""
+    """An answer may be in a comment or a string, or the script may be a notebook that was exported."""
     text = draft.upload.data[: documents.MAX_CODE].decode(errors="replace").replace("\r\n", "\n")
     if divider := written.DIVIDER.search(text):
         found = [text[text.rfind("\n", 0, divider.start()) + 1 :]]
-    elif re.match(r"(?i)(written[_ -]?)?answers?\b", PurePosixPath(draft.upload.path).name) and _WORDS.search(text):
+    elif re.match(r"(?i)(written[_ -]?)?answers?\b", PurePosixPath(draft.upload.path).name) and WORDS.search(text):
         found = [text]
     else:
         found = [each for each in _COMMENTS.findall(text) if any(map(questionnaire.titled, each.splitlines()[:3]))]
+        found += words_in_code.strings(text, questionnaire.code)
     draft.loose += [(draft.upload.path, [Piece(Part("code", each.rstrip()))]) for each in found]
 
 
@@ -156,8 +160,11 @@ def _sort(
         if not stretch.is_prose:
             if stretch.question:
                 draft.answers[stretch.question] += map(Piece, cells.code_parts(cell, stretch.text))
-            elif parts := _loose_code(cell, stretch):
-                draft.loose.append((place, list(map(Piece, parts))))
+            elif parts := cells.code_parts(cell, stretch.text):
+                if _is_writing(stretch, parts):
+                    draft.loose.append((place, list(map(Piece, parts))))
+                elif _may_hold_writing(stretch.text, parts, questionnaire):
+                    draft.faint.append((place, list(map(Piece, parts))))
         elif stretch.question:
             if (
                 macros
@@ -182,10 +189,18 @@ def _prose(text: str, block: Block, cell: documents.NotebookCell) -> list[Piece]
     return [Piece(part, cells.attachments(cell))]
 
 
-def _loose_code(cell: documents.NotebookCell, stretch: signs.Stretch) -> list[Part]:
-    """Among the tasks, only a cell of nothing but words may be an answer. From the questions on, any output may."""
+def _is_writing(stretch: signs.Stretch, parts: list[Part]) -> bool:
+    """Among the tasks, a code cell is if it has nothing but words. From the questions on, any output is too."""
     if stretch.is_early:
         code = re.sub(r'(?s)""".*?"""', "", _COMMENTS.sub("", stretch.text))
-        return [] if code.strip() or not _WORDS.search(stretch.text) else cells.code_parts(cell, stretch.text)
-    parts = cells.code_parts(cell, stretch.text)
-    return parts if "#" in stretch.text or _WORDS.search(stretch.text) or len(parts) > 1 else []
+        return not code.strip() and bool(WORDS.search(stretch.text))
+    return "#" in stretch.text or bool(WORDS.search(stretch.text)) or len(parts) > 1
+
+
+def _may_hold_writing(source: str, parts: list[Part], questionnaire: Questionnaire) -> bool:
+    """Whether a cell of code has or shows a sentence, a table or a figure that is neither the handout's nor ours."""
+    names_a_question = any(map(questionnaire.titled, re.findall(r"#.*", source)))
+    if names_a_question or words_in_code.has_a_sentence(_SET_UP.sub("", source), questionnaire.code):
+        return True
+    outputs = [] if _CALLS_THE_KIT.search(source) or _SET_UP.match(source) else parts
+    return any(part.kind != "printed" or WORDS.search(part.text) for part in outputs if part.kind != "code")

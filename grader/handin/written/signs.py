@@ -34,10 +34,12 @@ class Questionnaire:
     prompts: dict[str, str]
     prose: set[str] = field(default_factory=set)  # see `written.prose_digests`; an earlier release's bundle has none
     data: list[str] = field(default_factory=list)  # the paths of its data files
+    code: str = ""  # all its modules
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Questionnaire":
-        return cls({each.id: each.prompt for each in bundle.questions}, set(bundle.prose), list(bundle.data))
+        prompts = {each.id: each.prompt for each in bundle.questions}
+        return cls(prompts, set(bundle.prose), list(bundle.data), "\n".join(bundle.modules.values()))
 
     def named(self, name: str) -> str | None:
         return next((each for each in self.prompts if letters(each).lower() == letters(name).lower()), None)

@@ -17,7 +17,7 @@ _LONGEST = 20_000  # characters of one formula
 
 class Formulas:
     def __init__(self, text: str) -> None:
-        self._taken: list[str] = []
+        self.taken: list[str] = []
         kept, start, at, unclosed = [], 0, 0, 0
         while found := _OPENING.search(text, at):
             at = found.end()
@@ -26,8 +26,8 @@ class Formulas:
                 unclosed += bool(found["opening"])  # each costs a search
                 continue
             at = end or at
-            kept += [text[start : found.start()], f"@@{len(self._taken)}@@"]
-            self._taken.append(_for_mathjax(text[found.start() : at]))
+            kept += [text[start : found.start()], f"@@{len(self.taken)}@@"]
+            self.taken.append(_for_mathjax(text[found.start() : at]))
             start = at
         self.text = "".join([*kept, text[start:]])
 
@@ -35,7 +35,7 @@ class Formulas:
         """As text, in which MathJax will find it."""
 
         def formula(stand_in: re.Match[str]) -> str:
-            return html.escape(self._taken[int(stand_in[1])]) if int(stand_in[1]) < len(self._taken) else stand_in[0]
+            return html.escape(self.taken[int(stand_in[1])]) if int(stand_in[1]) < len(self.taken) else stand_in[0]
 
         return _STAND_IN.sub(formula, markup)
 

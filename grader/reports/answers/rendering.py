@@ -16,6 +16,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from grader.formats.written import Answer, Figure, Part
+from grader.reports.answers import losses
 from grader.reports.answers.formulas import Formulas
 
 # What a page needs beside the HTML, in this order. MathJax's one file holds its fonts and all its extensions.
@@ -26,6 +27,7 @@ ASSETS = {
 }
 
 _MAX_COLOURED = 50_000  # characters
+_MOST_NAMED = 12  # words that a drawing leaves out
 _TAGS = {
     "a", "abbr", "b", "big", "blockquote", "br", "caption", "center", "cite", "code", "col", "colgroup", "dd", "del",
     "details", "div", "dl", "dt", "em", "figcaption", "figure", "font", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "i",
@@ -51,9 +53,33 @@ _IMAGE = re.compile(r"<img\b[^<>]*>", re.IGNORECASE)
 _TICK_BOX = re.compile(r"(<li>\s*(?:<p>)?)\[([ xX])\] ")
 
 
-def as_html(answer: Answer, address_of: Callable[[Figure], str] = lambda figure: f"figures/{figure.file}") -> str:
+def _in_the_graded_folder(figure: Figure) -> str:
+    return f"figures/{figure.file}"
+
+
+def as_html(answer: Answer, address_of: Callable[[Figure], str] = _in_the_graded_folder) -> str:
+    """A part whose drawing shows less than was typed is followed by a warning and its source."""
     addresses = {figure.name: address_of(figure) for figure in answer.figures}
-    return "".join(f'<div class="part {part.kind}">{_part(part, addresses)}</div>' for part in answer.all_parts)
+    pieces = []
+    for part in answer.all_parts:
+        drawn = _part(part, addresses)
+        pieces.append(f'<div class="part {part.kind}">{drawn}</div>')
+        if part.kind in ("markdown", "latex") and (words := losses.left_out(part.text, drawn)):
+            pieces.append(_as_typed(part.text, words))
+    return "".join(pieces)
+
+
+def prompt_as_html(prompt: str) -> str:
+    return f'<div class="part markdown">{_part(Part("markdown", prompt), {})}</div>'
+
+
+def _as_typed(source: str, words: list[str]) -> str:
+    named = " ".join(f'<code class="word">{html.escape(word[:40])}</code>' for word in words[:_MOST_NAMED])
+    more = " and more" if len(words) > _MOST_NAMED else ""
+    return (
+        f'<div class="as-typed"><strong>The drawing above leaves out some of what was typed:</strong> {named}{more}. '
+        f"As it was typed:<pre>{html.escape(source)}</pre></div>"
+    )
 
 
 def coloured(code: str) -> str:

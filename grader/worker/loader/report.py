@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
 
-from grader.formats.programs import Binding, Effort, Loaded
+from grader.formats.programs import Binding, Effort, Loaded, digest_of_code
 from grader.formats.runtime import LimitId
 from grader.text import listed
 from grader.worker.loader.names import Definition
@@ -68,6 +68,7 @@ class Report:
         binding.packages = self._packages(needed)
         shapes = sorted({_shape(each.node) for each in needed if not isinstance(each.node, Broken)} - {""})
         binding.digest = hashlib.sha256(repr(shapes).encode()).hexdigest()
+        binding.text_digest = digest_of_code(each.text for each in needed)
         return binding
 
     def _limit_that_stopped(self, statement: Statement) -> LimitId | None:

@@ -28,6 +28,7 @@ class Statement:
     cell: Cell
     node: ast.stmt | Broken
     key: str
+    text: str  # as it was typed. Nothing says where a broken one ends, so it has its whole cell
     inner: "dict[ast.stmt, Statement]" = field(default_factory=dict)  # those directly inside a compound statement
 
     @property
@@ -102,7 +103,7 @@ def statements_of(document: Document, minor: int = sys.version_info.minor) -> li
         text = _text_of(node, lines)
         seen[text] += 1
         key = hashlib.sha256(repr((document.path, text, seen[text])).encode()).hexdigest()[:16]
-        statement = Statement(document, cell, node, key)
+        statement = Statement(document, cell, node, key, cell.source if isinstance(node, Broken) else text)
         if isinstance(node, COMPOUND):
             for owner, name in blocks(node):
                 parts = [part for each in getattr(owner, name) for part in _apart(each)]

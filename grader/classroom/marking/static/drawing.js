@@ -128,6 +128,7 @@ function drawPassages(overview, answer, togglePassage) {
     const properties = { disabled: isIncluded && !passage.is_own, onclick: () => togglePassage(passage.key) };
     const taken = passage.answers.length > 0 && `It is taken as a part of ${passage.answers.join(" and ")}.`;
     const place = element("span", { className: "quiet" }, sentences(`In ${passage.place}.`, taken));
+    if (passage.is_new) place.prepend(badge("changed", "new"), " ");
     const heading = element("p", { className: "row" }, place, element("button", properties, label));
     return element("div", { className: "passage" }, heading, isIncluded ? "" : prose(passage.html));
   });
@@ -146,7 +147,8 @@ export function drawMarks(marks, toggleItem, editItem) {
   if (document.activeElement !== byId("points")) byId("points").value = counting?.points ?? "";
   byId("points").placeholder = marks.start === "checks" ? (marks.checks ?? "–") : "–";
   byId("sum").textContent = counting ? meaning(counting, marks) : "";
-  byId("keep").hidden = !(own?.is_stale || own?.is_read_otherwise || (own?.typed_out_of && own.points <= marks.maximum));
+  byId("keep").hidden = !marks.keep;
+  byId("keep").firstChild.textContent = `${marks.keep} `;
   byId("overrule").hidden = !(counting && (marks.state === "disputed" || own.is_overruled));
 
   const notes = marks.others.filter((mark) => mark.points !== null || mark.comment).map(otherMark);
@@ -175,10 +177,15 @@ export function drawMarks(marks, toggleItem, editItem) {
 
 // What the items that are lit do not say by themselves.
 function meaning(mark, marks) {
-  const start = { zero: "no points", full: "full points", checks: "what the checks gave" }[mark.start];
-  const goesWithoutSaying = !mark.start || (mark.items.length > 0 && mark.start === marks.start);
-  const verb = mark.items.length || mark.adjust ? "Your mark starts from" : "You gave";
-  return sentences(!goesWithoutSaying && `${verb} ${start}.`, mark.adjust && `It has your adjustment of ${signed(mark.adjust)}.`);
+  const start = { zero: "no points", full: "full points", checks: "what the checks gave" }[mark.start] ?? `the ${mark.base} that you typed`;
+  const hasParts = mark.items.length > 0 || mark.adjust !== 0;
+  const goesWithoutSaying = mark.start ? mark.items.length > 0 && mark.start === marks.start : !hasParts;
+  const beyond = mark.items.reduce((sum, item) => sum + item.points, mark.base + mark.adjust) - mark.points;
+  return sentences(
+    !goesWithoutSaying && `${hasParts ? "Your mark starts from" : "You gave"} ${start}.`,
+    mark.adjust && `It has your adjustment of ${signed(mark.adjust)}.`,
+    Math.abs(beyond) > 0.005 && `It cannot go ${beyond < 0 ? "below" : "above"} ${mark.points}.`,
+  );
 }
 
 function lines(first, mark) {
@@ -190,6 +197,7 @@ function otherMark(mark) {
   if (mark.typed_out_of) verdict += ` when this was out of ${mark.typed_out_of}`;
   if (mark.is_stale || mark.is_read_otherwise) verdict += " on an earlier version";
   if (mark.is_overruled) verdict += " (overruled)";
+  if (mark.is_too_high) verdict += " (too high to count)";
   return element("p", {}, element("strong", {}, mark.marker), `${lines(verdict, mark)}\n${mark.comment}`.trimEnd());
 }
 

@@ -184,7 +184,7 @@ async function save(change) {
     throw error;
   }
   if (change.action === "comment") savedComment = change.comment;
-  takeMarks(saved);
+  await (saved.handin === marks.handin ? takeMarks(saved) : show(key));
   drawError("");
   byId("saved").textContent = "Saved";
 }
@@ -203,7 +203,7 @@ async function catchUp() {
 // For when the marker comes back from another tab or from a spreadsheet.
 async function refresh() {
   const answer = await ask(`answers/${overview.id}/${key}`).catch(() => null);
-  if (answer?.marks.version === marks.version) takeMarks(answer.marks);
+  if (answer?.marks.version === marks.version && answer.marks.handin === marks.handin) takeMarks(answer.marks);
 }
 
 async function toggleItem(itemKey) {
@@ -232,8 +232,9 @@ async function saveComment() {
   if (isCommentUnsaved()) await save({ action: "comment", comment: byId("comment").value, was: savedComment });
 }
 
-async function saveIfOffered(action) {
-  if (!byId(action).hidden) await save({ action });
+async function overrule() {
+  if (byId("overrule").hidden) throw new Error("No other mark disagrees with one of yours, so there is nothing to settle.");
+  await save({ action: "overrule" });
 }
 
 // The rubric
@@ -290,8 +291,8 @@ const BUTTONS = {
   zero: ["0", queuing(() => save({ action: "zero" }))],
   full: ["f", queuing(() => save({ action: "full" }))],
   clear: ["x", queuing(() => save({ action: "clear" }))],
-  keep: ["k", queuing(() => saveIfOffered("keep"))],
-  overrule: ["o", queuing(() => saveIfOffered("overrule"))],
+  keep: ["k", queuing(() => save({ action: "keep" }))],
+  overrule: ["o", queuing(overrule)],
   "add-item": ["a", moving(() => editItem(""))],
   "toggle-source": ["t", toggleSource],
   "open-list": ["l", moving(openList)],
