@@ -190,7 +190,8 @@ def test_a_new_mark_does_not_disagree_with_one_that_no_longer_fits(office, is_on
 
 @pytest.mark.parametrize("what", ["points", "answer"])
 def test_another_markers_outdated_mark_can_be_kept(office, what):
-    office.write({"graded/marks/ta.csv": "student,task,points,comment\nb,bias,3,Say why.\n"})
+    office.write({"graded/marks/ta.csv": "student,task,points,comment\nb,bias,3,\n"})
+    office.write({"graded/marks/tutor.csv": "student,task,points,comment\nb,bias,3,Say why.\n"})
     with pytest.raises(Refusal, match="no outdated mark"):
         press(office, "bias", "keep", "b")
     if what == "points":

@@ -263,7 +263,7 @@ def test_the_page_says_what_a_drawing_or_a_key_did_not_do(course_of_essays, mark
         assert (marker.sees("#state"), marker.page.input_value("#points")) == ("marked", "3")
         marker.open("b")
         assert marker.page.locator("#answer svg [data-mml-node=mn]").count() == 2
-        assert "typed: 7." in marker.sees(".as-typed") and marker.sees(".as-typed pre") == "$1 = 50% + 7$"
+        assert "typed: % 7." in marker.sees(".as-typed") and marker.sees(".as-typed pre") == "$1 = 50% + 7$"
         marker.keys("k")
         assert "no outdated mark" in marker.sees("#error")
         marker.keys("]")

@@ -65,13 +65,15 @@ def changed(own: Mark, change: MarkChange, answer: MarkedAnswer) -> Mark:
     before = None if is_stale else own.intent
     if change.action == "keep":
         kept = to_keep(own, answer)
-        before, own = kept.intent, replace(own, comment=own.comment or kept.comment)
+        comments = dict.fromkeys(mark.comment for mark in [own, *kept] if mark.comment)
+        before, own = kept[0].intent, replace(own, comment="\n".join(comments))
+        overrules |= {signature for mark in kept for signature in mark.overrules}
     intent = _intent(before, change, answer)
     return replace(own, intent=intent, answer=version, handin=answer.reading.handin, overrules=sorted(overrules))
 
 
-def to_keep(own: Mark | None, answer: MarkedAnswer) -> Mark:
-    """The marker's own mark or, if they have none, the outdated one of another marker."""
+def to_keep(own: Mark | None, answer: MarkedAnswer) -> list[Mark]:
+    """The marker's own mark or, if they have none, the outdated ones of the others, which must agree."""
     marks = [own] if own and own.intent else answer.outdated
     if not marks:
         raise Refusal("This answer has no outdated mark to keep.")
@@ -79,7 +81,7 @@ def to_keep(own: Mark | None, answer: MarkedAnswer) -> Mark:
         raise Refusal("The outdated marks disagree, so none was kept. Give your own.")
     if (marks[0].points or 0) > (maximum := answer.rubric.maximum):
         raise Refusal(f"This is now out of {maximum}, so {shown(marks[0].points)} cannot be kept. Give new points.")
-    return marks[0]
+    return marks
 
 
 def _intent(before: Intent | None, change: MarkChange, answer: MarkedAnswer) -> Intent | None:

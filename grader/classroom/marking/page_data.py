@@ -101,7 +101,7 @@ def _marks(marker: Marker, answer: MarkedAnswer, marks: ClassMarks) -> Reply:
 def _keeping(own: Mark | None, answer: MarkedAnswer) -> str:
     """The words on the button that keeps an outdated mark, or none if there is no such mark."""
     try:
-        kept = mark_changes.to_keep(own, answer)
+        kept = mark_changes.to_keep(own, answer)[0]
     except Refusal:
         return ""
     if kept is not own:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from grader.reports.answers.formulas import Formulas
 
 # A number, a word, a symbol that is none of Markdown's, or a sign between two operands.
-_WORD = re.compile(r"\d+(?:\.\d+)+|[^\W_]+|[^\x00-\x7f\s]|(?<=[^\W_])[*~](?=[^\W_])")
+_WORD = re.compile(r"\d+(?:\.\d+)+|[^\W_]+|[^\x00-\x7f\s]|%|(?<=[^\W_])[*~](?=[^\W_])")
 # The words of Markdown itself, which are not meant to show.
 _MARKUP = re.compile(
     r"!\[[^\[\]]*\](?:\([^()\n]*\))?|\bfigure-\d+\.\w+"  # an image
@@ -22,7 +22,7 @@ _TAG = re.compile(r"</?(?P<name>[a-zA-Z][\w-]*)(?P<attributes>[\s/][^<>]*)?>")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])(?:[\w-]+\s*=\s*(?:"[^"]*"|'[^']*'|\S+)|(?:open|nowrap)\b)""")
 _NEED_NO_END = {"br", "hr", "img", "col", "p", "li", "dd", "dt", "tr", "td", "th", "thead", "tbody", "center", "font"}
 _CODE = re.compile(r"(?s)<pre\b.*?</pre>|<code\b.*?</code>")
-_UNDRAWN_TEX = re.compile(r"\\[hv]?phantom\s*\{(?P<blank>[^{}]*)\}|\\.|%(?P<comment>[^\n]*)")
+_UNDRAWN_TEX = re.compile(r"\\[hv]?phantom\s*\{(?P<blank>[^{}]*)\}|\\.|(?P<comment>%[^\n]*)")
 
 
 def left_out(source: str, drawn: str) -> list[str]:

@@ -58,14 +58,14 @@ def _in_the_graded_folder(figure: Figure) -> str:
 
 
 def as_html(answer: Answer, address_of: Callable[[Figure], str] = _in_the_graded_folder) -> str:
-    """A part whose drawing shows less than was typed is followed by a warning and its source."""
+    """A part whose drawing shows less than was typed has a warning and its source above it."""
     addresses = {figure.name: address_of(figure) for figure in answer.figures}
     pieces = []
     for part in answer.all_parts:
         drawn = _part(part, addresses)
-        pieces.append(f'<div class="part {part.kind}">{drawn}</div>')
         if part.kind in ("markdown", "latex") and (words := losses.left_out(part.text, drawn)):
             pieces.append(_as_typed(part.text, words))
+        pieces.append(f'<div class="part {part.kind}">{drawn}</div>')
     return "".join(pieces)
 
 
@@ -77,7 +77,7 @@ def _as_typed(source: str, words: list[str]) -> str:
     named = " ".join(f'<code class="word">{html.escape(word[:40])}</code>' for word in words[:_MOST_NAMED])
     more = " and more" if len(words) > _MOST_NAMED else ""
     return (
-        f'<div class="as-typed"><strong>The drawing above leaves out some of what was typed:</strong> {named}{more}. '
+        f'<div class="as-typed"><strong>The drawing below leaves out some of what was typed:</strong> {named}{more}. '
         f"As it was typed:<pre>{html.escape(source)}</pre></div>"
     )
 
