@@ -124,5 +124,5 @@ class Loaded(Struct, tag=True):
 
 def digest_of_code(pieces: Iterable[str]) -> str:
     """The same whatever the pieces' order, their blank lines and the spaces at the ends of their lines."""
-    tidied = {tuple(line.rstrip() for line in piece.split("\n") if line.strip()) for piece in pieces}
+    tidied = {tuple(line.rstrip() for line in piece.split("\n") if line.strip()) for piece in set(pieces)}
     return hashlib.sha256(repr(sorted(tidied - {()})).encode()).hexdigest()[:16]
