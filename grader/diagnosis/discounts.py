@@ -1,0 +1,57 @@
+"""Judges the numbers that a fit gives for the reward's scale, gamma and lambda."""
+
+from collections.abc import Callable
+
+from grader.diagnosis.fitting import is_near
+from grader.diagnosis.program import Program
+from grader.parts.mistakes import Credit, Discount, Future, Rewards
+
+LAMBDA = r"(?i)(^|[\W_])(lam|lamb|lambda|lambd|lmbda|lmda)($|[\W_])"
+
+
+def named(program: Program, name: str) -> list[float]:
+    """What the program's own variables of this name hold. Only a number between 0 and 1 can be a slip's victim."""
+    return [value for value in program.tape.named.get(name, []) if 0 < value <= 1]
+
+
+def judge_scale(program: Program, scale: float, gamma: float, place: Callable[[], int]) -> None:
+    report = program.report
+    if abs(scale) < 1e-5:
+        report.fault("targets", Rewards.REWARD_OMITTED, place())
+    elif scale < 0:
+        report.fault("targets", Rewards.REWARD_NEGATED, place())
+    elif is_near(scale, gamma, 1e-4) and not is_near(gamma, 1):
+        report.fault("targets", Discount.REWARD_DISCOUNTED, place())
+    elif not is_near(scale, 1):
+        report.choice(f"rewards scaled by {scale:.3g}")
+
+
+def judge_gamma(program: Program, gamma: float, place: Callable[[], int]) -> None:
+    """Any discount is a choice, unless the program's own `gamma` shows that it meant another."""
+    report, meant = program.report, named(program, "gamma")
+    report.setting("gamma", abs(gamma))
+    if gamma < 0:
+        report.fault("targets", Future.FUTURE_SUBTRACTED, place())
+    elif gamma > 1.001:
+        report.fault("targets", Discount.FUTURE_INFLATED, place(), f"Each step ahead counts {gamma:.4g} times the last.")
+    elif not any(is_near(gamma, each) for each in meant):
+        for each in meant:
+            slips = [(1, Discount.GAMMA_OMITTED), (each**2, Discount.GAMMA_TWICE), (1 - each, Discount.GAMMA_COMPLEMENTED)]
+            slips += [(lam, Discount.LAM_AS_THE_DISCOUNT) for lam in named(program, "lambda")]
+            slips += [(each * lam, Discount.LAM_AS_THE_DISCOUNT) for lam in named(program, "lambda")]
+            for value, mistake in slips:
+                if is_near(gamma, value):
+                    report.fault("targets", mistake, place(), f"You discount by {gamma:.4g}, and your gamma is {each:g}.")
+                    return
+
+
+def judge_lambda(program: Program, gamma: float, lam: float, place: Callable[[], int]) -> None:
+    report, meant = program.report, named(program, "lambda")
+    report.setting("lambda", lam)
+    if any(is_near(lam, each) for each in meant):
+        return
+    detail = f"Each later step weighs {gamma * lam:.4g} times the one before, and your gamma is {gamma:.4g}."
+    if lam > 1.001 or any(is_near(gamma * lam, each) for each in meant):
+        report.fault("targets", Credit.GAMMA_MISSING_FROM_THE_SUM, place(), detail)
+    elif meant and is_near(lam, 1) and not program.source.mentions_in_arithmetic(LAMBDA):
+        report.fault("targets", Credit.LAM_IGNORED, place(), detail)

@@ -1,0 +1,118 @@
+"""What a program does where an episode ends. The rule has been fit far from the ends, so each end can be asked alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import Flags, Floats, Ints
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Credit, EpisodeEnd, Mistake, Squashing
+
+Way = Literal[
+    "stops",
+    "bootstraps",
+    "bootstraps from the reset",
+    "bootstraps from its own state",
+    "bootstraps too faintly",
+    "runs on",
+    "runs on unvalued",
+    "runs on from the reset",
+    "keeps the entropy",
+    "drops the reward",
+    "pays a fixed reward",
+]
+_BOOTSTRAPS: set[Way] = {"bootstraps", "bootstraps from the reset", "bootstraps from its own state"}
+_RUNS_ON: set[Way] = {"runs on", "runs on unvalued", "runs on from the reset"}
+_TERMINATED, _TRUNCATED = 2, 3  # their positions in what `env.step` returns
+
+
+@dataclass
+class Ending:
+    """Rows at or near the ends of episodes, with what each would be if the program treated its end in each way."""
+
+    program: Program
+    steps: Ints  # the end that each row meets
+    values: Floats
+    ways: Mapping[Way, Floats]  # a column for each alternative within a way, where it has several
+    tolerance: Floats
+    shown: Mapping[str, Floats]  # columns for a table of rows
+
+    def way_at(self, chosen: Flags) -> Way | None:
+        """The first way that gives every chosen row for which it can be worked out, if that is most of them."""
+        for way, expected in self.ways.items():
+            gaps = np.abs(expected.reshape(len(self.values), -1)[chosen] - self.values[chosen, None])
+            is_known = np.isfinite(gaps).any(axis=1)
+            is_matched = (gaps <= self.tolerance[chosen, None]).any(axis=1)
+            if is_known.sum() >= max(1, 0.4 * chosen.sum()) and is_matched[is_known].all():
+                return way
+        if len(np.unique(self.steps[chosen])) > 2 and np.ptp(self.values[chosen]) < self.tolerance[chosen].max():
+            return "pays a fixed reward"
+        return None
+
+    def table(self, chosen: Flags, right: Way) -> dict[str, Floats]:
+        columns = {**self.shown, "yours": self.values, "right": self.ways[right].reshape(len(self.values), -1)[:, 0]}
+        return {name: column[chosen] for name, column in columns.items()}
+
+
+@dataclass
+class Places:
+    """Where the next state's value is added, and where later steps are. Each is looked for only if it is needed."""
+
+    value: Callable[[], int]
+    trace: Callable[[], int]
+
+
+def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) -> tuple[Way | None, Way | None]:
+    """Report what is wrong, and return the ways at termination and at truncation."""
+    program, report = ending.program, ending.program.report
+    is_known = np.isfinite(ending.values) & np.isfinite(ending.ways["stops"])
+    terminated, truncated = (flags[ending.steps] & is_known for flags in (program.steps.terminated, program.steps.truncated))
+    at_termination, at_truncation = ending.way_at(terminated), ending.way_at(truncated)
+    step_place = program.step_place(ending.steps)
+
+    def fault(mistake: Mistake, chosen: Flags, place: int) -> None:
+        right: Way = "stops" if chosen is terminated or may_stop_at_truncation else "bootstraps"
+        report.fault("targets", mistake, place, rows=ending.table(chosen, right))
+
+    def where_flags_are_mixed() -> int:
+        is_kept_apart = program.source.stores_alone(step_place, _TERMINATED, without=_TRUNCATED)
+        stored = NOWHERE if is_kept_apart else program.source.storing(step_place, _TRUNCATED)
+        return places.value() if stored == NOWHERE else stored
+
+    if at_termination in _BOOTSTRAPS and at_truncation == "stops" and not may_stop_at_truncation:
+        fault(EpisodeEnd.FLAGS_SWAPPED, terminated, where_flags_are_mixed())
+        return at_termination, at_truncation
+    if at_termination in _RUNS_ON and at_truncation in _RUNS_ON:
+        fault(Credit.RUNS_PAST_EPISODE_ENDS, terminated, places.trace())
+        return at_termination, at_truncation
+
+    if at_termination in _BOOTSTRAPS:
+        fault(EpisodeEnd.TERMINATION_IGNORED, terminated, places.value())
+    elif at_termination in _RUNS_ON:
+        fault(Credit.RUNS_PAST_TERMINATION, terminated, places.trace())
+    elif at_termination == "keeps the entropy":
+        fault(Squashing.ENTROPY_AFTER_TERMINATION, terminated, places.value())
+    elif at_termination == "drops the reward":
+        fault(EpisodeEnd.TERMINAL_REWARD_DROPPED, terminated, places.value())
+    elif at_termination == "pays a fixed reward":
+        report.choice("a fixed reward in place of the environment's where an episode terminates")
+    elif at_termination is None and terminated.any():
+        report.unread("What it does where an episode terminates fits no form that is known, right or wrong.")
+
+    if at_truncation in ("stops", "keeps the entropy", "pays a fixed reward") and not may_stop_at_truncation:
+        fault(EpisodeEnd.TRUNCATION_AS_TERMINATION, truncated, where_flags_are_mixed())
+    elif at_truncation == "bootstraps from the reset":
+        stored = program.source.storing(step_place, 0)
+        fault(EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE, truncated, places.value() if stored == NOWHERE else stored)
+    elif at_truncation in _RUNS_ON:
+        fault(Credit.RUNS_PAST_TRUNCATION, truncated, places.trace())
+    elif at_truncation == "bootstraps too faintly":
+        fault(Credit.SHORT_WINDOW_DISCOUNTED_IN_FULL, truncated, places.value())
+    elif at_truncation == "bootstraps from its own state":
+        fault(EpisodeEnd.TRUNCATED_STEPS_WRONG, truncated, places.value())
+    elif at_truncation is None and truncated.any():
+        report.unread("What it does where an episode is truncated fits no form that is known, right or wrong.")
+    return at_termination, at_truncation

@@ -1,0 +1,162 @@
+"""The ways in which a program might have valued a next state, right and wrong, from what its own networks said."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.diagnosis import squashing
+from grader.diagnosis.calls import Answers, Call
+from grader.diagnosis.critics import Critic
+from grader.diagnosis.fitting import Rows
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import NONE, Floats, Ints
+from grader.parts.mistakes import Future, Mistake, TwoCritics, TwoEstimates
+
+
+class Asked(NamedTuple):
+    """For some rows, the state that each would look ahead to."""
+
+    rows: Rows
+    states: Ints
+
+
+@dataclass
+class Estimate:
+    """What one head had last said of a state, when a row was learned from or when its burst of updates began."""
+
+    answers: Answers
+    times: Ints  # by backward pass
+
+    def entries(self, asked: Asked) -> Ints:
+        return self.answers.latest(asked.states, self.times[asked.rows.backward], asked.rows.repeat)
+
+    def table(self, asked: Asked) -> Floats:
+        return np.asarray(self.answers.outputs[self.entries(asked)])
+
+    def values(self, asked: Asked) -> Floats:
+        return self.table(asked)[:, 0]
+
+
+@dataclass
+class Valuation:
+    """One way to value a next state."""
+
+    words: str
+    of: Callable[[Asked], Floats]
+    estimates: tuple[Estimate, ...]  # those whose values it takes
+    mistake: Mistake | None = None
+    is_sarsa: bool = False
+    right: "Valuation | None" = None  # of which it is a mistake
+
+    def calls(self, asked: Asked) -> list[Call]:
+        return [call for each in self.estimates for call in each.answers.calls_of(each.entries(asked))]
+
+
+def estimates_of_states(program: Program, policy_heads: set[int]) -> list[Estimate]:
+    """Each head that may give V(s), as it stood at each of the times at which programs ask it."""
+    trained = {node for _, backward in program.passes for node in backward.gradients}
+    estimates = []
+    for head, calls in program.calls.by_head.items():
+        if head not in policy_heads and calls[0].actions is None and calls[0].outputs.shape[1] == 1:
+            answers = Answers(calls)
+            estimates += [Estimate(answers, program.burst_time), Estimate(answers, program.backward_time)]
+            if 0 < len(constant := [call for call in calls if call.node not in trained]) < len(calls):
+                estimates.append(Estimate(Answers(constant), program.backward_time))
+    return estimates
+
+
+def of_states(estimates: list[Estimate]) -> list[Valuation]:
+    return [Valuation("V(s')", estimate.values, (estimate,)) for estimate in estimates]
+
+
+def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]:
+    steps, width = program.steps, critic.call.outputs.shape[1]
+    heads = [calls for calls in program.calls.by_head.values() if calls[0].outputs.shape[1] == width]
+    heads.sort(key=lambda calls: calls[0].head == critic.call.head)
+    estimates = [Estimate(Answers(calls), program.backward_time) for calls in heads]
+
+    def reduced(estimate: Estimate, reduce: Callable[..., Floats], asked: Asked) -> Floats:
+        table = estimate.table(asked)
+        return np.asarray(reduce(table, axis=1) + 0 * table[:, 0])
+
+    def at(estimate: Estimate, choose: Callable[[Asked], Floats], asked: Asked) -> Floats:
+        actions = choose(asked)
+        columns = np.nan_to_num(actions).astype(np.int64) % width
+        return np.asarray(estimate.table(asked)[np.arange(len(columns)), columns] + 0 * actions)
+
+    def best_in_the_state(estimate: Estimate, asked: Asked) -> Floats:
+        return reduced(estimate, np.argmax, Asked(asked.rows, steps.state[asked.rows.step]))
+
+    for estimate in estimates:
+        own = (estimate,)
+        best = Valuation("max Q(s', a')", partial(reduced, estimate, np.max), own)
+        taken = partial(at, estimate, lambda asked: steps.action[steps.leaving[asked.states], 0])
+        yield best
+        yield Valuation("Q(s', a') for the action taken next", taken, own, is_sarsa=True)
+        for other in estimates:
+            if other is not estimate:
+                picked = partial(at, estimate, partial(reduced, other, np.argmax))
+                is_swapped = estimate.answers.head == critic.call.head and other.answers.weights.isdisjoint(program.optimised)
+                words = "one network's value of the other's best action (Double DQN)"
+                yield Valuation(words, picked, own, TwoEstimates.NETWORKS_SWAPPED if is_swapped else None)
+                in_state = partial(at, estimate, partial(best_in_the_state, other))
+                yield Valuation("Q(s', best action in s)", in_state, own, TwoEstimates.SELECTED_IN_STATE)
+        rivals: list[tuple[str, Callable[[Asked], Floats], Mistake]] = [
+            ("mean Q(s', a')", partial(reduced, estimate, np.mean), Future.MEAN_FOR_MAX),
+            ("min Q(s', a')", partial(reduced, estimate, np.min), Future.MIN_FOR_MAX),
+            ("argmax Q(s', a')", partial(reduced, estimate, np.argmax), Future.INDEX_FOR_VALUE),
+            ("Q(s', a)", partial(at, estimate, lambda asked: steps.action[asked.rows.step, 0]), Future.ACTION_FOR_NEXT_ACTION),
+            ("max(Q(s', a'), 0)", partial(reduced, estimate, partial(np.max, initial=0)), Future.MAX_CLAMPED),
+        ]
+        for words, values, mistake in rivals:
+            yield Valuation(words, values, own, mistake, right=best)
+
+
+def of_continuous_actions(program: Program, critics: list[Critic]) -> Iterator[Valuation]:
+    """The critics' calls in their own losses are left out, since those value the stored actions."""
+    predicting = {each.call for critic in critics for each in critic.predictions}
+    estimates = []
+    for calls in program.calls.by_head.values():
+        if calls[0].actions is not None and (others := [call for call in calls if call not in predicting]):
+            estimates.append(Estimate(Answers(others), program.backward_time))
+
+    def combined(pair: tuple[Estimate, ...], combine: Callable[..., Floats], asked: Asked) -> Floats:
+        return combine([each.values(asked) for each in pair], axis=0)
+
+    for pair in itertools.combinations(estimates, 2):
+        lower = Valuation("the lower of two critics' Q(s', a')", partial(combined, pair, np.min), pair)
+        yield lower
+        for words, combine, mistake in [
+            ("the higher", np.max, TwoCritics.HIGHER_CRITIC),
+            ("the mean", np.mean, TwoCritics.CRITICS_AVERAGED),
+        ]:
+            yield Valuation(f"{words} of two critics' Q(s', a')", partial(combined, pair, combine), pair, mistake, right=lower)
+    for estimate in estimates:
+        mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if len(critics) > 1 else None
+        yield Valuation("Q(s', a')", estimate.values, (estimate,), mistake)
+
+
+class EntropyTerms:
+    """For each call of a critic in a target, the term from the policy that is added to its values."""
+
+    def __init__(self, program: Program, estimate: Estimate) -> None:
+        self._estimate = estimate
+        self.nodes = [squashing.term_beside(program, call) for call in estimate.answers.calls]
+        parts = [
+            np.full(call.rows, np.nan) if node is None else program.graph.values(node)
+            for call, node in zip(estimate.answers.calls, self.nodes, strict=True)
+        ]
+        self._values = np.append(np.concatenate(parts), np.nan)
+
+    def of(self, asked: Asked) -> Floats:
+        return np.asarray(self._values[self._estimate.entries(asked)])
+
+    def first_used(self, asked: Asked) -> Iterator[tuple[Call, int]]:
+        entries = self._estimate.entries(asked)
+        for index in np.unique(self._estimate.answers.call[entries[entries != NONE]]).tolist():
+            if (node := self.nodes[index]) is not None:
+                yield self._estimate.answers.calls[index], node

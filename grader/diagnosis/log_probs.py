@@ -1,0 +1,144 @@
+"""Finds the log-probabilities in a policy gradient, by their values. How the program spelt them does not matter.
+
+The gradient at a log-probability is minus the weight that the program gives that action.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.diagnosis.calls import Call
+from grader.diagnosis.fitting import agree
+from grader.diagnosis.graph import DRAWS, floats
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import Floats
+from grader.formats.tape import Backward
+from grader.parts.mistakes import Mistake, Softmax
+
+_SAME = 2e-5
+_NORMALISING = {"softmax", "log_softmax", "logsumexp", "exp", "cross_entropy", "sigmoid"}
+
+
+@dataclass
+class Scored:
+    """The actions that one call of a policy is asked the probability of."""
+
+    call: Call
+    node: int  # which holds those log-probabilities, and maybe other calls' too
+    actions: Floats  # a row for each state
+    log_probs: Floats
+    weights: Floats  # minus the loss's gradient at each log-probability
+    mistake: Mistake | None = None  # in how the probabilities were made
+    is_probability: bool = False  # the node holds no logarithms
+    mean: int | None = None  # for a Gaussian, the nodes of its mean, its standard deviation and the actions
+    spread: int | None = None
+    action_node: int | None = None
+    squares: Floats | None = None  # of each action's distance from the mean, in standard deviations
+
+
+def log_softmax(logits: Floats, axis: int = 1) -> Floats:
+    shifted = logits - logits.max(axis=axis, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True)))
+
+
+def scored_in(program: Program, backward: Backward) -> list[Scored]:
+    calls = [call for call in program.calls_in(backward) if call.actions is None]
+    if program.world.action_count:
+        return _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
+    found = [_gaussian(program, backward, call) for call in calls]
+    return list({scored.node: scored for scored in reversed(found) if scored}.values())[::-1]
+
+
+def _discrete(program: Program, backward: Backward, calls: list[Call]) -> list[Scored]:
+    """Each node that has one number for each row of the calls behind it is compared with what those could give."""
+    graph = program.graph
+    behind: dict[int, tuple[Call, ...]] = {call.node: (call,) for call in calls}
+    normalised: set[int] = set()
+    found: dict[Call, Scored] = {}
+    for node in sorted(backward.gradients.keys() - behind.keys()):
+        parents = graph[node].parents
+        sources = tuple(dict.fromkeys(call for parent in parents for call in behind.get(parent, ())))
+        if not sources or graph[node].layers or all(call in found and not found[call].is_probability for call in sources):
+            continue
+        behind[node] = sources
+        if graph[node].op in _NORMALISING or not normalised.isdisjoint(parents):
+            normalised.add(node)
+        gradient = floats(backward.gradients[node])
+        if node in normalised and len(gradient) == sum(call.rows for call in sources) and gradient.any():
+            for scored in _as_log_probs(node, graph.values(node), gradient, sources):
+                if scored.call not in found or not scored.is_probability:
+                    found[scored.call] = scored
+    return list(found.values())
+
+
+def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[Call, ...]) -> Iterator[Scored]:
+    logits = np.concatenate([call.outputs for call in calls])
+    forms: list[tuple[Mistake | None, Floats]] = [
+        (None, log_softmax(logits)),
+        (Softmax.SOFTMAX_TWICE, log_softmax(np.exp(log_softmax(logits)))),
+    ]
+    if len(logits) > 2:
+        down = log_softmax(logits, axis=0)
+        forms += [(Softmax.SOFTMAX_OVER_BATCH, down), (Softmax.SOFTMAX_OVER_BATCH, log_softmax(down))]
+    for mistake, table in forms:
+        for shown, weights, is_probability in [
+            (table, -gradient, False),
+            (-table, gradient, False),
+            (np.exp(table), -gradient * values, True),
+        ]:
+            gaps = np.abs(shown - values[:, None])
+            if (gaps.min(axis=1) < _SAME).all():
+                actions = gaps.argmin(axis=1)
+                log_probs = table[np.arange(len(table)), actions]
+                ends = np.cumsum([call.rows for call in calls])
+                for call, end in zip(calls, ends, strict=True):
+                    own = slice(end - call.rows, end)
+                    chosen = actions[own, None].astype(np.float64)
+                    yield Scored(call, node, chosen, log_probs[own], weights[own], mistake, is_probability)
+                return
+
+
+def _gaussian(program: Program, backward: Backward, call: Call) -> Scored | None:
+    """A density starts from the gap between an action and the mean. Some positive node is then the deviation."""
+    graph, size = program.graph, len(program.world.action_low)
+    later = [node for node in graph.descendants(call.node) if node in backward.gradients]
+    for gap in later:
+        if graph[gap].op != "sub" or len(graph[gap].parents) != 2 or graph.size(gap) != call.rows * size:
+            continue
+        mean, action = sorted(graph[gap].parents, key=lambda each: _is_an_action(program, backward, each))
+        if mean not in (call.node, *later) or not _is_an_action(program, backward, action):
+            continue
+        gaps = graph.values(gap).reshape(call.rows, size)
+        for node, gradient in graph.with_gradient(backward, graph.descendants(gap)):
+            if len(gradient) == call.rows and (found := _deviation_in(program, node, gaps)):
+                spread, squares, sign = found
+                log_probs, actions = sign * graph.values(node), graph.values(action).reshape(call.rows, -1)
+                return Scored(call, node, actions, log_probs, -sign * gradient, None, False, mean, spread, action, squares)
+    return None
+
+
+def _is_an_action(program: Program, backward: Backward, node: int) -> bool:
+    if node not in backward.gradients:
+        return True
+    return any(program.graph[each].op in DRAWS for each in program.graph.ancestors(node, past_networks=False))
+
+
+def _deviation_in(program: Program, node: int, gaps: Floats) -> tuple[int, Floats, int] | None:
+    """The node by which this one is a Gaussian's log-density of these gaps, the squared gaps, and the sign it has."""
+    graph, (rows, size) = program.graph, gaps.shape
+    values = graph.values(node)
+    for candidate in graph.ancestors(node, past_networks=False):
+        if graph.size(candidate) not in (1, size, rows * size):
+            continue
+        numbers = graph.values(candidate).reshape(rows if graph.size(candidate) == rows * size else 1, -1)
+        for deviation in (numbers, np.exp(np.minimum(numbers, 50))):
+            if (deviation > 0).all():
+                squares = ((gaps / deviation) ** 2).sum(axis=1)
+                density = -squares / 2 - np.log(np.broadcast_to(deviation, gaps.shape)).sum(axis=1)
+                for sign in (1, -1):
+                    constant = sign * values[0] - density[0] if rows > 3 else -size * math.log(2 * math.pi) / 2
+                    if agree(sign * values, density + constant, _SAME).all():
+                        return candidate, squares, sign
+    return None

@@ -1,0 +1,80 @@
+"""Optimisers: each trained weight is in one, and each step applies a gradient that is fresh and its own."""
+
+from collections import Counter
+
+from grader.diagnosis.calls import Call
+from grader.diagnosis.program import Program
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Actor, Optimiser
+
+
+def check(program: Program, trained: list[Call], loose: set[int]) -> None:
+    """`trained` are calls whose outputs a loss is meant to change, and `loose` such weights outside any layer."""
+    tape, report = program.tape, program.report
+    if not tape.optimiser_steps:
+        _check_having_none(program)
+        return
+    report.checked("optimisers")
+    used: dict[int, set[int]] = {}  # by weight, the passes that a step has applied
+    stale, without_gradient, steps = Counter[int](), Counter[int](), Counter[int]()
+    last = program.passes[-1][1].time if program.passes else 0
+    looked_at = [step for step in tape.optimiser_steps if step.time < last] or tape.optimiser_steps[:1]
+    for step in looked_at:
+        steps[step.place] += 1
+        without_gradient[step.place] += not any(step.applied.values())
+        for weight, passes in step.applied.items():
+            if len(passes) > 1 and (used.get(weight, set()) & set(passes[:-1]) or _is_anothers(program, weight, passes)):
+                stale[passes[-1]] += 1
+            used.setdefault(weight, set()).update(passes)
+    for place, count in without_gradient.items():
+        if count == steps[place] > 1:
+            report.fault("optimisers", Optimiser.STEP_WITHOUT_GRADIENT, place)
+    if len(stale) > 1:
+        report.fault("optimisers", Optimiser.GRADIENTS_NOT_CLEARED, tape.backwards[min(stale)].place)
+    afresh = Counter(step.place for step in tape.optimiser_steps if step.is_afresh and step.moved)
+    for place, count in afresh.most_common(1):
+        if count >= 2 and _share_weights(program, place):
+            report.fault("optimisers", Optimiser.OPTIMISER_REBUILT, program.source.building_an_optimiser(place))
+    if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
+        _check_coverage(program, trained, loose)
+    for place in {each.place for each in tape.clippings} - {each.place for each in tape.clippings if each.had_fresh_gradient}:
+        if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
+            report.fault("optimisers", Optimiser.CLIPS_NO_GRADIENT, place)
+    if any(each.had_fresh_gradient for each in tape.clippings):
+        report.choice("clipped gradients")
+
+
+def _is_anothers(program: Program, weight: int, passes: list[int]) -> bool:
+    """Whether an earlier pass, which another optimiser has had its step for, only went through this weight's layer."""
+    backward = program.tape.backwards[passes[-2]]
+    is_on_the_way = any(weight in call.own_weights and call.actions is not None and program.calls.behind(call.node) for call in program.calls_in(backward))
+    return is_on_the_way and any(backward.time < step.time < program.tape.backwards[passes[-1]].time for step in program.tape.optimiser_steps)
+
+
+def _share_weights(program: Program, place: int) -> bool:
+    """Two optimisers of two networks may each take their first step on one line."""
+    firsts = Counter(min(step.moved) for step in program.tape.optimiser_steps if step.is_afresh and step.moved and step.place == place)
+    return max(firsts.values()) > 1
+
+
+def _check_having_none(program: Program) -> None:
+    tape = program.tape
+    reached = {weight for backward in tape.backwards for weight in backward.weights}
+    if any(reached & change.after.keys() for change in tape.changes):
+        program.report.choice("an optimiser of its own, which was not checked")
+    elif len(tape.backwards) > 12:
+        program.report.fault("optimisers", Optimiser.NEVER_UPDATES, tape.backwards[0].place)
+
+
+def _check_coverage(program: Program, trained: list[Call], loose: set[int]) -> None:
+    tape = program.tape
+    reached = {weight for backward in tape.backwards for weight in backward.weights}
+    by_hand = {weight for change in tape.changes for weight in change.after}
+    left_out = reached - program.optimised - by_hand
+    place = program.source.building_an_optimiser(tape.optimiser_steps[0].place)
+    for call in {call.head: call for call in trained}.values():
+        if not call.weights.isdisjoint(left_out):
+            detail = f"The network that is called{program.report.in_words(call.place)} has weights that no optimiser steps."
+            program.report.fault("optimisers", Optimiser.WEIGHTS_LEFT_OUT, call.place if place == NOWHERE else place, detail)
+    if loose & left_out:
+        program.report.fault("optimisers", Actor.STD_NOT_LEARNED, place)

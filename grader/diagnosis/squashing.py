@@ -1,0 +1,153 @@
+"""A Gaussian draw that is squashed by tanh, and the entropy term that SAC makes of its log-probability."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.diagnosis.calls import Call
+from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, fit, line_through
+from grader.diagnosis.graph import DRAWS
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import Floats
+from grader.formats.tape import NOWHERE, Backward
+from grader.parts.mistakes import Squashing
+
+_UNSATURATED = 1.5  # beyond it, the small constant that programs add inside the logarithm begins to show
+
+
+@dataclass
+class Draw:
+    """mean + deviation * noise, where the deviation is learned."""
+
+    node: int
+    values: Floats
+    means: Floats
+    deviations: Floats
+
+    def density_of(self, values: Floats) -> Floats:
+        return np.asarray((-(((values - self.means) / self.deviations) ** 2) / 2 - np.log(self.deviations)).sum(axis=1))
+
+    @property
+    def correction(self) -> Floats:
+        return np.asarray((2 * (np.log(2) - self.values - np.logaddexp(0, -2 * self.values))).sum(axis=1))
+
+
+class EntropyTerm(NamedTuple):
+    """A node that is a multiple of the log-probability, plus a constant."""
+
+    node: int
+    multiple: float
+    constant: float
+
+
+def draw_behind(program: Program, call: Call) -> Draw | None:
+    """The draw that gave a critic's call its actions."""
+    return draw_among(program, program.graph.ancestors(call.node, past_networks=False), call.rows)
+
+
+def draw_among(program: Program, nodes: list[int], rows: int) -> Draw | None:
+    graph = program.graph
+    for node in reversed(nodes):
+        parents = graph[node].parents
+        if graph[node].op == "normal" and len(parents) == 2:
+            mean, deviation = parents
+        elif graph[node].op == "add" and len(parents) == 2:
+            products = [each for each in parents if graph[each].op == "mul" and len(graph[each].parents) == 2]
+            noisy = [each for each in products if any(graph[one].op in DRAWS for one in graph[each].parents)]
+            if not noisy:
+                continue
+            mean = next(each for each in parents if each != noisy[0])
+            deviation = next((each for each in graph[noisy[0]].parents if graph[each].op not in DRAWS), NOWHERE)
+        else:
+            continue
+        if deviation != NOWHERE and _is_learned(program, deviation) and rows > 1 and graph.size(node) % rows == 0:
+            values, means = (graph.values(each).reshape(rows, -1) for each in (node, mean))
+            deviations = np.broadcast_to(graph.values(deviation).reshape(graph[deviation].shape), graph[node].shape)
+            return Draw(node, values, means, deviations.reshape(values.shape))
+    return None
+
+
+def _is_learned(program: Program, node: int) -> bool:
+    earlier = (program.graph[each] for each in program.graph.ancestors(node, past_networks=False))
+    return any(each.head != NOWHERE or each.weight != NOWHERE for each in earlier)
+
+
+def term_beside(program: Program, call: Call, backward: Backward | None = None) -> int | None:
+    """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
+    graph = program.graph
+    policies = [each.node for each in program.calls.behind(call.node)]
+    made = graph.descendants(*policies)
+    critics = [child for node in made for child in graph.children[node] if graph[child].layers]
+    valued, inputs = set(graph.descendants(*critics)), set(graph.ancestors(call.node, past_networks=False))
+    for node in reversed(made):
+        if graph.size(node) == call.rows and node not in valued and node not in inputs:
+            if backward and any(graph.with_gradient(backward, [node])):
+                return node
+            if not backward and not valued.isdisjoint(graph.children[node]):
+                return node
+    return None
+
+
+def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
+    """Check that the node is a multiple of the action's log-probability. None if that cannot be told."""
+    draw = draw_behind(program, call)
+    if draw is None or call.actions is None:
+        return None
+    report, values = program.report, program.graph.values(node)
+    squashed = np.tanh(draw.values)
+    is_squashed = line_through(call.actions[:, 0], squashed[:, 0]) is not None
+    among = (np.abs(draw.values) < _UNSATURATED).all(axis=1) & (draw.deviations > 1e-2).all(axis=1)
+    if among.sum() < 12:
+        return None
+    densities = {"drawn": draw.values, "squashed": squashed, "scaled": call.actions}
+    for name, evaluated in densities.items():
+        density = draw.density_of(evaluated)
+        for columns in ({"density": density, "correction": draw.correction}, {"density": density}):
+            if found := fit(values, columns, among):
+                break
+        if found and abs(multiple := found.usual("density")) > 1e-9:
+            break
+    else:
+        if is_squashed:
+            report.fault("entropy", Squashing.LOG_PROBABILITY_WRONG, _last_logarithm(program, node))
+        return None
+    right = draw.density_of(draw.values) - draw.correction * is_squashed
+    rows = {"drawn": draw.values[:, 0], "yours": (values - found.usual(CONSTANT)) / multiple, "right": right}
+    share = -found.usual("correction") / multiple
+    if name != "drawn":
+        report.fault("entropy", Squashing.DENSITY_OF_THE_SQUASHED_ACTION, _density_place(program, node), rows=rows)
+    elif is_squashed and abs(share) < NEGLIGIBLE:
+        report.fault("entropy", Squashing.CORRECTION_MISSING, _density_place(program, node), rows=rows)
+    elif is_squashed and abs(share - 1) > 10 * NEGLIGIBLE:
+        mistake = Squashing.CORRECTION_ADDED if abs(share + 1) < 10 * NEGLIGIBLE else Squashing.LOG_PROBABILITY_WRONG
+        report.fault("entropy", mistake, _joining_place(program, node, draw), rows=rows)
+    report.checked("entropy")
+    return EntropyTerm(node, multiple, found.usual(CONSTANT))
+
+
+def _density_place(program: Program, term: int) -> int:
+    graph = program.graph
+    squares = [node for node in graph.ancestors(term, past_networks=False) if graph[node].op in ("pow", "square")]
+    return graph[squares[0] if squares else term].place
+
+
+def _last_logarithm(program: Program, term: int) -> int:
+    graph = program.graph
+    logarithms = [node for node in graph.ancestors(term, past_networks=False) if graph[node].op in ("log", "softplus")]
+    return graph[logarithms[-1] if logarithms else term].place
+
+
+def _joining_place(program: Program, term: int, draw: Draw) -> int:
+    """Where the correction meets the density."""
+    earlier = program.graph.ancestors(term, past_networks=False)
+    return program.graph[next((node for node in earlier if multiple_of_log_probability(program, node, draw)), term)].place
+
+
+def multiple_of_log_probability(program: Program, node: int, draw: Draw) -> float | None:
+    """The weight of the density in a node that holds both that and the correction."""
+    if program.graph.size(node) != len(draw.values):
+        return None
+    columns = {"density": draw.density_of(draw.values), "correction": draw.correction}
+    found = fit(program.graph.values(node), columns, (np.abs(draw.values) < _UNSATURATED).all(axis=1))
+    return found.usual("density") if found and min(abs(found.usual(name)) for name in columns) > NEGLIGIBLE else None

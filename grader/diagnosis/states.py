@@ -1,0 +1,126 @@
+"""Tells which state each row of a network's input is.
+
+Usually the row is an observation, bit for bit. A program that scales its observations shows how when it acts, since
+what it acts on is the state that it is in. One that has not acted yet shows it by the range of its inputs.
+"""
+
+import bisect
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.diagnosis.steps import NONE, Floats, Ints, Steps
+from grader.formats.tape import Tape
+
+EMPTY = -2  # a row of zeros, as in a slot that was never filled
+_PAIRS = 12  # from which the scaling at one time is worked out
+_EXACT, _CLOSE = 2e-4, 0.03  # as shares of an observation's spread
+_RECENT = 40  # states among which a lone row is looked for
+
+
+class Input(NamedTuple):
+    time: int
+    rows: NDArray[np.float32]
+
+
+class States:
+    def __init__(self, tape: Tape, steps: Steps, inputs: list[Input]) -> None:
+        """`inputs` are in the order of their times."""
+        self._known = {data: state for _, state, data in tape.observations}
+        self._size = tape.worlds[0].observation_size
+        forms = {state: (time, data) for time, state, data in tape.observations if len(data) == 4 * self._size}
+        self._ids = np.array(list(forms))
+        self._born = np.array([time for time, _ in forms.values()])
+        self._forms = np.frombuffer(b"".join(data for _, data in forms.values()), np.float32).reshape(-1, self._size)
+        self._position = {state: position for position, state in enumerate(forms)}
+        self._spread = self._forms.std(axis=0) + 1e-9
+        self._pairs: list[tuple[int, NDArray[np.float32], int]] = []  # a time, a row, and its state
+        self._unknown = [each for each in inputs if each.rows.any() and (self._look_up(each.rows) == NONE).all()]
+        self.are_scaled = len(self._unknown) > len(inputs) / 2
+        if self.are_scaled:
+            self._learn_from_acting(steps, inputs)
+
+    def _look_up(self, rows: NDArray[np.float32]) -> Ints:
+        data, width = rows.tobytes(), 4 * rows.shape[1]
+        return np.array([self._known.get(data[at : at + width], NONE) for at in range(0, len(data), width)], np.int64)
+
+    def of(self, given: Input) -> Ints:
+        states = self._look_up(given.rows)
+        missing = (states == NONE) & given.rows.any(axis=1)
+        if self.are_scaled and missing.any() and given.rows.shape[1] == self._size:
+            states[missing] = self._unscaled(given.rows[missing].astype(np.float64), given.time)
+        states[~given.rows.any(axis=1)] = EMPTY
+        return states
+
+    def _learn_from_acting(self, steps: Steps, inputs: list[Input]) -> None:
+        """The last input before some worlds are stepped, if it has a row for each of them, is their states."""
+        times = [each.time for each in inputs]
+        last_before = np.searchsorted(times, steps.time[:-1]) - 1
+        for index in np.unique(last_before[last_before >= 0]).tolist():
+            given = inputs[index]
+            stepped = np.flatnonzero(last_before == index)[: len(given.rows)]
+            is_current = (steps.time[steps.preceding[stepped]] < given.time) | (steps.preceding[stepped] == NONE)
+            is_acting = len(set(steps.world[stepped])) == len(given.rows) and is_current.all()
+            if is_acting and self._was_born(steps.state[stepped], given.time):
+                for row, state in zip(given.rows, steps.state[stepped].tolist(), strict=True):
+                    if self._known.setdefault(row.tobytes(), state) == state and len(row) == self._size:
+                        self._pairs.append((given.time, row, state))
+
+    def _was_born(self, states: Ints, time: int) -> bool:
+        return all(state in self._position and self._born[self._position[state]] <= time for state in states.tolist())
+
+    def _unscaled(self, rows: Floats, time: int) -> Ints:
+        """Undo the scaling, find the nearest states, and keep them if one scaling maps them all to the rows."""
+        seen = int(np.searchsorted(self._born, time, side="right"))
+        guess = self._first_guess(rows, time)
+        if guess is None or not seen:
+            return np.full(len(rows), NONE)
+        if len(rows) < 6:
+            for first in (max(0, seen - _RECENT), 0):
+                nearest, gaps = self._nearest(guess, first, seen)
+                if (is_found := gaps < (_CLOSE if first or seen <= _RECENT else _EXACT)).all():
+                    break
+            return np.where(is_found, self._ids[nearest], NONE)
+        for _ in range(6):
+            nearest, gaps = self._nearest(guess, 0, seen)
+            if gaps.max() < _EXACT:
+                break
+            better = gaps <= np.median(gaps)
+            guess = _mapped(rows, rows[better], self._forms[nearest[better]])
+        if (gaps < _EXACT).sum() < max(5, 0.7 * len(rows)):  # each row may have been scaled at a time of its own
+            nearest, gaps = self._nearest(np.asarray(self._first_guess(rows, time)), 0, seen)
+            return np.where(gaps < _EXACT, self._ids[nearest], NONE)
+        return np.where(gaps < _EXACT, self._ids[nearest], NONE)
+
+    def _first_guess(self, rows: Floats, time: int) -> Floats | None:
+        if len(self._pairs) >= 4:
+            end = max(_PAIRS, bisect.bisect(self._pairs, time, key=lambda pair: pair[0]))
+            pairs = self._pairs[end - _PAIRS : end]
+            forms = self._forms[[self._position[state] for _, _, state in pairs]]
+            return _mapped(rows, np.array([row for _, row, _ in pairs], np.float64), forms)
+        alike = [each.rows for each in self._unknown if each.rows.shape[1] == self._size]
+        if not alike:
+            return None
+        return _mapped(rows, _extremes(np.concatenate(alike)), _extremes(self._forms))
+
+    def _nearest(self, guess: Floats, first: int, end: int) -> tuple[Ints, Floats]:
+        among, wanted = self._forms[first:end] / self._spread, (guess / self._spread).astype(np.float32)
+        nearest = np.concatenate(
+            [
+                ((among**2).sum(axis=1) - 2 * part @ among.T).argmin(axis=1)
+                for part in np.array_split(wanted, 1 + len(wanted) // 256)
+            ]
+        )
+        return first + nearest, np.abs(among[nearest] - wanted).max(axis=1).astype(np.float64)
+
+
+def _extremes(rows: NDArray[np.float32]) -> Floats:
+    return np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
+
+
+def _mapped(rows: Floats, sources: Floats, images: Floats | NDArray[np.float32]) -> Floats:
+    """`rows`, by the straight line in each column that best takes `sources` to `images`."""
+    centred = sources - sources.mean(axis=0)
+    slope = (centred * (images - images.mean(axis=0))).sum(axis=0) / ((centred**2).sum(axis=0) + 1e-30)
+    return np.asarray(images.mean(axis=0) + slope * (rows - sources.mean(axis=0)), np.float64)

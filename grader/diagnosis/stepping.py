@@ -1,0 +1,79 @@
+"""Stepping and resets, in the episodes that the program learns from. Those in which it only evaluates are its own affair."""
+
+from collections import Counter
+
+import numpy as np
+
+from grader.diagnosis.calls import Answers
+from grader.diagnosis.critics import Critic
+from grader.diagnosis.fitting import line_through
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import NONE, Ints
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Exploration, Greedy, Stepping
+
+# Gymnasium's own environments in which no state is terminal. A program that is written for one may ignore the flag.
+_NEVER_TERMINATE = ("Pendulum-", "HalfCheetah-", "Swimmer-", "Reacher-", "Pusher-", "HumanoidStandup-")
+
+
+def check(program: Program, trained: Ints) -> None:
+    """`trained` are the steps that were learned from."""
+    steps, report = program.steps, program.report
+    trained = trained[trained != NONE]
+    if not len(trained):
+        return
+    report.checked("stepping")
+    step_place = program.step_place(trained)
+    is_training = (steps.place == step_place) & np.isin(steps.world, steps.world[trained])
+    is_training &= np.isin(steps.episode, steps.episode[trained]) | (len(np.unique(steps.place[:-1])) > 1)
+    deciding = program.source.deciding_on_a_reset(step_place)
+    place = step_place if deciding == NOWHERE else deciding
+    if (is_training & steps.ignored_termination).any():
+        if program.world.name.startswith(_NEVER_TERMINATE):
+            report.choice(f"no test for termination, which {program.world.name} never reaches")
+        else:
+            report.fault("stepping", Stepping.NO_RESET_AFTER_TERMINATION, place)
+    is_overdue = (steps.place == step_place) & steps.is_overdue & np.isin(steps.world, steps.world[trained])
+    if is_overdue.any():
+        report.fault("stepping", Stepping.NO_RESET_AFTER_TRUNCATION, place)
+    elif (is_training & steps.ignored_truncation).any():
+        report.choice("its own count of an episode's steps, in place of `truncated`")
+    _check_seeds(program, trained)
+
+
+def _check_seeds(program: Program, trained: Ints) -> None:
+    steps = program.steps
+    firsts = set(steps.state[np.unique(steps.episode[trained])].tolist())
+    resets = [reset for reset in program.tape.resets if reset.state in firsts]
+    seeded = Counter((reset.world, reset.seed, reset.place) for reset in resets if reset.seed is not None)
+    for (_, seed, place), count in seeded.most_common(1):
+        if count >= 4:
+            program.report.fault("stepping", Stepping.SAME_SEED_EVERY_EPISODE, place, f"The seed is always {seed}.")
+
+
+def check_greedy_actions(program: Program, critic: Critic) -> None:
+    """A program that asks its network just before a step is mostly about to be greedy."""
+    steps = program.steps
+    acting = [call for call in program.calls.by_head[critic.call.head] if call.rows <= len(program.tape.worlds)]
+    trained = {each.call for each in critic.predictions}
+    if not (acting := [call for call in acting if call not in trained]):
+        return
+    answers = Answers(acting)
+    entries = answers.latest(steps.state[:-1], steps.time[:-1])
+    values, taken = answers.outputs[entries[entries != NONE]], steps.action[:-1, 0][entries != NONE]
+    if len(taken) >= 25 and (taken == values.argmin(axis=1)).mean() > 0.97:
+        program.report.fault("stepping", Greedy.TAKES_WORST_ACTION, acting[-1].place)
+
+
+def check_exploration(program: Program, actor_head: int, trained: Ints) -> None:
+    """A deterministic actor learns nothing of other actions unless noise is added to its own."""
+    steps = program.steps
+    acting = [call for call in program.calls.by_head[actor_head] if call.rows <= len(program.tape.worlds)]
+    if not acting:
+        return
+    answers = Answers(acting)
+    entries = answers.latest(steps.state[:-1], steps.time[:-1])
+    acted = np.flatnonzero((entries != NONE) & np.isin(steps.episode[:-1], steps.episode[trained[trained != NONE]]))
+    outputs, taken = answers.outputs[entries[acted], 0], steps.action[acted, 0]
+    if len(acted) >= 6 and any(line_through(taken, each) for each in (outputs, np.tanh(outputs))):
+        program.report.fault("stepping", Exploration.NO_NOISE, program.step_place(acted))

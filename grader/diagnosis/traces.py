@@ -1,0 +1,271 @@
+"""Returns and GAE, in which each step's number builds on the next step's.
+
+With A = r + gamma * V(s') - V(s) + gamma * lambda * A', any multiple of A, plus any of V(s) and a constant, is a linear
+sum of r, V(s'), V(s) and the next step's own number. So one fit covers returns, advantages and their normalised forms.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from grader.diagnosis import discounts, ends
+from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, Fit, Rows, fit, is_near
+from grader.diagnosis.futures import Asked, Estimate
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import NONE, Flags, Floats, Ints
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Advantage, Credit, EpisodeEnd, Future, Mistake, Rewards
+
+_TOLERANCE = 2e-3
+
+
+@dataclass
+class Recursion:
+    """A form that fits."""
+
+    program: Program
+    rows: Rows
+    groups: Ints  # the rows of one group were computed together
+    estimate: Estimate | None
+    fit: Fit
+    mistake: Mistake | None
+    is_normalised: bool  # each group has coefficients of its own
+    is_advantage: bool
+
+    def value_of(self, states: Ints) -> Floats:
+        return self.estimate.values(Asked(self.rows, states)) if self.estimate else np.zeros(len(states))
+
+    @cached_property
+    def decay(self) -> float:
+        """gamma * lambda"""
+        return self.fit.usual("later")
+
+    @cached_property
+    def baseline_share(self) -> float:
+        """The weight of V(s), beside the reward's."""
+        return float(np.median((self.fit.of("value") / np.abs(self.fit.of("reward") + 1e-12))[self.fit.used]))
+
+    @cached_property
+    def has_baseline(self) -> bool:
+        return abs(self.baseline_share) > NEGLIGIBLE / 10
+
+    @cached_property
+    def unit(self) -> Floats:
+        """What one unit of value weighs in the rows' numbers."""
+        own = self.fit.of("value")
+        if self.is_advantage:
+            return -own if self.has_baseline else self.fit.of("reward")
+        return np.ones(len(own)) if not self.has_baseline or is_near(self.fit.usual("value"), -1) else 1 - own
+
+    @cached_property
+    def gamma(self) -> float:
+        mixed = (self.fit.of("future") + self.decay * self.fit.of("value")) / self.unit
+        return self.decay + float(np.median(mixed[self.fit.used]))
+
+    @property
+    def lam(self) -> float:
+        return self.decay / self.gamma if abs(self.gamma) > 1e-3 else 1.0
+
+    @cached_property
+    def returns(self) -> Floats:
+        """The rows' numbers without their baseline and constant."""
+        offset = self.fit.of(CONSTANT) / (1 - self.decay) if not is_near(self.decay, 1) else 0 * self.fit.of(CONSTANT)
+        baseline = self.fit.of("value") * self.value_of(self.program.steps.state[self.rows.step])
+        return np.asarray(self.rows.value - (baseline if self.has_baseline else 0) - offset)
+
+    def sum_place(self) -> int:
+        steps = self.program.steps
+        is_plain = is_near(self.lam, 1)
+        returns = (self.returns / (self.fit.of("reward") if is_plain else self.unit))[self.fit.used]
+        advantages = returns - self.value_of(steps.state[self.rows.step])[self.fit.used]
+        found = self.program.first_made(advantages, returns, self.returns[self.fit.used], self.rows.value[self.fit.used])
+        return self.program.tape.backwards[self.rows.backward[0]].place if found == NOWHERE else found
+
+    def error_place(self) -> int:
+        """Of the statement that makes the TD errors, if there is one."""
+        steps, step = self.program.steps, self.rows.step
+        reward = self.fit.of("reward") / self.unit * steps.reward[step]
+        targets = reward + self.gamma * self.value_of(steps.next_state[step])
+        errors = targets - self.value_of(steps.state[step])
+        found = self.program.first_made(targets[self.fit.used], errors[self.fit.used]) if self.estimate else NOWHERE
+        return self.sum_place() if found == NOWHERE else found
+
+    def number_place(self) -> int:
+        found = self.program.first_made(self.rows.value[self.fit.used])
+        return self.sum_place() if found == NOWHERE else found
+
+
+def of_steps(rows: Rows, groups: Ints, steps: Ints, values: Floats) -> Floats:
+    """For each row, the value of the row of its group that has this step."""
+    keys, wanted = (groups << 32) + rows.step, (groups << 32) + steps
+    order = np.argsort(keys, kind="stable")
+    found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    return np.where((keys[found] == wanted) & (steps != NONE), values[found], np.nan)
+
+
+def find(
+    program: Program, rows: Rows, estimates: list[Estimate], is_advantage: bool, with_rivals: bool = False
+) -> Recursion | None:
+    steps = program.steps
+    bursts = np.searchsorted(program.burst_time, program.burst_time[rows.backward])
+    episodes = np.unique((rows.backward << 32) + steps.episode[rows.step], return_inverse=True)[1]
+    groupings = [(bursts, False), (rows.backward, False), (bursts, True), (rows.backward, True), (episodes, True)]
+    among = steps.is_far_from_ends(rows.step)
+    values: list[tuple[Estimate | None, dict[str, Floats]]] = [(None, {})]
+    for estimate in estimates:
+        here, there = (estimate.values(Asked(rows, states[rows.step])) for states in (steps.state, steps.next_state))
+        values.append((estimate, {"value": here, "future": there}))
+    for mistake, own, neighbours in _rivals(program, rows) if with_rivals else [(None, rows.step, steps.following[rows.step])]:
+        for groups, is_normalised in groupings:
+            later = of_steps(rows, groups, neighbours, rows.value)
+            usable = among & steps.is_far_from_ends(own)
+            for estimate, columns in values:
+                columns = {"reward": steps.reward[own], "later": later} | columns
+                if found := fit(rows.value, columns, usable, groups if is_normalised else None):
+                    return Recursion(program, rows, groups, estimate, found, mistake, is_normalised, is_advantage)
+    return None
+
+
+def _rivals(program: Program, rows: Rows) -> Iterator[tuple[Mistake | None, Ints, Ints]]:
+    """A mistake, the step whose reward each row would hold, and the step whose number it would build on."""
+    steps, step = program.steps, rows.step
+    following, preceding = steps.following[step], steps.preceding[step]
+    yield Credit.SUMMED_FORWARDS, step, preceding
+    yield Rewards.REWARD_OF_ANOTHER_STEP, following, following
+    yield Rewards.REWARD_OF_ANOTHER_STEP, preceding, following
+    if len(np.unique(steps.world[step])) > 1:
+        yield Credit.WORLDS_MIXED, step, np.where(step + 1 < steps.count, step + 1, NONE)
+    for groups in (steps.episode[step], program.burst_time[rows.backward]):
+        mirrored = np.full(len(rows), NONE)
+        for group in np.unique(groups):
+            for world in np.unique(steps.world[step[groups == group]]):
+                members = (groups == group) & (steps.world[step] == world)
+                ordered = np.unique(step[members])
+                mirrored[members] = ordered[::-1][np.searchsorted(ordered, step[members])]
+        yield Credit.ORDER_REVERSED, mirrored, preceding
+        yield Credit.SUMMED_FORWARDS, mirrored, following
+
+
+def judge(found: Recursion, estimates: list[Estimate]) -> bool:
+    """Report what is wrong with the sum. Returns whether it is made of whole episodes' rewards, and no estimate."""
+    program, report = found.program, found.program.report
+    report.checked("targets")
+    if found.mistake:
+        report.fault("targets", found.mistake, found.sum_place())
+        return found.estimate is None or is_near(found.lam, 1)
+    has_future = abs(found.decay) > NEGLIGIBLE or abs(found.fit.usual("future") / np.nanmax(np.abs(found.unit))) > NEGLIGIBLE
+    if not has_future:
+        return _judge_having_no_future(found)
+    if not found.is_advantage and found.has_baseline:
+        is_advantage = is_near(found.fit.usual("value"), -1)
+        mistake = Advantage.CRITIC_LEARNS_ADVANTAGES if is_advantage else Advantage.CRITIC_TARGET_NORMALISED
+        report.fault("targets", mistake, _place_of_loss(found) if is_advantage else found.number_place())
+    elif not found.is_advantage and not found.is_normalised:
+        discounts.judge_scale(program, found.fit.usual("reward"), found.gamma, found.error_place)
+    elif found.is_normalised:
+        report.choice("normalised advantages" if found.has_baseline else "normalised returns")
+    if found.is_advantage and not found.has_baseline and abs(found.fit.usual("future")) > NEGLIGIBLE * np.nanmax(np.abs(found.unit)):
+        return False  # with no V(s) to measure it by, the weight of V(s') does not tell gamma from lambda
+    discounts.judge_gamma(program, found.gamma, found.error_place)
+    if abs(found.decay) > NEGLIGIBLE and (found.is_advantage or "lambda" not in report.diagnosis.settings):
+        if found.is_advantage or not is_near(found.lam, 1):
+            discounts.judge_lambda(program, found.gamma, found.lam, found.sum_place)
+    return _judge_ends(found, estimates)
+
+
+def _place_of_loss(found: Recursion) -> int:
+    """Of the first statement in which the critic's predictions meet their targets."""
+    program = found.program
+    backward = program.tape.backwards[found.rows.backward[0]]
+    heads = [call.node for call in program.calls_in(backward) if found.estimate and call.head == found.estimate.answers.head]
+    meeting = (program.graph[node] for node in program.graph.descendants(*heads))
+    return next((node.place for node in meeting if len(node.parents) == 2), backward.place)
+
+
+def _judge_having_no_future(found: Recursion) -> bool:
+    program, rows = found.program, found.rows
+    terminated = program.steps.terminated[rows.step]
+    tails = np.abs(found.returns - found.fit.of("reward") * program.steps.reward[rows.step]) / np.abs(found.unit)
+    own_value = found.fit.usual("value")
+    if (terminated & np.isfinite(tails)).any() and (tails[terminated & np.isfinite(tails)] > _TOLERANCE).all():
+        program.report.fault("targets", EpisodeEnd.TERMINATION_INVERTED, program.first_made(rows.value[terminated]))
+    elif found.has_baseline and (not found.is_advantage or -0.5 < found.baseline_share < 0) and not is_near(own_value, -1):
+        program.report.fault("targets", Future.STATE_FOR_NEXT_STATE, found.number_place())
+    else:
+        program.report.fault("targets", Credit.LATER_REWARDS_IGNORED, found.number_place())
+    return found.estimate is None
+
+
+def _judge_ends(found: Recursion, estimates: list[Estimate]) -> bool:
+    program, steps, rows = found.program, found.program.steps, found.rows
+    step, following = rows.step, steps.following[rows.step]
+    paid = found.fit.of("reward") * steps.reward[step]
+    is_plain = is_near(found.lam, 1)
+    if _has_flags_one_step_off(found, paid):
+        program.report.fault("targets", EpisodeEnd.FLAGS_ONE_STEP_OFF, found.error_place())
+        return False
+
+    def worth(states: Ints) -> Floats:
+        """A plain return's fit does not show which estimate it would use, nor on which scale."""
+        used = estimates if is_plain or found.estimate is None else [found.estimate]
+        units = [found.unit, found.fit.of("reward")] if is_plain else [found.unit]
+        columns = [found.gamma * unit * each.values(Asked(rows, states)) for each in used for unit in units]
+        return paid[:, None] + np.column_stack(columns or [np.full(len(rows), np.nan)])
+
+    later = found.decay * of_steps(rows, found.groups, following, found.returns)
+    later_advantage = later - found.decay * found.unit * found.value_of(steps.state[following])
+    ways: dict[ends.Way, Floats] = {
+        "stops": paid,
+        "bootstraps": worth(steps.next_state[step]),
+        "bootstraps from the reset": worth(steps.reset_state[step]),
+        "bootstraps from its own state": worth(steps.state[step]),
+        "runs on": worth(steps.next_state[step]) + later_advantage[:, None],
+        "runs on from the reset": worth(steps.reset_state[step]) + later_advantage[:, None],
+        "runs on unvalued": np.column_stack([paid + later_advantage, paid + later]),
+        "drops the reward": 0 * paid,
+    }
+    scale = np.abs(found.unit)
+    in_units = {way: (values.T / found.unit).T for way, values in ways.items()}
+    shown = {"reward": steps.reward[step]} | ({"next value": found.value_of(steps.next_state[step])} if found.estimate else {})
+    tolerance = _TOLERANCE * np.minimum(1, 10 * np.abs(found.fit.of("reward")) / scale) * (1 + np.abs(paid / scale))
+    ending = ends.Ending(program, step, found.returns / found.unit, in_units, tolerance, shown)
+    places = ends.Places(cache(found.error_place), cache(found.sum_place))
+
+    is_unfinished = steps.time[following] > program.backward_time[rows.backward]
+    at_rollouts_end: Flags = is_unfinished & np.isfinite(found.returns) & np.isfinite(paid)
+    is_whole = is_plain and not (at_rollouts_end & steps.is_ordinary[step]).any()
+    _judge_rollouts_end(ending, at_rollouts_end, places, has_critic=bool(estimates))
+    if (at_rollouts_end & steps.is_last[step]).any() and (~at_rollouts_end & steps.is_last[step]).any():
+        ending.values = np.where(at_rollouts_end, np.nan, ending.values)
+    _, at_truncation = ends.judge(ending, places, may_stop_at_truncation=is_whole or not estimates)
+    return (is_whole or not estimates) and at_truncation != "bootstraps"
+
+
+def _judge_rollouts_end(ending: ends.Ending, is_last: Flags, places: ends.Places, has_critic: bool) -> None:
+    steps, report = ending.program.steps, ending.program.report
+    goes_on = is_last & steps.is_ordinary[ending.steps]
+    way = ending.way_at(goes_on)
+    if way == "stops" and not has_critic:
+        report.choice("returns that are cut off where a batch ends")
+    elif way == "stops":
+        report.fault("targets", EpisodeEnd.ROLLOUT_END_AS_TERMINATION, places.value(), rows=ending.table(goes_on, "bootstraps"))
+    elif way == "bootstraps from its own state":
+        report.fault("targets", EpisodeEnd.ROLLOUT_END_WRONG_STATE, places.value(), rows=ending.table(goes_on, "bootstraps"))
+    elif way is None and goes_on.any():
+        report.unread("What it does at the last step of a rollout fits no form that is known, right or wrong.")
+    terminated = is_last & steps.terminated[ending.steps]
+    elsewhere = ending.way_at(~is_last & steps.terminated[ending.steps] & np.isfinite(ending.values))
+    if elsewhere == "stops" and str(ending.way_at(terminated)).startswith("bootstraps"):
+        report.fault("targets", EpisodeEnd.ROLLOUT_END_IGNORES_FLAGS, places.value(), rows=ending.table(terminated, "stops"))
+
+
+def _has_flags_one_step_off(found: Recursion, paid: Floats) -> bool:
+    steps, step = found.program.steps, found.rows.step
+    tails = np.abs((found.returns - paid) / found.unit)
+    for neighbours in (steps.preceding, steps.following):
+        beside = steps.terminated[neighbours[step]] & steps.is_ordinary[step] & np.isfinite(tails)
+        if len(np.unique(step[beside])) > 1 and (tails[beside] < _TOLERANCE / 10).all():
+            return True
+    return False

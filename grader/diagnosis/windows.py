@@ -1,0 +1,248 @@
+"""Targets that look a fixed number of steps ahead: r + gamma * r' + ... + gamma^n * (the value of where they lead)."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from grader.diagnosis import discounts, ends, squashing
+from grader.diagnosis.calls import Call
+from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, Fit, Rows, fit, is_near
+from grader.diagnosis.futures import Asked, EntropyTerms, Valuation
+from grader.diagnosis.program import Program
+from grader.diagnosis.steps import NONE, Flags, Floats, Ints
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Credit, Discount, EpisodeEnd, Future, Mistake, Rewards, Squashing, Storage
+
+_LONGEST = 8  # steps. An episode of the stand-in world has room for no more.
+_TOLERANCE = 3e-4
+
+
+@dataclass
+class Window:
+    """A form that fits."""
+
+    program: Program
+    rows: Rows
+    length: int
+    valuation: Valuation | None  # None if the target has no future
+    entropy: EntropyTerms | None
+    asked: Asked
+    fit: Fit
+    mistake: Mistake | None  # in which state is valued, or which reward is taken
+
+    def calls(self) -> list[Call]:
+        """Those that gave the future's value."""
+        used = Asked(self.rows.where(self.fit.used), self.asked.states[self.fit.used])
+        return self.valuation.calls(used) if self.valuation else []
+
+    def place(self) -> int:
+        """Of the statement that makes the target."""
+        found = self.program.first_made(self.rows.value[self.fit.used]) if self.valuation else NOWHERE
+        return self.program.tape.backwards[self.rows.backward[0]].place if found == NOWHERE else found
+
+
+def find(program: Program, rows: Rows, valuations: Iterable[Valuation], longest: int = _LONGEST) -> Window | None:
+    steps, valuations = program.steps, list(valuations)
+    terms = cache(lambda index: EntropyTerms(program, valuations[index].estimates[0]))
+    for length, states, rewards, mistake in _shapes(program, rows, longest):
+        among, asked = steps.is_far_from_ends(rows.step, length), Asked(rows, states)
+        if length == 1 and (found := fit(rows.value, rewards, among)):
+            return Window(program, rows, 1, None, None, asked, found, mistake)
+        for index, valuation in enumerate(valuations):
+            columns = {"future": valuation.of(asked)} | rewards
+            if np.isfinite(columns["future"][among]).sum() < among.sum() / 2:
+                continue
+            if found := fit(rows.value, rewards | columns, among):
+                return Window(program, rows, length, valuation, None, asked, found, mistake)
+            if valuation.estimates[0].answers.calls[0].actions is not None:
+                found = fit(rows.value, rewards | columns | {"entropy": terms(index).of(asked)}, among)
+                if found:
+                    return Window(program, rows, length, valuation, terms(index), asked, found, mistake)
+    return None
+
+
+def _shapes(program: Program, rows: Rows, longest: int) -> Iterator[tuple[int, Ints, dict[str, Floats], Mistake | None]]:
+    """A length, the states that are valued, the rewards, and what is wrong with those."""
+    steps = program.steps
+    rewards: dict[str, Floats] = {}
+    for length in range(1, longest + 1):
+        last = steps.later(rows.step, length - 1)
+        rewards = rewards | {f"reward {length - 1}": steps.reward[last]}
+        yield length, steps.next_state[last], rewards, None
+    own, ahead = {"reward 0": steps.reward[rows.step]}, steps.next_state[rows.step]
+    yield 1, steps.state[rows.step], own, Future.STATE_FOR_NEXT_STATE
+    yield 1, ahead, {"reward 0": steps.reward[steps.preceding[rows.step]]}, Rewards.REWARD_OF_ANOTHER_STEP
+    yield 1, ahead, {"reward 0": steps.reward[steps.following[rows.step]]}, Rewards.REWARD_OF_ANOTHER_STEP
+    yield 1, ahead, {"reward 0": _totals_so_far(program)[rows.step]}, Rewards.RETURN_FOR_REWARD
+    for length in range(2, longest + 1):
+        some = {name: rewards[name] for name in list(rewards)[:length]}
+        yield length, ahead, some, Credit.WINDOW_VALUES_THE_FIRST_STEP
+
+
+def _totals_so_far(program: Program) -> Floats:
+    steps = program.steps
+    totals = steps.reward.copy()
+    for step in np.flatnonzero(steps.age > 0).tolist():
+        totals[step] += totals[steps.preceding[step]]
+    return totals
+
+
+def judge(window: Window, is_shifted: bool = False) -> None:
+    program, report = window.program, window.program.report
+    place = cache(window.place)
+    report.checked("targets")
+    if window.valuation is None:
+        return _judge_having_no_future(window)
+    report.setting("target", _in_words(window))
+    report.setting("n", window.length)
+    if is_shifted:
+        mistake = Storage.STATES_SWAPPED if window.mistake == Future.STATE_FOR_NEXT_STATE else Storage.STATE_OVERWRITTEN
+        stored = program.source.storing(program.step_place(window.rows.step), 0)
+        report.fault("storage", mistake, place() if stored == NOWHERE else stored)
+    elif window.mistake == Future.STATE_FOR_NEXT_STATE:
+        report.fault("targets", window.mistake, _place_of_wrong_state(window))
+    elif window.mistake:
+        stored = program.source.storing(program.step_place(window.rows.step), 1)
+        is_reward = isinstance(window.mistake, Rewards) and stored != NOWHERE
+        report.fault("storage", window.mistake, stored if is_reward else place())
+    if window.valuation.mistake:
+        _report_valuation(window, window.valuation.mistake)
+    gamma = _judge_discounts(window)
+    discounts.judge_scale(program, window.fit.usual("reward 0"), gamma, place)
+    if window.entropy:
+        _judge_entropy(window, window.entropy)
+    if window.mistake is None:
+        _judge_ends(window, window.valuation, gamma)
+    return None
+
+
+def _in_words(window: Window) -> str:
+    assert window.valuation
+    future = window.valuation.words + (" less alpha * log pi(a'|s')" if window.entropy else "")
+    return f"r + gamma * {future}" if window.length == 1 else f"{window.length} rewards + gamma^n * {future}"
+
+
+def _place_of_wrong_state(window: Window) -> int:
+    """If the next states reached no network, they were lost when they were stored."""
+    program = window.program
+    step_place = program.step_place(window.rows.step)
+    is_stored = program.source.storing(step_place, 0) != NOWHERE
+    return window.calls()[0].place if is_stored or step_place == NOWHERE else program.source.storing(step_place, 1)
+
+
+def _judge_having_no_future(window: Window) -> None:
+    program, rows = window.program, window.rows
+    plain = window.fit.usual("reward 0") * program.steps.reward[rows.step] + window.fit.usual(CONSTANT)
+    terminated = program.steps.terminated[rows.step]
+    is_inverted = terminated.any() and (np.abs(rows.value - plain)[terminated] > _TOLERANCE).mean() > 0.9
+    if is_inverted:
+        program.report.fault("targets", EpisodeEnd.TERMINATION_INVERTED, program.first_made(rows.value[terminated]))
+    else:
+        program.report.fault("targets", Future.FUTURE_OMITTED, window.place())
+
+
+def _report_valuation(window: Window, mistake: Mistake) -> None:
+    assert window.valuation
+    graph, used = window.program.graph, window.fit.used
+    yours = window.valuation.of(window.asked)
+    rows = {"reward": window.program.steps.reward[window.rows.step][used], "your next value": yours[used]}
+    if window.valuation.right:
+        rows["right"] = window.valuation.right.of(window.asked)[used]
+    calls = window.calls()
+    first = [call for call in calls if call.time >= calls[0].time][:1] + [call for call in calls if call.head != calls[0].head][:1]
+    made = set.intersection(*(set(graph.descendants(call.node)) for call in first))
+    reductions = [node for node in sorted(made) if graph.size(node) == calls[0].rows and graph[node].op not in ("squeeze", "view")]
+    place = graph[reductions[0]].place if reductions else window.place()
+    window.program.report.fault("targets", mistake, place, rows=rows)
+
+
+def _judge_discounts(window: Window) -> float:
+    program, length, future = window.program, window.length, window.fit.usual("future")
+    if window.valuation and window.valuation.mistake == Future.MEAN_FOR_MAX:
+        future = min(future, future / program.world.action_count) if future > 1.001 else future
+    rewards = [window.fit.usual(f"reward {index}") for index in range(length)]
+    gamma = future if length == 1 else rewards[1] / rewards[0]
+    if length > 1 and not is_near(gamma**length, future):
+        detail = f"Your {length} rewards weigh {', '.join(f'{each:.4g}' for each in rewards)}, and the value {future:.4g}."
+        if gamma > 0.9999:
+            gamma = abs(future) ** (1 / length)
+            sums = sum(each * program.steps.reward[program.steps.later(window.rows.step, index)] for index, each in enumerate(rewards))
+            place = program.first_made(np.asarray(sums)[window.fit.used])
+            program.report.fault("targets", Discount.WINDOW_REWARDS_MISWEIGHTED, window.place() if place == NOWHERE else place, detail)
+        else:
+            program.report.fault("targets", Discount.WINDOW_NOT_DISCOUNTED_IN_FULL, window.place(), detail)
+    discounts.judge_gamma(program, gamma, window.place)
+    return gamma
+
+
+def _judge_entropy(window: Window, terms: EntropyTerms) -> None:
+    program, share = window.program, window.fit.usual("entropy") / window.fit.usual("future")
+    for call, node in terms.first_used(window.asked):
+        if term := squashing.read_term(program, call, node):
+            alpha = -share * term.multiple
+            program.report.setting("alpha", abs(alpha))
+            place = program.graph[program.graph.children[node][0]].place
+            if abs(share) < NEGLIGIBLE:
+                program.report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, place)
+            elif alpha < 0:
+                program.report.fault("entropy", Squashing.ENTROPY_SUBTRACTED_IN_THE_TARGET, place)
+            return
+        if program.report.has(Squashing.LOG_PROBABILITY_WRONG):
+            return
+    program.report.unread("The term that its target takes from the policy could not be matched with a Gaussian draw.")
+
+
+def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
+    """A window that meets an end after k steps should hold those k rewards, and after a truncation gamma^k of a value."""
+    program, steps, rows, found = window.program, window.program.steps, window.rows, window.fit
+    end, reach = np.full(len(rows), NONE), np.zeros(len(rows))
+    paid, paid_in_full = np.full(len(rows), found.usual(CONSTANT)), np.full(len(rows), found.usual(CONSTANT))
+    for index in range(window.length):
+        step = steps.later(rows.step, index)
+        reward = found.usual(f"reward {index}") * steps.reward[step]
+        paid, paid_in_full = paid + np.where(end == NONE, reward, 0), paid_in_full + reward
+        is_first_end = (end == NONE) & steps.is_last[step]
+        end, reach = np.where(is_first_end, step, end), np.where(is_first_end, index + 1, reach)
+
+    def entropy_of(states: Ints) -> Floats | float:
+        return found.usual("entropy") * window.entropy.of(Asked(rows, states)) if window.entropy else 0.0
+
+    def worth(states: Ints, is_shortened: bool = True) -> Floats:
+        """After an episode's last step SARSA's next action is never taken, so any will do."""
+        asked = Asked(rows, states)
+        values = valuation.estimates[0].table(asked) if valuation.is_sarsa else valuation.of(asked)[:, None]
+        values = found.usual("future") * values + np.reshape(entropy_of(states), (-1, 1))
+        return np.asarray(values * gamma ** ((reach - window.length) * is_shortened)[:, None])
+
+    ways: dict[ends.Way, Floats] = {
+        "stops": paid,
+        "bootstraps": paid[:, None] + worth(steps.next_state[end]),
+        "bootstraps from the reset": paid[:, None] + worth(steps.reset_state[end]),
+        "bootstraps from its own state": paid[:, None] + worth(steps.state[end]),
+        "keeps the entropy": paid + entropy_of(steps.next_state[end]),
+        "drops the reward": np.zeros(len(rows)),
+    }
+    if window.length > 1:
+        ways["bootstraps too faintly"] = paid[:, None] + worth(steps.next_state[end], is_shortened=False)
+        ways["runs on"] = paid_in_full[:, None] + worth(window.asked.states, is_shortened=False)
+        ways["runs on unvalued"] = np.column_stack([paid_in_full, ways["runs on"], paid])
+    if _has_flags_one_step_off(window, paid):
+        program.report.fault("targets", EpisodeEnd.FLAGS_ONE_STEP_OFF, window.place())
+        return
+    shown = {"reward": steps.reward[rows.step], "next value": valuation.of(Asked(rows, steps.next_state[end]))}
+    ending = ends.Ending(program, end, rows.value, ways, np.full(len(rows), _TOLERANCE) * (1 + np.abs(paid)), shown)
+    ends.judge(ending, ends.Places(window.place, partial(_place_of_sum, window, paid_in_full)))
+
+
+def _place_of_sum(window: Window, sums: Floats) -> int:
+    place = window.program.first_made(sums[window.fit.used])
+    return window.place() if place == NOWHERE else place
+
+
+def _has_flags_one_step_off(window: Window, paid: Floats) -> bool:
+    steps, rows = window.program.steps, window.rows
+    has_no_future: Flags = np.abs(rows.value - paid) < 1e-5
+    beside = [steps.terminated[neighbours[rows.step]] & steps.is_ordinary[rows.step] for neighbours in (steps.preceding, steps.following)]
+    return window.length == 1 and any(each.sum() > 1 and has_no_future[each].all() for each in beside)

@@ -1,0 +1,183 @@
+"""The tape: what a worker saw a training program do, up to its first few updates. It is never stored.
+
+Everything on it has a `time`, from one counter, and a `place`, which is an index into `Tape.places`.
+Numbers travel as the bytes of float32 arrays.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.formats.episodes import Box, Discrete
+from grader.formats.programs import Work
+
+MAX_TAPE = 96 * 2**20
+NOWHERE = -1  # as a place, a state or a head: there is none
+
+
+class Conditions(Struct, frozen=True):
+    """How the stand-in world and the networks behave while a tape is made."""
+
+    long_episodes: bool = False  # and poor rewards, for a program that counts episodes or stops once it does well
+    steady: bool = False  # a network's answers move no more than its weights do, for one that watches its KL
+
+
+class TapeScript(Struct, tag=True):
+    """Run the first document as a program, and answer with its tape."""
+
+    work: Work
+    arguments: list[str]
+    conditions: Conditions
+    seconds: float
+
+
+class TapeAgent(Struct, tag=True):
+    """Call the answer to an agent task on a stand-in world with these spaces, and answer with its tape."""
+
+    task: str
+    probe: str
+    settings: dict[str, object]
+    observations: Box | Discrete
+    actions: Box | Discrete
+    conditions: Conditions
+    seconds: float
+
+
+class StandInWorld(Struct):
+    name: str
+    observation_size: int
+    action_count: int  # 0 if its actions are continuous
+    action_low: list[float]
+    action_high: list[float]
+
+
+class TapedReset(Struct, array_like=True):
+    time: int
+    place: int
+    world: int
+    state: int
+    seed: int | None
+    is_automatic: bool  # a vector environment did it in place of a step
+
+
+class TapedStep(Struct, array_like=True):
+    """One call of `step`, as the program saw it through all its wrappers."""
+
+    time: int
+    place: int
+    world: int
+    state: int
+    action: list[float]
+    reward: float
+    next_state: int
+    terminated: bool
+    truncated: bool
+    is_overdue: bool  # the episode is longer than the real environment's time limit
+
+
+class Node(Struct, array_like=True):
+    """A tensor with a few numbers for each row. The wide ones inside a network are passed over."""
+
+    time: int
+    place: int
+    op: str  # torch's name for what made it, or "given" if it was first seen as an operand
+    parents: tuple[int, ...]
+    shape: tuple[int, ...]
+    data: bytes
+    head: int = NOWHERE  # if it is a network's output, which one
+    layers: tuple[int, ...] = ()  # the layers between its parents and it
+    weight: int = NOWHERE  # if it is a parameter, which one
+
+
+class Bend(Struct, array_like=True):
+    """The second derivative of a loss at a network's output."""
+
+    data: bytes  # each row of the Hessian, summed
+    is_diagonal: bool
+    partners: list[int]  # the other outputs on which this one's gradient depends
+
+
+class Backward(Struct):
+    time: int
+    place: int
+    gradients: dict[int, bytes]  # by node; empty if this pass was not looked into
+    bends: dict[int, Bend]
+    weights: list[int]  # those that it reached
+
+
+class OptimiserStep(Struct):
+    time: int
+    place: int
+    optimiser: int
+    is_afresh: bool  # it keeps running averages, and had none yet
+    ascends: bool
+    applied: dict[int, list[int]]  # for each of its weights, the backward passes whose gradients it held
+    moved: list[int]
+    scalar_gradients: dict[int, float]  # of the weights that are one number
+
+
+class WeightChange(Struct):
+    """Weights changed outside any optimiser's step. A few numbers of each stand for it."""
+
+    time: int
+    before: dict[int, bytes]  # every weight
+    after: dict[int, bytes]  # those that changed
+
+
+class Weight(Struct):
+    shape: tuple[int, ...]
+    first: bytes  # a few of its numbers, at the first backward pass
+
+
+class Layer(Struct):
+    weights: list[int]
+    last_used: int = 0  # 0 if it was never called
+
+
+class Broadcast(Struct, array_like=True):
+    """A column of `rows` numbers met a row of as many."""
+
+    time: int
+    place: int
+    rows: int
+
+
+class Clipping(Struct, array_like=True):
+    place: int
+    had_fresh_gradient: bool
+
+
+class Produced(Struct, array_like=True):
+    """The numbers that a statement of the program assigned, appended or returned."""
+
+    time: int
+    place: int
+    data: bytes
+
+
+class Tape(Struct):
+    ending: Literal["enough", "finished", "raised", "out of time", "no update", "unsupported"] = "finished"
+    reason: str = ""  # the exception, or what is not supported
+    ended_at: int = NOWHERE
+    missing_package: str = ""
+    places: list[tuple[str, int]] = []
+    last_run: dict[int, int] = {}  # by place
+    worlds: list[StandInWorld] = []
+    observations: list[tuple[int, int, bytes]] = []  # a time, a state, and one form in which the program got it
+    resets: list[TapedReset] = []
+    steps: list[TapedStep] = []
+    nodes: list[Node] = []
+    layers: list[Layer] = []
+    weights: list[Weight] = []
+    backwards: list[Backward] = []
+    optimiser_steps: list[OptimiserStep] = []
+    changes: list[WeightChange] = []
+    broadcasts: list[Broadcast] = []
+    clippings: list[Clipping] = []
+    produced: list[Produced] = []
+    named: dict[str, list[float]] = {}  # the values of variables with names such as `gamma`
+    warnings: list[tuple[int, str]] = []  # torch's own, each with its place
+
+
+class Taped(Struct, tag=True):
+    tape: Tape

@@ -1,0 +1,140 @@
+"""Follows the program's own statements, and notes the numbers that each one produces.
+
+The reading later looks a wrong number up here, to find the line that first made it. That works alike for tensors,
+arrays and Python's floats.
+"""
+
+import ast
+import contextlib
+import linecache
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+import torch
+
+from grader.formats.tape import Produced
+from grader.worker.recorder.clock import Clock
+
+_MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
+_SETTINGS = re.compile(r"(?i)gamma|discount")
+_LOOK_UP_EVERY = 5000  # lines
+
+
+@dataclass
+class Watched:
+    """A simple statement, or the first line of a compound one."""
+
+    place: int
+    results: list[CodeType] = field(default_factory=list)  # evaluated after it, each gives something that it made
+    returns: bool = False
+    runs: int = 0
+    numbers: int = 0
+
+
+class Lines:
+    def __init__(self, clock: Clock, look_up: Callable[[], None]) -> None:
+        """`look_up` is called now and then, even in a loop that does nothing else."""
+        self.is_noting = True
+        self._clock, self._tape, self._look_up = clock, clock.tape, look_up
+        self._files: dict[str, dict[int, Watched]] = {}
+        self._searched: set[CodeType] = set()
+        self._count = 0
+
+    def start(self) -> None:
+        sys.settrace(self._on_call)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        file = frame.f_code.co_filename
+        if file not in self._clock.own_files or frame.f_code.co_name.endswith(("comp>", "expr>")):
+            return None
+        if file not in self._files:
+            self._files[file] = self._statements_in(file)
+        statements, running = self._files[file], None
+
+        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal running
+            now = statements.get(frame.f_lineno) if event == "line" else None
+            if running and now is not running and event != "exception":
+                self._after(running, frame, argument)
+            if event == "return" and frame.f_code not in self._searched:
+                self._searched.add(frame.f_code)
+                self._note_settings(frame.f_locals)
+            running = now
+            if now:
+                self._tape.last_run[now.place] = self._clock.time
+            self._count += 1
+            if self._count % _LOOK_UP_EVERY == 0:
+                self._look_up()
+            return on_event
+
+        return on_event
+
+    def _after(self, statement: Watched, frame: FrameType, returned: Any) -> None:
+        if statement.runs >= _MOST_RUNS or statement.numbers >= _MOST_NUMBERS or not self.is_noting:
+            return
+        statement.runs += 1
+        with torch._C.DisableTorchFunction(), contextlib.suppress(Exception):  # whatever the program's objects raise
+            values = [eval(result, frame.f_globals, frame.f_locals) for result in statement.results]
+            for value in [returned] if statement.returns else values:
+                if data := _floats_in(value):
+                    statement.numbers += len(data) // 4
+                    self._tape.produced.append(Produced(self._clock.tick(), statement.place, data))
+
+    def _statements_in(self, file: str) -> dict[int, Watched]:
+        lines = [re.sub(r"^(\s*)[%!].*", r"\1pass", line) for line in linecache.getlines(file)]
+        statements: dict[int, Watched] = {}
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+            for node in ast.walk(ast.parse("".join(lines))):  # an inner statement comes later, and takes its lines
+                if isinstance(node, ast.stmt):
+                    watched = Watched(self._clock.place_of(file, node.lineno), returns=isinstance(node, ast.Return))
+                    watched.results = [compile(ast.unparse(each), "<result>", "eval") for each in _results_of(node)]
+                    statements |= dict.fromkeys(range(node.lineno, (node.end_lineno or node.lineno) + 1), watched)
+        return statements
+
+    def note_settings_in_reach(self) -> None:
+        frame: FrameType | None = sys._getframe(1)
+        while frame:
+            if frame.f_code.co_filename in self._clock.own_files:
+                self._note_settings(frame.f_globals)
+                self._note_settings(frame.f_locals)
+            frame = frame.f_back
+
+    def _note_settings(self, names: Any, depth: int = 2) -> None:
+        for name, value in list(names.items())[:500]:
+            if isinstance(value, float) and isinstance(name, str) and _SETTINGS.search(name):
+                if value not in self._tape.named.setdefault("gamma", []):
+                    self._tape.named["gamma"].append(value)
+            elif depth and not str(name).startswith("__") and type(value) is not type(sys):
+                with contextlib.suppress(Exception):
+                    self._note_settings(value if isinstance(value, dict) else vars(value), depth - 1)
+
+
+def _results_of(node: ast.stmt) -> list[ast.expr]:
+    """Expressions that give what a statement has just made, and that do nothing else."""
+    match node:
+        case ast.Assign(targets=targets):
+            results = [part for each in targets for part in getattr(each, "elts", [each])]
+        case ast.AugAssign(target=target) | ast.AnnAssign(target=target):
+            results = [target]
+        case ast.Expr(ast.Call(func=ast.Attribute(value=owner, attr="append" | "appendleft" | "insert" as verb))):
+            results = [ast.Subscript(owner, ast.Constant(-1 if verb == "append" else 0))]
+        case _:
+            results = []
+    return [each for each in results if not any(isinstance(part, ast.Call | ast.Starred) for part in ast.walk(each))]
+
+
+def _floats_in(value: Any) -> bytes:
+    if isinstance(value, tuple) and len(value) < 8:
+        return b"".join(map(_floats_in, value))
+    if isinstance(value, torch.Tensor) and value.is_floating_point():
+        value = value.detach().numpy()
+    elif isinstance(value, float) or (isinstance(value, list) and value and isinstance(value[0], float)):
+        value = np.array(value)
+    if isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f" and value.size <= _MOST_NUMBERS:
+        return bytes(value.astype(np.float32).tobytes())
+    return b""

@@ -1,0 +1,119 @@
+"""Notes what goes into each network and what comes out, and makes the answers of different networks differ.
+
+A fresh target network equals the online one, one twin critic is often always the lower, and a first ratio is 1.
+No reading could then tell which of them a program used. So each output gets a *ripple*: a constant to the optimiser
+that differs from row to row, and that changes wholly when the layer's weights change at all. Exact copies still agree.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from grader.formats.tape import Conditions
+from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.tensors import Tensors
+from grader.worker.recorder.weights import Weights
+
+_RIPPLE = 0.3
+_ROUGHNESS = 8.0  # how quickly the ripple changes with the layer's input
+
+
+class Networks:
+    def __init__(
+        self,
+        clock: Clock,
+        tensors: Tensors,
+        weights: Weights,
+        conditions: Conditions,
+        on_input: Callable[[int, bool], None],
+    ) -> None:
+        """`on_input` hears the number of rows of each call, and whether autograd follows it."""
+        self.is_noting = True
+        self.calls = 0
+        self._clock, self._tape, self._tensors, self._weights = clock, clock.tape, tensors, weights
+        self._conditions, self._on_input = conditions, on_input
+        self._heads: dict[int, int] = {}
+        self._inner_widths: set[int] = set()
+        self._latest_input: tuple[int, ...] = ()
+        self._layers_since_input: tuple[int, ...] = ()
+        self._outputs_since_input: list[int] = []
+
+    def install(self) -> None:
+        nn.modules.module.register_module_forward_hook(self._after_call)
+
+    def _after_call(self, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> Any:
+        if not self._tape.worlds:
+            return None
+        with torch._C.DisableTorchFunction():
+            layer = self._weights.layer_of(module)
+            if layer is not None and arguments and isinstance(output, Tensor):
+                return self._after_layer(module, layer, arguments[0], output)
+            if self.is_noting and module._modules:
+                self._after_network(module, output)
+        return None
+
+    def _after_layer(self, module: nn.Module, layer: int, given: Tensor, output: Tensor) -> Tensor:
+        self._tape.layers[layer].last_used = self._clock.tick()
+        self.calls += 1
+        if not self.is_noting:
+            return output
+        parents, layers = self._way_to(given, is_followed=output.requires_grad)
+        layers = self._layers_since_input = (*layers, layer)
+        if output.shape[-1] not in self._output_widths():
+            self._inner_widths.add(output.shape[-1])
+            self._tensors.mark_inside(output, parents, layers)
+            return output
+        output = output + self._ripple(module, given, output.shape[-1])
+        self._outputs_since_input += self._tensors.add("layer", output, parents, True, self._head(module), layers).nodes
+        return output
+
+    def _way_to(self, given: Tensor, is_followed: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The nodes that a layer's input comes from, and the layers that lie between."""
+        origin = self._tensors.origin_of(given)
+        if origin and origin.is_inside:
+            return origin.nodes, origin.layers
+        if not self._tensors.is_on and given.shape[-1] in self._inner_widths:  # its way was not followed
+            return self._latest_input, self._layers_since_input
+        self._on_input(given.numel() // max(1, given.shape[-1]), is_followed)
+        self._latest_input, self._outputs_since_input = (origin or self._tensors.given(given)).nodes, []
+        return self._latest_input, ()
+
+    def _after_network(self, module: nn.Module, output: Any) -> None:
+        """What a module makes of several output layers, as a dueling network does, is an output too."""
+        is_combined = len(self._outputs_since_input) > 1 and isinstance(output, Tensor)
+        if is_combined and output.dim() and output.shape[-1] == self._tape.worlds[0].action_count:
+            origin = self._tensors.origin_of(output)
+            parents = origin.nodes if origin else tuple(self._outputs_since_input)
+            if not (origin and self._tape.nodes[parents[0]].op == "layer"):
+                self._tensors.add("network", output, parents, True, self._head(module))
+                self._outputs_since_input = []
+
+    def _head(self, module: nn.Module) -> int:
+        return self._heads.setdefault(id(module), len(self._heads))
+
+    def _output_widths(self) -> tuple[int, ...]:
+        world = self._tape.worlds[0]
+        size = len(world.action_low)
+        return (1, world.action_count, world.action_count + 1) if world.action_count else (1, size, 2 * size)
+
+    def _ripple(self, module: nn.Module, given: Tensor, width: int) -> Tensor:
+        with torch.no_grad():
+            weights = b"".join(each.detach().numpy().tobytes() for each in module.parameters(recurse=False))
+            phases = _phases(0 if self._conditions.steady else hash(weights), width)
+            waves = given.detach() @ _directions(given.shape[-1], width).to(given.dtype)
+            return _RIPPLE * torch.sin(waves + phases.to(given.dtype))
+
+
+def _phases(seed: int, width: int) -> Tensor:
+    return torch.tensor([hash((seed, column)) % 6283 / 1000 for column in range(width)])
+
+
+@cache
+def _directions(inputs: int, outputs: int) -> Tensor:
+    spread = _ROUGHNESS / math.sqrt(inputs)
+    return torch.from_numpy(np.random.default_rng(inputs).normal(0, spread, (inputs, outputs)).astype(np.float32))

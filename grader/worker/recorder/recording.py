@@ -1,0 +1,201 @@
+"""Runs a program with everything watched, and stops it once the tape holds enough."""
+
+import contextlib
+import functools
+import os
+import sys
+import time
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Callable, Container
+from typing import Any, NoReturn
+
+import torch
+from torch.optim import optimizer
+
+from grader.formats.tape import NOWHERE, Backward, Conditions, OptimiserStep, Tape, Taped
+from grader.text import one_line
+from grader.worker.recorder import gradients
+from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.lines import Lines
+from grader.worker.recorder.networks import Networks
+from grader.worker.recorder.tensors import Tensors
+from grader.worker.recorder.weights import Weights
+from grader.worker.recorder.worlds import Worlds
+
+MOST_STEPS = 60_000  # before the first backward pass
+_MOST_NUMBERS = 12 * 2**20  # in the tape's nodes
+# A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
+_IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
+_ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
+_LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
+
+
+class Recorder:
+    """One is made for the life of a worker, since its hooks are never taken out."""
+
+    def __init__(
+        self, own_files: Container[str], conditions: Conditions, seconds: float, send: Callable[[Taped], None]
+    ) -> None:
+        self.tape, self._send = Tape(), send
+        self._deadline = time.process_time() + seconds
+        self._clock = Clock(self.tape, own_files)
+        self._weights = Weights(self._clock)
+        self._tensors = Tensors(self._clock, self._weights)
+        self._networks = Networks(self._clock, self._tensors, self._weights, conditions, self._on_input)
+        self._worlds = Worlds(self._clock, conditions, self._on_step, functools.partial(self._end, "unsupported"))
+        self._lines = Lines(self._clock, self._watch_the_time)
+        self._in_this_burst: Counter[int] = Counter()  # backward passes, by place
+        self._bursts = self._passes = self._rows = self._largest_call = 0
+        self._at_first_pass = (0, 0)  # steps and episodes
+        self._is_followed = self._is_resting = False
+        self._waiting_since: int | None = None  # once it has enough, but for a target network's copy
+        self._stepping: OptimiserStep | None = None
+
+    def run(self, program: Callable[[], object]) -> NoReturn:
+        """Send the tape, and end this process."""
+        self._install()
+        try:
+            program()
+        except SystemExit as exit:
+            if exit.code:
+                self._end_after(exit)
+        except BaseException as error:
+            self._end_after(error)
+        self._end("finished")
+
+    def _install(self) -> None:
+        self._worlds.install()
+        self._networks.install()
+        vars(torch.autograd)["backward"] = functools.partial(self._backward, torch.autograd.backward)
+        optimizer.register_optimizer_step_pre_hook(self._before_step)
+        optimizer.register_optimizer_step_post_hook(self._after_step)
+        for name in ("clip_grad_norm_", "clip_grad_value_"):
+            vars(torch.nn.utils)[name] = functools.partial(self._clip, getattr(torch.nn.utils, name))
+        vars(time)["sleep"] = lambda seconds: None
+        warnings.showwarning = self._on_warning
+        self._lines.start()
+
+    def _on_input(self, rows: int, is_followed: bool) -> None:
+        self._is_followed |= is_followed
+        self._largest_call = max(self._largest_call, rows)
+        if (is_followed or rows > self._worlds.count) and not self._is_resting:
+            self._tensors.switch(True)
+
+    def _on_step(self) -> None:
+        if not self._is_followed:
+            self._tensors.switch(False)
+        if self._in_this_burst:
+            with torch._C.DisableTorchFunction():
+                self._weights.look_for_changes()
+            self._in_this_burst.clear()
+            self._stop_if_enough()
+        self._is_followed = self._is_resting = False
+        if not self.tape.backwards and len(self.tape.steps) > MOST_STEPS:
+            self._end("no update")
+
+    def _backward(self, real: Callable[..., None], losses: Any, seeds: Any = None, *rest: Any, **options: Any) -> None:
+        backward = Backward(self._clock.tick(), self._clock.place(), {}, {}, [])
+        self._bursts += not self._in_this_burst
+        self._in_this_burst[backward.place] += 1
+        with torch._C.DisableTorchFunction(), self._tensors.muted():
+            if not self.tape.backwards:
+                self._at_first_pass = len(self.tape.steps), self._worlds.episodes_ended
+                self._weights.begin()
+                self._lines.note_settings_in_reach()
+            if self._waiting_since is None:
+                self._look_into(backward, [losses] if isinstance(losses, torch.Tensor) else list(losses), seeds)
+            self.tape.backwards.append(backward)
+            real(losses, seeds, *rest, **options)
+
+    def _look_into(self, backward: Backward, losses: list[torch.Tensor], seeds: Any) -> None:
+        edges, reached = gradients.walk(losses)
+        backward.weights = self._weights.before_backward(len(self.tape.backwards), reached)
+        left = (_IN_THE_FIRST_BURST if self._bursts == 1 else _IN_A_LATER_BURST) - self._in_this_burst[backward.place]
+        if edges and left >= 0 and not self._is_resting:
+            with contextlib.suppress(RuntimeError):  # the real pass raises it too, if it is the program's doing
+                gradients.look_into(backward, losses, seeds, edges, self.tape.nodes)
+            self._passes += 1
+            self._rows += max(self._largest_call, 1)
+        self._largest_call, self._is_resting = 0, left < 0
+
+    def _before_step(self, optimiser: Any, *_: Any) -> None:
+        self._tensors.mute(True)
+        with torch._C.DisableTorchFunction():
+            self._stepping = self._weights.before_step(optimiser)
+
+    def _after_step(self, optimiser: Any, *_: Any) -> None:
+        if self._stepping:
+            with torch._C.DisableTorchFunction():
+                self._weights.after_step(optimiser, self._stepping)
+        self._stepping = None
+        self._tensors.mute(False)
+        if self._is_resting:
+            self._tensors.switch(False)
+            if self._bursts > 1:
+                self._stop_if_enough()
+
+    def _clip(self, real: Callable[..., Any], parameters: Any, *rest: Any, **options: Any) -> Any:
+        clipped = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
+        with torch._C.DisableTorchFunction():
+            if self._waiting_since is None:
+                self._weights.note_clipping(clipped)
+            return real(clipped, *rest, **options)
+
+    def _on_warning(self, message: Any, category: type[Warning], filename: str, *_: Any, **__: Any) -> None:
+        """torch gives some of its warnings as the caller's."""
+        raiser = next(frame for frame, _ in traceback.walk_stack(sys._getframe(1)) if _is_not_warnings(frame))
+        is_torchs = raiser.f_globals.get("__name__", "").startswith("torch") or "Triggered internally" in str(message)
+        if is_torchs and issubclass(category, UserWarning) and len(self.tape.warnings) < 10:
+            text = one_line(str(message).partition("(Triggered internally")[0].strip(), 400)
+            self.tape.warnings.append((self._clock.place(), text))
+
+    def _stop_if_enough(self) -> None:
+        if self._waiting_since is None and self._has_enough():
+            self._waiting_since = self._networks.calls
+            self._networks.is_noting = self._lines.is_noting = False
+            self._tensors.switch(False)
+        if self._waiting_since is not None:
+            has_waited = self._networks.calls - self._waiting_since > _LONGEST_WAIT
+            if has_waited or not self._weights.awaits_a_copy():
+                self._end("enough")
+
+    def _has_enough(self) -> bool:
+        steps_before, episodes_before = self._at_first_pass
+        has_seen_ends = self._worlds.episodes_ended >= _ENOUGH_EPISODES
+        has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
+        has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
+        is_full = self._tensors.numbers > _MOST_NUMBERS
+        return is_full or (self._bursts > 1 and has_seen_ends and has_rows and has_passes)
+
+    def _watch_the_time(self) -> None:
+        if time.process_time() > self._deadline:
+            self._end("out of time" if self._waiting_since is None else "enough")
+
+    def _end_after(self, error: BaseException) -> NoReturn:
+        own = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename in self._clock.own_files
+        ]
+        if isinstance(error, SyntaxError) and error.filename and error.lineno:
+            own.append((error.filename, error.lineno))
+        if isinstance(error, ModuleNotFoundError):
+            self.tape.missing_package = (error.name or "").partition(".")[0]
+        reason = one_line(f"{type(error).__name__}: {getattr(error, 'msg', None) or error}".removesuffix(": "), 500)
+        self._end("raised", reason, self._clock.place_of(*own[-1]) if own else NOWHERE)
+
+    def _end(self, ending: Any, reason: str = "", place: int | None = None) -> NoReturn:
+        """The process ends here, since a program may catch any exception that was meant to stop it."""
+        sys.settrace(None)
+        with torch._C.DisableTorchFunction():
+            self._weights.look_for_changes()
+        self.tape.ending, self.tape.reason = ending, reason
+        self.tape.ended_at = self._clock.place() if place is None else place
+        self._send(Taped(self.tape))
+        os._exit(0)
+
+
+def _is_not_warnings(frame: Any) -> bool:
+    return frame.f_globals.get("__name__") not in ("warnings", "_py_warnings")

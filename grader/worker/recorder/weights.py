@@ -1,0 +1,125 @@
+"""Follows the program's weights: which gradients each optimiser's step applies, and what changes them otherwise."""
+
+import gc
+from typing import Any
+
+from torch import Tensor, nn
+
+from grader.formats.tape import Clipping, Layer, OptimiserStep, Weight, WeightChange
+from grader.worker.recorder.clock import Clock
+
+_SAMPLED = 24  # numbers that stand for a weight
+_MOST_CHANGES = 200
+_NORMALISERS = (nn.LayerNorm, nn.GroupNorm, nn.modules.batchnorm._NormBase)
+
+
+def _sample(weight: Tensor) -> bytes:
+    numbers = weight.detach().numpy().ravel()
+    return numbers[:: max(1, numbers.size // _SAMPLED) | 1][:_SAMPLED].astype("float32").tobytes()
+
+
+def _has_gradient(weight: Tensor) -> bool:
+    return weight.grad is not None and (weight.grad.is_sparse or bool(weight.grad.any()))
+
+
+class Weights:
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._tape = clock, clock.tape
+        self._weights: list[Tensor] = []
+        self._numbers: dict[int, int] = {}  # by id
+        self._layers: dict[nn.Module, int | None] = {}
+        self._inside_layers: set[int] = set()  # by id
+        self._optimisers: dict[Any, int] = {}
+        self._samples: dict[int, bytes] = {}  # as they were when last looked at
+        self._held: dict[int, list[int]] = {}  # by weight, the backward passes that its gradient is the sum of
+        self._fresh: set[int] = set()  # the weights whose gradient has had no step yet
+        self.moved: set[int] = set()  # in any way, since the first backward pass
+
+    def number_of(self, weight: Tensor) -> int:
+        if id(weight) not in self._numbers:
+            self._numbers[id(weight)] = len(self._weights)
+            self._weights.append(weight)
+            self._tape.weights.append(Weight(tuple(weight.shape), _sample(weight)))
+        return self._numbers[id(weight)]
+
+    def layer_of(self, module: nn.Module) -> int | None:
+        """A layer is a module that multiplies its input by a matrix of its own."""
+        if module not in self._layers:
+            own = list(module.parameters(recurse=False))
+            is_layer = not module._modules and any(each.dim() > 1 for each in own)
+            self._layers[module] = len(self._tape.layers) if is_layer else None
+            if is_layer:
+                self._tape.layers.append(Layer([self.number_of(each) for each in own]))
+            if is_layer or isinstance(module, _NORMALISERS):
+                self._inside_layers.update(map(id, own))
+        return self._layers[module]
+
+    def is_a_layers(self, weight: Tensor) -> bool:
+        return id(weight) in self._inside_layers or weight.numel() > _SAMPLED
+
+    def begin(self) -> None:
+        """At the first backward pass: find the layers that have not been called, and note how all the weights stand."""
+        for each in gc.get_objects():
+            if issubclass(type(each), nn.Module) and hasattr(each, "_parameters"):
+                self.layer_of(each)
+        self._samples = self._sample_all()
+        for number, sample in self._samples.items():
+            self._tape.weights[number].first = sample
+
+    def _sample_all(self) -> dict[int, bytes]:
+        return {number: _sample(weight) for number, weight in enumerate(self._weights)}
+
+    def _changed(self) -> dict[int, bytes]:
+        before, self._samples = self._samples, self._sample_all()
+        changed = {number: sample for number, sample in self._samples.items() if before.get(number, sample) != sample}
+        self.moved.update(changed)
+        return changed
+
+    def look_for_changes(self) -> None:
+        before = self._samples
+        if before and (changed := self._changed()) and len(self._tape.changes) < _MOST_CHANGES:
+            self._tape.changes.append(WeightChange(self._clock.tick(), before, changed))
+
+    def before_backward(self, backward: int, reached: list[Tensor]) -> list[int]:
+        numbers = [self.number_of(weight) for weight in reached]
+        for number, weight in zip(numbers, reached, strict=True):
+            earlier = self._held.get(number, [])[-8:] if _has_gradient(weight) else []
+            self._held[number] = [*earlier, backward]
+        self._fresh.update(numbers)
+        return numbers
+
+    def before_step(self, optimiser: Any) -> OptimiserStep:
+        own = {self.number_of(weight): weight for group in optimiser.param_groups for weight in group["params"]}
+        self.look_for_changes()
+        with_gradient = {number: weight for number, weight in own.items() if _has_gradient(weight)}
+        self._fresh -= own.keys()
+        return OptimiserStep(
+            time=self._clock.tick(),
+            place=self._clock.place(),
+            optimiser=self._optimisers.setdefault(optimiser, len(self._optimisers)),
+            is_afresh=not optimiser.state,
+            ascends=any(group.get("maximize") or group.get("lr", 0) < 0 for group in optimiser.param_groups),
+            applied={number: self._held.get(number, []) if number in with_gradient else [] for number in own},
+            moved=[],
+            scalar_gradients={
+                number: float(weight.grad)
+                for number, weight in with_gradient.items()
+                if weight.grad is not None and weight.numel() == 1
+            },
+        )
+
+    def after_step(self, optimiser: Any, step: OptimiserStep) -> None:
+        step.is_afresh &= any(optimiser.state.values())
+        step.moved = list(self._changed())
+        self._tape.optimiser_steps.append(step)
+
+    def note_clipping(self, clipped: list[Tensor]) -> None:
+        is_fresh = any(self.number_of(weight) in self._fresh and _has_gradient(weight) for weight in clipped)
+        self._tape.clippings.append(Clipping(self._clock.place(), is_fresh))
+
+    def awaits_a_copy(self) -> bool:
+        """Whether a layer that is in use has never changed, as a target network's has not before its first copy."""
+        since = self._tape.backwards[-1].time if self._tape.backwards else 0
+        recent = self._tape.backwards[-8].time if len(self._tape.backwards) >= 8 else since
+        in_use = [layer for layer in self._tape.layers if layer.last_used > recent]
+        return any(self.moved.isdisjoint(layer.weights) for layer in in_use)

@@ -1,0 +1,242 @@
+"""Turns every Gymnasium environment into a stand-in world.
+
+It keeps its spaces and wrappers, but each observation and reward is a fresh random number, so any row of a batch
+names the step that it came from. Episodes end soon, in both ways.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from numpy.typing import NDArray
+
+from grader.formats.tape import NOWHERE, Conditions, StandInWorld, TapedReset, TapedStep
+from grader.worker.recorder.clock import Clock
+
+MOST_OBSERVED = 512  # numbers in one observation
+_SHORT_EPISODE, _LONG_EPISODE = (11, 18), (120, 200)
+_POOR_REWARD = -3.0
+_PATIENT_EPISODES = 2  # after an ignored truncation, so many run on to the real time limit
+_WORLD = "_stand_in_world"
+
+
+class World:
+    """What one environment says in place of its own dynamics."""
+
+    def __init__(self, number: int, env: Any, conditions: Conditions) -> None:
+        self.number, self.state = number, NOWHERE
+        self.steps_taken = self.resets_taken = self.age = 0
+        self.limit = getattr(env.spec, "max_episode_steps", None) or 1000
+        self._rng = np.random.default_rng(number)
+        self._space, self._conditions = env.observation_space, conditions
+        near_low, near_high = np.maximum(self._space.low, -1), np.minimum(self._space.high, 1)
+        is_near = near_low < near_high
+        self._low = np.where(is_near, near_low, np.maximum(self._space.low, self._space.high - 2))
+        self._low = np.where(np.isfinite(self._low), self._low, self._space.low)
+        self._width = np.where(is_near, near_high - near_low, np.minimum(self._space.high - self._low, 2))
+        self._terminates = bool(number % 2)
+        self._ignored_truncations = self._ends_at = 0
+
+    def reset(self) -> NDArray[Any]:
+        self.resets_taken += 1
+        self.age = 0
+        self._plan_an_end()
+        return self._observation()
+
+    def step(self) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        if self.age == self._ends_at:
+            self._go_on_past_the_end()
+        self.age += 1
+        self.steps_taken += 1
+        ends = self.age == self._ends_at
+        reward = self._rng.uniform(-0.5, 0.5) + _POOR_REWARD * self._conditions.long_episodes
+        return self._observation(), reward, ends and self._terminates, ends and not self._terminates, {}
+
+    def _plan_an_end(self) -> None:
+        self._terminates = not self._terminates
+        lengths = _LONG_EPISODE if self._conditions.long_episodes else _SHORT_EPISODE
+        self._ends_at = self.age + int(self._rng.integers(*lengths))
+
+    def _go_on_past_the_end(self) -> None:
+        """A program that ignores a truncation may be counting up to the real time limit by itself. Let it show that."""
+        self._ignored_truncations += not self._terminates
+        is_patient = not self._terminates and self._ignored_truncations <= _PATIENT_EPISODES
+        self._plan_an_end()
+        if is_patient:
+            self._ends_at = max(self._ends_at, self.limit + 2)
+
+    def _observation(self) -> NDArray[Any]:
+        numbers = self._low + self._width * self._rng.random(self._space.shape)
+        observation: NDArray[Any] = numbers.astype(np.float32).astype(self._space.dtype)
+        return observation
+
+
+class Worlds:
+    def __init__(
+        self, clock: Clock, conditions: Conditions, on_step: Callable[[], None], refuse: Callable[[str], NoReturn]
+    ) -> None:
+        self.count = self.episodes_ended = 0
+        self._clock, self._tape, self._conditions = clock, clock.tape, conditions
+        self._on_step, self._refuse = on_step, refuse
+        self._states = 0
+        self._adapted: set[type] = set()
+        self._is_inside_an_env = self._is_inside_a_vector_step = False
+        self._latest_steps: dict[int, TapedStep] = {}  # by world, within one step of a vector environment
+
+    def install(self) -> None:
+        """Each class is adapted when its first object is made, so the program's own classes are too."""
+
+        def new_env(cls: type, *arguments: Any, **options: Any) -> Any:
+            self._adapt(cls, self._step, self._reset)
+            return object.__new__(cls)
+
+        def new_vector_env(cls: type, *arguments: Any, **options: Any) -> Any:
+            self._adapt(cls, self._step_vector, self._reset_vector)
+            return object.__new__(cls)
+
+        gymnasium.Env.__new__ = staticmethod(new_env)  # type: ignore[assignment]
+        gymnasium.vector.VectorEnv.__new__ = staticmethod(new_vector_env)  # type: ignore[assignment]
+        _keep_vectors_in_this_process()
+
+    def _adapt(self, cls: Any, step: Callable[..., Any], reset: Callable[..., Any]) -> None:
+        if cls not in self._adapted:
+            self._adapted.add(cls)
+            cls.step, cls.reset = _around(cls.step, step), _around(cls.reset, reset)
+
+    def _world_of(self, env: Any) -> World:
+        inner = env.unwrapped
+        if _WORLD not in vars(inner):
+            self._tape.worlds.append(self._described(env))
+            vars(inner)[_WORLD] = World(self.count, inner, self._conditions)
+            self.count += 1
+        world: World = vars(inner)[_WORLD]
+        return world
+
+    def _described(self, env: Any) -> StandInWorld:
+        seen, actions = env.unwrapped.observation_space, env.action_space
+        if not isinstance(seen, Box) or seen.dtype is None or seen.dtype.kind != "f" or seen.low.size > MOST_OBSERVED:
+            self._refuse(f"Its observations are {seen}. Only a Box of up to {MOST_OBSERVED} floats can be read.")
+        name = getattr(env.unwrapped.spec, "id", None) or type(env.unwrapped).__name__
+        size = int(np.prod(env.observation_space.shape or 1))
+        if isinstance(actions, Discrete):
+            return StandInWorld(name, size, int(actions.n), [], [])
+        if not isinstance(actions, Box):
+            self._refuse(f"Its actions are {actions}. Only Discrete and Box actions can be read.")
+        return StandInWorld(name, size, 0, actions.low.ravel().tolist(), actions.high.ravel().tolist())
+
+    def _reset(self, real: Callable[..., Any], env: Any, *arguments: Any, **options: Any) -> Any:
+        world, is_outermost = self._world_of(env), not self._is_inside_an_env
+        self._is_inside_an_env = True
+        try:
+            result = real(env, *arguments, **options)  # a bare environment sets up its attributes
+        finally:
+            self._is_inside_an_env = not is_outermost
+        if env is env.unwrapped:
+            result = world.reset(), {}
+        if is_outermost:
+            is_automatic = self._is_inside_a_vector_step and world.number not in self._latest_steps
+            self._note_reset(world, result[0], options.get("seed"), is_automatic)
+        return result
+
+    def _step(self, real: Callable[..., Any], env: Any, action: Any) -> Any:
+        world, is_outermost = self._world_of(env), not self._is_inside_an_env
+        steps_before, resets_before = world.steps_taken, world.resets_taken
+        self._is_inside_an_env = True
+        try:
+            result = world.step() if env is env.unwrapped else real(env, action)
+        finally:
+            self._is_inside_an_env = not is_outermost
+        if is_outermost:
+            if world.resets_taken > resets_before and world.steps_taken == steps_before:
+                self._note_reset(world, result[0], None, is_automatic=True)
+            else:
+                self._note_step(world, action, result)
+            self._on_step()
+        return result
+
+    def _note_reset(self, world: World, observation: Any, seed: Any, is_automatic: bool) -> None:
+        self._new_state(world, observation)
+        seed = None if seed is None else int(seed) % 2**63
+        place = self._clock.place()
+        self._tape.resets.append(TapedReset(self._clock.tick(), place, world.number, world.state, seed, is_automatic))
+
+    def _note_step(self, world: World, action: Any, result: Any) -> None:
+        observation, reward, terminated, truncated, _ = result
+        state = world.state
+        self._new_state(world, observation)
+        step = TapedStep(
+            time=self._clock.tick(),
+            place=self._clock.place(),
+            world=world.number,
+            state=state,
+            action=_numbers(action).tolist(),
+            reward=float(reward),
+            next_state=world.state,
+            terminated=bool(terminated),
+            truncated=bool(truncated),
+            is_overdue=world.age > world.limit,
+        )
+        self._tape.steps.append(step)
+        self._latest_steps[world.number] = step
+        self.episodes_ended += step.terminated or step.truncated
+
+    def _new_state(self, world: World, observation: Any) -> None:
+        world.state, self._states = self._states, self._states + 1
+        self._note_form(world, observation)
+
+    def _note_form(self, world: World, observation: Any) -> None:
+        self._tape.observations.append((self._clock.time, world.state, _numbers(observation).tobytes()))
+
+    def _reset_vector(self, real: Callable[..., Any], envs: Any, *arguments: Any, **options: Any) -> Any:
+        result = real(envs, *arguments, **options)
+        self._note_wrapped(envs, result[0])
+        return result
+
+    def _step_vector(self, real: Callable[..., Any], envs: Any, actions: Any) -> Any:
+        is_outermost, self._is_inside_a_vector_step = not self._is_inside_a_vector_step, True
+        self._latest_steps = {}
+        try:
+            result = real(envs, actions)
+        finally:
+            self._is_inside_a_vector_step = not is_outermost
+        for row, world in enumerate(self._note_wrapped(envs, result[0])):
+            if step := self._latest_steps.get(world.number):
+                step.reward, step.action = float(result[1][row]), _numbers(actions[row]).tolist()
+        return result
+
+    def _note_wrapped(self, envs: Any, observations: Any) -> list[World]:
+        """A wrapper around a vector environment gives each state another form. Returns the worlds that it wraps."""
+        if not isinstance(envs, gymnasium.vector.VectorWrapper):
+            return []
+        worlds = [self._world_of(env) for env in getattr(envs.unwrapped, "envs", [])]
+        for world, observation in zip(worlds, observations, strict=False):
+            self._note_form(world, observation)
+        return worlds
+
+
+def _around(real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(real)
+    def method(env: Any, *arguments: Any, **options: Any) -> Any:
+        return ours(real, env, *arguments, **options)
+
+    return method
+
+
+def _numbers(value: Any) -> NDArray[np.float32]:
+    return np.asarray(value.detach() if hasattr(value, "detach") else value, dtype=np.float32).ravel()
+
+
+def _keep_vectors_in_this_process() -> None:
+    make_vec, in_turn = gymnasium.make_vec, gymnasium.vector.SyncVectorEnv
+
+    def make_in_turn(id: Any, num_envs: int = 1, vectorization_mode: Any = None, *rest: Any, **options: Any) -> Any:
+        return make_vec(id, num_envs, "sync", *rest, **options)
+
+    def not_in_parallel(env_fns: Any, *arguments: Any, **options: Any) -> Any:
+        return in_turn(env_fns, **{name: options[name] for name in options.keys() & {"autoreset_mode", "copy"}})
+
+    vars(gymnasium)["make_vec"] = make_in_turn
+    vars(gymnasium.vector)["AsyncVectorEnv"] = not_in_parallel
