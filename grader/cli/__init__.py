@@ -50,7 +50,7 @@ def main() -> None:
     """Test-driven grading for a reinforcement-learning course.
 
     \b
-    Students:     check, preview, submit, update, train, play, compare
+    Students:     diagnose, check, preview, submit, update, train, play, compare
     Instructors:  list, generate, verify, new, run, batch, mark, regrade, export, feedback, term
     """
     for stream in (sys.stdout, sys.stderr):

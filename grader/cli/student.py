@@ -1,4 +1,4 @@
-"""check, preview, submit, update and bring."""
+"""diagnose, check, preview, submit, update and bring."""
 
 import contextlib
 import sys
@@ -203,4 +203,27 @@ def bring(earlier: tuple[Path, ...]) -> None:
     sys.exit(1 if brought.missing or (result and not result.passed) else 0)
 
 
-COMMANDS = [check, preview, submit, update, bring]
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGS]")
+@click.option("--json", "as_json", is_flag=True, help="Print the diagnosis as a record instead.")
+@click.option("--seconds", type=click.FloatRange(1), default=60, show_default=True, help="How long it may run.")
+def diagnose(file: Path, arguments: tuple[str, ...], as_json: bool, seconds: float) -> None:
+    """Tell a training script's algorithm, its faults and their lines.
+
+    FILE is any script or notebook that uses torch and Gymnasium, and ARGS are its own arguments. It runs in a scratch
+    copy, for its first few updates. Exits 0 if it is sound, and 1 if it is faulty or could not be read.
+    """
+    from grader.student import diagnosing
+
+    diagnosis = diagnosing.diagnose(file, list(arguments), seconds)
+    if as_json:
+        click.echo(storage.as_json(diagnosis), nl=False)
+    else:
+        from grader.reports.diagnosis import show
+
+        show(diagnosis, file.name)
+    sys.exit(0 if diagnosis.verdict == "sound" else 1)
+
+
+COMMANDS = [diagnose, check, preview, submit, update, bring]

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from grader.diagnosis.fitting import is_near
 from grader.diagnosis.program import Program
+from grader.formats.tape import SETTING_NAMES
 from grader.parts.mistakes import Credit, Discount, Future, Rewards
-
-LAMBDA = r"(?i)(^|[\W_])(lam|lamb|lambda|lambd|lmbda|lmda)($|[\W_])"
 
 
 def named(program: Program, name: str) -> list[float]:
@@ -53,5 +52,5 @@ def judge_lambda(program: Program, gamma: float, lam: float, place: Callable[[],
     detail = f"Each later step weighs {gamma * lam:.4g} times the one before, and your gamma is {gamma:.4g}."
     if lam > 1.001 or any(is_near(gamma * lam, each) for each in meant):
         report.fault("targets", Credit.GAMMA_MISSING_FROM_THE_SUM, place(), detail)
-    elif meant and is_near(lam, 1) and not program.source.mentions_in_arithmetic(LAMBDA):
+    elif meant and is_near(lam, 1) and not program.source.mentions_in_arithmetic(SETTING_NAMES["lambda"]):
         report.fault("targets", Credit.LAM_IGNORED, place(), detail)

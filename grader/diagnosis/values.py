@@ -8,6 +8,7 @@ from grader.diagnosis.fitting import Rows, agree
 from grader.diagnosis.futures import Estimate
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import Floats
+from grader.diagnosis.windows import Window
 from grader.parts.mistakes import Axes, DuelingHead, Mistake
 
 
@@ -15,7 +16,7 @@ from grader.parts.mistakes import Axes, DuelingHead, Mistake
 class Targets:
     """What the critics are trained towards."""
 
-    windows: list[windows.Window] = field(default_factory=list)
+    windows: list[Window] = field(default_factory=list)
     recursion: traces.Recursion | None = None
     is_monte_carlo: bool = False
     rows: Rows | None = None  # of a critic of states whose targets were read

@@ -41,6 +41,19 @@ class Fault(Struct):
     detail: str = ""  # what was measured
     rows: dict[str, list[float]] = {}  # a few of the program's own rows, column by column
 
+    @property
+    def place(self) -> str:
+        parts = [self.file, self.cell and f"cell {self.cell}", self.line and f"line {self.line}"]
+        return ", ".join(part for part in parts if part)
+
+    @property
+    def evidence(self) -> str:
+        """The detail, and the rows as a table."""
+        columns = [[name, *(f"{value:.4f}" for value in values)] for name, values in self.rows.items()]
+        widths = [max(map(len, column)) for column in columns]
+        table = ["   ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
+        return "\n".join([self.detail, *table] if self.detail else table)
+
 
 class Diagnosis(Struct):
     format: int = 1

@@ -11,6 +11,7 @@ from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
 from grader.formats.runtime import LimitId, Runtime
+from grader.formats.tape import TapeAgent, Taped, TapeScript
 from grader.formats.worlds import Declared
 from grader.values import Array, Case, Observation
 
@@ -103,7 +104,7 @@ class Resume(Struct, tag=True):
     until: float
 
 
-Request = Load | Use | Probe | Train | Resume | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer
+Request = Load | Use | Probe | Train | Resume | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer | TapeScript | TapeAgent
 
 
 class Printed(Struct, tag=True):
@@ -146,7 +147,7 @@ class Needed(Struct, tag=True):
     package: str
 
 
-Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised
+Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised | Taped
 
 
 def send(stream: IO[bytes], message: Any) -> None:

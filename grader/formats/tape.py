@@ -13,6 +13,11 @@ from grader.formats.programs import Work
 
 MAX_TAPE = 96 * 2**20
 NOWHERE = -1  # as a place, a state or a head: there is none
+# How programs name two of their settings.
+SETTING_NAMES = {
+    "gamma": r"(?i)gamma|discount_?(factor|rate)?$",
+    "lambda": r"(?i)(^|[\W_])(lam|lamb|lambda|lambd|lmbda|lmda)($|[\W_])",
+}
 
 
 class Conditions(Struct, frozen=True):
@@ -160,6 +165,7 @@ class Tape(Struct):
     reason: str = ""  # the exception, or what is not supported
     ended_at: int = NOWHERE
     missing_package: str = ""
+    updates_are_own: bool = True  # the program calls `backward` itself, and no library does it all
     places: list[tuple[str, int]] = []
     last_run: dict[int, int] = {}  # by place
     worlds: list[StandInWorld] = []

@@ -68,6 +68,7 @@ class Worker:
         self.seconds_used = 0.0  # of its own time, over all requests
         self.needed: set[str] = set()  # the packages that its code would have needed, on its own word
         self._room = _MAX_REPLIES
+        self.largest_reply = MAX_REPLY  # bytes in one answer, with the messages before it
         self._on_call: OnCall = _refuse
 
     def charge_to(self, budget: Budget) -> None:
@@ -143,7 +144,7 @@ class Worker:
         return self._watchdog.growth()
 
     def _listen(self, outcome: Outcome, on_message: OnMessage | None) -> None:
-        room = MAX_REPLY
+        room = self.largest_reply
         for _ in range(_MAX_MESSAGES):
             reply, size = protocol.receive(self._process.replies, Reply, room)
             # The calls that the world accepts have a limit of their own, the budget of steps.

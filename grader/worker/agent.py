@@ -45,13 +45,17 @@ def call(learned: Any, observations: NDArray[np.float32]) -> Any:
         return learned(torch.tensor(observations))
 
 
+def as_settings(values: Mapping[str, Any]) -> Any:
+    return dataclasses.make_dataclass("Settings", list(values))(**values)
+
+
 class Learner:
     """One training, and what came of it."""
 
     def __init__(
         self, function: Any, request: TrainAgent, call_judge: CallJudge, student_files: Container[str]
     ) -> None:
-        settings = dataclasses.make_dataclass("Settings", list(request.settings))(**request.settings)
+        settings = as_settings(request.settings)
         chosen_probe = importlib.import_module(request.probe).probe
         seed_everything(request.seed)
         with Ban(request.forbid, student_files) as ban, ban.watching(), optimisers.watching() as seen:

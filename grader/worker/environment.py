@@ -27,8 +27,8 @@ class WorldRefused(RuntimeError):
 
 class RemoteEnv(gymnasium.Env[Observation, Any]):
     def __init__(self, request: TrainAgent, call_judge: CallJudge) -> None:
-        self.observation_space = _space(request.observations, request.seed)
-        self.action_space = _space(request.actions, request.seed)
+        self.observation_space = space_of(request.observations, request.seed)
+        self.action_space = space_of(request.actions, request.seed)
         self._call_judge = call_judge
 
     def reset(
@@ -64,7 +64,7 @@ def _refuse_a_copy(call: EnvReset | EnvStep) -> Stepped | Refused:
     raise SecondEnvironment("this is a copy of `env`, and only `env` itself can be played")
 
 
-def _space(space: Box | Discrete, seed: int) -> gymnasium.Space[Any]:
+def space_of(space: Box | Discrete, seed: int) -> gymnasium.Space[Any]:
     if isinstance(space, Discrete):
         return gymnasium.spaces.Discrete(space.count, seed=seed)
     return gymnasium.spaces.Box(space.low.numpy(), space.high.numpy(), dtype=np.float32, seed=seed)

@@ -30,6 +30,7 @@ from grader.formats.protocol import (
     Use,
 )
 from grader.formats.runtime import Runtime
+from grader.formats.tape import TapeAgent, TapeScript
 from grader.values import Observation
 from grader.worker import digests, earlier_tasks, own_files, probing, tracebacks
 from grader.worker.course_modules import CourseModules
@@ -73,6 +74,8 @@ class Handler:
             RunExperiment: run_experiment,
             TrainAgent: self._train_agent,
             Ask: lambda request: self._ask_agent(request),
+            TapeScript: lambda request: _taping().script(request, send),
+            TapeAgent: lambda request: _taping().agent(request, self.answer_to(request.task), self._student_files, send),
             DigestAnswer: lambda request: digests.of_answer(request.task, self.answer_to(request.task)),
         }
 
@@ -141,6 +144,10 @@ class Handler:
 
     def describe(self, error: BaseException) -> Raised:
         return tracebacks.describe(error, self._student_files)
+
+
+def _taping() -> Any:
+    return importlib.import_module("grader.worker.recorder.taping")  # only now, since it needs torch and Gymnasium
 
 
 class Channel(io.RawIOBase):

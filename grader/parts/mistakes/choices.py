@@ -36,6 +36,10 @@ class Exploration(Mistake):
     ACTION_OUT_OF_RANGE = "You sometimes choose action A, which does not exist. Does your draw include its upper bound?"
     ROWS_FOR_ACTIONS = "You explore among as many actions as there are rows. `q_values` is [B, A]."
     EXPLORES_BY_VALUE = "When you explore you favour the actions with high values. This task draws uniformly."
+    NO_NOISE = (
+        "You act just as your actor says, so the critic never sees what another action would earn. Where is noise "
+        "added?"
+    )
 
 
 class Schedule(Mistake):

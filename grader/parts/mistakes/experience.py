@@ -51,6 +51,17 @@ class Storage(Mistake):
         "too."
     )
     KEEPS_A_REFERENCE = "You keep the caller's own tensors, which it then overwrites. Store a copy."
+    LEARNS_FROM_THE_RESET_STEP = (
+        "You learn from a step that never happened. After an episode ends, a vector environment's next `step` only "
+        "resets it, and ignores the action. Leave that row out."
+    )
+    ANOTHER_ACTION_STORED = (
+        "The action that your critic learns from is not the one that the environment was given. Do you store it before "
+        "the noise is added?"
+    )
+    TERMINATED_STEPS_LEFT_OUT = (
+        "You never learn from a step that terminates its episode. Is it stored before you leave the loop or reset?"
+    )
 
 
 class Replay(Mistake):

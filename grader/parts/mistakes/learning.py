@@ -87,6 +87,10 @@ class Gradient(Mistake):
         "You leave a network in eval mode, which would switch off its dropout for the rest of the training. To stop "
         "gradients, use `torch.no_grad()`."
     )
+    ACTION_NOT_DETACHED = (
+        "The action that you score carries a gradient, which cancels that of its log-probability. Here it is a "
+        "constant: use `sample`, not `rsample`."
+    )
 
 
 class Optimiser(Mistake):
@@ -121,6 +125,11 @@ class Optimiser(Mistake):
     CRITIC_NOT_TRAINED = (
         "Your critic never changes. Does an optimiser hold its parameters, and does its loss carry their gradient?"
     )
+    WEIGHTS_LEFT_OUT = (
+        "Some weights that your loss trains are never stepped. Does an optimiser hold all of them, and is its `step` "
+        "called?"
+    )
+    CLIPS_NO_GRADIENT = "You clip when there is no new gradient to clip. It belongs between `backward` and `step`."
 
 
 class TargetNetwork(Mistake):
@@ -170,4 +179,30 @@ class TargetNetwork(Mistake):
     )
     RETURNS_ANOTHER_NETWORK = (
         "Your agent acts on what it has learned, but what you return has not learned it. Is it the online network?"
+    )
+    NEVER_UPDATED = (
+        "Your target network never changes, so what is learned about a state never reaches the steps that lead to it. "
+        "Where is it updated, and does that write into its weights?"
+    )
+    COPIED_AFTER_EVERY_UPDATE = (
+        "You copy the online network into the target network after every update, so it does not lag at all. Copy it "
+        "now and then, or blend in a small share."
+    )
+    SHARES_DO_NOT_ADD_UP = (
+        "The shares of the old target network and of the online one do not add up to 1. They are 1 - tau and tau."
+    )
+    STARTS_APART = (
+        "Your target network does not start as a copy of the online one, and a soft update takes long to close the "
+        "gap. Copy the weights once, at the start."
+    )
+    FOLLOWS_ANOTHER_NETWORK = (
+        "A target network is pulled towards an online network that is not its own. Is each paired with the one that it "
+        "copied?"
+    )
+    TARGET_IN_THE_OPTIMISER = (
+        "An optimiser moves your target network. Only its own update should: which parameters does the optimiser hold?"
+    )
+    ONLINE_CRITIC_IN_THE_TARGET = (
+        "Your target's value comes from an online critic, though you keep a target critic. Which is there to hold the "
+        "target still?"
     )

@@ -103,6 +103,18 @@ class Ratio(Mistake):
         "Your update goes wrong when actions fall outside the Box. Do you store each action as it was drawn, or "
         "clipped?"
     )
+    RATIO_MISSING = (
+        "You take several steps on the same rows with no ratio of new probability to old. After the first, they come "
+        "from a policy that you no longer have."
+    )
+    OLD_PROBABILITY_WRONG = (
+        "Your ratio is not 1 while the policy is still the one that acted. Is the old log-probability that of the same "
+        "action, in the same state?"
+    )
+    OLD_POLICY_RECOMPUTED = (
+        "Your old log-probabilities change as the policy does, so the clip holds nothing. They should stay as they "
+        "were when the actions were taken."
+    )
 
 
 class Entropy(Mistake):
@@ -146,4 +158,8 @@ class Actor(Mistake):
     ACTS_WITH_THE_FIRST_POLICY = (
         "Your actor learns, but your actions still come from the policy that you began with. Is there a copy of it "
         "that is never brought up to date?"
+    )
+    SCORES_ANOTHER_ACTION = (
+        "You take the log-probability of an action that was not the one taken. The advantage belongs to the action "
+        "that earned it."
     )

@@ -18,6 +18,9 @@ class Rewards(Mistake):
     )
     RETURN_FOR_REWARD = "You store the episode's total so far as the reward. What did this one step pay?"
     REWARDS_OVERWRITTEN = "You change the rewards in place, and the caller still needs them. Build a new tensor."
+    REWARD_OF_ANOTHER_STEP = (
+        "Each step is learned with the reward of its neighbour. Which reward did the step itself return?"
+    )
 
 
 class Discount(Mistake):
@@ -35,6 +38,16 @@ class Discount(Mistake):
     LAM_AS_THE_DISCOUNT = (
         "`lam` discounts the next state's value, which only `gamma` should. Are the two swapped, or is `lam` in the TD "
         "error?"
+    )
+    FUTURE_INFLATED = (
+        "The next state's value counts for more than it is worth, so values grow without bound. It should be "
+        "multiplied by gamma, once."
+    )
+    WINDOW_NOT_DISCOUNTED_IN_FULL = (
+        "The value that follows n rewards is not discounted by gamma to the power n. How many steps away is it?"
+    )
+    WINDOW_REWARDS_MISWEIGHTED = (
+        "The rewards of your n steps are not discounted. The one that comes k steps later counts gamma to the power k."
     )
 
 
@@ -237,6 +250,18 @@ class Credit(Mistake):
     )
     RETURNS_ROUNDED = "Your returns are cut down to whole numbers. Are they kept in a tensor of integers?"
     RETURNS_NORMALISED = "You normalise the returns. That is for a training loop to decide: leave them as they are."
+    SHORT_WINDOW_DISCOUNTED_IN_FULL = (
+        "Where a truncation cuts your n steps short, you still discount the value by gamma to the power n. How many "
+        "steps away is it there?"
+    )
+    WINDOW_VALUES_THE_FIRST_STEP = (
+        "You add up n rewards, and then the value of the state after the first of them. It should be the state after "
+        "the last."
+    )
+    WORLDS_MIXED = (
+        "Your sum runs from one environment's step into another's. Does it go along the axis of time, for each "
+        "environment apart?"
+    )
 
 
 class Advantage(Mistake):
@@ -275,4 +300,8 @@ class Advantage(Mistake):
     CRITIC_TARGET_NORMALISED = (
         "Your critic learns which states are better than others, but not what they are worth. Is its target made from "
         "normalised numbers?"
+    )
+    VALUE_AS_WEIGHT = (
+        "You weight each action by V(s), which no action changes. It should be by how much better than V(s) things "
+        "went."
     )

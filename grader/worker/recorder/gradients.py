@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.autograd.graph import GradientEdge
 
 from grader.formats.tape import NOWHERE, Backward, Bend, Node
-from grader.worker.recorder.tensors import NODE, bytes_of
+from grader.worker.recorder.tensors import NODE, bytes_of, nodes_of
 
 _MOST_CALLS_APART = 4  # a network that was called more often, such as once for each step, has its calls taken as one
 
@@ -28,6 +28,7 @@ def walk(losses: list[Tensor]) -> tuple[dict[int, GradientEdge], list[Tensor]]:
         function = waiting.pop()
         if hasattr(function, "variable"):
             weights.append(function.variable)
+            edges |= dict.fromkeys(nodes_of(function.variable), GradientEdge(function, 0))
         for output, node in function.metadata.get(NODE, ()):
             edges[node] = GradientEdge(function, output)
         for earlier, _ in function.next_functions:

@@ -17,11 +17,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from grader.formats.tape import Produced
+from grader.formats.tape import SETTING_NAMES, Produced
 from grader.worker.recorder.clock import Clock
 
 _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
-_SETTINGS = re.compile(r"(?i)gamma|discount")
 _LOOK_UP_EVERY = 5000  # lines
 
 
@@ -106,9 +105,10 @@ class Lines:
 
     def _note_settings(self, names: Any, depth: int = 2) -> None:
         for name, value in list(names.items())[:500]:
-            if isinstance(value, float) and isinstance(name, str) and _SETTINGS.search(name):
-                if value not in self._tape.named.setdefault("gamma", []):
-                    self._tape.named["gamma"].append(value)
+            if isinstance(value, float):
+                for setting, pattern in SETTING_NAMES.items():
+                    if re.search(pattern, str(name)) and value not in self._tape.named.setdefault(setting, []):
+                        self._tape.named[setting].append(float(value))
             elif depth and not str(name).startswith("__") and type(value) is not type(sys):
                 with contextlib.suppress(Exception):
                     self._note_settings(value if isinstance(value, dict) else vars(value), depth - 1)

@@ -99,7 +99,7 @@ class Networks:
     def _output_widths(self) -> tuple[int, ...]:
         world = self._tape.worlds[0]
         size = len(world.action_low)
-        return (1, world.action_count, world.action_count + 1) if world.action_count else (1, size, 2 * size)
+        return (1, world.action_count) if world.action_count else (1, size, 2 * size)
 
     def _ripple(self, module: nn.Module, given: Tensor, width: int) -> Tensor:
         with torch.no_grad():

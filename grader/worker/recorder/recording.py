@@ -104,6 +104,7 @@ class Recorder:
                 self._at_first_pass = len(self.tape.steps), self._worlds.episodes_ended
                 self._weights.begin()
                 self._lines.note_settings_in_reach()
+                self.tape.updates_are_own = _is_called_from(self._clock.own_files)
             if self._waiting_since is None:
                 self._look_into(backward, [losses] if isinstance(losses, torch.Tensor) else list(losses), seeds)
             self.tape.backwards.append(backward)
@@ -199,3 +200,10 @@ class Recorder:
 
 def _is_not_warnings(frame: Any) -> bool:
     return frame.f_globals.get("__name__") not in ("warnings", "_py_warnings")
+
+
+def _is_called_from(files: Container[str]) -> bool:
+    """Whether the caller of torch's `backward` is in one of these files."""
+    callers = (frame for frame, _ in traceback.walk_stack(sys._getframe(2)))
+    caller = next(frame for frame in callers if not frame.f_globals.get("__name__", "").startswith("torch"))
+    return caller.f_code.co_filename in files

@@ -36,6 +36,12 @@ def bytes_of(tensor: Tensor) -> bytes:
     return tensor.detach().to(torch.float32).numpy().tobytes()
 
 
+def nodes_of(weight: Tensor) -> tuple[int, ...]:
+    """The node that a parameter last was, if it has been used outside a layer."""
+    origin = Origin(*vars(weight).get(_ORIGIN, (0, ())))
+    return () if origin.is_inside else origin.nodes
+
+
 def _version(tensor: Tensor) -> int:
     return 0 if tensor.is_inference() else int(tensor._version)
 
@@ -155,7 +161,7 @@ class Tensors(TorchFunctionMode):
         if tensor.numel() > MOST_NUMBERS:
             return self.mark_inside(tensor, parents, layers)
         number, shape = len(self._nodes), tuple(tensor.shape)
-        time, place = self._clock.tick(), self._clock.place()
+        time, place = self._clock.tick(), self._clock.place() if head == NOWHERE else self._clock.place_of_caller()
         self._nodes.append(Node(time, place, op, parents, shape, bytes_of(tensor), head, layers, weight))
         self.numbers += tensor.numel() + 16
         if tensor.grad_fn:

@@ -1,0 +1,55 @@
+"""Has a worker tape a training program, and reads the tape. A program that one run cannot read may get another."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+
+from grader.diagnosis.reading import read
+from grader.formats.diagnosis import Diagnosis
+from grader.formats.programs import Cell
+from grader.formats.protocol import Reply
+from grader.formats.tape import MAX_TAPE, Conditions, Tape, TapeAgent, Taped, TapeScript
+from grader.judge.worker import Worker
+
+_GRACE = 5  # seconds beyond the worker's own limit, at which it says where the program was
+_FEW_PASSES = 12
+
+
+def diagnose(
+    new_worker: Callable[[], AbstractContextManager[Worker]],
+    request_for: Callable[[Conditions], TapeScript | TapeAgent],
+    cells: Mapping[str, Cell],
+) -> Diagnosis:
+    def run(conditions: Conditions) -> tuple[Tape | None, Diagnosis]:
+        with new_worker() as worker:
+            tape = _tape(worker, request_for(conditions))
+        return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, read(tape, cells))
+
+    tape, diagnosis = run(Conditions())
+    if tape and diagnosis.verdict != "faulty" and (conditions := _worth_trying(tape, diagnosis)):
+        second_tape, second = run(conditions)
+        if second_tape and (second.verdict != "unread" or len(second_tape.backwards) > len(tape.backwards)):
+            return second
+    return diagnosis
+
+
+def _worth_trying(tape: Tape, diagnosis: Diagnosis) -> Conditions | None:
+    if tape.ending == "finished" and tape.steps and (diagnosis.unread or len(tape.backwards) < _FEW_PASSES):
+        return Conditions(long_episodes=True)
+    if diagnosis.algorithm in ("ppo", "a2c") and len(tape.backwards) < len(tape.steps) / 200:
+        return Conditions(steady=True) if diagnosis.unread or "clip" not in diagnosis.settings else None
+    return None
+
+
+def _tape(worker: Worker, request: TapeScript | TapeAgent) -> Tape | str:
+    """The tape, or why there is none."""
+    tapes: list[Tape] = []
+
+    def hear(reply: Reply) -> None:
+        if isinstance(reply, Taped):
+            tapes.append(reply.tape)
+
+    worker.largest_reply = MAX_TAPE
+    outcome = worker.ask(request, request.seconds + _GRACE, hear)
+    if tapes:
+        return tapes[0]
+    return outcome.ended or f"It could not be started: {outcome.raised.traceback if outcome.raised else 'no tape came'}"
