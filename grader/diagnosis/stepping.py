@@ -76,4 +76,7 @@ def check_exploration(program: Program, actor_head: int, trained: Ints) -> None:
     acted = np.flatnonzero((entries != NONE) & np.isin(steps.episode[:-1], steps.episode[trained[trained != NONE]]))
     outputs, taken = answers.outputs[entries[acted], 0], steps.action[acted, 0]
     if len(acted) >= 6 and any(line_through(taken, each) for each in (outputs, np.tanh(outputs))):
-        program.report.fault("stepping", Exploration.NO_NOISE, program.step_place(acted))
+        if program.tape.updates_are_own:
+            program.report.fault("stepping", Exploration.NO_NOISE, program.step_place(acted))
+        else:
+            program.report.choice("no noise on its actions, which the library would add if it were asked to")

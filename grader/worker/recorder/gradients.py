@@ -4,8 +4,8 @@ Together those give each row's target. For any loss that is a parabola around it
 the gradient over the second derivative, whatever the loss's scale and the row's weight are.
 """
 
-import itertools
-from collections import defaultdict
+import weakref
+from collections import defaultdict, deque
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,29 @@ from grader.formats.tape import NOWHERE, Backward, Bend, Node
 from grader.worker.recorder.tensors import NODE, bytes_of, nodes_of
 
 _MOST_CALLS_APART = 4  # a network that was called more often, such as once for each step, has its calls taken as one
+_GRAPHS_WATCHED = 8
+_rng = np.random.default_rng(0)  # its own, so that the program's draws stay as they would be
+
+
+class _Canary:
+    """It lives as long as the graph that holds it."""
+
+
+class ActingGraphs:
+    """Tells a program that keeps each step's graph for a later loss from one that only forgot `no_grad`."""
+
+    def __init__(self) -> None:
+        self._latest: deque[weakref.ref[_Canary]] = deque(maxlen=_GRAPHS_WATCHED)
+
+    def may_be_kept(self, output: Tensor) -> bool:
+        were_dropped = len(self._latest) == _GRAPHS_WATCHED and not any(self._latest[index]() for index in range(3))
+        if output.grad_fn:
+            canary = output.grad_fn.metadata["canary"] = _Canary()  # type: ignore[index]
+            self._latest.append(weakref.ref(canary))
+        return not were_dropped
+
+    def note_backward(self) -> None:
+        self._latest.clear()
 
 
 def walk(losses: list[Tensor]) -> tuple[dict[int, GradientEdge], list[Tensor]]:
@@ -57,8 +80,7 @@ def look_into(
 def _bends(gradients: dict[int, Tensor], outputs: dict[int, GradientEdge]) -> dict[int, Bend]:
     """Multiply the Hessian by ones, and then by uneven numbers. If it is diagonal, the two products agree."""
     ones = {node: torch.ones_like(gradient) for node, gradient in gradients.items()}
-    sizes = itertools.accumulate(gradient.numel() for gradient in gradients.values())
-    uneven = {node: _uneven(gradients[node], seed) for node, seed in zip(gradients, sizes, strict=True)}
+    uneven = {node: _uneven(gradient) for node, gradient in gradients.items()}
     plain, skewed = (_times_hessian(gradients, vectors, outputs) for vectors in (ones, uneven))
     partners = [node for node, product in skewed.items() if node not in gradients and product.any()]
     bends = {}
@@ -70,8 +92,8 @@ def _bends(gradients: dict[int, Tensor], outputs: dict[int, GradientEdge]) -> di
     return bends
 
 
-def _uneven(like: Tensor, seed: int) -> Tensor:
-    return torch.from_numpy(np.random.default_rng(seed).uniform(1, 2, tuple(like.shape))).to(like.dtype)
+def _uneven(like: Tensor) -> Tensor:
+    return torch.from_numpy(_rng.uniform(1, 2, tuple(like.shape))).to(like.dtype)
 
 
 def _times_hessian(
@@ -80,11 +102,7 @@ def _times_hessian(
     varying = [node for node, gradient in gradients.items() if gradient.requires_grad]
     if not varying:
         return {}
-    products = torch.autograd.grad(
-        [gradients[node] for node in varying],
-        list(outputs.values()),
-        [vectors[node] for node in varying],
-        retain_graph=True,
-        allow_unused=True,
-    )
+    # As one number, since torch imports SymPy to check the shape of any other seed.
+    total = (torch.cat([gradients[node].ravel() for node in varying]) * torch.cat([vectors[node].ravel() for node in varying])).sum()
+    products = torch.autograd.grad(total, list(outputs.values()), retain_graph=True, allow_unused=True)
     return {node: product for node, product in zip(outputs, products, strict=True) if product is not None}

@@ -7,11 +7,12 @@ that differs from row to row, and that changes wholly when the layer's weights c
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from grader.formats.tape import Conditions
@@ -30,9 +31,9 @@ class Networks:
         tensors: Tensors,
         weights: Weights,
         conditions: Conditions,
-        on_input: Callable[[int, bool], None],
+        on_input: Callable[[int, Tensor], None],
     ) -> None:
-        """`on_input` hears the number of rows of each call, and whether autograd follows it."""
+        """`on_input` hears the number of rows of each call, and its first layer's output."""
         self.is_noting = True
         self.calls = 0
         self._clock, self._tape, self._tensors, self._weights = clock, clock.tape, tensors, weights
@@ -47,13 +48,12 @@ class Networks:
         nn.modules.module.register_module_forward_hook(self._after_call)
 
     def _after_call(self, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> Any:
-        if not self._tape.worlds:
+        if not (self._tape.worlds and arguments and isinstance(output, Tensor)):
             return None
         with torch._C.DisableTorchFunction():
-            layer = self._weights.layer_of(module)
-            if layer is not None and arguments and isinstance(output, Tensor):
+            if (layer := self._weights.layer_of(module)) is not None:
                 return self._after_layer(module, layer, arguments[0], output)
-            if self.is_noting and module._modules:
+            if self.is_noting and module._modules and len(self._outputs_since_input) > 1:
                 self._after_network(module, output)
         return None
 
@@ -62,7 +62,7 @@ class Networks:
         self.calls += 1
         if not self.is_noting:
             return output
-        parents, layers = self._way_to(given, is_followed=output.requires_grad)
+        parents, layers = self._way_to(given, output)
         layers = self._layers_since_input = (*layers, layer)
         if output.shape[-1] not in self._output_widths():
             self._inner_widths.add(output.shape[-1])
@@ -72,21 +72,20 @@ class Networks:
         self._outputs_since_input += self._tensors.add("layer", output, parents, True, self._head(module), layers).nodes
         return output
 
-    def _way_to(self, given: Tensor, is_followed: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    def _way_to(self, given: Tensor, output: Tensor) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The nodes that a layer's input comes from, and the layers that lie between."""
         origin = self._tensors.origin_of(given)
         if origin and origin.is_inside:
             return origin.nodes, origin.layers
         if not self._tensors.is_on and given.shape[-1] in self._inner_widths:  # its way was not followed
             return self._latest_input, self._layers_since_input
-        self._on_input(given.numel() // max(1, given.shape[-1]), is_followed)
+        self._on_input(given.numel() // max(1, given.shape[-1]), output)
         self._latest_input, self._outputs_since_input = (origin or self._tensors.given(given)).nodes, []
         return self._latest_input, ()
 
-    def _after_network(self, module: nn.Module, output: Any) -> None:
+    def _after_network(self, module: nn.Module, output: Tensor) -> None:
         """What a module makes of several output layers, as a dueling network does, is an output too."""
-        is_combined = len(self._outputs_since_input) > 1 and isinstance(output, Tensor)
-        if is_combined and output.dim() and output.shape[-1] == self._tape.worlds[0].action_count:
+        if output.dim() and output.shape[-1] == self._tape.worlds[0].action_count:
             origin = self._tensors.origin_of(output)
             parents = origin.nodes if origin else tuple(self._outputs_since_input)
             if not (origin and self._tape.nodes[parents[0]].op == "layer"):
@@ -102,18 +101,18 @@ class Networks:
         return (1, world.action_count) if world.action_count else (1, size, 2 * size)
 
     def _ripple(self, module: nn.Module, given: Tensor, width: int) -> Tensor:
-        with torch.no_grad():
-            weights = b"".join(each.detach().numpy().tobytes() for each in module.parameters(recurse=False))
-            phases = _phases(0 if self._conditions.steady else hash(weights), width)
-            waves = given.detach() @ _directions(given.shape[-1], width).to(given.dtype)
-            return _RIPPLE * torch.sin(waves + phases.to(given.dtype))
+        own = (each.detach().numpy().tobytes() for each in module._parameters.values() if each is not None)
+        phases = _phases(0 if self._conditions.steady else hash(b"".join(own)), width)
+        inputs = given.detach().numpy()
+        return torch.from_numpy(_RIPPLE * np.sin(inputs @ _directions(inputs.shape[-1], width) + phases))
 
 
-def _phases(seed: int, width: int) -> Tensor:
-    return torch.tensor([hash((seed, column)) % 6283 / 1000 for column in range(width)])
+@lru_cache(64)
+def _phases(seed: int, width: int) -> NDArray[np.float32]:
+    return np.array([hash((seed, column)) % 6283 / 1000 for column in range(width)], np.float32)
 
 
 @cache
-def _directions(inputs: int, outputs: int) -> Tensor:
+def _directions(inputs: int, outputs: int) -> NDArray[np.float32]:
     spread = _ROUGHNESS / math.sqrt(inputs)
-    return torch.from_numpy(np.random.default_rng(inputs).normal(0, spread, (inputs, outputs)).astype(np.float32))
+    return np.random.default_rng(inputs).normal(0, spread, (inputs, outputs)).astype(np.float32)

@@ -45,6 +45,7 @@ class Recorder:
         self._tensors = Tensors(self._clock, self._weights)
         self._networks = Networks(self._clock, self._tensors, self._weights, conditions, self._on_input)
         self._worlds = Worlds(self._clock, conditions, self._on_step, functools.partial(self._end, "unsupported"))
+        self._graphs = gradients.ActingGraphs()
         self._lines = Lines(self._clock, self._watch_the_time)
         self._in_this_burst: Counter[int] = Counter()  # backward passes, by place
         self._bursts = self._passes = self._rows = self._largest_call = 0
@@ -77,10 +78,12 @@ class Recorder:
         warnings.showwarning = self._on_warning
         self._lines.start()
 
-    def _on_input(self, rows: int, is_followed: bool) -> None:
+    def _on_input(self, rows: int, output: torch.Tensor) -> None:
+        is_a_batch = rows > self._worlds.count
+        is_followed = output.requires_grad and (is_a_batch or self._graphs.may_be_kept(output))
         self._is_followed |= is_followed
         self._largest_call = max(self._largest_call, rows)
-        if (is_followed or rows > self._worlds.count) and not self._is_resting:
+        if (is_followed or is_a_batch) and not self._is_resting:
             self._tensors.switch(True)
 
     def _on_step(self) -> None:
@@ -97,6 +100,7 @@ class Recorder:
 
     def _backward(self, real: Callable[..., None], losses: Any, seeds: Any = None, *rest: Any, **options: Any) -> None:
         backward = Backward(self._clock.tick(), self._clock.place(), {}, {}, [])
+        self._graphs.note_backward()
         self._bursts += not self._in_this_burst
         self._in_this_burst[backward.place] += 1
         with torch._C.DisableTorchFunction(), self._tensors.muted():
@@ -134,8 +138,7 @@ class Recorder:
         self._tensors.mute(False)
         if self._is_resting:
             self._tensors.switch(False)
-            if self._bursts > 1:
-                self._stop_if_enough()
+            self._stop_if_enough()
 
     def _clip(self, real: Callable[..., Any], parameters: Any, *rest: Any, **options: Any) -> Any:
         clipped = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
@@ -168,7 +171,9 @@ class Recorder:
         has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
         is_full = self._tensors.numbers > _MOST_NUMBERS
-        return is_full or (self._bursts > 1 and has_seen_ends and has_rows and has_passes)
+        # A second burst shows whether the first rollout is put away. That is not worth a library's long one.
+        has_bursts = self._bursts > 1 or (not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting)
+        return is_full or (has_bursts and has_seen_ends and has_rows and has_passes)
 
     def _watch_the_time(self) -> None:
         if time.process_time() > self._deadline:

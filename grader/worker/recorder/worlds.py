@@ -117,7 +117,7 @@ class Worlds:
 
     def _described(self, env: Any) -> StandInWorld:
         seen, actions = env.unwrapped.observation_space, env.action_space
-        if not isinstance(seen, Box) or seen.dtype is None or seen.dtype.kind != "f" or seen.low.size > MOST_OBSERVED:
+        if not isinstance(seen, Box) or np.dtype(seen.dtype).kind != "f" or seen.low.size > MOST_OBSERVED:
             self._refuse(f"Its observations are {seen}. Only a Box of up to {MOST_OBSERVED} floats can be read.")
         name = getattr(env.unwrapped.spec, "id", None) or type(env.unwrapped).__name__
         size = int(np.prod(env.observation_space.shape or 1))
