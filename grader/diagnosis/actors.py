@@ -14,7 +14,7 @@ from grader.diagnosis.steps import NONE, Ints
 from grader.diagnosis.windows import Window
 from grader.formats.diagnosis import Algorithm
 from grader.formats.tape import NOWHERE, Backward
-from grader.parts.mistakes import Actor, Climbing, Entropy, NextAction, Squashing, Temperature, TwoCritics
+from grader.parts.mistakes import Actor, Climbing, Entropy, NextAction, Optimiser, Squashing, Temperature, TwoCritics
 
 
 @dataclass
@@ -46,7 +46,36 @@ def read(program: Program, critics: list[Critic], windows: list[Window], trained
         _check_next_action(program, window, actor, is_stochastic)
     if actor and not is_stochastic:
         stepping.check_exploration(program, actor.head, trained)
-    return "sac" if is_stochastic else "td3" if len(critics) > 1 else "ddpg"
+    has_twins = any(window.valuation and len(window.valuation.estimates) > 1 for window in windows)
+    if has_twins and len(critics) == 1:
+        loss = program.graph.descendants(critics[0].call.node)
+        program.report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.graph[loss[-1]].place)
+    for call in [*(climb.calls[0] for climb in climbs[:1]), *(each for window in windows for each in window.calls()[:1])]:
+        _check_scale(program, critics, call)
+    return "sac" if is_stochastic else "td3" if has_twins or len(critics) > 1 else "ddpg"
+
+
+def _check_scale(program: Program, critics: list[Critic], call: Call) -> None:
+    """Where tanh bounds the actor's actions, they must span the environment's, on the scale of the stored ones."""
+    graph, steps = program.graph, program.steps
+    learned = next((critic.call for critic in critics if critic.call.actions is not None), None)
+    squashed = [node for node in graph.ancestors(call.node, past_networks=False) if graph[node].op == "tanh"]
+    if not (learned and squashed) or learned.actions is None or call.actions is None:
+        return
+    bounds = np.array([program.world.action_low[0], program.world.action_high[0]])
+    taken = steps.action[steps.leaving[learned.states], 0]
+    is_within = (bounds[0] < taken) & (taken < bounds[1]) & (learned.states >= 0)
+    stored = line_through(learned.actions[is_within, 0], taken[is_within])
+    given = line_through(call.actions[:, 0], graph.values(squashed[-1]).reshape(call.rows, -1)[:, 0])
+    if stored and given and np.isfinite(bounds).all() and not 0.75 < 2 * given[0] / (stored[0] * np.ptp(bounds)) < 1.33:
+        low, high = stored[0] * bounds + stored[1]
+        detail = (
+            f"The actor's run from {given[1] - given[0]:.3g} to {given[1] + given[0]:.3g}. "
+            f"Stored, the environment's run from {low:.3g} to {high:.3g}."
+        )
+        is_rescaled = abs(stored[0] - 1) > 0.01
+        place = program.storing_place(steps.leaving[learned.states]) if is_rescaled else graph[squashed[-1]].place
+        program.report.fault("objective", Climbing.ACTION_SCALES_DIFFER, place, detail)
 
 
 def _climbs(program: Program, predicting: set[Call]) -> list[Climb]:
@@ -93,7 +122,7 @@ def _check_objective(program: Program, climbs: list[Climb], critics: list[Critic
     if any(each.head not in {critic.call.head for critic in critics} and each.weights.isdisjoint(program.optimised) for each in climb.calls):
         report.fault("objective", Climbing.TARGET_CRITIC_CLIMBED, call.place)
     if any(not each.own_weights.isdisjoint(program.applied_to[one.number]) and _is_applied_at_once(program, one, each) for one in climbs for each in one.calls):
-        report.fault("gradients", Climbing.ACTOR_LOSS_TRAINS_CRITIC, backward.place)
+        report.fault("gradients", Climbing.ACTOR_LOSS_TRAINS_CRITIC, program.building_place(climb.backward.time))
 
     gradients = np.array([floats(backward.gradients[each.node]) for each in climb.calls])
     if gradients.sum() > 0:
@@ -207,7 +236,8 @@ def _check_next_action(program: Program, window: Window, actor: Call | None, is_
     if not calls or window.mistake:
         return
     call = calls[-1]
-    assert call.actions is not None
+    if call.actions is None:
+        return
     sources = program.calls.behind(call.node)
     if not sources:
         before = program.steps.arriving[call.states]

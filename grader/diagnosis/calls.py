@@ -3,6 +3,7 @@
 A *head* is one output of one network. A critic with two outputs has two, and so has an actor with a mean and a spread.
 """
 
+import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Call:
     actions: Floats | None  # for a critic that is given them
     weights: frozenset[int]  # of the layers on its way
     own_weights: frozenset[int]  # of its last layer
+    is_as_observed: bool  # its inputs are the observations themselves, and not scaled
     is_part: bool = False  # of a dueling network's output
 
     @property
@@ -55,7 +57,7 @@ class Calls:
         self.by_node: dict[int, Call] = {}
         for number, node in enumerate(tape.nodes):
             if found := inputs.get(number):
-                self._add(number, identified[found[0]], found[2])
+                self._add(number, identified[found[0]], found[2], self.states.is_as_observed(found[1]))
             elif node.op == "network":
                 self._add_combined(number)
         self.by_head: dict[int, list[Call]] = defaultdict(list)
@@ -85,12 +87,12 @@ class Calls:
                 rows, actions = rows[:, : self._size], rows[:, self._size :]
         return source, Input(self._graph[source].time, rows), None if actions is None else actions.astype(np.float64)
 
-    def _add(self, number: int, states: Ints, actions: Floats | None) -> None:
+    def _add(self, number: int, states: Ints, actions: Floats | None, is_as_observed: bool) -> None:
         node = self._graph[number]
         weights = frozenset(weight for layer in node.layers for weight in self._tape.layers[layer].weights)
         own = frozenset(self._tape.layers[node.layers[-1]].weights)
         outputs = self._graph.values(number).reshape(len(states), -1)
-        self.by_node[number] = Call(number, node.head, node.time, node.place, states, outputs, actions, weights, own)
+        self.by_node[number] = Call(number, node.head, node.time, node.place, states, outputs, actions, weights, own, is_as_observed)
 
     def _add_combined(self, number: int) -> None:
         node, parts = self._graph[number], self.behind(number)
@@ -100,13 +102,19 @@ class Calls:
             weights = frozenset().union(*(part.weights for part in parts))
             own = frozenset().union(*(part.own_weights for part in parts))
             outputs = self._graph.values(number).reshape(parts[0].rows, -1)
-            call = Call(number, node.head, node.time, node.place, parts[0].states, outputs, None, weights, own)
+            call = Call(number, node.head, node.time, node.place, parts[0].states, outputs, None, weights, own, parts[0].is_as_observed)
             self.by_node[number] = call
 
     def behind(self, node: int) -> list[Call]:
         """The calls whose outputs this node was made from, with no other network between."""
         earlier = self._graph.ancestors(node, past_networks=False)
         return [self.by_node[each] for each in earlier if self._graph[each].head != NOWHERE and each in self.by_node]
+
+    def just_before(self, call: Call) -> list[Call]:
+        """Of each head that takes no actions, the last earlier call, if that was on the same states."""
+        heads = (calls for calls in self.by_head.values() if calls[0].actions is None)
+        latest = (calls[bisect.bisect(calls, call.time, key=lambda each: each.time) - 1] for calls in heads)
+        return [each for each in latest if each.time < call.time and np.array_equal(each.states, call.states)]
 
 
 class Answers:

@@ -11,7 +11,7 @@ from grader.diagnosis.graph import floats
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import NONE, Flags, Floats, Ints
 from grader.formats.tape import NOWHERE, Backward
-from grader.parts.mistakes import Gradient, LastLayer, Loss, Optimiser
+from grader.parts.mistakes import Gradient, LastLayer, Loss
 
 _ACTIVATIONS = {"relu", "tanh", "sigmoid", "leaky_relu", "softplus"}
 
@@ -25,7 +25,8 @@ class Prediction:
     is_trained: Flags  # for each row
     actions: Floats | None  # whose values they are
     targets: Floats  # NaN where the loss is straight, as Huber's is far from the target
-    has_one_action: bool = True
+    has_one_action: bool
+    is_maximised: bool  # the loss is largest at the target
 
 
 @dataclass
@@ -141,8 +142,6 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
     bends = floats(backward.bends[call.node].data).reshape(call.outputs.shape)
     rows, columns = np.arange(call.rows), np.abs(gradients).argmax(axis=1)
     gradient, bend = gradients[rows, columns], bends[rows, columns]
-    if (bend < 0).any() and not (bend > 0).any():
-        program.report.fault("objective", Optimiser.GRADIENT_ASCENT, backward.place)
     if (np.abs(gradient)[bend == 0] > 0).any():
         program.report.choice("Huber's loss")
     is_curved = bend != 0
@@ -154,7 +153,7 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
         squashed = next(each for each in program.graph.children[call.node] if program.graph[each].op in _ACTIVATIONS)
         if squashed in backward.gradients and (call.actions is not None or program.world.action_count):
             program.report.fault("targets", LastLayer.OUTPUT_SQUASHED, program.graph[squashed].place)
-    return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action))
+    return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=bool(bend.max() <= 0))
 
 
 def explain_having_none(program: Program) -> None:

@@ -10,6 +10,7 @@ from grader.diagnosis.program import Program
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Credit, EpisodeEnd, Mistake, Squashing
+from grader.taped_source import OBSERVATION, TERMINATED, TRUNCATED
 
 Way = Literal[
     "stops",
@@ -26,7 +27,6 @@ Way = Literal[
 ]
 _BOOTSTRAPS: set[Way] = {"bootstraps", "bootstraps from the reset", "bootstraps from its own state"}
 _RUNS_ON: set[Way] = {"runs on", "runs on unvalued", "runs on from the reset"}
-_TERMINATED, _TRUNCATED = 2, 3  # their positions in what `env.step` returns
 
 
 @dataclass
@@ -78,8 +78,8 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
         report.fault("targets", mistake, place, rows=ending.table(chosen, right))
 
     def where_flags_are_mixed() -> int:
-        is_kept_apart = program.source.stores_alone(step_place, _TERMINATED, without=_TRUNCATED)
-        stored = NOWHERE if is_kept_apart else program.source.storing(step_place, _TRUNCATED)
+        is_kept_apart = program.source.stores_alone(step_place, TERMINATED, without=TRUNCATED)
+        stored = NOWHERE if is_kept_apart else program.source.storing(step_place, TRUNCATED)
         return places.value() if stored == NOWHERE else stored
 
     if at_termination in _BOOTSTRAPS and at_truncation == "stops" and not may_stop_at_truncation:
@@ -105,7 +105,7 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
     if at_truncation in ("stops", "keeps the entropy", "pays a fixed reward") and not may_stop_at_truncation:
         fault(EpisodeEnd.TRUNCATION_AS_TERMINATION, truncated, where_flags_are_mixed())
     elif at_truncation == "bootstraps from the reset":
-        stored = program.source.storing(step_place, 0)
+        stored = program.source.storing(step_place, OBSERVATION)
         fault(EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE, truncated, places.value() if stored == NOWHERE else stored)
     elif at_truncation in _RUNS_ON:
         fault(Credit.RUNS_PAST_TRUNCATION, truncated, places.trace())

@@ -51,6 +51,7 @@ class Valuation:
     mistake: Mistake | None = None
     is_sarsa: bool = False
     right: "Valuation | None" = None  # of which it is a mistake
+    entropy: Callable[[Asked], Floats] | None = None  # of a discrete policy, which its target adds too
 
     def calls(self, asked: Asked) -> list[Call]:
         return [call for each in self.estimates for call in each.answers.calls_of(each.entries(asked))]

@@ -5,7 +5,7 @@ The gradient at a log-probability is minus the weight that the program gives tha
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from grader.diagnosis.graph import DRAWS, floats
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import Floats
 from grader.formats.tape import Backward
-from grader.parts.mistakes import Mistake, Softmax
+from grader.parts.mistakes import Gaussian, Mistake, Softmax
 
 _SAME = 2e-5
 _NORMALISING = {"softmax", "log_softmax", "logsumexp", "exp", "cross_entropy", "sigmoid"}
@@ -47,7 +47,7 @@ def scored_in(program: Program, backward: Backward) -> list[Scored]:
     calls = [call for call in program.calls_in(backward) if call.actions is None]
     if program.world.action_count:
         return _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
-    found = [_gaussian(program, backward, call) for call in calls]
+    found = [_by_torch(program, backward, call) or _gaussian(program, backward, call) for call in calls]
     return list({scored.node: scored for scored in reversed(found) if scored}.values())[::-1]
 
 
@@ -111,11 +111,30 @@ def _gaussian(program: Program, backward: Backward, call: Call) -> Scored | None
         if mean not in (call.node, *later) or not _is_an_action(program, backward, action):
             continue
         gaps = graph.values(gap).reshape(call.rows, size)
-        for node, gradient in graph.with_gradient(backward, graph.descendants(gap)):
-            if len(gradient) == call.rows and (found := _deviation_in(program, node, gaps)):
-                spread, squares, sign = found
-                log_probs, actions = sign * graph.values(node), graph.values(action).reshape(call.rows, -1)
-                return Scored(call, node, actions, log_probs, -sign * gradient, None, False, mean, spread, action, squares)
+        taken = program.steps.action[program.steps.leaving[call.states]]
+        if np.abs(gaps).max() < 1e-5 and not np.allclose(graph.values(action), taken.ravel(), atol=1e-4):
+            continue  # such as a first ratio's logarithm
+        densities = [each for each in graph.with_gradient(backward, graph.descendants(gap)) if len(each[1]) == call.rows]
+        for mistake in (None, Gaussian.LOG_STD_TERM_MISSING):
+            for node, gradient in densities:
+                if found := _deviation_in(program, node, gaps, has_its_term=mistake is None):
+                    spread, squares, sign = found
+                    actions = graph.values(action).reshape(call.rows, -1)
+                    scored = Scored(call, node, actions, sign * graph.values(node), -sign * gradient, mistake)
+                    return replace(scored, mean=mean, spread=spread, action_node=action, squares=squares)
+    return None
+
+
+def _by_torch(program: Program, backward: Backward, call: Call) -> Scored | None:
+    """Another of torch's own distributions, whose formula is taken on trust."""
+    graph = program.graph
+    for marked in reversed(graph.descendants(call.node)):
+        if graph[marked].op == "log_prob" and marked in backward.gradients:
+            action = graph[marked].parents[-1]
+            for node, gradient in graph.with_gradient(backward, [marked, *graph.descendants(marked)]):
+                if len(gradient) == call.rows and graph.size(action) % call.rows == 0:
+                    actions = graph.values(action).reshape(call.rows, -1)
+                    return Scored(call, node, actions, graph.values(node), -gradient, action_node=action)
     return None
 
 
@@ -125,7 +144,7 @@ def _is_an_action(program: Program, backward: Backward, node: int) -> bool:
     return any(program.graph[each].op in DRAWS for each in program.graph.ancestors(node, past_networks=False))
 
 
-def _deviation_in(program: Program, node: int, gaps: Floats) -> tuple[int, Floats, int] | None:
+def _deviation_in(program: Program, node: int, gaps: Floats, has_its_term: bool) -> tuple[int, Floats, int] | None:
     """The node by which this one is a Gaussian's log-density of these gaps, the squared gaps, and the sign it has."""
     graph, (rows, size) = program.graph, gaps.shape
     values = graph.values(node)
@@ -136,7 +155,9 @@ def _deviation_in(program: Program, node: int, gaps: Floats) -> tuple[int, Float
         for deviation in (numbers, np.exp(np.minimum(numbers, 50))):
             if (deviation > 0).all():
                 squares = ((gaps / deviation) ** 2).sum(axis=1)
-                density = -squares / 2 - np.log(np.broadcast_to(deviation, gaps.shape)).sum(axis=1)
+                if rows > 3 and squares.max() < 0.05 and np.abs(gaps).max() > 1e-5:
+                    continue  # so wide a bell would fit whatever the gaps were
+                density = -squares / 2 - has_its_term * np.log(np.broadcast_to(deviation, gaps.shape)).sum(axis=1)
                 for sign in (1, -1):
                     constant = sign * values[0] - density[0] if rows > 3 else -size * math.log(2 * math.pi) / 2
                     if agree(sign * values, density + constant, _SAME).all():

@@ -4,7 +4,6 @@ from collections import Counter
 
 from grader.diagnosis.calls import Call
 from grader.diagnosis.program import Program
-from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Actor, Optimiser
 
 
@@ -31,10 +30,7 @@ def check(program: Program, trained: list[Call], loose: set[int]) -> None:
             report.fault("optimisers", Optimiser.STEP_WITHOUT_GRADIENT, place)
     if len(stale) > 1:
         report.fault("optimisers", Optimiser.GRADIENTS_NOT_CLEARED, tape.backwards[min(stale)].place)
-    afresh = Counter(step.place for step in tape.optimiser_steps if step.is_afresh and step.moved)
-    for place, count in afresh.most_common(1):
-        if count >= 2 and _share_weights(program, place):
-            report.fault("optimisers", Optimiser.OPTIMISER_REBUILT, program.source.building_an_optimiser(place))
+    _check_rebuilding(program)
     if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
         _check_coverage(program, trained, loose)
     for place in {each.place for each in tape.clippings} - {each.place for each in tape.clippings if each.had_fresh_gradient}:
@@ -51,10 +47,16 @@ def _is_anothers(program: Program, weight: int, passes: list[int]) -> bool:
     return is_on_the_way and any(backward.time < step.time < program.tape.backwards[passes[-1]].time for step in program.tape.optimiser_steps)
 
 
-def _share_weights(program: Program, place: int) -> bool:
-    """Two optimisers of two networks may each take their first step on one line."""
-    firsts = Counter(min(step.moved) for step in program.tape.optimiser_steps if step.is_afresh and step.moved and step.place == place)
-    return max(firsts.values()) > 1
+def _check_rebuilding(program: Program) -> None:
+    """An optimiser is replaced if a new one takes over just its weights, and it never steps again."""
+    steps = program.tape.optimiser_steps
+    last_step = {step.optimiser: step for step in steps}
+    for step in steps:
+        earlier = (each for each in last_step.values() if each.time < step.time)
+        if step.is_afresh and any(each.applied.keys() == step.applied.keys() for each in earlier):
+            place = program.building_place(step.time - 1)
+            program.report.fault("optimisers", Optimiser.OPTIMISER_REBUILT, place)
+            return
 
 
 def _check_having_none(program: Program) -> None:
@@ -71,10 +73,9 @@ def _check_coverage(program: Program, trained: list[Call], loose: set[int]) -> N
     reached = {weight for backward in tape.backwards for weight in backward.weights}
     by_hand = {weight for change in tape.changes for weight in change.after}
     left_out = reached - program.optimised - by_hand
-    place = program.source.building_an_optimiser(tape.optimiser_steps[0].place)
     for call in {call.head: call for call in trained}.values():
         if not call.weights.isdisjoint(left_out):
             detail = f"The network that is called{program.report.in_words(call.place)} has weights that no optimiser steps."
-            program.report.fault("optimisers", Optimiser.WEIGHTS_LEFT_OUT, call.place if place == NOWHERE else place, detail)
+            program.report.fault("optimisers", Optimiser.WEIGHTS_LEFT_OUT, program.building_place(call.time), detail)
     if loose & left_out:
-        program.report.fault("optimisers", Actor.STD_NOT_LEARNED, place)
+        program.report.fault("optimisers", Actor.STD_NOT_LEARNED, program.building_place(trained[-1].time))

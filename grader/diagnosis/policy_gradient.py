@@ -6,9 +6,10 @@ import numpy as np
 
 from grader.diagnosis import bonus, discounts, ratio, storage, traces
 from grader.diagnosis.calls import Answers
-from grader.diagnosis.fitting import NEGLIGIBLE, Rows, fit, line_through
+from grader.diagnosis.fitting import NEGLIGIBLE, Rows, agree, fit, line_through
 from grader.diagnosis.futures import Asked, Estimate
-from grader.diagnosis.log_probs import Scored
+from grader.diagnosis.graph import floats
+from grader.diagnosis.log_probs import Scored, log_softmax
 from grader.diagnosis.program import Program
 from grader.diagnosis.ratio import Weighted
 from grader.diagnosis.steps import NONE, Floats, Ints
@@ -16,6 +17,7 @@ from grader.diagnosis.values import Targets, blame_a_broadcast
 from grader.formats.diagnosis import Algorithm
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Actor, Advantage, Gradient, Ratio, Softmax, Storage
+from grader.taped_source import OBSERVATION
 
 
 @dataclass
@@ -50,9 +52,7 @@ class PolicyGradient:
         actions = np.concatenate([batch.actions[batch.weights != 0] for batch in self.batches])
         learned = storage.Learned(states, actions, first.call.place)
         if storage.is_shifted(program, learned):
-            step_place = program.step_place(program.steps.arriving[states])
-            stored = program.source.storing(step_place, 0)
-            report.fault("storage", Storage.STATE_OVERWRITTEN, step_place if stored == NOWHERE else stored)
+            report.fault("storage", Storage.STATE_OVERWRITTEN, program.storing_place(program.steps.arriving[states], OBSERVATION))
             return False
         if not storage.check_states(program, learned):
             return False
@@ -61,11 +61,9 @@ class PolicyGradient:
         if not storage.are_the_actions_taken(program, steps, actions):
             rows = {"taken": program.steps.action[steps, 0], "scored": actions[:, 0]}
             shown = {name: column[rows["taken"] != rows["scored"]] for name, column in rows.items()}
-            report.fault("objective", Actor.SCORES_ANOTHER_ACTION, program.graph[first.node].place, rows=shown)
+            report.fault("objective", Actor.SCORES_ANOTHER_ACTION, _place_of_scoring(program, first), rows=shown)
         elif program.world.action_low and np.isin(actions, [*program.world.action_low, *program.world.action_high]).sum() > 3:
-            step_place = program.step_place(steps)
-            stored = program.source.storing(step_place, 1)
-            report.fault("storage", Ratio.LEARNS_FROM_CLIPPED_ACTIONS, program.graph[first.node].place if stored == NOWHERE else stored)
+            report.fault("storage", Ratio.LEARNS_FROM_CLIPPED_ACTIONS, program.storing_place(steps))
         self._check_that_actions_are_drawn()
         return True
 
@@ -93,6 +91,7 @@ class PolicyGradient:
             softmaxes = [node for node in program.graph.ancestors(scored.node, False) if program.graph[node].op in ("softmax", "logsumexp", "log_softmax")]
             place = program.graph[softmaxes[-1 if scored.mistake == Softmax.SOFTMAX_TWICE else 0] if softmaxes else scored.node].place
             program.report.fault("objective", scored.mistake, place)
+        _check_chances(program, scored.call.head)
         if batch.is_probability:
             program.report.fault("objective", Softmax.PROBABILITY_FOR_LOG, program.graph[scored.node].place)
         if scored.action_node is not None and any(program.graph.with_gradient(backward, [scored.action_node])):
@@ -108,9 +107,7 @@ class PolicyGradient:
             if len(earlier) < 4:
                 continue
             if program.burst_time[earlier[0].backward] != program.burst_time[batch.backward]:
-                step_place = program.step_place(batch.steps)
-                stored = program.source.storing(step_place, 1)
-                program.report.fault("storage", Storage.OLD_ROLLOUTS_REUSED, step_place if stored == NOWHERE else stored)
+                program.report.fault("storage", Storage.OLD_ROLLOUTS_REUSED, program.storing_place(batch.steps))
             elif not has_ratio and not program.report.has(Ratio.EXP_MISSING):
                 program.report.fault("objective", Ratio.RATIO_MISSING, batch.place(program))
         self._check_who_acts()
@@ -257,6 +254,25 @@ class PolicyGradient:
                     self.program.report.fault("targets", Advantage.VALUE_AS_WEIGHT, self.batches[0].place(self.program))
                     return True
         return False
+
+
+def _place_of_scoring(program: Program, scored: Scored) -> int:
+    """Where the log-probability is taken or, if that is inside the network, where the network is called."""
+    taken, called = program.graph[scored.node].place, scored.call.place
+    return taken if program.source.at(taken) in program.source.beside(called) else called
+
+
+def _check_chances(program: Program, head: int) -> None:
+    """Actions must be drawn by the same probabilities that are trained."""
+    for node in (node for node in program.tape.nodes if node.op == "chances"):
+        calls = (program.calls.by_node.get(parent) for parent in reversed(node.parents))
+        call = next((each for each in calls if each and each.head == head), None)
+        if call and len(node.data) == 4 * call.outputs.size:
+            right = np.exp(log_softmax(call.outputs))
+            chances, twice = floats(node.data).reshape(right.shape), np.exp(log_softmax(right))
+            if agree(chances, twice, 1e-5).all() and not agree(chances, right, 1e-3).all():
+                rows = {"your chance of action 0": chances[:, 0], "right": right[:, 0]}
+                program.report.fault("objective", Softmax.SOFTMAX_TWICE, node.place, rows=rows)
 
 
 def weighted(program: Program, scored: dict[int, list[Scored]]) -> list[Weighted]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from grader.diagnosis.calls import Call, Calls
 from grader.diagnosis.graph import Graph, floats
-from grader.diagnosis.source import Source
 from grader.diagnosis.steps import Floats, Ints, Steps
 from grader.formats.diagnosis import Aspect, Diagnosis, Fault
 from grader.formats.programs import Cell
 from grader.formats.tape import NOWHERE, Backward, Node, Produced, Tape
 from grader.parts.mistakes import Mistake
+from grader.taped_source import REWARD, Source
 from grader.text import one_line
 
 _ROWS_SHOWN = 3
@@ -58,6 +58,10 @@ class Report:
         if reason not in self.diagnosis.unread:
             self.diagnosis.unread.append(reason)
 
+    def warn(self, text: str) -> None:
+        if text not in self.diagnosis.warnings:
+            self.diagnosis.warnings.append(text)
+
     def in_words(self, place: int) -> str:
         """As in " (train.py, line 7)"."""
         return "" if place == NOWHERE else " ({}, line {})".format(*self._tape.places[place])
@@ -77,7 +81,8 @@ class Program:
 
     def __init__(self, tape: Tape, cells: Mapping[str, Cell], report: Report) -> None:
         self.tape, self.report, self.world = tape, report, tape.worlds[0]
-        self.steps, self.graph, self.source = Steps(tape), Graph(tape), Source(tape, cells)
+        self.steps, self.graph = Steps(tape), Graph(tape)
+        self.source = Source(tape, {label: cell.source for label, cell in cells.items()})
         self.calls = Calls(tape, self.graph, self.steps)
         self.backward_time = np.array([backward.time for backward in tape.backwards], np.int64)
         # A burst is a run of backward passes with no step of a world between them.
@@ -106,6 +111,17 @@ class Program:
         places, counts = np.unique(self.steps.place[steps[steps >= 0]], return_counts=True)
         return int(places[counts.argmax()]) if len(places) else NOWHERE
 
+    def storing_place(self, steps: Ints, position: int = REWARD) -> int:
+        """The line that stores what these steps return at this position or, failing that, the one that takes them."""
+        step_place = self.step_place(steps)
+        stored = self.source.storing(step_place, position)
+        return step_place if stored == NOWHERE else stored
+
+    def building_place(self, time: int) -> int:
+        """The line that built the first optimiser to step after this time."""
+        step = next((each for each in self.tape.optimiser_steps if each.time > time), self.tape.optimiser_steps[0])
+        return step.place if step.built_at == NOWHERE else step.built_at
+
     def first_made(self, *candidates: Floats) -> int:
         """The line that first produced the numbers of one of the candidates, which are tried in order.
 
@@ -114,13 +130,15 @@ class Program:
         for values in candidates:
             distinct = np.unique(values[np.isfinite(values)])
             witnesses = distinct[:: 1 + len(distinct) // _WITNESSES]
-            firsts = []
+            holders = {}
             for place, (numbers, times) in self._numbers_by_place.items():
-                found, by_chance = _find(witnesses, numbers), _find(witnesses + 1e-4, numbers)
-                if len(found) >= min(len(witnesses), 4) + 3 * len(by_chance) and len(found):
-                    firsts.append((len(found), place, dict(zip(found, times[list(found.values())], strict=True))))
-            if firsts:
-                return min(firsts, key=lambda each: _lateness(each[2], [other[2] for other in firsts]))[1]
+                found = _find(witnesses, numbers)
+                by_chance = np.mean([len(_find(witnesses + step * 1e-4, numbers)) for step in (-2, -1, 1, 2)]) if found else 0
+                if found and len(found) >= min(len(witnesses), 5) + 4 * by_chance:
+                    holders[place] = {witness: times[position] for witness, position in found.items()}
+            most = max(map(len, holders.values()), default=0)
+            if holders := {place: times for place, times in holders.items() if len(times) >= most / 12}:
+                return min(holders, key=lambda place: _lateness(holders[place], list(holders.values())))
         return NOWHERE
 
     @cached_property

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from grader.diagnosis import actors, critics, futures, log_probs, optimisers, policy_gradient, stepping, storage
-from grader.diagnosis import target_networks, values
+from grader.diagnosis import soft_values, target_networks, values
 from grader.diagnosis.program import Program, Report
 from grader.diagnosis.steps import NONE
 from grader.formats.diagnosis import ASPECTS, Diagnosis
 from grader.formats.programs import Cell
 from grader.formats.tape import NOWHERE, Tape
-from grader.parts.mistakes import Optimiser
+from grader.parts.mistakes import Future, Optimiser
 from grader.text import counted
 
 FEWEST_PASSES = 2
@@ -21,7 +21,8 @@ def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
     """`cells` are the program's own scripts and cells, by their labels."""
     report = Report(tape, cells)
     diagnosis = report.diagnosis
-    diagnosis.warnings = list(dict.fromkeys(f"torch warns{report.in_words(place)}: {text}" for place, text in tape.warnings))
+    for place, text in tape.warnings:
+        report.warn(f"torch warns{report.in_words(place)}: {text}")
     if reason := _why_it_stopped(tape, report):
         report.unread(reason)
     if tape.steps and sum(bool(backward.gradients) for backward in tape.backwards) >= FEWEST_PASSES:
@@ -60,11 +61,14 @@ def _read_updates(program: Program) -> None:
     has_action_critic = any(calls[0].actions is not None for calls in program.calls.by_head.values())
     batches = [] if has_action_critic else policy_gradient.weighted(program, scored)
     policies = [call for batch in batches for each in batch.scored for call in program.calls.behind(each.node)]
-    policy_heads = {call.head for call in policies}
+    soft_policy = None if batches or has_action_critic else soft_values.discrete_policy(program)
+    policies += [soft_policy] if soft_policy else []
+    acting = (call for calls in program.calls.by_head.values() for call in calls[:40] if call.actions is not None)
+    policy_heads = {call.head for call in [*policies, *(each for call in acting for each in program.calls.behind(call.node))]}
     found = critics.find(program, policy_heads)
     readable = [critic for critic in found if storage.check_critic(program, critic)]
     estimates = futures.estimates_of_states(program, policy_heads)
-    targets = values.read(program, readable, estimates)
+    targets = values.read(program, readable, estimates, soft_policy)
     trained = np.concatenate([critic.trained_states() for critic in found] + [batch.states for batch in batches] + [[NONE]])
     trained_steps = program.steps.leaving[trained[trained >= 0]]
 
@@ -72,19 +76,25 @@ def _read_updates(program: Program) -> None:
         report.diagnosis.algorithm = policy_gradient.PolicyGradient(program, batches, estimates, targets).read()
     elif found and has_action_critic:
         report.diagnosis.algorithm = actors.read(program, found, targets.windows, trained_steps)
-    elif found and targets.windows and program.world.action_count and found[0].trained_actions() is not None:
+    elif soft_policy and targets.windows:
+        report.diagnosis.algorithm = "sac"
+        soft_values.check_discrete_actor(program, soft_policy)
+    elif found and not soft_policy and found[0].call.outputs.shape[1] > 1 and (targets.windows or report.diagnosis.findings):
         is_sarsa = any(window.valuation and window.valuation.is_sarsa for window in targets.windows)
+        is_sarsa |= report.has(Future.ACTION_FOR_NEXT_ACTION)
         report.diagnosis.algorithm = "sarsa" if is_sarsa else "dqn"
         stepping.check_greedy_actions(program, found[0])
     else:
         if not found:
             critics.explain_having_none(program)
-        if not report.diagnosis.unread:
+        if not report.diagnosis.unread and not report.diagnosis.findings:
             report.unread("Its updates fit none of the algorithms that are known.")
 
     if report.diagnosis.algorithm:
         report.checked("gradients")
     stepping.check(program, trained_steps)
+    for critic, window in zip(found, targets.windows[:1], strict=False):
+        storage.check_scaling(program, critic.call, [call for call in window.calls()[:1] if (call.actions is None) == (critic.call.actions is None)])
     target_networks.check(program, found, targets.windows)
     climbing = [source for _, backward in program.passes for call in program.calls_in(backward) for source in program.calls.behind(call.node) if has_action_critic and not backward.bends[call.node].data.strip(b"\0")]
     loose = {program.graph[node].weight for batch in batches[:1] for node in program.graph.ancestors(batch.scored[0].node, False)} - {NOWHERE}

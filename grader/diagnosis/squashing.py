@@ -1,5 +1,6 @@
 """A Gaussian draw that is squashed by tanh, and the entropy term that SAC makes of its log-probability."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -76,9 +77,8 @@ def _is_learned(program: Program, node: int) -> bool:
 def term_beside(program: Program, call: Call, backward: Backward | None = None) -> int | None:
     """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
     graph = program.graph
-    policies = [each.node for each in program.calls.behind(call.node)]
-    made = graph.descendants(*policies)
-    critics = [child for node in made for child in graph.children[node] if graph[child].layers]
+    made = graph.descendants(*(each.node for each in program.calls.behind(call.node) or program.calls.just_before(call)))
+    critics = [call.node, *(child for node in made for child in graph.children[node] if graph[child].layers)]
     valued, inputs = set(graph.descendants(*critics)), set(graph.ancestors(call.node, past_networks=False))
     for node in reversed(made):
         if graph.size(node) == call.rows and node not in valued and node not in inputs:
@@ -98,7 +98,7 @@ def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
     squashed = np.tanh(draw.values)
     is_squashed = line_through(call.actions[:, 0], squashed[:, 0]) is not None
     among = (np.abs(draw.values) < _UNSATURATED).all(axis=1) & (draw.deviations > 1e-2).all(axis=1)
-    if among.sum() < 12:
+    if among.sum() < 12 or values.std() < 1e-6:
         return None
     densities = {"drawn": draw.values, "squashed": squashed, "scaled": call.actions}
     for name, evaluated in densities.items():
@@ -124,6 +124,26 @@ def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
         report.fault("entropy", mistake, _joining_place(program, node, draw), rows=rows)
     report.checked("entropy")
     return EntropyTerm(node, multiple, found.usual(CONSTANT))
+
+
+def judge_in_a_target(program: Program, terms: Iterable[tuple[Call, int]], share: float, place: int) -> None:
+    """`share` is the weight that a fit gave the terms, beside the critic's value."""
+    if abs(share) < NEGLIGIBLE:
+        return judge_alpha(program, 0.0, place)
+    for call, node in terms:
+        if term := read_term(program, call, node):
+            return judge_alpha(program, -share * term.multiple, program.graph[program.graph.children[node][0]].place)
+    if not program.report.diagnosis.findings:
+        program.report.unread("The term that its target takes from the policy could not be matched with a Gaussian draw.")
+
+
+def judge_alpha(program: Program, alpha: float, place: int) -> None:
+    if alpha == 0:
+        program.report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, place)
+    elif alpha < 0:
+        program.report.fault("entropy", Squashing.ENTROPY_SUBTRACTED_IN_THE_TARGET, place)
+    else:
+        program.report.setting("alpha", float(f"{alpha:.2g}"))
 
 
 def _density_place(program: Program, term: int) -> int:

@@ -28,6 +28,7 @@ class States:
     def __init__(self, tape: Tape, steps: Steps, inputs: list[Input]) -> None:
         """`inputs` are in the order of their times."""
         self._known = {data: state for _, state, data in tape.observations}
+        self._observed = set(self._known)
         self._size = tape.worlds[0].observation_size
         forms = {state: (time, data) for time, state, data in tape.observations if len(data) == 4 * self._size}
         self._ids = np.array(list(forms))
@@ -37,13 +38,16 @@ class States:
         self._spread = self._forms.std(axis=0) + 1e-9
         self._pairs: list[tuple[int, NDArray[np.float32], int]] = []  # a time, a row, and its state
         self._unknown = [each for each in inputs if each.rows.any() and (self._look_up(each.rows) == NONE).all()]
-        self.are_scaled = len(self._unknown) > len(inputs) / 2
+        self.are_scaled = len(self._unknown) > min(8, len(inputs) / 2)
         if self.are_scaled:
             self._learn_from_acting(steps, inputs)
 
     def _look_up(self, rows: NDArray[np.float32]) -> Ints:
         data, width = rows.tobytes(), 4 * rows.shape[1]
         return np.array([self._known.get(data[at : at + width], NONE) for at in range(0, len(data), width)], np.int64)
+
+    def is_as_observed(self, given: Input) -> bool:
+        return any(row.tobytes() in self._observed for row in given.rows[:8])
 
     def of(self, given: Input) -> Ints:
         states = self._look_up(given.rows)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grader.diagnosis.calls import Call
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import rises_with
 from grader.diagnosis.program import Program
@@ -35,14 +36,16 @@ def are_the_actions_taken(program: Program, steps: Ints, actions: Floats) -> boo
 def is_shifted(program: Program, learned: Learned) -> bool:
     """Whether each row's state is the one that its step led to."""
     steps, known = program.steps, learned.states >= 0
-    if learned.actions is None or len(np.unique(learned.states[known])) < 20:
+    states = learned.states[known]
+    if len(np.unique(states)) < 20 or (steps.arriving[states] == NONE).any():
         return False
-    states, actions = learned.states[known], learned.actions[known]
-    if (steps.arriving[states] == NONE).any():
-        return False
-    return are_the_actions_taken(program, steps.arriving[states], actions) and not are_the_actions_taken(
-        program, steps.leaving[states], actions
-    )
+    if learned.actions is not None:
+        before, after = (are_the_actions_taken(program, each[states], learned.actions[known]) for each in (steps.arriving, steps.leaving))
+        if before and not after:
+            return True
+    # If the observations from `reset` had been dropped, no network would have seen one but the very first.
+    shown = np.unique(np.concatenate([call.states for call in program.calls.by_node.values()]))
+    return bool(steps.is_final(states).any() and (steps.arriving[shown[shown >= 0]] == NONE).sum() > len(program.tape.worlds))
 
 
 def check_states(program: Program, learned: Learned) -> bool:
@@ -64,16 +67,16 @@ def check_states(program: Program, learned: Learned) -> bool:
         report.fault("storage", Storage.STATE_NOT_ADVANCED, step_place)
         return False
     if is_final.any():
-        _report_final_states(program, known[is_final], step_place, has_firsts=is_first.sum() > 1)
+        _report_final_states(program, known[is_final], has_firsts=is_first.sum() > 1)
     return True
 
 
-def _report_final_states(program: Program, finals: Ints, step_place: int, has_firsts: bool) -> None:
+def _report_final_states(program: Program, finals: Ints, has_firsts: bool) -> None:
     following = program.steps.reset_state[program.steps.arriving[finals]]
     resets = [reset for reset in program.tape.resets if reset.state in set(following.tolist())]
     if any(reset.is_automatic for reset in resets):
-        stored = program.source.storing(step_place, 1)
-        program.report.fault("storage", Storage.LEARNS_FROM_THE_RESET_STEP, step_place if stored == NOWHERE else stored)
+        place = program.storing_place(program.steps.arriving[finals])
+        program.report.fault("storage", Storage.LEARNS_FROM_THE_RESET_STEP, place)
     elif resets and not has_firsts:
         program.report.fault("storage", Storage.RESET_OBSERVATION_DROPPED, resets[0].place)
 
@@ -81,6 +84,14 @@ def _report_final_states(program: Program, finals: Ints, step_place: int, has_fi
 def _sampling_place(program: Program, learned: Learned) -> int:
     drawing = program.source.drawing(since=int(program.backward_time[0]))
     return learned.place if drawing == NOWHERE else drawing
+
+
+def check_scaling(program: Program, learning: Call, others: list[Call]) -> None:
+    """One network, with its copy, must get its observations in one form."""
+    for other in others:
+        if other.is_as_observed != learning.is_as_observed and (other.states >= 0).all() and (learning.states >= 0).any():
+            raw = other if other.is_as_observed else learning
+            program.report.fault("storage", Storage.SCALED_ONLY_SOMETIMES, raw.place)
 
 
 def check_critic(program: Program, critic: Critic) -> bool:
@@ -93,24 +104,31 @@ def check_critic(program: Program, critic: Critic) -> bool:
         return False
     steps = np.where(learned.states >= 0, program.steps.leaving[learned.states], NONE)
     has_one_action = all(each.has_one_action for each in critic.predictions)
-    if learned.actions is not None and not (has_one_action and are_the_actions_taken(program, steps, learned.actions)):
+    if learned.actions is not None and has_one_action and not are_the_actions_taken(program, steps, learned.actions):
         _report_actions(program, critic, steps, learned.actions)
     _check_that_ends_are_kept(program, steps)
     return True
 
 
 def _report_actions(program: Program, critic: Critic, steps: Ints, actions: Floats) -> None:
-    graph, call = program.graph, critic.call
-    rows = {"taken": program.steps.action[steps, 0], "learned from": actions[:, 0]}
-    if program.world.action_count or program.calls.behind(call.node):
-        picking = (graph[node] for node in graph.descendants(call.node) if call.actions is None)
-        program.report.fault("targets", Loss.ACTION_NOT_THE_ONE_TAKEN, next(picking, call).place)
+    call, first = critic.call, critic.predictions[0]
+    is_greedy = call.actions is None and all(
+        each.actions is not None and (each.actions[:, 0] == each.call.outputs.argmax(axis=1))[each.is_trained].all() for each in critic.predictions
+    )
+    is_fixed = len(np.unique(actions)) == 1
+    if is_greedy or is_fixed or program.calls.behind(first.call.node):
+        program.report.fault("targets", Loss.ACTION_NOT_THE_ONE_TAKEN, place_of_picking(program, critic))
     else:
-        step_place = program.step_place(steps)
-        stored = program.source.storing(step_place, 1)
+        rows = {"taken": program.steps.action[steps, 0], "learned from": actions[:, 0]}
         differ = np.abs(rows["taken"] - rows["learned from"]) > 1e-4
         shown = {name: column[differ] for name, column in rows.items()}
-        program.report.fault("storage", Storage.ANOTHER_ACTION_STORED, step_place if stored == NOWHERE else stored, rows=shown)
+        program.report.fault("storage", Storage.ANOTHER_ACTION_STORED, program.storing_place(steps), rows=shown)
+
+
+def place_of_picking(program: Program, critic: Critic) -> int:
+    """Where the critic's value of one action is taken."""
+    later = program.graph.descendants(critic.call.node) if critic.call.actions is None else []
+    return program.graph[later[0]].place if later else critic.place
 
 
 def _check_that_ends_are_kept(program: Program, trained: Ints) -> None:
@@ -124,6 +142,4 @@ def _check_that_ends_are_kept(program: Program, trained: Ints) -> None:
     ends = span[steps.terminated[span]]
     before = steps.preceding[ends]
     if not is_trained[ends].any() and is_trained[before].sum() >= 14:
-        step_place = program.step_place(trained)
-        stored = program.source.storing(step_place, 1)
-        program.report.fault("storage", Storage.TERMINATED_STEPS_LEFT_OUT, step_place if stored == NOWHERE else stored)
+        program.report.fault("storage", Storage.TERMINATED_STEPS_LEFT_OUT, program.storing_place(trained))

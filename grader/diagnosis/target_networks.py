@@ -47,7 +47,7 @@ def _check_having_none(program: Program, online: Call, is_expected: bool) -> Non
     since = int(program.backward_time[0])
     shapes = Counter(program.tape.weights[each].shape for each in online.weights)
     spare = Counter(program.tape.weights[each].shape for layer in program.tape.layers for each in layer.weights if each not in program.optimised)
-    copies = program.source.copying(is_update=True)
+    copies = program.source.copying()
     is_kept_up = any(program.source.last_run(each) > since for each in copies) or program.source.may_yet_copy(since)
     if program.report.has(TwoEstimates.NETWORKS_SWAPPED):
         return
@@ -57,7 +57,8 @@ def _check_having_none(program: Program, online: Call, is_expected: bool) -> Non
             mistake: Mistake = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS if online.actions is None else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
         else:
             mistake = TargetNetwork.NO_TARGET_NETWORK
-        program.report.fault("target_networks", mistake, online.place)
+        aliased = program.source.building_a_target() if mistake == TargetNetwork.NO_TARGET_NETWORK else NOWHERE
+        program.report.fault("target_networks", mistake, online.place if aliased == NOWHERE else aliased)
     elif is_expected:
         program.report.choice("no target network")
 
@@ -109,6 +110,8 @@ def _check_follower(program: Program, call: Call) -> int | None:
     leaders_moved = {tape.weights[weight].shape for step in tape.optimiser_steps for weight in step.moved}
     if len(changes) > 2 and any(tape.weights[weight].shape in leaders_moved and len(tape.weights[weight].first) > 32 for weight in own - moved):
         report.fault("target_networks", TargetNetwork.PARAMETERS_SKIPPED, _copying_place(program))
+    if all(np.abs(floats(change.after[matrix]) - floats(change.before[matrix])).max() < 2e-7 for change in changes if matrix in change.after):
+        return None  # it is a copy of a network that does not move
     blends = [blend for change in changes[-6:] if matrix in change.after and (blend := _blend(program, change, matrix, set(change.before)))]
     if not blends:
         report.unread("How its target network is updated fits no form that is known, right or wrong.")
@@ -148,23 +151,27 @@ def _judge_blend(program: Program, blends: list[Blend], changes: list[WeightChan
 
 def _check_never_changing(program: Program, call: Call) -> None:
     tape, report = program.tape, program.report
-    since = int(program.backward_time[0])
     last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
-    if len(tape.backwards) > 12 and last_used < program.backward_time[-10]:
+    shape = tape.weights[min(call.own_weights)].shape
+    newer = [layer for layer in tape.layers if tape.weights[layer.weights[0]].shape == shape and layer.last_used > last_used]
+    if any(layer.first_used > last_used for layer in newer):
         report.checked("target_networks")
         report.setting("target update", "a new copy now and then")
-    elif tape.ending == "finished" or (tape.updates_are_own and not program.source.may_yet_copy(since)):
+    elif not call.own_weights.isdisjoint(program.optimised):
+        report.fault("target_networks", TargetNetwork.TARGET_IN_THE_OPTIMISER, program.building_place(0))
+    elif not any(tape.weights[weight].shape == shape for step in tape.optimiser_steps for weight in step.moved):
+        return  # it has nothing new to follow
+    elif tape.updates_are_own and not program.source.may_yet_copy(int(program.backward_time[0])):
         report.fault("target_networks", TargetNetwork.NEVER_UPDATED, _copying_place(program, call))
     else:
-        report.diagnosis.warnings.append(
-            f"Its target network was not updated in the first {len(tape.backwards)} updates, so that was not checked."
-        )
+        count = len(tape.backwards) + tape.updates_waited
+        report.warn(f"Its target network was not updated in the first {count:,} updates, so that was not checked.")
 
 
 def _copying_place(program: Program, otherwise: Call | None = None) -> int:
     """Of the statement that last ran among those that copy weights, once learning had begun."""
     source = program.source
-    running = [each for each in source.copying(is_update=True) if source.last_run(each) > program.backward_time[0]]
+    running = [each for each in source.copying() if source.last_run(each) > program.backward_time[0]]
     if running:
         return source.place_of(max(running, key=source.last_run))
     return otherwise.place if otherwise else NOWHERE

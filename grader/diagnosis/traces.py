@@ -123,7 +123,8 @@ def find(
             usable = among & steps.is_far_from_ends(own)
             for estimate, columns in values:
                 columns = {"reward": steps.reward[own], "later": later} | columns
-                if found := fit(rows.value, columns, usable, groups if is_normalised else None):
+                found = fit(rows.value, columns, usable, groups if is_normalised else None)
+                if found and max(abs(found.usual(name)) for name in ("reward", "value")) > 1e-6:  # or all are equal
                     return Recursion(program, rows, groups, estimate, found, mistake, is_normalised, is_advantage)
     return None
 
@@ -153,7 +154,8 @@ def judge(found: Recursion, estimates: list[Estimate]) -> bool:
     program, report = found.program, found.program.report
     report.checked("targets")
     if found.mistake:
-        report.fault("targets", found.mistake, found.sum_place())
+        place = found.sum_place()
+        report.fault("targets", found.mistake, program.source.after(place) if found.mistake == Credit.ORDER_REVERSED else place)
         return found.estimate is None or is_near(found.lam, 1)
     has_future = abs(found.decay) > NEGLIGIBLE or abs(found.fit.usual("future") / np.nanmax(np.abs(found.unit))) > NEGLIGIBLE
     if not has_future:
@@ -180,7 +182,7 @@ def _place_of_loss(found: Recursion) -> int:
     program = found.program
     backward = program.tape.backwards[found.rows.backward[0]]
     heads = [call.node for call in program.calls_in(backward) if found.estimate and call.head == found.estimate.answers.head]
-    meeting = (program.graph[node] for node in program.graph.descendants(*heads))
+    meeting = (program.graph[node] for node in program.graph.descendants(*heads) if node in backward.gradients)
     return next((node.place for node in meeting if len(node.parents) == 2), backward.place)
 
 
@@ -216,14 +218,17 @@ def _judge_ends(found: Recursion, estimates: list[Estimate]) -> bool:
 
     later = found.decay * of_steps(rows, found.groups, following, found.returns)
     later_advantage = later - found.decay * found.unit * found.value_of(steps.state[following])
+    # A vector environment's reset takes a step of its own, which pays nothing.
+    reset_error = found.gamma * found.value_of(steps.state[following]) - found.value_of(steps.next_state[step])
+    through_the_reset = found.decay * (found.unit * reset_error + later_advantage)
     ways: dict[ends.Way, Floats] = {
         "stops": paid,
         "bootstraps": worth(steps.next_state[step]),
         "bootstraps from the reset": worth(steps.reset_state[step]),
         "bootstraps from its own state": worth(steps.state[step]),
-        "runs on": worth(steps.next_state[step]) + later_advantage[:, None],
+        "runs on": np.hstack([worth(steps.next_state[step]) + each[:, None] for each in (later_advantage, through_the_reset)]),
         "runs on from the reset": worth(steps.reset_state[step]) + later_advantage[:, None],
-        "runs on unvalued": np.column_stack([paid + later_advantage, paid + later]),
+        "runs on unvalued": np.column_stack([paid + later_advantage, paid + later, paid + through_the_reset]),
         "drops the reward": 0 * paid,
     }
     scale = np.abs(found.unit)

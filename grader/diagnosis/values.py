@@ -1,15 +1,17 @@
 """Reads each critic's targets, and checks how a dueling network makes its values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from grader.diagnosis import futures, traces, windows
+from grader.diagnosis import futures, soft_values, storage, traces, windows
+from grader.diagnosis.calls import Call
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows, agree
-from grader.diagnosis.futures import Estimate
+from grader.diagnosis.futures import Estimate, Valuation
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import Floats
 from grader.diagnosis.windows import Window
-from grader.parts.mistakes import Axes, DuelingHead, Mistake
+from grader.parts.mistakes import Axes, DuelingHead, Loss, Mistake, Optimiser
 
 
 @dataclass
@@ -22,18 +24,27 @@ class Targets:
     rows: Rows | None = None  # of a critic of states whose targets were read
 
 
-def read(program: Program, critics: list[Critic], estimates: list[Estimate]) -> Targets:
+def read(program: Program, critics: list[Critic], estimates: list[Estimate], soft_policy: Call | None) -> Targets:
+    """`soft_policy` is a call of the actor, in a SAC for discrete actions."""
     targets = Targets()
     for critic in critics:
         rows, is_of_states = critic.rows(program), critic.trained_actions() is None
         if not critic.is_readable or not len(rows):
             is_read = False
+        elif is_of_states and any(each.call.actions is not None for each in critics):
+            is_read = soft_values.read_value_network(program, rows, critics)
         elif is_of_states:
-            is_read = _read_of_states(program, rows, estimates, targets)
+            is_read = not critic.shift and _read_of_states(program, rows, estimates, targets)
             targets.rows = rows if is_read else None
         else:
-            is_read = _read_of_actions(program, critic, critics, rows, targets)
-        if not is_read and not blame_a_broadcast(program, {each.call.rows for each in critic.predictions}):
+            valuations = _valuations(program, critic, critics, estimates, soft_policy)
+            if window := windows.find(program, rows, valuations):
+                windows.judge(window, is_shifted=bool(critic.shift))
+                targets.windows.append(window)
+            is_read = window is not None
+        if is_read:
+            _check_loss(program, critic)
+        elif not blame_a_broadcast(program, {each.call.rows for each in critic.predictions}):
             place = program.report.in_words(critic.place)
             program.report.unread(f"The targets of a critic{place} fit no rule that is known, right or wrong.")
         _check_dueling(program, critic)
@@ -51,13 +62,23 @@ def _read_of_states(program: Program, rows: Rows, estimates: list[Estimate], tar
     return found is not None
 
 
-def _read_of_actions(program: Program, critic: Critic, critics: list[Critic], rows: Rows, targets: Targets) -> bool:
-    is_discrete = critic.call.actions is None
-    valuations = futures.of_discrete_actions(program, critic) if is_discrete else futures.of_continuous_actions(program, critics)
-    if window := windows.find(program, rows, valuations):
-        windows.judge(window, is_shifted=bool(critic.shift))
-        targets.windows.append(window)
-    return window is not None
+def _valuations(
+    program: Program, critic: Critic, critics: list[Critic], estimates: list[Estimate], soft_policy: Call | None
+) -> Iterable[Valuation]:
+    if soft_policy:
+        return soft_values.of_discrete_actions(program, soft_policy, has_twins=len(critics) > 1)
+    if critic.call.actions is None:
+        return futures.of_discrete_actions(program, critic)
+    of_actions = [each for each in critics if each.call.actions is not None]
+    return [*futures.of_continuous_actions(program, of_actions), *futures.of_states(estimates)]
+
+
+def _check_loss(program: Program, critic: Critic) -> None:
+    first = critic.predictions[0]
+    if all(each.is_maximised for each in critic.predictions):
+        program.report.fault("objective", Optimiser.GRADIENT_ASCENT, program.tape.backwards[first.backward].place)
+    if not all(each.has_one_action for each in critic.predictions):
+        program.report.fault("targets", Loss.ACTION_NOT_THE_ONE_TAKEN, storage.place_of_picking(program, critic))
 
 
 def blame_a_broadcast(program: Program, sizes: set[int]) -> bool:

@@ -1,6 +1,6 @@
 """Targets that look a fixed number of steps ahead: r + gamma * r' + ... + gamma^n * (the value of where they lead)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -13,7 +13,8 @@ from grader.diagnosis.futures import Asked, EntropyTerms, Valuation
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import NONE, Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
-from grader.parts.mistakes import Credit, Discount, EpisodeEnd, Future, Mistake, Rewards, Squashing, Storage
+from grader.parts.mistakes import Credit, Discount, EpisodeEnd, Future, Gradient, Mistake, Rewards, Storage
+from grader.taped_source import OBSERVATION, REWARD
 
 _LONGEST = 8  # steps. An episode of the stand-in world has room for no more.
 _TOLERANCE = 3e-4
@@ -27,7 +28,7 @@ class Window:
     rows: Rows
     length: int
     valuation: Valuation | None  # None if the target has no future
-    entropy: EntropyTerms | None
+    entropy: Callable[[Asked], Floats] | None
     asked: Asked
     fit: Fit
     mistake: Mistake | None  # in which state is valued, or which reward is taken
@@ -56,11 +57,17 @@ def find(program: Program, rows: Rows, valuations: Iterable[Valuation], longest:
                 continue
             if found := fit(rows.value, rewards | columns, among):
                 return Window(program, rows, length, valuation, None, asked, found, mistake)
-            if valuation.estimates[0].answers.calls[0].actions is not None:
-                found = fit(rows.value, rewards | columns | {"entropy": terms(index).of(asked)}, among)
-                if found:
-                    return Window(program, rows, length, valuation, terms(index), asked, found, mistake)
+            has_actions = valuation.estimates[0].answers.calls[0].actions is not None
+            entropy = terms(index).of if has_actions else valuation.entropy
+            if entropy and (found := _fit_with_entropy(rows, rewards | columns, entropy(asked), among)):
+                return Window(program, rows, length, valuation, entropy, asked, found, mistake)
     return None
+
+
+def _fit_with_entropy(rows: Rows, columns: dict[str, Floats], entropy: Floats, among: Flags) -> Fit | None:
+    """A temperature that is learned differs from pass to pass."""
+    columns = columns | {"entropy": entropy}
+    return fit(rows.value, columns, among) or fit(rows.value, columns, among, rows.backward)
 
 
 def _shapes(program: Program, rows: Rows, longest: int) -> Iterator[tuple[int, Ints, dict[str, Floats], Mistake | None]]:
@@ -97,25 +104,30 @@ def judge(window: Window, is_shifted: bool = False) -> None:
         return _judge_having_no_future(window)
     report.setting("target", _in_words(window))
     report.setting("n", window.length)
+    if is_shifted and window.fit.usual("reward 0") < 0 and window.fit.usual("future") > 1:
+        return report.fault("gradients", Gradient.WRONG_SIDE_DETACHED, _place_of_loss(window))
     if is_shifted:
         mistake = Storage.STATES_SWAPPED if window.mistake == Future.STATE_FOR_NEXT_STATE else Storage.STATE_OVERWRITTEN
-        stored = program.source.storing(program.step_place(window.rows.step), 0)
-        report.fault("storage", mistake, place() if stored == NOWHERE else stored)
+        report.fault("storage", mistake, program.storing_place(window.rows.step, OBSERVATION))
     elif window.mistake == Future.STATE_FOR_NEXT_STATE:
         report.fault("targets", window.mistake, _place_of_wrong_state(window))
     elif window.mistake:
-        stored = program.source.storing(program.step_place(window.rows.step), 1)
-        is_reward = isinstance(window.mistake, Rewards) and stored != NOWHERE
-        report.fault("storage", window.mistake, stored if is_reward else place())
+        is_reward = isinstance(window.mistake, Rewards)
+        report.fault("storage", window.mistake, program.storing_place(window.rows.step) if is_reward else place())
     if window.valuation.mistake:
         _report_valuation(window, window.valuation.mistake)
     gamma = _judge_discounts(window)
     discounts.judge_scale(program, window.fit.usual("reward 0"), gamma, place)
-    if window.entropy:
-        _judge_entropy(window, window.entropy)
+    _judge_entropy(window, window.valuation)
     if window.mistake is None:
         _judge_ends(window, window.valuation, gamma)
     return None
+
+
+def _place_of_loss(window: Window) -> int:
+    graph = window.program.graph
+    later = (graph[node] for node in graph.descendants(window.calls()[0].node))
+    return next((node.place for node in later if len(node.parents) == 2), window.place())
 
 
 def _in_words(window: Window) -> str:
@@ -128,8 +140,8 @@ def _place_of_wrong_state(window: Window) -> int:
     """If the next states reached no network, they were lost when they were stored."""
     program = window.program
     step_place = program.step_place(window.rows.step)
-    is_stored = program.source.storing(step_place, 0) != NOWHERE
-    return window.calls()[0].place if is_stored or step_place == NOWHERE else program.source.storing(step_place, 1)
+    is_stored = program.source.storing(step_place, OBSERVATION) != NOWHERE
+    return window.calls()[0].place if is_stored or step_place == NOWHERE else program.source.storing(step_place, REWARD)
 
 
 def _judge_having_no_future(window: Window) -> None:
@@ -177,21 +189,13 @@ def _judge_discounts(window: Window) -> float:
     return gamma
 
 
-def _judge_entropy(window: Window, terms: EntropyTerms) -> None:
+def _judge_entropy(window: Window, valuation: Valuation) -> None:
     program, share = window.program, window.fit.usual("entropy") / window.fit.usual("future")
-    for call, node in terms.first_used(window.asked):
-        if term := squashing.read_term(program, call, node):
-            alpha = -share * term.multiple
-            program.report.setting("alpha", abs(alpha))
-            place = program.graph[program.graph.children[node][0]].place
-            if abs(share) < NEGLIGIBLE:
-                program.report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, place)
-            elif alpha < 0:
-                program.report.fault("entropy", Squashing.ENTROPY_SUBTRACTED_IN_THE_TARGET, place)
-            return
-        if program.report.has(Squashing.LOG_PROBABILITY_WRONG):
-            return
-    program.report.unread("The term that its target takes from the policy could not be matched with a Gaussian draw.")
+    if valuation.entropy:
+        squashing.judge_alpha(program, share, window.place())
+    elif window.entropy:
+        terms = EntropyTerms(program, valuation.estimates[0]).first_used(window.asked)
+        squashing.judge_in_a_target(program, terms, share, window.place())
 
 
 def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
@@ -207,7 +211,7 @@ def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
         end, reach = np.where(is_first_end, step, end), np.where(is_first_end, index + 1, reach)
 
     def entropy_of(states: Ints) -> Floats | float:
-        return found.usual("entropy") * window.entropy.of(Asked(rows, states)) if window.entropy else 0.0
+        return found.of("entropy") * window.entropy(Asked(rows, states)) if window.entropy else 0.0
 
     def worth(states: Ints, is_shortened: bool = True) -> Floats:
         """After an episode's last step SARSA's next action is never taken, so any will do."""
@@ -225,7 +229,8 @@ def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
         "drops the reward": np.zeros(len(rows)),
     }
     if window.length > 1:
-        ways["bootstraps too faintly"] = paid[:, None] + worth(steps.next_state[end], is_shortened=False)
+        is_told = program.report.has(Discount.WINDOW_NOT_DISCOUNTED_IN_FULL)
+        ways["bootstraps" if is_told else "bootstraps too faintly"] = paid[:, None] + worth(steps.next_state[end], is_shortened=False)
         ways["runs on"] = paid_in_full[:, None] + worth(window.asked.states, is_shortened=False)
         ways["runs on unvalued"] = np.column_stack([paid_in_full, ways["runs on"], paid])
     if _has_flags_one_step_off(window, paid):

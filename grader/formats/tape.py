@@ -114,6 +114,7 @@ class OptimiserStep(Struct):
     time: int
     place: int
     optimiser: int
+    built_at: int  # a place
     is_afresh: bool  # it keeps running averages, and had none yet
     ascends: bool
     applied: dict[int, list[int]]  # for each of its weights, the backward passes whose gradients it held
@@ -136,7 +137,8 @@ class Weight(Struct):
 
 class Layer(Struct):
     weights: list[int]
-    last_used: int = 0  # 0 if it was never called
+    first_used: int = 0  # 0 if it was never called
+    last_used: int = 0
 
 
 class Broadcast(Struct, array_like=True):
@@ -166,6 +168,7 @@ class Tape(Struct):
     ended_at: int = NOWHERE
     missing_package: str = ""
     updates_are_own: bool = True  # the program calls `backward` itself, and no library does it all
+    updates_waited: int = 0  # after the last on the tape, for a target network's first copy
     places: list[tuple[str, int]] = []
     last_run: dict[int, int] = {}  # by place
     worlds: list[StandInWorld] = []

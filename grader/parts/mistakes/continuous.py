@@ -34,6 +34,10 @@ class Climbing(Mistake):
         "Your actor's loss also moves the critic, which learns to overrate the actor's actions. Which parameters does "
         "that optimiser hold?"
     )
+    ACTION_SCALES_DIFFER = (
+        "The actions that your actor gives your critic do not span the same range as the stored ones do. Is each "
+        "scaled to the environment's bounds, once?"
+    )
 
 
 class NextAction(Mistake):

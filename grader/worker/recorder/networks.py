@@ -6,6 +6,7 @@ that differs from row to row, and that changes wholly when the layer's weights c
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -43,6 +44,11 @@ class Networks:
         self._latest_input: tuple[int, ...] = ()
         self._layers_since_input: tuple[int, ...] = ()
         self._outputs_since_input: list[int] = []
+        self._outputs: deque[int] = deque(maxlen=3)
+
+    @property
+    def latest_outputs(self) -> tuple[int, ...]:
+        return tuple(self._outputs)
 
     def install(self) -> None:
         nn.modules.module.register_module_forward_hook(self._after_call)
@@ -58,7 +64,9 @@ class Networks:
         return None
 
     def _after_layer(self, module: nn.Module, layer: int, given: Tensor, output: Tensor) -> Tensor:
-        self._tape.layers[layer].last_used = self._clock.tick()
+        used = self._tape.layers[layer]
+        used.last_used = self._clock.tick()
+        used.first_used = used.first_used or used.last_used
         self.calls += 1
         if not self.is_noting:
             return output
@@ -69,7 +77,9 @@ class Networks:
             self._tensors.mark_inside(output, parents, layers)
             return output
         output = output + self._ripple(module, given, output.shape[-1])
-        self._outputs_since_input += self._tensors.add("layer", output, parents, True, self._head(module), layers).nodes
+        nodes = self._tensors.add("layer", output, parents, True, self._head(module), layers).nodes
+        self._outputs_since_input += nodes
+        self._outputs += nodes
         return output
 
     def _way_to(self, given: Tensor, output: Tensor) -> tuple[tuple[int, ...], tuple[int, ...]]:

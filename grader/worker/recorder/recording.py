@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import linecache
 import os
 import sys
 import time
@@ -15,9 +16,11 @@ import torch
 from torch.optim import optimizer
 
 from grader.formats.tape import NOWHERE, Backward, Conditions, OptimiserStep, Tape, Taped
+from grader.taped_source import Source
 from grader.text import one_line
 from grader.worker.recorder import gradients
 from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.distributions import Distributions
 from grader.worker.recorder.lines import Lines
 from grader.worker.recorder.networks import Networks
 from grader.worker.recorder.tensors import Tensors
@@ -50,7 +53,7 @@ class Recorder:
         self._in_this_burst: Counter[int] = Counter()  # backward passes, by place
         self._bursts = self._passes = self._rows = self._largest_call = 0
         self._at_first_pass = (0, 0)  # steps and episodes
-        self._is_followed = self._is_resting = False
+        self._is_followed = self._has_just_stepped = self._is_resting = False
         self._waiting_since: int | None = None  # once it has enough, but for a target network's copy
         self._stepping: OptimiserStep | None = None
 
@@ -69,9 +72,17 @@ class Recorder:
     def _install(self) -> None:
         self._worlds.install()
         self._networks.install()
+        Distributions(self._tensors, self._networks).install()
         vars(torch.autograd)["backward"] = functools.partial(self._backward, torch.autograd.backward)
         optimizer.register_optimizer_step_pre_hook(self._before_step)
         optimizer.register_optimizer_step_post_hook(self._after_step)
+        build = optimizer.Optimizer.__init__
+
+        def build_and_note(optimiser: Any, *arguments: Any, **options: Any) -> None:
+            self._weights.note_building(optimiser)
+            build(optimiser, *arguments, **options)
+
+        optimizer.Optimizer.__init__ = build_and_note  # type: ignore[method-assign,assignment]
         for name in ("clip_grad_norm_", "clip_grad_value_"):
             vars(torch.nn.utils)[name] = functools.partial(self._clip, getattr(torch.nn.utils, name))
         vars(time)["sleep"] = lambda seconds: None
@@ -81,12 +92,15 @@ class Recorder:
     def _on_input(self, rows: int, output: torch.Tensor) -> None:
         is_a_batch = rows > self._worlds.count
         is_followed = output.requires_grad and (is_a_batch or self._graphs.may_be_kept(output))
-        self._is_followed |= is_followed
+        self._is_followed = is_followed or (self._is_followed and not self._has_just_stepped)
+        self._has_just_stepped = False
         self._largest_call = max(self._largest_call, rows)
         if (is_followed or is_a_batch) and not self._is_resting:
             self._tensors.switch(True)
 
     def _on_step(self) -> None:
+        if self._waiting_since is not None:
+            return self._wait_for_a_copy(self._waiting_since)
         if not self._is_followed:
             self._tensors.switch(False)
         if self._in_this_burst:
@@ -94,11 +108,14 @@ class Recorder:
                 self._weights.look_for_changes()
             self._in_this_burst.clear()
             self._stop_if_enough()
-        self._is_followed = self._is_resting = False
+        self._has_just_stepped, self._is_resting = True, False
         if not self.tape.backwards and len(self.tape.steps) > MOST_STEPS:
             self._end("no update")
 
     def _backward(self, real: Callable[..., None], losses: Any, seeds: Any = None, *rest: Any, **options: Any) -> None:
+        if self._waiting_since is not None:
+            self.tape.updates_waited += 1
+            return
         backward = Backward(self._clock.tick(), self._clock.place(), {}, {}, [])
         self._graphs.note_backward()
         self._bursts += not self._in_this_burst
@@ -109,8 +126,7 @@ class Recorder:
                 self._weights.begin()
                 self._lines.note_settings_in_reach()
                 self.tape.updates_are_own = _is_called_from(self._clock.own_files)
-            if self._waiting_since is None:
-                self._look_into(backward, [losses] if isinstance(losses, torch.Tensor) else list(losses), seeds)
+            self._look_into(backward, [losses] if isinstance(losses, torch.Tensor) else list(losses), seeds)
             self.tape.backwards.append(backward)
             real(losses, seeds, *rest, **options)
 
@@ -143,8 +159,9 @@ class Recorder:
     def _clip(self, real: Callable[..., Any], parameters: Any, *rest: Any, **options: Any) -> Any:
         clipped = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
         with torch._C.DisableTorchFunction():
-            if self._waiting_since is None:
-                self._weights.note_clipping(clipped)
+            if self._waiting_since is not None:
+                return torch.zeros(())
+            self._weights.note_clipping(clipped)
             return real(clipped, *rest, **options)
 
     def _on_warning(self, message: Any, category: type[Warning], filename: str, *_: Any, **__: Any) -> None:
@@ -156,14 +173,20 @@ class Recorder:
             self.tape.warnings.append((self._clock.place(), text))
 
     def _stop_if_enough(self) -> None:
-        if self._waiting_since is None and self._has_enough():
-            self._waiting_since = self._networks.calls
-            self._networks.is_noting = self._lines.is_noting = False
-            self._tensors.switch(False)
-        if self._waiting_since is not None:
-            has_waited = self._networks.calls - self._waiting_since > _LONGEST_WAIT
-            if has_waited or not self._weights.awaits_a_copy():
-                self._end("enough")
+        """A target network that is copied only now and then is waited for. The program learns nothing meanwhile."""
+        if not self._has_enough():
+            return
+        self._tensors.switch(False)
+        source = Source(self.tape, {file: "".join(linecache.getlines(file)) for file, _ in self.tape.places})
+        may_yet_copy = not self.tape.updates_are_own or source.may_yet_copy(self.tape.backwards[0].time)
+        if not (self._weights.await_a_copy() and may_yet_copy):
+            self._end("enough")
+        self._waiting_since = self._networks.calls
+        self._networks.is_noting = self._lines.is_noting = False
+
+    def _wait_for_a_copy(self, since: int) -> None:
+        if self._networks.calls - since > _LONGEST_WAIT or self._weights.has_been_copied():
+            self._end("enough")
 
     def _has_enough(self) -> bool:
         steps_before, episodes_before = self._at_first_pass
@@ -180,6 +203,8 @@ class Recorder:
             self._end("out of time" if self._waiting_since is None else "enough")
 
     def _end_after(self, error: BaseException) -> NoReturn:
+        if self._waiting_since is not None:  # it may have missed the gradients that it no longer gets
+            self._end("enough")
         own = [
             (frame.f_code.co_filename, line)
             for frame, line in traceback.walk_tb(error.__traceback__)
@@ -210,5 +235,5 @@ def _is_not_warnings(frame: Any) -> bool:
 def _is_called_from(files: Container[str]) -> bool:
     """Whether the caller of torch's `backward` is in one of these files."""
     callers = (frame for frame, _ in traceback.walk_stack(sys._getframe(2)))
-    caller = next(frame for frame in callers if not frame.f_globals.get("__name__", "").startswith("torch"))
+    caller = next(frame for frame in callers if not frame.f_globals.get("__name__", "").startswith(("torch", "grader.")))
     return caller.f_code.co_filename in files

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from grader.formats.tape import Clipping, Layer, OptimiserStep, Weight, WeightChange
+from grader.formats.tape import NOWHERE, Clipping, Layer, OptimiserStep, Weight, WeightChange
 from grader.worker.recorder.clock import Clock
 
 _SAMPLED = 24  # numbers that stand for a weight
@@ -30,10 +30,13 @@ class Weights:
         self._layers: dict[nn.Module, int | None] = {}
         self._inside_layers: set[int] = set()  # by id
         self._optimisers: dict[Any, int] = {}
+        self._built_at: dict[int, int] = {}  # by an optimiser's id
         self._samples: dict[int, bytes] = {}  # as they were when last looked at
         self._held: dict[int, list[int]] = {}  # by weight, the backward passes that its gradient is the sum of
         self._fresh: set[int] = set()  # the weights whose gradient has had no step yet
-        self.moved: set[int] = set()  # in any way, since the first backward pass
+        self._moved: set[int] = set()  # in any way, since the first backward pass
+        self._awaited: list[int] = []
+        self._layers_before = 0
 
     def number_of(self, weight: Tensor) -> int:
         if id(weight) not in self._numbers:
@@ -72,7 +75,7 @@ class Weights:
     def _changed(self) -> dict[int, bytes]:
         before, self._samples = self._samples, self._sample_all()
         changed = {number: sample for number, sample in self._samples.items() if before.get(number, sample) != sample}
-        self.moved.update(changed)
+        self._moved.update(changed)
         return changed
 
     def look_for_changes(self) -> None:
@@ -88,6 +91,9 @@ class Weights:
         self._fresh.update(numbers)
         return numbers
 
+    def note_building(self, optimiser: Any) -> None:
+        self._built_at[id(optimiser)] = self._clock.place()
+
     def before_step(self, optimiser: Any) -> OptimiserStep:
         own = {self.number_of(weight): weight for group in optimiser.param_groups for weight in group["params"]}
         self.look_for_changes()
@@ -97,6 +103,7 @@ class Weights:
             time=self._clock.tick(),
             place=self._clock.place(),
             optimiser=self._optimisers.setdefault(optimiser, len(self._optimisers)),
+            built_at=self._built_at.get(id(optimiser), NOWHERE),
             is_afresh=not optimiser.state,
             ascends=any(group.get("maximize") or group.get("lr", 0) < 0 for group in optimiser.param_groups),
             applied={number: self._held.get(number, []) if number in with_gradient else [] for number in own},
@@ -117,9 +124,18 @@ class Weights:
         is_fresh = any(self.number_of(weight) in self._fresh and _has_gradient(weight) for weight in clipped)
         self._tape.clippings.append(Clipping(self._clock.place(), is_fresh))
 
-    def awaits_a_copy(self) -> bool:
-        """Whether a layer that is in use has never changed, as a target network's has not before its first copy."""
-        since = self._tape.backwards[-1].time if self._tape.backwards else 0
-        recent = self._tape.backwards[-8].time if len(self._tape.backwards) >= 8 else since
-        in_use = [layer for layer in self._tape.layers if layer.last_used > recent]
-        return any(self.moved.isdisjoint(layer.weights) for layer in in_use)
+    def await_a_copy(self) -> bool:
+        """Whether a layer is in use that nothing has moved and no optimiser holds. If so, the optimisers are stopped."""
+        recent = self._tape.backwards[-min(8, len(self._tape.backwards))].time
+        held = {weight for step in self._tape.optimiser_steps for weight in step.applied}
+        in_use = [layer.weights for layer in self._tape.layers if layer.last_used > recent]
+        self._awaited = [weights[0] for weights in in_use if (self._moved | held).isdisjoint(weights)]
+        self._layers_before = len(self._tape.layers)
+        for optimiser in self._optimisers:
+            optimiser.step = lambda closure=None: None
+        return bool(self._awaited)
+
+    def has_been_copied(self) -> bool:
+        """Or replaced by a new copy."""
+        is_changed = (_sample(self._weights[weight]) != self._samples[weight] for weight in self._awaited[:1])
+        return any(is_changed) or len(self._tape.layers) > self._layers_before

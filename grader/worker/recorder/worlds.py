@@ -18,8 +18,8 @@ from grader.worker.recorder.clock import Clock
 
 MOST_OBSERVED = 512  # numbers in one observation
 _SHORT_EPISODE, _LONG_EPISODE = (11, 18), (120, 200)
+_NO_LIMIT = 1000  # steps
 _POOR_REWARD = -3.0
-_PATIENT_EPISODES = 2  # after an ignored truncation, so many run on to the real time limit
 _WORLD = "_stand_in_world"
 
 
@@ -29,9 +29,9 @@ class World:
     def __init__(self, number: int, env: Any, conditions: Conditions) -> None:
         self.number, self.state = number, NOWHERE
         self.steps_taken = self.resets_taken = self.age = 0
-        self.limit = getattr(env.spec, "max_episode_steps", None) or 1000
+        self.limit = getattr(env.spec, "max_episode_steps", None) or _NO_LIMIT
         self._rng = np.random.default_rng(number)
-        self._space, self._conditions = env.observation_space, conditions
+        self._space, self._conditions = env.unwrapped.observation_space, conditions
         near_low, near_high = np.maximum(self._space.low, -1), np.minimum(self._space.high, 1)
         is_near = near_low < near_high
         self._low = np.where(is_near, near_low, np.maximum(self._space.low, self._space.high - 2))
@@ -63,7 +63,7 @@ class World:
     def _go_on_past_the_end(self) -> None:
         """A program that ignores a truncation may be counting up to the real time limit by itself. Let it show that."""
         self._ignored_truncations += not self._terminates
-        is_patient = not self._terminates and self._ignored_truncations <= _PATIENT_EPISODES
+        is_patient = not self._terminates and self._ignored_truncations == 1
         self._plan_an_end()
         if is_patient:
             self._ends_at = max(self._ends_at, self.limit + 2)
@@ -110,7 +110,7 @@ class Worlds:
         inner = env.unwrapped
         if _WORLD not in vars(inner):
             self._tape.worlds.append(self._described(env))
-            vars(inner)[_WORLD] = World(self.count, inner, self._conditions)
+            vars(inner)[_WORLD] = World(self.count, env, self._conditions)
             self.count += 1
         world: World = vars(inner)[_WORLD]
         return world
@@ -181,7 +181,7 @@ class Worlds:
         )
         self._tape.steps.append(step)
         self._latest_steps[world.number] = step
-        self.episodes_ended += step.terminated or step.truncated
+        self.episodes_ended += step.terminated or (step.truncated and not step.is_overdue)
 
     def _new_state(self, world: World, observation: Any) -> None:
         world.state, self._states = self._states, self._states + 1

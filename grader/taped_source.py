@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from grader.formats.programs import Cell
 from grader.formats.tape import NOWHERE, Tape
 
-_WRITES_WEIGHTS = r"load_state_dict|\.(copy|lerp|mul|add)_\(|_foreach_|\.data(\[.*\])? *[-+*]?= |polyak"
+OBSERVATION, REWARD, TERMINATED, TRUNCATED = range(4)  # their positions in what `env.step` returns
+_WEIGHTS = r"parameters\(|state_dict\(|\.weight\b|(?i:params)\b"
+_WRITES = r"load_state_dict|\.(copy|lerp|mul|add)_\(|_foreach_|\w\.data(\[:\])? *[-+*]?= |polyak"
+_A_TARGET = r"(?i)^[\w., ]*(targ|old|frozen)[\w., ]* = "
 _ONLY_REPORTS = re.compile(r"^(print|logg|writer|wandb)")
 
 
@@ -35,9 +37,9 @@ class Written(NamedTuple):
 
 
 class Source:
-    def __init__(self, tape: Tape, cells: Mapping[str, Cell]) -> None:
-        """`cells` are the program's scripts and cells, by their labels."""
-        self._tape, self.cells = tape, cells
+    def __init__(self, tape: Tape, texts: Mapping[str, str]) -> None:
+        """`texts` are those of the program's scripts and cells, by their labels."""
+        self._tape, self._texts = tape, texts
         self._places = {place: number for number, place in enumerate(tape.places)}
         self.statements = [each for file in dict.fromkeys(file for file, _ in tape.places) for each in self._parse(file)]
 
@@ -50,9 +52,9 @@ class Source:
                 elif isinstance(child, ast.ExceptHandler):
                     yield from inside(child, around)
 
-        if file in self.cells:
+        if file in self._texts:
             with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-                yield from inside(ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", self.cells[file].source)), ())
+                yield from inside(ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", self._texts[file])), ())
 
     def place_of(self, statement: Written | None) -> int:
         return self._places.get((statement.file, statement.node.lineno), NOWHERE) if statement else NOWHERE
@@ -69,6 +71,11 @@ class Source:
         """The statements of the function that holds this place, in order."""
         held = self.at(place)
         return [each for each in self.statements if held and (each.file, each.function) == (held.file, held.function)]
+
+    def after(self, place: int) -> int:
+        """The statement that follows the one at this place."""
+        held = self.at(place)
+        return self.place_of(self.statements[self.statements.index(held) + 1]) if held in self.statements[:-1] else place
 
     def mentions_in_arithmetic(self, pattern: str) -> bool:
         sums = (node for each in self.statements if each.is_simple for node in ast.walk(each.node))
@@ -129,26 +136,30 @@ class Source:
 
     # The statements that change weights.
 
-    def copying(self, is_update: bool = False) -> list[Written]:
-        """With `is_update`, only those that write into a network that exists."""
-        pattern = _WRITES_WEIGHTS if is_update else f"{_WRITES_WEIGHTS}|deepcopy"
-        return self._matching(pattern)
+    def copying(self) -> list[Written]:
+        """Those that write into a network's weights, or would if they did not only rebind a name."""
+
+        def is_about_weights(statement: Written) -> bool:
+            loops = [each.iter for each in statement.around if isinstance(each, ast.For)]
+            holder = statement.function or statement.node
+            is_near_weights = re.search(_WEIGHTS, " ".join(map(ast.unparse, [*loops, holder])))
+            is_in_a_pairing = any(len(re.findall(_WEIGHTS, ast.unparse(each))) > 1 for each in loops)
+            return bool(is_in_a_pairing or (is_near_weights and re.search(_WRITES, ast.unparse(statement.node))))
+
+        return [each for each in self.statements if each.is_simple and is_about_weights(each)]
 
     def _matching(self, pattern: str) -> list[Written]:
         return [each for each in self.statements if each.is_simple and re.search(pattern, ast.unparse(each.node))]
 
     def building_a_target(self) -> int:
-        return self.place_of(next(iter(self._matching(r"(?i)^[\w., ]*targ[\w., ]* = .*\(")), None))
-
-    def building_an_optimiser(self, otherwise: int) -> int:
-        built = [each for each in self._matching(r"\b(Adam\w*|SGD|RMSprop|Adagrad)\(") if self.last_run(each) != NOWHERE]
-        return self.place_of(max(built, key=self.last_run)) if built else otherwise
+        return self.place_of(next(iter(self._matching(_A_TARGET + r"([\w., ()]+$|.*(deepcopy|[A-Z]\w+)\()")), None))
 
     def may_yet_copy(self, since: int) -> bool:
         """Whether a branch that has not been taken since that time, though its test has been made, would copy weights."""
-        copying = self.copying()
+        copying = self.copying() + self._matching(_A_TARGET + r".*deepcopy\(")
         for _ in range(4):  # through so many calls of the program's own functions
             functions = {each.function.name for each in copying if isinstance(each.function, ast.FunctionDef)}
+            functions -= {"__init__"}
             callers = [each for each in self.statements if each.is_simple and _names_in(each.node) & functions]
             copying += [each for each in callers if each not in copying]
         return any(self.last_run(each) <= since and self._is_within_reach(each, since) for each in copying)
