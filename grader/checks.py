@@ -8,6 +8,7 @@ The names that the checks of an agent task need are offered here too.
 
 import pytest
 
+from grader.judge.agents.by_algorithm import test_algorithm, test_learning, test_updates
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.habits import blame_optimiser, check_habits
 from grader.judge.agents.trace import Trace
@@ -15,7 +16,19 @@ from grader.judge.agents.trial import Run, Trial
 from grader.judge.rewards.attempts import RewardEvidence
 from grader.judge.rules.evidence import Evidence
 
-__all__ = ["Evidence", "Finding", "Run", "Trace", "Trial", "blame_optimiser", "check_habits", "side_condition"]
+__all__ = [
+    "Evidence",
+    "Finding",
+    "Run",
+    "Trace",
+    "Trial",
+    "blame_optimiser",
+    "check_habits",
+    "side_condition",
+    "test_algorithm",
+    "test_learning",
+    "test_updates",
+]
 
 side_condition = pytest.mark.side_condition
 

@@ -1,4 +1,4 @@
-"""The program's own text. It is used to choose the line to point at, and to tell what a line that never ran would do."""
+"""A taped program's text. It shows which line to point at, and what a line that never ran would do."""
 
 import ast
 import contextlib
@@ -41,7 +41,9 @@ class Source:
         """`texts` are those of the program's scripts and cells, by their labels."""
         self._tape, self._texts = tape, texts
         self._places = {place: number for number, place in enumerate(tape.places)}
-        self.statements = [each for file in dict.fromkeys(file for file, _ in tape.places) for each in self._parse(file)]
+        self.statements = [
+            each for file in dict.fromkeys(file for file, _ in tape.places) for each in self._parse(file)
+        ]
 
     def _parse(self, file: str) -> Iterator[Written]:
         def inside(node: ast.AST, around: tuple[ast.stmt, ...]) -> Iterator[Written]:
@@ -75,7 +77,9 @@ class Source:
     def after(self, place: int) -> int:
         """The statement that follows the one at this place."""
         held = self.at(place)
-        return self.place_of(self.statements[self.statements.index(held) + 1]) if held in self.statements[:-1] else place
+        return (
+            self.place_of(self.statements[self.statements.index(held) + 1]) if held in self.statements[:-1] else place
+        )
 
     def mentions_in_arithmetic(self, pattern: str) -> bool:
         sums = (node for each in self.statements if each.is_simple for node in ast.walk(each.node))
@@ -131,7 +135,11 @@ class Source:
     def drawing(self, since: int) -> int:
         """The statement that draws a batch's indices."""
         running = (each for each in self.statements if each.is_simple and self.last_run(each) > since)
-        drawing = [each for each in running if re.search(r"(randint|integers|choices?)\(.*(batch|size|, n\b)", ast.unparse(each.node), re.I)]
+        drawing = [
+            each
+            for each in running
+            if re.search(r"(randint|integers|choices?)\(.*(batch|size|, n\b)", ast.unparse(each.node), re.I)
+        ]
         return self.place_of(drawing[0] if drawing else None)
 
     # The statements that change weights.
@@ -155,7 +163,7 @@ class Source:
         return self.place_of(next(iter(self._matching(_A_TARGET + r"([\w., ()]+$|.*(deepcopy|[A-Z]\w+)\()")), None))
 
     def may_yet_copy(self, since: int) -> bool:
-        """Whether a branch that has not been taken since that time, though its test has been made, would copy weights."""
+        """Whether a branch that has been passed over since that time would copy weights."""
         copying = self.copying() + self._matching(_A_TARGET + r".*deepcopy\(")
         for _ in range(4):  # through so many calls of the program's own functions
             functions = {each.function.name for each in copying if isinstance(each.function, ast.FunctionDef)}

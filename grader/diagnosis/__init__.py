@@ -2,10 +2,13 @@
 
 | Step | Modules |
 | --- | --- |
-| lay the tape out | `steps`, `graph`, `states`, `calls` and `source`, which a `Program` holds |
-| get each row's target or advantage from the gradients | `critics`, `log_probs` |
-| fit the right forms and their rivals to those | `fitting`, `futures`, `windows`, `traces`, `ends` |
-| judge each aspect | `values`, `policy_gradient`, `ratio`, `bonus`, `actors`, `squashing`, and the other `check`s |
+| lay the tape out | `steps`, `graph`, `states` and `calls`, which a `program` holds |
+| get each row's target or weight from the gradients | `critics`, `log_probs`, `ratio` |
+| fit the right forms and their rivals to those | `fitting`, `futures`, `windows`, `traces` |
+| judge the targets | `values`, `window_faults`, `trace_faults`, `ends`, `discounts` |
+| judge a policy gradient | `policy_gradient`, `advantages`, `ratio`, `bonus` |
+| judge an actor that climbs a critic | `actors`, `next_actions`, `squashing`, `temperature`, `soft_values` |
+| judge the rest | `stepping`, `storage`, `target_networks`, `optimisers` |
 
 `reading.read` runs them in order. A fault is named only where a wrong form fits exactly, or the tape shows the deed
 itself. What no form fits is unread.

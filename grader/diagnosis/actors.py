@@ -1,20 +1,20 @@
-"""DDPG, TD3 and SAC: an actor that climbs its critic, and the next action in the critic's target."""
+"""DDPG, TD3 and SAC: an actor that climbs its critic."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from grader.diagnosis import squashing, stepping
+from grader.diagnosis import next_actions, squashing, stepping, temperature
 from grader.diagnosis.calls import Call
 from grader.diagnosis.critics import Critic
-from grader.diagnosis.fitting import agree, line_through
-from grader.diagnosis.graph import DRAWS, floats
+from grader.diagnosis.fitting import line_through
+from grader.diagnosis.graph import floats
 from grader.diagnosis.program import Program
-from grader.diagnosis.steps import NONE, Ints
+from grader.diagnosis.steps import Ints
 from grader.diagnosis.windows import Window
 from grader.formats.diagnosis import Algorithm
 from grader.formats.tape import NOWHERE, Backward
-from grader.parts.mistakes import Actor, Climbing, Entropy, NextAction, Optimiser, Squashing, Temperature, TwoCritics
+from grader.parts.mistakes import Actor, Climbing, Entropy, Optimiser, Squashing, TwoCritics
 
 
 @dataclass
@@ -35,7 +35,12 @@ def read(program: Program, critics: list[Critic], windows: list[Window], trained
     predicting = {each.call for critic in critics for each in critic.predictions}
     bootstrapping = {call for window in windows for call in window.calls()}
     climbs = _climbs(program, predicting)
-    valuing = [call for calls in program.calls.by_head.values() for call in calls if call.actions is not None and call not in predicting]
+    valuing = [
+        call
+        for calls in program.calls.by_head.values()
+        for call in calls
+        if call.actions is not None and call not in predicting
+    ]
     is_stochastic = any(squashing.draw_behind(program, call) for call in [*valuing[:3], *valuing[-3:]])
     if climbs:
         _check_objective(program, climbs, critics, is_stochastic)
@@ -43,16 +48,25 @@ def read(program: Program, critics: list[Critic], windows: list[Window], trained
         _explain_having_no_climb(program, [call for call in valuing if call not in bootstrapping], predicting)
     actor = next((source for climb in climbs for source in program.calls.behind(climb.calls[0].node)), None)
     for window in windows:
-        _check_next_action(program, window, actor, is_stochastic)
+        next_actions.check(program, window, actor, is_stochastic)
     if actor and not is_stochastic:
         stepping.check_exploration(program, actor.head, trained)
     has_twins = any(window.valuation and len(window.valuation.estimates) > 1 for window in windows)
     if has_twins and len(critics) == 1:
         loss = program.graph.descendants(critics[0].call.node)
         program.report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.graph[loss[-1]].place)
-    for call in [*(climb.calls[0] for climb in climbs[:1]), *(each for window in windows for each in window.calls()[:1])]:
+    for call in [
+        *(climb.calls[0] for climb in climbs[:1]),
+        *(each for window in windows for each in window.calls()[:1]),
+    ]:
         _check_scale(program, critics, call)
     return "sac" if is_stochastic else "td3" if has_twins or len(critics) > 1 else "ddpg"
+
+
+def trained_calls(program: Program, critics: list[Critic]) -> list[Call]:
+    """Those of the actor whose actions are valued in its loss."""
+    climbs = _climbs(program, {each.call for critic in critics for each in critic.predictions})
+    return [source for climb in climbs[:1] for source in program.calls.behind(climb.calls[0].node)]
 
 
 def _check_scale(program: Program, critics: list[Critic], call: Call) -> None:
@@ -82,7 +96,12 @@ def _climbs(program: Program, predicting: set[Call]) -> list[Climb]:
     climbs = []
     for number, backward in program.passes:
         calls = [call for call in program.calls_in(backward) if call.actions is not None and call not in predicting]
-        if straight := [call for call in calls if not floats(backward.bends[call.node].data).any() and not _meets_a_prediction(program, backward, call, predicting)]:
+        if straight := [
+            call
+            for call in calls
+            if not floats(backward.bends[call.node].data).any()
+            and not _meets_a_prediction(program, backward, call, predicting)
+        ]:
             climbs.append(Climb(number, backward, straight))
     return climbs
 
@@ -119,9 +138,16 @@ def _check_objective(program: Program, climbs: list[Climb], critics: list[Critic
         report.fault("objective", Climbing.ACTION_FOR_ANOTHER_STATE, call.place)
     elif program.optimised and sources[0].weights.isdisjoint(program.optimised) and _has_a_twin(program, sources[0]):
         report.fault("objective", Climbing.TARGET_ACTOR_TRAINED, sources[0].place)
-    if any(each.head not in {critic.call.head for critic in critics} and each.weights.isdisjoint(program.optimised) for each in climb.calls):
+    if any(
+        each.head not in {critic.call.head for critic in critics} and each.weights.isdisjoint(program.optimised)
+        for each in climb.calls
+    ):
         report.fault("objective", Climbing.TARGET_CRITIC_CLIMBED, call.place)
-    if any(not each.own_weights.isdisjoint(program.applied_to[one.number]) and _is_applied_at_once(program, one, each) for one in climbs for each in one.calls):
+    if any(
+        not each.own_weights.isdisjoint(program.applied_to[one.number]) and _is_applied_at_once(program, one, each)
+        for one in climbs
+        for each in one.calls
+    ):
         report.fault("gradients", Climbing.ACTOR_LOSS_TRAINS_CRITIC, program.building_place(climb.backward.time))
 
     gradients = np.array([floats(backward.gradients[each.node]) for each in climb.calls])
@@ -140,20 +166,29 @@ def _is_cut(program: Program, backward: Backward, call: Call) -> bool:
         node = waiting.pop()
         if node != call.node and graph[node].head != NOWHERE:
             return False
-        waiting += [parent for parent, _ in graph.with_gradient(backward, graph[node].parents) if graph[node].op not in ("detach", "normal")]
+        waiting += [
+            parent
+            for parent, _ in graph.with_gradient(backward, graph[node].parents)
+            if graph[node].op not in ("detach", "normal")
+        ]
     return True
 
 
 def _has_a_twin(program: Program, call: Call) -> bool:
     """Whether another head has weights of the same shapes."""
-    shapes = {head: sorted(program.tape.weights[each].shape for each in calls[0].weights) for head, calls in program.calls.by_head.items()}
-    return list(shapes.values()).count(shapes[call.head]) > 1
+    shapes = [program.shapes_of(calls[0]) for calls in program.calls.by_head.values()]
+    return shapes.count(program.shapes_of(call)) > 1
 
 
 def _is_applied_at_once(program: Program, climb: Climb, critic: Call) -> bool:
     """As opposed to being left over for the critic's own next step, which is a fault of clearing."""
     steps = (step for step in program.tape.optimiser_steps if step.time > climb.backward.time)
-    return any(held[-1:] == [climb.number] for step in steps for weight, held in step.applied.items() if weight in critic.own_weights)
+    return any(
+        held[-1:] == [climb.number]
+        for step in steps
+        for weight, held in step.applied.items()
+        if weight in critic.own_weights
+    )
 
 
 def _are_stored(program: Program, call: Call) -> bool:
@@ -164,14 +199,20 @@ def _are_stored(program: Program, call: Call) -> bool:
 def _check_which_critic(program: Program, climb: Climb) -> None:
     """Either critic will do, and so will the lower or their mean."""
     graph = program.graph
-    twins = [call for call in program.calls.by_node.values() if call.node in climb.backward.gradients and call.actions is not None]
+    twins = [
+        call
+        for call in program.calls.by_node.values()
+        if call.node in climb.backward.gradients and call.actions is not None
+    ]
     if len(twins) == 2 and twins[0].rows == twins[1].rows:
         values = np.array([call.outputs[:, 0] for call in twins])
         is_used = np.array([floats(climb.backward.gradients[call.node]) != 0 for call in twins])
         is_higher = values == values.max(axis=0)
         if (is_used == is_higher).all() and 0 < is_higher[0].mean() < 1:
             shared = sorted(set(graph.descendants(twins[0].node)) & set(graph.descendants(twins[1].node)))
-            program.report.fault("objective", TwoCritics.HIGHER_CRITIC, graph[shared[0]].place if shared else twins[0].place)
+            program.report.fault(
+                "objective", TwoCritics.HIGHER_CRITIC, graph[shared[0]].place if shared else twins[0].place
+            )
 
 
 def _check_entropy(program: Program, climbs: list[Climb], critic_weight: float) -> None:
@@ -193,79 +234,4 @@ def _check_entropy(program: Program, climbs: list[Climb], critic_weight: float) 
     weight = floats(climb.backward.gradients[term.node]).mean() * term.multiple
     if weight < 0 and critic_weight < 0:
         report.fault("entropy", Entropy.ENTROPY_PENALISED, graph[graph.children[term.node][0]].place)
-    _check_temperature(program)
-
-
-def _check_temperature(program: Program) -> None:
-    """Alpha must rise when the log-probabilities rise above the target, which is minus the entropy that is wanted."""
-    graph, report = program.graph, program.report
-    for _, backward in program.passes:
-        loose = [node for node in backward.gradients if graph[node].weight != NOWHERE and graph.size(node) == 1]
-        if not loose or program.calls_in(backward):
-            continue
-        report.choice("a learned temperature")
-        products = [node for node in graph.descendants(*loose) if graph[node].op == "mul" and len(graph[node].parents) == 2 and node in backward.gradients]
-        gaps = [parent for node in products for parent in graph[node].parents if parent not in backward.gradients and program.calls.behind(parent)]
-        if not gaps:
-            return
-        slope, constant = _in_log_probabilities(program, gaps[0])
-        gap, pull = graph.values(gaps[0]).mean(), floats(backward.gradients[loose[0]])[0]
-        if slope and abs(gap) > 1e-3 and pull / gap * slope > 0:
-            report.fault("entropy", Temperature.TEMPERATURE_SIGN_FLIPPED, graph[products[0]].place)
-        elif slope and abs(constant / slope - len(program.world.action_low)) < 1e-3:
-            report.fault("entropy", Temperature.TARGET_ENTROPY_POSITIVE, graph[gaps[0]].place)
-        elif slope:
-            report.setting("target entropy", round(constant / slope, 3))
-        return
-
-
-def _in_log_probabilities(program: Program, node: int) -> tuple[float, float]:
-    """The node as a straight line in the program's own log-probabilities, or a slope of 0 if that cannot be told."""
-    graph = program.graph
-    earlier = graph.ancestors(node, past_networks=False)
-    draw = squashing.draw_among(program, earlier, graph.size(node))
-    for candidate in earlier if draw else ():
-        multiple = squashing.multiple_of_log_probability(program, candidate, draw) if draw else None
-        if multiple and (line := line_through(graph.values(node), graph.values(candidate) / multiple)):
-            return line
-    return 0.0, 0.0
-
-
-def _check_next_action(program: Program, window: Window, actor: Call | None, is_stochastic: bool) -> None:
-    report, graph, calls = program.report, program.graph, window.calls()
-    if not calls or window.mistake:
-        return
-    call = calls[-1]
-    if call.actions is None:
-        return
-    sources = program.calls.behind(call.node)
-    if not sources:
-        before = program.steps.arriving[call.states]
-        if (before != NONE).all() and line_through(call.actions[:, 0], program.steps.action[before, 0]):
-            report.fault("targets", NextAction.STORED_ACTION_IN_THE_TARGET, call.place)
-        else:
-            report.unread("The next action in its target does not come from a network.")
-        return
-    if not np.array_equal(sources[0].states, call.states):
-        report.fault("targets", NextAction.NEXT_ACTION_FOR_THE_STATE, sources[0].place)
-    if is_stochastic:
-        if window.entropy is None:
-            report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, window.place())
-        return
-    if actor and sources[0].head == actor.head and _has_an_idle_copy(program, actor):
-        report.fault("target_networks", NextAction.ONLINE_ACTOR_IN_THE_TARGET, sources[0].place)
-    earlier = graph.ancestors(call.node, past_networks=False)
-    if noise := [node for node in earlier if graph[node].op in DRAWS]:
-        report.choice("noise on the target's action")
-        if graph.size(noise[0]) < call.rows:
-            report.choice("one draw of that noise for a whole batch")
-        sums = [node for node in earlier if graph[node].op == "add" and noise[0] in graph.ancestors(node, past_networks=False)]
-        is_bounded = any(graph[node].op in ("clamp", "clip", "min", "max", "minimum", "maximum", "tanh") for node in earlier if sums and node > sums[0])
-        if sums and not is_bounded and agree(call.actions.ravel(), graph.values(sums[-1])).all():
-            report.fault("targets", NextAction.NOISY_ACTION_NOT_CLIPPED, graph[sums[0]].place)
-
-
-def _has_an_idle_copy(program: Program, call: Call) -> bool:
-    shapes = sorted(program.tape.weights[each].shape for each in call.weights)
-    idle = [program.tape.weights[each].shape for layer in program.tape.layers if not layer.last_used for each in layer.weights]
-    return all(shape in idle for shape in shapes)
+    temperature.check(program)

@@ -1,4 +1,4 @@
-"""The entropy bonus of a policy gradient: the part of the policy's gradient that its weighted log-probabilities leave."""
+"""A policy gradient's entropy bonus: the part of the gradient that its weighted log-probabilities leave."""
 
 import numpy as np
 
@@ -24,7 +24,12 @@ def check(program: Program, batches: list[Weighted]) -> None:
     bonuses = np.array([bonus for _, bonus in found])
     totals = np.array([batch.log_weights.sum() for batch, _ in found])
     noise = 2e-5 * np.array([np.abs(batch.log_weights).sum() for batch, _ in found])
-    if not program.world.action_count and len(found) > 3 and np.ptp(totals) > 20 * noise.max() and np.ptp(bonuses - totals) < 2 * noise.max():
+    if (
+        not program.world.action_count
+        and len(found) > 3
+        and np.ptp(totals) > 20 * noise.max()
+        and np.ptp(bonuses - totals) < 2 * noise.max()
+    ):
         report.fault("objective", Gaussian.LOG_STD_TERM_MISSING, program.graph[found[0][0].scored[0].node].place)
     elif (bonuses < -noise).all():
         report.fault("entropy", Entropy.ENTROPY_PENALISED, _place_of_sum(program, found[0][0]))
@@ -42,7 +47,9 @@ def _of_logits(program: Program, batch: Weighted) -> float | None:
     chosen = np.eye(logits.shape[1])[batch.actions[:, 0].astype(np.int64)]
     is_real = batch.steps >= 0
     rest = (gradient + batch.log_weights[:, None] * (chosen - chances))[is_real]
-    falling = (chances * (logs - (chances * logs).sum(axis=1, keepdims=True)))[is_real]  # the gradient of minus the entropy
+    falling = (chances * (logs - (chances * logs).sum(axis=1, keepdims=True)))[
+        is_real
+    ]  # the gradient of minus the entropy
     weight = (rest * falling).sum() / ((falling**2).sum() + 1e-30)
     is_explained = np.abs(rest - weight * falling).max(initial=0) <= 1e-3 * np.abs(gradient).max()
     return float(weight * is_real.sum()) if is_explained else None
@@ -70,10 +77,16 @@ def _root_of_spread(program: Program, backward: Backward, scored: Scored) -> tup
     gaps = scored.actions - graph.values(scored.mean).reshape(scored.actions.shape)
     as_is = graph.values(node).reshape(len(gaps) if graph.size(node) == gaps.size else 1, -1)
     is_logarithm = not ((as_is > 0).all() and np.allclose(((gaps / as_is) ** 2).sum(axis=1), scored.squares, 1e-3))
-    while len(parents := [each for each in graph[node].parents if each in backward.gradients]) >= 1 and not graph[node].layers:
+    while (
+        len(parents := [each for each in graph[node].parents if each in backward.gradients]) >= 1
+        and not graph[node].layers
+    ):
         if graph[node].op == "exp" and not is_logarithm:
             node, is_logarithm = parents[0], True
-        elif np.isin(graph.values(node), graph.values(parents[0])).all() and np.isin(graph.values(parents[0]), graph.values(node)).all():
+        elif (
+            np.isin(graph.values(node), graph.values(parents[0])).all()
+            and np.isin(graph.values(parents[0]), graph.values(node)).all()
+        ):
             node = parents[0]
         else:
             break
@@ -85,7 +98,9 @@ def _place_of_sum(program: Program, batch: Weighted) -> int:
     graph, backward = program.graph, program.tape.backwards[batch.backward]
     own = [each.node for each in batch.scored]
     weighted = set(graph.descendants(*own))
-    sources = [each.call.node for each in batch.scored] + [node for node in backward.gradients if graph[node].weight >= 0]
+    sources = [each.call.node for each in batch.scored] + [
+        node for node in backward.gradients if graph[node].weight >= 0
+    ]
     from_policy = set(graph.descendants(*sources))
     others = (from_policy - weighted - set(own)) & backward.gradients.keys()
     sums = [node for node in sorted(weighted & backward.gradients.keys()) if graph[node].op in ("add", "sub")]

@@ -92,7 +92,9 @@ class Calls:
         weights = frozenset(weight for layer in node.layers for weight in self._tape.layers[layer].weights)
         own = frozenset(self._tape.layers[node.layers[-1]].weights)
         outputs = self._graph.values(number).reshape(len(states), -1)
-        self.by_node[number] = Call(number, node.head, node.time, node.place, states, outputs, actions, weights, own, is_as_observed)
+        self.by_node[number] = Call(
+            number, node.head, node.time, node.place, states, outputs, actions, weights, own, is_as_observed
+        )
 
     def _add_combined(self, number: int) -> None:
         node, parts = self._graph[number], self.behind(number)
@@ -102,7 +104,18 @@ class Calls:
             weights = frozenset().union(*(part.weights for part in parts))
             own = frozenset().union(*(part.own_weights for part in parts))
             outputs = self._graph.values(number).reshape(parts[0].rows, -1)
-            call = Call(number, node.head, node.time, node.place, parts[0].states, outputs, None, weights, own, parts[0].is_as_observed)
+            call = Call(
+                number,
+                node.head,
+                node.time,
+                node.place,
+                parts[0].states,
+                outputs,
+                None,
+                weights,
+                own,
+                parts[0].is_as_observed,
+            )
             self.by_node[number] = call
 
     def behind(self, node: int) -> list[Call]:

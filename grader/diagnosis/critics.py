@@ -132,7 +132,9 @@ def _look_for_coupled_steps(program: Program, backward: Backward, call: Call, va
         return
     own = [other for other in valuing if other.head == call.head]
     states = np.concatenate([other.states for other in own])
-    has_finals = (program.steps.leaving[states] == NONE) | (program.steps.time[program.steps.leaving[states]] > backward.time)
+    has_finals = (program.steps.leaving[states] == NONE) | (
+        program.steps.time[program.steps.leaving[states]] > backward.time
+    )
     if has_finals.any() and (states >= 0).all():
         _target_carries_gradient(program, own[int(has_finals.argmax())] if len(own) == len(states) else call)
 
@@ -153,7 +155,9 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
         squashed = next(each for each in program.graph.children[call.node] if program.graph[each].op in _ACTIVATIONS)
         if squashed in backward.gradients and (call.actions is not None or program.world.action_count):
             program.report.fault("targets", LastLayer.OUTPUT_SQUASHED, program.graph[squashed].place)
-    return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=bool(bend.max() <= 0))
+    return Prediction(
+        call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=bool(bend.max() <= 0)
+    )
 
 
 def explain_having_none(program: Program) -> None:

@@ -32,15 +32,23 @@ def judge_gamma(program: Program, gamma: float, place: Callable[[], int]) -> Non
     if gamma < 0:
         report.fault("targets", Future.FUTURE_SUBTRACTED, place())
     elif gamma > 1.001:
-        report.fault("targets", Discount.FUTURE_INFLATED, place(), f"Each step ahead counts {gamma:.4g} times the last.")
+        report.fault(
+            "targets", Discount.FUTURE_INFLATED, place(), f"Each step ahead counts {gamma:.4g} times the last."
+        )
     elif not any(is_near(gamma, each) for each in meant):
         for each in meant:
-            slips = [(1, Discount.GAMMA_OMITTED), (each**2, Discount.GAMMA_TWICE), (1 - each, Discount.GAMMA_COMPLEMENTED)]
+            slips = [
+                (1, Discount.GAMMA_OMITTED),
+                (each**2, Discount.GAMMA_TWICE),
+                (1 - each, Discount.GAMMA_COMPLEMENTED),
+            ]
             slips += [(lam, Discount.LAM_AS_THE_DISCOUNT) for lam in named(program, "lambda")]
             slips += [(each * lam, Discount.LAM_AS_THE_DISCOUNT) for lam in named(program, "lambda")]
             for value, mistake in slips:
                 if is_near(gamma, value):
-                    report.fault("targets", mistake, place(), f"You discount by {gamma:.4g}, and your gamma is {each:g}.")
+                    report.fault(
+                        "targets", mistake, place(), f"You discount by {gamma:.4g}, and your gamma is {each:g}."
+                    )
                     return
 
 

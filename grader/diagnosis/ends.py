@@ -1,4 +1,4 @@
-"""What a program does where an episode ends. The rule has been fit far from the ends, so each end can be asked alone."""
+"""What a program does where an episode ends. Its rule has been fit far from the ends, so each can be asked alone."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Ending:
         for way, expected in self.ways.items():
             gaps = np.abs(expected.reshape(len(self.values), -1)[chosen] - self.values[chosen, None])
             is_known = np.isfinite(gaps).any(axis=1)
-            is_matched = (gaps <= self.tolerance[chosen, None]).any(axis=1)
+            is_matched = np.asarray((gaps <= self.tolerance[chosen, None]).any(axis=1))
             if is_known.sum() >= max(1, 0.4 * chosen.sum()) and is_matched[is_known].all():
                 return way
         if len(np.unique(self.steps[chosen])) > 2 and np.ptp(self.values[chosen]) < self.tolerance[chosen].max():
@@ -69,7 +69,9 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
     """Report what is wrong, and return the ways at termination and at truncation."""
     program, report = ending.program, ending.program.report
     is_known = np.isfinite(ending.values) & np.isfinite(ending.ways["stops"])
-    terminated, truncated = (flags[ending.steps] & is_known for flags in (program.steps.terminated, program.steps.truncated))
+    terminated, truncated = (
+        flags[ending.steps] & is_known for flags in (program.steps.terminated, program.steps.truncated)
+    )
     at_termination, at_truncation = ending.way_at(terminated), ending.way_at(truncated)
     step_place = program.step_place(ending.steps)
 

@@ -101,7 +101,9 @@ def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]
         for other in estimates:
             if other is not estimate:
                 picked = partial(at, estimate, partial(reduced, other, np.argmax))
-                is_swapped = estimate.answers.head == critic.call.head and other.answers.weights.isdisjoint(program.optimised)
+                is_swapped = estimate.answers.head == critic.call.head and other.answers.weights.isdisjoint(
+                    program.optimised
+                )
                 words = "one network's value of the other's best action (Double DQN)"
                 yield Valuation(words, picked, own, TwoEstimates.NETWORKS_SWAPPED if is_swapped else None)
                 in_state = partial(at, estimate, partial(best_in_the_state, other))
@@ -110,7 +112,11 @@ def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]
             ("mean Q(s', a')", partial(reduced, estimate, np.mean), Future.MEAN_FOR_MAX),
             ("min Q(s', a')", partial(reduced, estimate, np.min), Future.MIN_FOR_MAX),
             ("argmax Q(s', a')", partial(reduced, estimate, np.argmax), Future.INDEX_FOR_VALUE),
-            ("Q(s', a)", partial(at, estimate, lambda asked: steps.action[asked.rows.step, 0]), Future.ACTION_FOR_NEXT_ACTION),
+            (
+                "Q(s', a)",
+                partial(at, estimate, lambda asked: steps.action[asked.rows.step, 0]),
+                Future.ACTION_FOR_NEXT_ACTION,
+            ),
             ("max(Q(s', a'), 0)", partial(reduced, estimate, partial(np.max, initial=0)), Future.MAX_CLAMPED),
         ]
         for words, values, mistake in rivals:
@@ -131,13 +137,11 @@ def of_continuous_actions(program: Program, critics: list[Critic]) -> Iterator[V
     for pair in itertools.combinations(estimates, 2):
         lower = Valuation("the lower of two critics' Q(s', a')", partial(combined, pair, np.min), pair)
         yield lower
-        for words, combine, mistake in [
-            ("the higher", np.max, TwoCritics.HIGHER_CRITIC),
-            ("the mean", np.mean, TwoCritics.CRITICS_AVERAGED),
-        ]:
-            yield Valuation(f"{words} of two critics' Q(s', a')", partial(combined, pair, combine), pair, mistake, right=lower)
+        higher, mean = partial(combined, pair, np.max), partial(combined, pair, np.mean)
+        yield Valuation("the higher of two critics' Q(s', a')", higher, pair, TwoCritics.HIGHER_CRITIC, right=lower)
+        yield Valuation("the mean of two critics' Q(s', a')", mean, pair, TwoCritics.CRITICS_AVERAGED, right=lower)
+    mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if len(critics) > 1 else None
     for estimate in estimates:
-        mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if len(critics) > 1 else None
         yield Valuation("Q(s', a')", estimate.values, (estimate,), mistake)
 
 

@@ -60,7 +60,11 @@ def _discrete(program: Program, backward: Backward, calls: list[Call]) -> list[S
     for node in sorted(backward.gradients.keys() - behind.keys()):
         parents = graph[node].parents
         sources = tuple(dict.fromkeys(call for parent in parents for call in behind.get(parent, ())))
-        if not sources or graph[node].layers or all(call in found and not found[call].is_probability for call in sources):
+        if (
+            not sources
+            or graph[node].layers
+            or all(call in found and not found[call].is_probability for call in sources)
+        ):
             continue
         behind[node] = sources
         if graph[node].op in _NORMALISING or not normalised.isdisjoint(parents):
@@ -114,7 +118,9 @@ def _gaussian(program: Program, backward: Backward, call: Call) -> Scored | None
         taken = program.steps.action[program.steps.leaving[call.states]]
         if np.abs(gaps).max() < 1e-5 and not np.allclose(graph.values(action), taken.ravel(), atol=1e-4):
             continue  # such as a first ratio's logarithm
-        densities = [each for each in graph.with_gradient(backward, graph.descendants(gap)) if len(each[1]) == call.rows]
+        densities = [
+            each for each in graph.with_gradient(backward, graph.descendants(gap)) if len(each[1]) == call.rows
+        ]
         for mistake in (None, Gaussian.LOG_STD_TERM_MISSING):
             for node, gradient in densities:
                 if found := _deviation_in(program, node, gaps, has_its_term=mistake is None):

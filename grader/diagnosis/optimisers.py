@@ -22,7 +22,9 @@ def check(program: Program, trained: list[Call], loose: set[int]) -> None:
         steps[step.place] += 1
         without_gradient[step.place] += not any(step.applied.values())
         for weight, passes in step.applied.items():
-            if len(passes) > 1 and (used.get(weight, set()) & set(passes[:-1]) or _is_anothers(program, weight, passes)):
+            if len(passes) > 1 and (
+                used.get(weight, set()) & set(passes[:-1]) or _is_anothers(program, weight, passes)
+            ):
                 stale[passes[-1]] += 1
             used.setdefault(weight, set()).update(passes)
     for place, count in without_gradient.items():
@@ -33,7 +35,9 @@ def check(program: Program, trained: list[Call], loose: set[int]) -> None:
     _check_rebuilding(program)
     if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
         _check_coverage(program, trained, loose)
-    for place in {each.place for each in tape.clippings} - {each.place for each in tape.clippings if each.had_fresh_gradient}:
+    for place in {each.place for each in tape.clippings} - {
+        each.place for each in tape.clippings if each.had_fresh_gradient
+    }:
         if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
             report.fault("optimisers", Optimiser.CLIPS_NO_GRADIENT, place)
     if any(each.had_fresh_gradient for each in tape.clippings):
@@ -43,8 +47,13 @@ def check(program: Program, trained: list[Call], loose: set[int]) -> None:
 def _is_anothers(program: Program, weight: int, passes: list[int]) -> bool:
     """Whether an earlier pass, which another optimiser has had its step for, only went through this weight's layer."""
     backward = program.tape.backwards[passes[-2]]
-    is_on_the_way = any(weight in call.own_weights and call.actions is not None and program.calls.behind(call.node) for call in program.calls_in(backward))
-    return is_on_the_way and any(backward.time < step.time < program.tape.backwards[passes[-1]].time for step in program.tape.optimiser_steps)
+    is_on_the_way = any(
+        weight in call.own_weights and call.actions is not None and program.calls.behind(call.node)
+        for call in program.calls_in(backward)
+    )
+    return is_on_the_way and any(
+        backward.time < step.time < program.tape.backwards[passes[-1]].time for step in program.tape.optimiser_steps
+    )
 
 
 def _check_rebuilding(program: Program) -> None:
@@ -75,7 +84,9 @@ def _check_coverage(program: Program, trained: list[Call], loose: set[int]) -> N
     left_out = reached - program.optimised - by_hand
     for call in {call.head: call for call in trained}.values():
         if not call.weights.isdisjoint(left_out):
-            detail = f"The network that is called{program.report.in_words(call.place)} has weights that no optimiser steps."
+            detail = (
+                f"The network that is called{program.report.in_words(call.place)} has weights that no optimiser steps."
+            )
             program.report.fault("optimisers", Optimiser.WEIGHTS_LEFT_OUT, program.building_place(call.time), detail)
     if loose & left_out:
         program.report.fault("optimisers", Actor.STD_NOT_LEARNED, program.building_place(trained[-1].time))

@@ -106,6 +106,10 @@ class Program:
         calls = (self.calls.by_node[node] for node, _ in self.graph.with_gradient(backward, reached))
         return [call for call in calls if not call.is_part]
 
+    def shapes_of(self, call: Call) -> list[tuple[int, ...]]:
+        """A network and its copy have the same."""
+        return sorted(self.tape.weights[weight].shape for weight in call.weights)
+
     def step_place(self, steps: Ints) -> int:
         """The line that takes most of these steps."""
         places, counts = np.unique(self.steps.place[steps[steps >= 0]], return_counts=True)
@@ -133,7 +137,9 @@ class Program:
             holders = {}
             for place, (numbers, times) in self._numbers_by_place.items():
                 found = _find(witnesses, numbers)
-                by_chance = np.mean([len(_find(witnesses + step * 1e-4, numbers)) for step in (-2, -1, 1, 2)]) if found else 0
+                by_chance = (
+                    np.mean([len(_find(witnesses + step * 1e-4, numbers)) for step in (-2, -1, 1, 2)]) if found else 0
+                )
                 if found and len(found) >= min(len(witnesses), 5) + 4 * by_chance:
                     holders[place] = {witness: times[position] for witness, position in found.items()}
             most = max(map(len, holders.values()), default=0)
@@ -163,7 +169,9 @@ def _find(witnesses: Floats, numbers: Floats) -> dict[int, int]:
     """For each witness that is among the sorted numbers, its position there."""
     margin = _SAME_NUMBER * (1 + np.abs(witnesses))
     position = np.minimum(np.searchsorted(numbers, witnesses - margin), len(numbers) - 1)
-    return {int(index): int(position[index]) for index in np.flatnonzero(np.abs(numbers[position] - witnesses) <= margin)}
+    return {
+        int(index): int(position[index]) for index in np.flatnonzero(np.abs(numbers[position] - witnesses) <= margin)
+    }
 
 
 def _lateness(times: dict[int, float], rivals: list[dict[int, float]]) -> tuple[int, float]:

@@ -22,7 +22,9 @@ class Weighted:
         self._program, self._pass = program, program.tape.backwards[backward]
         self.ratio: int | None = self._find_ratio(scored[0])
         if self.ratio is not None:
-            self.scored = scored = scored[-1:] if self._find_ratio(scored[-1]) == self.ratio and len(scored) == 2 else scored[:1]
+            self.scored = scored = (
+                scored[-1:] if self._find_ratio(scored[-1]) == self.ratio and len(scored) == 2 else scored[:1]
+            )
         self.states = np.concatenate([each.call.states for each in scored])
         self.steps = np.where(self.states >= 0, program.steps.leaving[self.states], NONE)
         self.actions = np.concatenate([each.actions for each in scored])
@@ -66,14 +68,20 @@ class Weighted:
                 values = graph.values(node)
                 if line := line_through(self.weights[is_weighted], values[is_weighted]):
                     if self.raw is None:
-                        self.raw, self.raw_sign = np.where(self.steps != NONE, values * np.sign(line[0]), np.nan), float(np.sign(line[0]))
+                        self.raw, self.raw_sign = (
+                            np.where(self.steps != NONE, values * np.sign(line[0]), np.nan),
+                            float(np.sign(line[0])),
+                        )
                     self.advantages = line[0] * values + line[1]
 
     def place(self, program: Program) -> int:
         """Of the statement in which the policy meets its weights."""
         graph, start = program.graph, self.scored[0].node if self.ratio is None else self.ratio
         products = (graph[node] for node in graph.descendants(start) if node in self._pass.gradients)
-        return next((node.place for node in products if node.op in ("mul", "dot", "matmul") and len(node.parents) == 2), self._pass.place)
+        return next(
+            (node.place for node in products if node.op in ("mul", "dot", "matmul") and len(node.parents) == 2),
+            self._pass.place,
+        )
 
 
 def check(program: Program, batches: list[Weighted], may_judge_the_clip: bool) -> None:
@@ -101,12 +109,20 @@ def _check_form(program: Program, batch: Weighted) -> bool:
 def _check_old_policy(program: Program, batches: list[Weighted]) -> None:
     """Where the policy still says what it said when it acted, the ratio must be 1. Where it does not, it cannot be."""
     head, steps = batches[0].scored[0].call.head, program.steps
-    acting = [Answers(calls) for calls in program.calls.by_head.values() if calls[0].outputs.shape[1] == batches[0].scored[0].call.outputs.shape[1]]
+    acting = [
+        Answers(calls)
+        for calls in program.calls.by_head.values()
+        if calls[0].outputs.shape[1] == batches[0].scored[0].call.outputs.shape[1]
+    ]
     acting.sort(key=lambda answers: answers.head != head)
     olds: dict[tuple[int, int], float] = {}
     for batch in batches:
         assert batch.ratio is not None
-        ratios, outputs, place = program.graph.values(batch.ratio), batch.scored[0].call.outputs, program.graph[batch.ratio].place
+        ratios, outputs, place = (
+            program.graph.values(batch.ratio),
+            batch.scored[0].call.outputs,
+            program.graph[batch.ratio].place,
+        )
         said = (answers.outputs[answers.latest(batch.states, steps.time[batch.steps])] for answers in acting)
         gaps = np.fmin.reduce([np.abs(each - outputs).max(axis=1) for each in said])
         is_real = batch.steps != NONE
@@ -116,18 +132,34 @@ def _check_old_policy(program: Program, batches: list[Weighted]) -> None:
             if not program.report.has(Ratio.LEARNS_FROM_CLIPPED_ACTIONS, Actor.SCORES_ANOTHER_ACTION):
                 program.report.fault("objective", Ratio.OLD_PROBABILITY_WRONG, place, rows=rows)
         burst, implied = int(program.burst_time[batch.backward]), batch.log_probs - np.log(np.maximum(ratios, 1e-30))
-        moved = [abs(olds[burst, step] - old) > 1e-2 for step, old in zip(batch.steps.tolist(), implied, strict=True) if (burst, step) in olds and step != NONE]
+        moved = [
+            abs(olds[burst, step] - old) > 1e-2
+            for step, old in zip(batch.steps.tolist(), implied, strict=True)
+            if (burst, step) in olds and step != NONE
+        ]
         olds |= {(burst, step): old for step, old in zip(batch.steps.tolist(), implied, strict=True)}
-        is_always_one = (gaps[is_real] > 1e-3).mean() > 0.9 and agree(ratios, 1.0, 1e-5).all() and batch.backward > batches[0].backward
-        is_opening = not any(other.backward < batch.backward and program.burst_time[other.backward] == burst for other in batches)
-        if (is_always_one and not is_opening) or (len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count):
+        is_always_one = (
+            (gaps[is_real] > 1e-3).mean() > 0.9
+            and agree(ratios, 1.0, 1e-5).all()
+            and batch.backward > batches[0].backward
+        )
+        is_opening = not any(
+            other.backward < batch.backward and program.burst_time[other.backward] == burst for other in batches
+        )
+        if (is_always_one and not is_opening) or (
+            len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count
+        ):
             program.report.fault("objective", Ratio.OLD_POLICY_RECOMPUTED, place)
 
 
 def _check_clip(program: Program, batches: list[Weighted]) -> None:
-    """A row must lose its gradient just where its ratio has left the clip in the direction that its advantage rewards."""
+    """A row must lose its gradient just where its ratio has left the clip the way that its advantage rewards."""
     graph, report = program.graph, program.report
-    known = [(batch, batch.ratio, batch.advantages) for batch in batches if batch.ratio is not None and batch.advantages is not None]
+    known = [
+        (batch, batch.ratio, batch.advantages)
+        for batch in batches
+        if batch.ratio is not None and batch.advantages is not None
+    ]
     if not known:
         report.unread("Its clip could not be read, since the advantages of the clipped rows were not found.")
         return
@@ -138,13 +170,21 @@ def _check_clip(program: Program, batches: list[Weighted]) -> None:
     is_clear = (np.abs(advantages) > 1e-4) & (ratios < _DUAL_CLIP)
     is_outward, is_inward = (is_clear & (np.sign(ratios - 1) == sign * np.sign(advantages)) for sign in (1, -1))
     is_far = np.abs(ratios - 1) > _SURELY_CLIPPED
-    later = [graph[node] for node in graph.descendants(known[0][1]) if node in program.tape.backwards[known[0][0].backward].gradients]
+    later = [
+        graph[node]
+        for node in graph.descendants(known[0][1])
+        if node in program.tape.backwards[known[0][0].backward].gradients
+    ]
     clamps = [node.place for node in later if node.op in ("clamp", "clip", "clamp_max", "clamp_min")]
     choices = [node.place for node in later if node.op in ("min", "max", "minimum", "maximum", "where")]
     product = known[0][0].place(program)
 
     def fault(mistake: Ratio, places: list[int], shown: Flags) -> None:
-        rows = {"ratio": ratios[shown], "advantage": advantages[shown], "your weight": np.where(is_cut, 0, advantages)[shown]}
+        rows = {
+            "ratio": ratios[shown],
+            "advantage": advantages[shown],
+            "your weight": np.where(is_cut, 0, advantages)[shown],
+        }
         rows["right"] = np.where(is_outward & (np.abs(ratios - 1) > 0.2), 0, advantages)[shown]
         report.fault("objective", mistake, [*places, product][0], rows=rows)
 
@@ -162,5 +202,10 @@ def _check_clip(program: Program, batches: list[Weighted]) -> None:
     elif kept_outward.sum() > 2:
         fault(Ratio.UPDATE_NOT_LIMITED, clamps or choices, kept_outward)
     elif is_cut.any():
-        limits = [np.abs(floats(node.data) - 1).max() for _, ratio, _ in known for node in map(graph.__getitem__, graph.children[ratio]) if node.op in ("clamp", "clip")]
+        limits = [
+            np.abs(floats(node.data) - 1).max()
+            for _, ratio, _ in known
+            for node in map(graph.__getitem__, graph.children[ratio])
+            if node.op in ("clamp", "clip")
+        ]
         report.setting("clip", float(max(limits, default=np.abs(ratios - 1)[is_cut].min())))

@@ -4,17 +4,28 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from grader.diagnosis import actors, critics, futures, log_probs, optimisers, policy_gradient, stepping, storage
-from grader.diagnosis import soft_values, target_networks, values
+from grader.diagnosis import (
+    actors,
+    critics,
+    futures,
+    optimisers,
+    policy_gradient,
+    soft_values,
+    stepping,
+    storage,
+    target_networks,
+    values,
+)
 from grader.diagnosis.program import Program, Report
-from grader.diagnosis.steps import NONE
-from grader.formats.diagnosis import ASPECTS, Diagnosis
+from grader.diagnosis.steps import NONE, Ints
+from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis
 from grader.formats.programs import Cell
 from grader.formats.tape import NOWHERE, Tape
 from grader.parts.mistakes import Future, Optimiser
 from grader.text import counted
 
 FEWEST_PASSES = 2
+_CALLS_FOLLOWED = 200
 
 
 def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
@@ -27,7 +38,7 @@ def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
         report.unread(reason)
     if tape.steps and sum(bool(backward.gradients) for backward in tape.backwards) >= FEWEST_PASSES:
         with np.errstate(all="ignore"):
-            _read_updates(Program(tape, cells, report))
+            Updates(Program(tape, cells, report)).read()
     elif not reason:
         report.unread(_why_there_is_nothing(tape))
     diagnosis.checked.sort(key=list(ASPECTS).index)
@@ -43,63 +54,87 @@ def _why_it_stopped(tape: Tape, report: Report) -> str:
     if tape.ending == "raised":
         return f"It stopped with an error{place}: {tape.reason}"
     if tape.ending == "out of time":
-        return f"It was still running{place} when the time ran out, after {counted(len(tape.steps), 'step')} and {counted(len(tape.backwards), 'update')}."
+        done = f"{counted(len(tape.steps), 'step')} and {counted(len(tape.backwards), 'update')}"
+        return f"It was still running{place} when the time ran out, after {done}."
     return tape.reason
 
 
 def _why_there_is_nothing(tape: Tape) -> str:
     if not tape.steps:
-        return "It ended without a step of a Gymnasium environment. If it only defines its training, call that at its end."
+        return "It ended without a step of a Gymnasium environment. Does it call the training that it defines?"
     if not tape.backwards:
-        return f"It took {len(tape.steps):,} steps, and never called `backward()` on a loss. Only torch's gradients can be read."
-    return "Its updates were too few to read, or did not pass through a `torch.nn` layer that was given observations."
+        return f"It took {len(tape.steps):,} steps, and never called `backward()`. Only torch's gradients can be read."
+    return "Its updates were too few to read, or passed through no `torch.nn` layer that was given observations."
 
 
-def _read_updates(program: Program) -> None:
-    report = program.report
-    scored = {number: log_probs.scored_in(program, backward) for number, backward in program.passes}
-    has_action_critic = any(calls[0].actions is not None for calls in program.calls.by_head.values())
-    batches = [] if has_action_critic else policy_gradient.weighted(program, scored)
-    policies = [call for batch in batches for each in batch.scored for call in program.calls.behind(each.node)]
-    soft_policy = None if batches or has_action_critic else soft_values.discrete_policy(program)
-    policies += [soft_policy] if soft_policy else []
-    acting = (call for calls in program.calls.by_head.values() for call in calls[:40] if call.actions is not None)
-    policy_heads = {call.head for call in [*policies, *(each for call in acting for each in program.calls.behind(call.node))]}
-    found = critics.find(program, policy_heads)
-    readable = [critic for critic in found if storage.check_critic(program, critic)]
-    estimates = futures.estimates_of_states(program, policy_heads)
-    targets = values.read(program, readable, estimates, soft_policy)
-    trained = np.concatenate([critic.trained_states() for critic in found] + [batch.states for batch in batches] + [[NONE]])
-    trained_steps = program.steps.leaving[trained[trained >= 0]]
+class Updates:
+    """Tells the program's policy from its critics, and then has each aspect checked."""
 
-    if batches:
-        report.diagnosis.algorithm = policy_gradient.PolicyGradient(program, batches, estimates, targets).read()
-    elif found and has_action_critic:
-        report.diagnosis.algorithm = actors.read(program, found, targets.windows, trained_steps)
-    elif soft_policy and targets.windows:
-        report.diagnosis.algorithm = "sac"
-        soft_values.check_discrete_actor(program, soft_policy)
-    elif found and not soft_policy and found[0].call.outputs.shape[1] > 1 and (targets.windows or report.diagnosis.findings):
-        is_sarsa = any(window.valuation and window.valuation.is_sarsa for window in targets.windows)
-        is_sarsa |= report.has(Future.ACTION_FOR_NEXT_ACTION)
-        report.diagnosis.algorithm = "sarsa" if is_sarsa else "dqn"
-        stepping.check_greedy_actions(program, found[0])
-    else:
-        if not found:
+    def __init__(self, program: Program) -> None:
+        self._program, self._report = program, program.report
+        of_actions = [call for calls in program.calls.by_head.values() for call in calls if call.actions is not None]
+        self._has_action_critic = bool(of_actions)
+        self._batches = [] if of_actions else policy_gradient.batches_of(program)
+        self._soft_policy = None if of_actions or self._batches else soft_values.discrete_policy(program)
+        self._policies = [
+            call for batch in self._batches for each in batch.scored for call in program.calls.behind(each.node)
+        ]
+        self._policies += [self._soft_policy] if self._soft_policy else []
+        choosing = [source for call in of_actions[:_CALLS_FOLLOWED] for source in program.calls.behind(call.node)]
+        policy_heads = {call.head for call in [*self._policies, *choosing]}
+        self._critics = critics.find(program, policy_heads)
+        self._estimates = futures.estimates_of_states(program, policy_heads)
+
+    def read(self) -> None:
+        program, report = self._program, self._report
+        readable = [critic for critic in self._critics if storage.check_critic(program, critic)]
+        targets = values.read(program, readable, self._estimates, self._soft_policy)
+        report.diagnosis.algorithm = self._read_the_actor(targets)
+        if report.diagnosis.algorithm:
+            report.checked("gradients")
+        elif not self._critics:
             critics.explain_having_none(program)
-        if not report.diagnosis.unread and not report.diagnosis.findings:
+        stepping.check(program, self._trained_steps())
+        for window in targets.windows[:1]:
+            storage.check_scaling(program, self._critics[0].call, window.calls()[:1])
+        target_networks.check(program, self._critics, targets.windows)
+        self._check_optimisers()
+        if program.calls.states.are_scaled:
+            report.choice("scaled observations")
+        if not (report.diagnosis.algorithm or report.diagnosis.unread or report.diagnosis.findings):
             report.unread("Its updates fit none of the algorithms that are known.")
 
-    if report.diagnosis.algorithm:
-        report.checked("gradients")
-    stepping.check(program, trained_steps)
-    for critic, window in zip(found, targets.windows[:1], strict=False):
-        storage.check_scaling(program, critic.call, [call for call in window.calls()[:1] if (call.actions is None) == (critic.call.actions is None)])
-    target_networks.check(program, found, targets.windows)
-    climbing = [source for _, backward in program.passes for call in program.calls_in(backward) for source in program.calls.behind(call.node) if has_action_critic and not backward.bends[call.node].data.strip(b"\0")]
-    loose = {program.graph[node].weight for batch in batches[:1] for node in program.graph.ancestors(batch.scored[0].node, False)} - {NOWHERE}
-    optimisers.check(program, [*(critic.call for critic in found), *policies, *climbing], loose)
-    if estimates and batches and not found and not report.diagnosis.findings and report.diagnosis.settings.get("advantage") != "the return":
-        report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.passes[0][1].place)
-    if program.calls.states.are_scaled:
-        report.choice("scaled observations")
+    def _trained_steps(self) -> Ints:
+        states = [*(critic.trained_states() for critic in self._critics), *(batch.states for batch in self._batches)]
+        known = np.concatenate([*states, [NONE]])
+        return np.asarray(self._program.steps.leaving[known[known >= 0]])
+
+    def _read_the_actor(self, targets: values.Targets) -> Algorithm | None:
+        program, report = self._program, self._report
+        if self._batches:
+            return policy_gradient.PolicyGradient(program, self._batches, self._estimates, targets).read()
+        if not self._critics:
+            return None
+        if self._has_action_critic:
+            return actors.read(program, self._critics, targets.windows, self._trained_steps())
+        if self._soft_policy and targets.windows:
+            soft_values.check_discrete_actor(program, self._soft_policy)
+            return "sac"
+        is_a_q_network = self._critics[0].call.outputs.shape[1] > 1 and program.world.action_count
+        if self._soft_policy or not is_a_q_network or not (targets.windows or report.diagnosis.findings):
+            return None
+        stepping.check_greedy_actions(program, self._critics[0])
+        is_sarsa = any(window.valuation and window.valuation.is_sarsa for window in targets.windows)
+        return "sarsa" if is_sarsa or report.has(Future.ACTION_FOR_NEXT_ACTION) else "dqn"
+
+    def _check_optimisers(self) -> None:
+        program, report = self._program, self._report
+        trained = [*(critic.call for critic in self._critics), *self._policies]
+        if self._has_action_critic:
+            trained += actors.trained_calls(program, self._critics)
+        scored = [each.node for batch in self._batches[:1] for each in batch.scored[:1]]
+        loose = {program.graph[node].weight for each in scored for node in program.graph.ancestors(each, False)}
+        optimisers.check(program, trained, loose - {NOWHERE})
+        uses_a_critic = report.diagnosis.settings.get("advantage") not in (None, "the return")
+        if uses_a_critic and not self._critics and not report.diagnosis.findings:
+            report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.passes[0][1].place)

@@ -70,7 +70,9 @@ def of_discrete_actions(program: Program, policy: Call, has_twins: bool) -> Iter
     for tables, combine in _combinations(_tables(program, policy)):
         mistake = TwoCritics.HIGHER_CRITIC if combine is np.maximum else None
         mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if has_twins and len(tables) == 1 else mistake
-        yield Valuation("the policy's mean of Q(s', a')", partial(expected, tables, combine), tables, mistake, entropy=entropy)
+        yield Valuation(
+            "the policy's mean of Q(s', a')", partial(expected, tables, combine), tables, mistake, entropy=entropy
+        )
 
 
 def check_discrete_actor(program: Program, policy: Call) -> None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.diagnosis.calls import Call
-from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, fit, line_through
+from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, Fit, fit, line_through
 from grader.diagnosis.graph import DRAWS
 from grader.diagnosis.program import Program
-from grader.diagnosis.steps import Floats
+from grader.diagnosis.steps import Flags, Floats
 from grader.formats.tape import NOWHERE, Backward
 from grader.parts.mistakes import Squashing
 
@@ -32,6 +32,11 @@ class Draw:
     @property
     def correction(self) -> Floats:
         return np.asarray((2 * (np.log(2) - self.values - np.logaddexp(0, -2 * self.values))).sum(axis=1))
+
+    @property
+    def is_moderate(self) -> Flags:
+        """The rows in which neither rounding nor a guard against log(0) can show."""
+        return np.asarray(((np.abs(self.values) < _UNSATURATED) & (self.deviations > 1e-2)).all(axis=1))
 
 
 class EntropyTerm(NamedTuple):
@@ -77,7 +82,9 @@ def _is_learned(program: Program, node: int) -> bool:
 def term_beside(program: Program, call: Call, backward: Backward | None = None) -> int | None:
     """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
     graph = program.graph
-    made = graph.descendants(*(each.node for each in program.calls.behind(call.node) or program.calls.just_before(call)))
+    made = graph.descendants(
+        *(each.node for each in program.calls.behind(call.node) or program.calls.just_before(call))
+    )
     critics = [call.node, *(child for node in made for child in graph.children[node] if graph[child].layers)]
     valued, inputs = set(graph.descendants(*critics)), set(graph.ancestors(call.node, past_networks=False))
     for node in reversed(made):
@@ -97,25 +104,21 @@ def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
     report, values = program.report, program.graph.values(node)
     squashed = np.tanh(draw.values)
     is_squashed = line_through(call.actions[:, 0], squashed[:, 0]) is not None
-    among = (np.abs(draw.values) < _UNSATURATED).all(axis=1) & (draw.deviations > 1e-2).all(axis=1)
+    among = draw.is_moderate
     if among.sum() < 12 or values.std() < 1e-6:
         return None
-    densities = {"drawn": draw.values, "squashed": squashed, "scaled": call.actions}
-    for name, evaluated in densities.items():
-        density = draw.density_of(evaluated)
-        for columns in ({"density": density, "correction": draw.correction}, {"density": density}):
-            if found := fit(values, columns, among):
-                break
-        if found and abs(multiple := found.usual("density")) > 1e-9:
-            break
-    else:
+    found = _as_a_density(values, draw, draw.values)
+    elsewhere = found or _as_a_density(values, draw, squashed) or _as_a_density(values, draw, call.actions)
+    if elsewhere is None:
         if is_squashed:
             report.fault("entropy", Squashing.LOG_PROBABILITY_WRONG, _last_logarithm(program, node))
         return None
+    is_at_the_draw, found = found is not None, elsewhere
+    multiple = found.usual("density")
     right = draw.density_of(draw.values) - draw.correction * is_squashed
     rows = {"drawn": draw.values[:, 0], "yours": (values - found.usual(CONSTANT)) / multiple, "right": right}
     share = -found.usual("correction") / multiple
-    if name != "drawn":
+    if not is_at_the_draw:
         report.fault("entropy", Squashing.DENSITY_OF_THE_SQUASHED_ACTION, _density_place(program, node), rows=rows)
     elif is_squashed and abs(share) < NEGLIGIBLE:
         report.fault("entropy", Squashing.CORRECTION_MISSING, _density_place(program, node), rows=rows)
@@ -126,15 +129,26 @@ def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
     return EntropyTerm(node, multiple, found.usual(CONSTANT))
 
 
+def _as_a_density(values: Floats, draw: Draw, evaluated: Floats) -> Fit | None:
+    """Fit the values as the Gaussian's log-density at `evaluated`, and some share of the correction."""
+    columns = {"density": draw.density_of(evaluated), "correction": draw.correction}
+    found = fit(values, columns, draw.is_moderate)
+    return found if found and abs(found.usual("density")) > 1e-9 else None
+
+
 def judge_in_a_target(program: Program, terms: Iterable[tuple[Call, int]], share: float, place: int) -> None:
     """`share` is the weight that a fit gave the terms, beside the critic's value."""
     if abs(share) < NEGLIGIBLE:
-        return judge_alpha(program, 0.0, place)
+        judge_alpha(program, 0.0, place)
+        return
     for call, node in terms:
         if term := read_term(program, call, node):
-            return judge_alpha(program, -share * term.multiple, program.graph[program.graph.children[node][0]].place)
+            judge_alpha(program, -share * term.multiple, program.graph[program.graph.children[node][0]].place)
+            return
     if not program.report.diagnosis.findings:
-        program.report.unread("The term that its target takes from the policy could not be matched with a Gaussian draw.")
+        program.report.unread(
+            "The term that its target takes from the policy could not be matched with a Gaussian draw."
+        )
 
 
 def judge_alpha(program: Program, alpha: float, place: int) -> None:
@@ -161,13 +175,14 @@ def _last_logarithm(program: Program, term: int) -> int:
 def _joining_place(program: Program, term: int, draw: Draw) -> int:
     """Where the correction meets the density."""
     earlier = program.graph.ancestors(term, past_networks=False)
-    return program.graph[next((node for node in earlier if multiple_of_log_probability(program, node, draw)), term)].place
+    return program.graph[
+        next((node for node in earlier if multiple_of_log_probability(program, node, draw)), term)
+    ].place
 
 
 def multiple_of_log_probability(program: Program, node: int, draw: Draw) -> float | None:
     """The weight of the density in a node that holds both that and the correction."""
     if program.graph.size(node) != len(draw.values):
         return None
-    columns = {"density": draw.density_of(draw.values), "correction": draw.correction}
-    found = fit(program.graph.values(node), columns, (np.abs(draw.values) < _UNSATURATED).all(axis=1))
-    return found.usual("density") if found and min(abs(found.usual(name)) for name in columns) > NEGLIGIBLE else None
+    found = _as_a_density(program.graph.values(node), draw, draw.values)
+    return found.usual("density") if found and abs(found.usual("correction")) > NEGLIGIBLE else None

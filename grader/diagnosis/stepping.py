@@ -1,4 +1,4 @@
-"""Stepping and resets, in the episodes that the program learns from. Those in which it only evaluates are its own affair."""
+"""Stepping and resets, in the episodes that the program learns from. How it evaluates is its own affair."""
 
 from collections import Counter
 

@@ -40,12 +40,17 @@ def is_shifted(program: Program, learned: Learned) -> bool:
     if len(np.unique(states)) < 20 or (steps.arriving[states] == NONE).any():
         return False
     if learned.actions is not None:
-        before, after = (are_the_actions_taken(program, each[states], learned.actions[known]) for each in (steps.arriving, steps.leaving))
+        before, after = (
+            are_the_actions_taken(program, each[states], learned.actions[known])
+            for each in (steps.arriving, steps.leaving)
+        )
         if before and not after:
             return True
     # If the observations from `reset` had been dropped, no network would have seen one but the very first.
     shown = np.unique(np.concatenate([call.states for call in program.calls.by_node.values()]))
-    return bool(steps.is_final(states).any() and (steps.arriving[shown[shown >= 0]] == NONE).sum() > len(program.tape.worlds))
+    return bool(
+        steps.is_final(states).any() and (steps.arriving[shown[shown >= 0]] == NONE).sum() > len(program.tape.worlds)
+    )
 
 
 def check_states(program: Program, learned: Learned) -> bool:
@@ -89,7 +94,11 @@ def _sampling_place(program: Program, learned: Learned) -> int:
 def check_scaling(program: Program, learning: Call, others: list[Call]) -> None:
     """One network, with its copy, must get its observations in one form."""
     for other in others:
-        if other.is_as_observed != learning.is_as_observed and (other.states >= 0).all() and (learning.states >= 0).any():
+        if (
+            other.is_as_observed != learning.is_as_observed
+            and (other.states >= 0).all()
+            and (learning.states >= 0).any()
+        ):
             raw = other if other.is_as_observed else learning
             program.report.fault("storage", Storage.SCALED_ONLY_SOMETIMES, raw.place)
 
@@ -113,7 +122,8 @@ def check_critic(program: Program, critic: Critic) -> bool:
 def _report_actions(program: Program, critic: Critic, steps: Ints, actions: Floats) -> None:
     call, first = critic.call, critic.predictions[0]
     is_greedy = call.actions is None and all(
-        each.actions is not None and (each.actions[:, 0] == each.call.outputs.argmax(axis=1))[each.is_trained].all() for each in critic.predictions
+        each.actions is not None and (each.actions[:, 0] == each.call.outputs.argmax(axis=1))[each.is_trained].all()
+        for each in critic.predictions
     )
     is_fixed = len(np.unique(actions)) == 1
     if is_greedy or is_fixed or program.calls.behind(first.call.node):

@@ -29,12 +29,21 @@ def check(program: Program, critics: list[Critic], windows: list[Window]) -> Non
     if not calls:
         return
     by_head = {call.head: call for call in calls}
-    actors = {source.head: source for call in by_head.values() for source in program.calls.behind(call.node) if not source.is_part}
+    actors = {
+        source.head: source
+        for call in by_head.values()
+        for source in program.calls.behind(call.node)
+        if not source.is_part
+    }
     trained = {weight for critic in critics for weight in critic.call.own_weights}
     online = [call for call in by_head.values() if not call.own_weights.isdisjoint(trained)]
     if online:
         _check_having_none(program, online[0], is_expected=critics[0].trained_actions() is not None)
-    followers = [call for call in [*by_head.values(), *actors.values()] if call not in online and (call in by_head.values() or call.weights.isdisjoint(program.optimised))]
+    followers = [
+        call
+        for call in [*by_head.values(), *actors.values()]
+        if call not in online and (call in by_head.values() or call.weights.isdisjoint(program.optimised))
+    ]
     if followers and not _check_the_leaders(program):
         leaders = [_check_follower(program, call) for call in followers]
         known = [leader for leader in leaders if leader is not None]
@@ -45,8 +54,13 @@ def check(program: Program, critics: list[Critic], windows: list[Window]) -> Non
 def _check_having_none(program: Program, online: Call, is_expected: bool) -> None:
     """To do without one is a choice. To keep one up to date and not use it is a fault."""
     since = int(program.backward_time[0])
-    shapes = Counter(program.tape.weights[each].shape for each in online.weights)
-    spare = Counter(program.tape.weights[each].shape for layer in program.tape.layers for each in layer.weights if each not in program.optimised)
+    shapes = Counter(program.shapes_of(online))
+    spare = Counter(
+        program.tape.weights[each].shape
+        for layer in program.tape.layers
+        for each in layer.weights
+        if each not in program.optimised
+    )
     copies = program.source.copying()
     is_kept_up = any(program.source.last_run(each) > since for each in copies) or program.source.may_yet_copy(since)
     if program.report.has(TwoEstimates.NETWORKS_SWAPPED):
@@ -54,7 +68,11 @@ def _check_having_none(program: Program, online: Call, is_expected: bool) -> Non
     if is_expected and is_kept_up and copies:
         program.report.checked("target_networks")
         if not shapes - spare:
-            mistake: Mistake = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS if online.actions is None else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
+            mistake: Mistake = (
+                TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
+                if online.actions is None
+                else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
+            )
         else:
             mistake = TargetNetwork.NO_TARGET_NETWORK
         aliased = program.source.building_a_target() if mistake == TargetNetwork.NO_TARGET_NETWORK else NOWHERE
@@ -97,7 +115,11 @@ def _check_follower(program: Program, call: Call) -> int | None:
     report, tape = program.report, program.tape
     if any(not call.own_weights.isdisjoint(step.moved) for step in tape.optimiser_steps[:40]):
         is_shared = call.own_weights.isdisjoint(program.optimised)
-        report.fault("target_networks", TargetNetwork.STORAGE_SHARED if is_shared else TargetNetwork.TARGET_IN_THE_OPTIMISER, _copying_place(program, call))
+        report.fault(
+            "target_networks",
+            TargetNetwork.STORAGE_SHARED if is_shared else TargetNetwork.TARGET_IN_THE_OPTIMISER,
+            _copying_place(program, call),
+        )
         return None
     own = call.weights - program.optimised
     changes = [change for change in tape.changes if not own.isdisjoint(change.after)]
@@ -108,11 +130,21 @@ def _check_follower(program: Program, call: Call) -> int | None:
     matrix = max(call.own_weights, key=lambda each: np.prod(tape.weights[each].shape))
     moved = {weight for change in changes for weight in change.after}
     leaders_moved = {tape.weights[weight].shape for step in tape.optimiser_steps for weight in step.moved}
-    if len(changes) > 2 and any(tape.weights[weight].shape in leaders_moved and len(tape.weights[weight].first) > 32 for weight in own - moved):
+    if len(changes) > 2 and any(
+        tape.weights[weight].shape in leaders_moved and len(tape.weights[weight].first) > 32 for weight in own - moved
+    ):
         report.fault("target_networks", TargetNetwork.PARAMETERS_SKIPPED, _copying_place(program))
-    if all(np.abs(floats(change.after[matrix]) - floats(change.before[matrix])).max() < 2e-7 for change in changes if matrix in change.after):
+    if all(
+        np.abs(floats(change.after[matrix]) - floats(change.before[matrix])).max() < 2e-7
+        for change in changes
+        if matrix in change.after
+    ):
         return None  # it is a copy of a network that does not move
-    blends = [blend for change in changes[-6:] if matrix in change.after and (blend := _blend(program, change, matrix, set(change.before)))]
+    blends = [
+        blend
+        for change in changes[-6:]
+        if matrix in change.after and (blend := _blend(program, change, matrix, set(change.before)))
+    ]
     if not blends:
         report.unread("How its target network is updated fits no form that is known, right or wrong.")
         return None
@@ -130,8 +162,17 @@ def _judge_blend(program: Program, blends: list[Blend], changes: list[WeightChan
         report.fault("target_networks", mistake, place, detail)
 
     if abs(kept + tau - 1) > 2e-4:
-        slips = [(kept, 1, TargetNetwork.DECAY_MISSING), (tau, 1, TargetNetwork.ONLINE_UNWEIGHTED), (kept, 0, TargetNetwork.OLD_TARGET_DROPPED)]
-        fault(next((mistake for value, wrong, mistake in slips if abs(value - wrong) < 2e-3), TargetNetwork.SHARES_DO_NOT_ADD_UP))
+        slips = [
+            (kept, 1, TargetNetwork.DECAY_MISSING),
+            (tau, 1, TargetNetwork.ONLINE_UNWEIGHTED),
+            (kept, 0, TargetNetwork.OLD_TARGET_DROPPED),
+        ]
+        fault(
+            next(
+                (mistake for value, wrong, mistake in slips if abs(value - wrong) < 2e-3),
+                TargetNetwork.SHARES_DO_NOT_ADD_UP,
+            )
+        )
     elif tau < 0:
         fault(TargetNetwork.MOVES_AWAY)
     elif tau > 0.9999:
@@ -153,19 +194,28 @@ def _check_never_changing(program: Program, call: Call) -> None:
     tape, report = program.tape, program.report
     last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
     shape = tape.weights[min(call.own_weights)].shape
-    newer = [layer for layer in tape.layers if tape.weights[layer.weights[0]].shape == shape and layer.last_used > last_used]
+    newer = [
+        layer for layer in tape.layers if tape.weights[layer.weights[0]].shape == shape and layer.last_used > last_used
+    ]
     if any(layer.first_used > last_used for layer in newer):
         report.checked("target_networks")
         report.setting("target update", "a new copy now and then")
     elif not call.own_weights.isdisjoint(program.optimised):
         report.fault("target_networks", TargetNetwork.TARGET_IN_THE_OPTIMISER, program.building_place(0))
-    elif not any(tape.weights[weight].shape == shape for step in tape.optimiser_steps for weight in step.moved):
+    elif _is_a_copy_of_a_still_one(program, call):
         return  # it has nothing new to follow
     elif tape.updates_are_own and not program.source.may_yet_copy(int(program.backward_time[0])):
         report.fault("target_networks", TargetNetwork.NEVER_UPDATED, _copying_place(program, call))
     else:
         count = len(tape.backwards) + tape.updates_waited
         report.warn(f"Its target network was not updated in the first {count:,} updates, so that was not checked.")
+
+
+def _is_a_copy_of_a_still_one(program: Program, call: Call) -> bool:
+    tape = program.tape
+    moved = {weight for step in tape.optimiser_steps for weight in step.moved}
+    first = tape.weights[min(call.own_weights)].first
+    return not moved or any(tape.weights[each].first == first for each in program.optimised - moved)
 
 
 def _copying_place(program: Program, otherwise: Call | None = None) -> int:

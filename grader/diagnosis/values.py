@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from grader.diagnosis import futures, soft_values, storage, traces, windows
+from grader.diagnosis import futures, soft_values, storage, trace_faults, traces, window_faults, windows
 from grader.diagnosis.calls import Call
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows, agree
@@ -39,7 +39,7 @@ def read(program: Program, critics: list[Critic], estimates: list[Estimate], sof
         else:
             valuations = _valuations(program, critic, critics, estimates, soft_policy)
             if window := windows.find(program, rows, valuations):
-                windows.judge(window, is_shifted=bool(critic.shift))
+                window_faults.judge(window, is_shifted=bool(critic.shift))
                 targets.windows.append(window)
             is_read = window is not None
         if is_read:
@@ -54,11 +54,11 @@ def read(program: Program, critics: list[Critic], estimates: list[Estimate], sof
 def _read_of_states(program: Program, rows: Rows, estimates: list[Estimate], targets: Targets) -> bool:
     found = traces.find(program, rows, estimates, is_advantage=False)
     if found is None and (window := windows.find(program, rows, futures.of_states(estimates))):
-        windows.judge(window)
+        window_faults.judge(window)
         targets.windows.append(window)
         return True
     if found := found or traces.find(program, rows, estimates, is_advantage=False, with_rivals=True):
-        targets.recursion, targets.is_monte_carlo = found, traces.judge(found, estimates)
+        targets.recursion, targets.is_monte_carlo = found, trace_faults.judge(found, estimates)
     return found is not None
 
 
@@ -93,7 +93,9 @@ def blame_a_broadcast(program: Program, sizes: set[int]) -> bool:
 
 def _check_dueling(program: Program, critic: Critic) -> None:
     call = max((each.call for each in critic.predictions), key=lambda each: each.rows)
-    parts = sorted((each for each in program.calls.behind(call.node) if each.is_part), key=lambda each: each.outputs.size)
+    parts = sorted(
+        (each for each in program.calls.behind(call.node) if each.is_part), key=lambda each: each.outputs.size
+    )
     if len(parts) != 2 or parts[0].outputs.shape[1] != 1:
         return
     value, advantages = (part.outputs for part in parts)
@@ -112,6 +114,13 @@ def _check_dueling(program: Program, critic: Critic) -> None:
     for mistake, centre in centres:
         if agree(call.outputs, value + advantages - centre).all():
             if mistake:
-                rows = {"V": value[:, 0], "A of action 0": advantages[:, 0], "yours": call.outputs[:, 0], "right": right[:, 0]}
-                program.report.fault("targets", mistake, program.graph[program.graph[call.node].parents[0]].place, rows=rows)
+                rows = {
+                    "V": value[:, 0],
+                    "A of action 0": advantages[:, 0],
+                    "yours": call.outputs[:, 0],
+                    "right": right[:, 0],
+                }
+                program.report.fault(
+                    "targets", mistake, program.graph[program.graph[call.node].parents[0]].place, rows=rows
+                )
             return

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field
 
 from grader.errors import Refusal
 from grader.formats import storage
+from grader.formats.diagnosis import Algorithm, Aspect
 from grader.formats.migrations.bundle import MIGRATIONS
 from grader.formats.records import Suite
 from grader.formats.runtime import MEMORY_MB, Runtime
@@ -79,6 +80,10 @@ class WholeAgent(BundledTask, tag="agent", kw_only=True):
     seconds: float  # for one training of a check
     forbid: list[str] = []
     hidden: bool = False  # whether the checks run again on worlds drawn from the secret
+    algorithm: Algorithm | None = None  # if the kit's own checks for it are among the task's
+    is_continuous: bool = False  # whether those give it continuous actions
+    learning_steps: int = 0  # in which they expect it to learn
+    aspects: dict[Aspect, int] = {}  # the points that an agent which fails keeps for each aspect that is sound
 
 
 class AgentReward(Reward, tag="agent_reward", kw_only=True):

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from grader.formats.bundle import Late, RubricItem
+from grader.formats.diagnosis import ASPECTS
 from grader.formats.lateness import zone_named
 from grader.formats.runtime import MEMORY_MB
+from grader.text import unknown
 
 MAX_POINTS = 10_000
 Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
@@ -72,6 +74,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     name: Name | None = None  # by default its folder's, or its own if it is not called assignment.toml
     title: str | None = None
     rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by name; a list is a ladder
+    aspects: dict[str, dict[str, Points]] = {}  # by agent task, its points for each aspect
     written: dict[str, Question] = {}
     given: list[str] = []
     include: list[str] = []  # further modules and data files for the handout
@@ -111,6 +114,11 @@ class Manifest(Struct, forbid_unknown_fields=True):
                 raise ValueError(
                     f"the points of {task} must be a whole number from 0 to {MAX_POINTS:,}, not {points!r}"
                 )
+        for task, shares in self.aspects.items():
+            for aspect in shares.keys() - ASPECTS.keys():
+                raise ValueError(unknown("aspect", aspect, ASPECTS))
+            if sum(shares.values()) >= self.tasks.get(task, 0):
+                raise ValueError(f"the aspects of {task} must add up to less than its points under `tasks`")
         taken = {_letters(name) for name in [*self.tasks, *self.reward_tasks(), *_RESERVED]}
         for name, question in self.written.items():
             question.check(name)

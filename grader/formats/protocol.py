@@ -104,7 +104,20 @@ class Resume(Struct, tag=True):
     until: float
 
 
-Request = Load | Use | Probe | Train | Resume | OwnFiles | RunExperiment | TrainAgent | Ask | DigestAnswer | TapeScript | TapeAgent
+Request = (
+    Load
+    | Use
+    | Probe
+    | Train
+    | Resume
+    | OwnFiles
+    | RunExperiment
+    | TrainAgent
+    | Ask
+    | DigestAnswer
+    | TapeScript
+    | TapeAgent
+)
 
 
 class Printed(Struct, tag=True):
@@ -147,7 +160,9 @@ class Needed(Struct, tag=True):
     package: str
 
 
-Reply = Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised | Taped
+Reply = (
+    Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised | Taped
+)
 
 
 def send(stream: IO[bytes], message: Any) -> None:

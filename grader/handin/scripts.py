@@ -13,7 +13,7 @@ _MOST_FILES = 2000
 
 
 def with_what_it_names(file: Path, arguments: list[str]) -> Work:
-    """The script is the first document. Beside it, and in the current folder, each file or folder that it names comes too."""
+    """The script is the first document. What it names, beside it or in the current folder, comes too."""
     file, here = file.resolve(), Path.cwd().resolve()
     root = here if file.is_relative_to(here) else file.parent
     if file.stat().st_size > files.MAX_FILE_BYTES:

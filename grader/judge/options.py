@@ -24,6 +24,7 @@ class Options:
     on_update: Callable[[Result], None] | None = None  # called after each task, with the rest unfinished
     seconds: float | None = None  # for one case, if it is to be less than the bundle allows
     verdict_only: bool = False  # a rule's check stops at the first case that fails, and explains nothing
+    reads_agents: bool = True  # a whole agent that fails has its updates read, for each fault and its line
     trains_to_the_end: bool = False  # otherwise a training stops once the agent has reached its threshold
     live: list[Document] | None = None  # what a notebook's kernel holds, which stands above every file
     memory: Remembered | None = None  # pass the same one for every save of a hand-in

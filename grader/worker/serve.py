@@ -75,7 +75,9 @@ class Handler:
             TrainAgent: self._train_agent,
             Ask: lambda request: self._ask_agent(request),
             TapeScript: lambda request: _taping().script(request, send),
-            TapeAgent: lambda request: _taping().agent(request, self.answer_to(request.task), self._student_files, send),
+            TapeAgent: lambda request: _taping().agent(
+                request, self.answer_to(request.task), self._student_files, send
+            ),
             DigestAnswer: lambda request: digests.of_answer(request.task, self.answer_to(request.task)),
         }
 

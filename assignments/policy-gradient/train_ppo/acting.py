@@ -98,3 +98,10 @@ def _check_draws(actions: Numbers, policy: Policy) -> None:
 
 def _listed(numbers: Numbers) -> str:
     return "[" + ", ".join(f"{number:.2f}" for number in numbers) + "]"
+
+
+def examine_who_acts(trial: Trial) -> None:
+    """Two networks that start apart soon agree, so only a reading of the first update can tell them apart."""
+    for fault in trial.diagnose(rollout=64, epochs=2).findings:
+        if fault.mistake == Actor.ACTS_WITH_ANOTHER_NETWORK.id:
+            raise Finding(fault.evidence, fault.mistake, final=True)

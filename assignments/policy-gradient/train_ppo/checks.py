@@ -8,6 +8,7 @@ from . import acting, clipping, credit, critic, learning, spread
 def test_acting(trial: Trial) -> None:
     """It steps as its docstring says, and draws its actions from its actor's Gaussian."""
     acting.examine(trial)
+    acting.examine_who_acts(trial)
 
 
 def test_clipping(trial: Trial) -> None:

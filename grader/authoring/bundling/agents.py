@@ -18,6 +18,7 @@ from grader.authoring.tasks.agent import AgentTask
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.bundle import AgentReward, WholeAgent
+from grader.formats.diagnosis import ALGORITHMS, Aspect
 from grader.formats.manifest import Rung
 from grader.judge.agents import check_modules
 from grader.parts.mistakes import CATALOGUE
@@ -25,6 +26,8 @@ from grader.text import listed, unknown
 from grader.worker.forbidding import module_to_preload
 
 STANDARD_PROBE = "grader.worker.agent"
+_CLIMB_A_CRITIC = ("ddpg", "td3", "sac")
+_STANDARD_CHECKS = "from grader.checks import test_updates, test_algorithm, test_learning\n"
 _NOT_FOR_THE_JUDGE = ("task", "probe")
 
 
@@ -46,6 +49,9 @@ def of(course: Course, assignment: Assignment) -> dict[str, WholeAgent]:
         if missing := set(task.needs) - rules - found.keys():
             raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
         found[name] = _agent(course, name, task, manifest.tasks[name])
+        found[name].aspects = msgspec.convert(manifest.aspects.get(name, {}), dict[Aspect, int])
+    for name in manifest.aspects.keys() - found.keys():
+        raise Refusal(f"{assignment.path}: only an agent task can have points by aspect, and {name} is none.")
     for agent in manifest.agents:
         if agent not in found and (fault := _why_not_an_agent(course, agent, rules, found)):
             raise Refusal(f"{assignment.path}: {fault}")
@@ -77,28 +83,37 @@ def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Whole
             raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
     if declared.tries < 1:
         raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")
+    algorithm = next((each for each in ALGORITHMS if each == str(declared.algorithm).lower()), None)
+    if declared.algorithm and not algorithm:
+        raise Refusal(f"{folder / 'task.py'}: {unknown('algorithm', declared.algorithm, ALGORITHMS)}")
+    is_continuous = algorithm in _CLIMB_A_CRITIC or bool(declared.continuous and algorithm not in ("dqn", "sarsa"))
     return WholeAgent(
         id=name,
         points=points,
         needs=list(declared.needs),
         module=course.homes[name],
         probe=f"probe_of_{name}" if course.task_text(name, "probe.py") else STANDARD_PROBE,
-        check_modules=_check_modules(course, name),
+        check_modules=_check_modules(course, name, has_an_algorithm=bool(algorithm)),
         settings=_settings(course, name),
         mistakes=declared.sentences,
         forbid=list(declared.forbid),
         tries=declared.tries,
         seconds=declared.seconds,
         hidden=True,
+        algorithm=algorithm,
+        is_continuous=is_continuous,
+        learning_steps=declared.learning_steps or (600 if algorithm in _CLIMB_A_CRITIC else 3000),
     )
 
 
-def _check_modules(course: Course, name: str) -> dict[str, str]:
+def _check_modules(course: Course, name: str, has_an_algorithm: bool) -> dict[str, str]:
     folder = course.task_folders[name]
     files = [path for path in sorted(folder.glob("*.py")) if path.stem.isidentifier()]
     sources = {path.stem: storage.read_text(path) for path in files if path.stem not in _NOT_FOR_THE_JUDGE}
+    if has_an_algorithm:  # at the end, so that the author's lines keep their numbers
+        sources["checks"] = f"{sources.get('checks', '')}\n{_STANDARD_CHECKS}"
     if "checks" not in sources:
-        raise Refusal(f"{folder} has no checks.py. An agent task is decided by the checks in it.")
+        raise Refusal(f'{folder} has no checks.py. Write one, or name the algorithm, as in AgentTask(algorithm="dqn").')
     tests = _load_as_the_judge_will(folder, sources)
     if not tests or any("trial" not in inspect.signature(test).parameters for test in tests.values()):
         raise Refusal(f"{folder / 'checks.py'} must have tests, each of the form `def test_something(trial):`.")

@@ -1,4 +1,4 @@
-"""What an author writes about an agent task in its task.py: the known mistakes. Its checks are in checks.py."""
+"""What an author writes about an agent task in its task.py: its algorithm, or the mistakes that its own checks name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,9 @@ class AgentTask:
     seconds: float = 30  # the worker's own time for one training of a check
     needs: Sequence[str] = ()  # earlier tasks that must pass first
     forbid: Sequence[str] = ()  # libraries, or functions of them, that would do the student's work
+    algorithm: str | None = None  # naming it gives the task the kit's own checks
+    continuous: bool | None = None  # whether its actions are, where the algorithm allows both
+    learning_steps: int | None = None  # in which a right agent learns the small world of those checks
     sentences: dict[str, str] = field(default_factory=dict)  # by mistake
     wrong_agents: list[WrongAgent] = field(default_factory=list)
 

@@ -1,11 +1,13 @@
 """`grade verify` for an agent task: right styles pass, and each known mistake fails and gets its name."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from grader.authoring.bundling.agents import agent_task
 from grader.authoring.sources.course import Course
 from grader.authoring.tasks.agent import WrongAgent
+from grader.authoring.verifying.mutation import mutants
 from grader.authoring.verifying.rule_verification import Remark
 from grader.errors import Refusal
 from grader.formats import storage
@@ -13,9 +15,11 @@ from grader.formats.bundle import WholeAgent
 from grader.formats.result import TaskResult
 from grader.handin.reading import of_sources
 from grader.judge import Judge
+from grader.judge.agents import faults
 from grader.judge.options import OnProgress, Options
 from grader.text import listed
 
+MUTANTS = 30  # each may cost a training
 Sources = dict[str, str]  # the modules of a hand-in
 
 
@@ -57,7 +61,7 @@ def remarks(
     course: Course, judge: Judge, task: WholeAgent, solved: Sources, on_progress: OnProgress
 ) -> Iterator[Remark]:
     def grade(sources: Sources) -> TaskResult:
-        return judge.grade(of_sources(sources), Options((task.id,))).tasks[-1]
+        return judge.grade(of_sources(sources), Options((task.id,), reads_agents=bool(task.algorithm))).tasks[-1]
 
     wrong = wrong_agents(course, task, solved)
     styles, failed = right_styles(course, task, solved), 0
@@ -66,7 +70,8 @@ def remarks(
         if (outcome := grade(sources)).status != "passed":
             failed += 1
             yield Remark(False, f"{task.id}: the right style {style} fails:\n{outcome.feedback()}")
-    yield Remark(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
+    if styles:
+        yield Remark(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
 
     failed = 0
     for number, (mistake, sources) in enumerate(wrong, 1):
@@ -75,10 +80,48 @@ def remarks(
             failed += 1
             yield Remark(False, f"{task.id}: the mistake {mistake} {complaint}")
     known = {mistake for mistake, _ in wrong}
-    if not failed:
+    if wrong and not failed:
         yield Remark(True, f"{task.id}: {len(known)} known mistakes in {len(wrong)} spellings are caught and named")
     if unproven := task.mistakes.keys() - known:
         yield Remark(False, f"{task.id}: no spelling shows that {listed(sorted(unproven))} can be named")
+    yield from _reading(judge, task, solved)
+    yield from _mutants(course, task, solved, grade, on_progress)
+
+
+def _reading(judge: Judge, task: WholeAgent, solved: Sources) -> Iterator[Remark]:
+    """Checks and points that rest on reading an agent's updates are worth nothing if the reference's cannot be read."""
+    if not (task.algorithm or task.aspects):
+        return
+    with judge.sit(of_sources(solved)) as sitting:
+        kinds_of_action = [task.is_continuous] if task.algorithm else [False, True]
+        answer = sitting.answers.to(task.id)[0]
+        diagnoses = [faults.diagnose(sitting, task, answer, each, {}) for each in kinds_of_action]
+    diagnosis = max(diagnoses, key=lambda each: len(each.checked))
+    if diagnosis.verdict != "sound":
+        reasons = [*diagnosis.unread, *(fault.message for fault in diagnosis.findings)]
+        yield Remark(False, f"{task.id}: the reference is {diagnosis.verdict}. {reasons[0]}")
+    elif unchecked := task.aspects.keys() - set(diagnosis.checked):
+        yield Remark(
+            False, f"{task.id}: no agent can earn {listed(sorted(unchecked))}, which the reference does not show"
+        )
+    else:
+        yield Remark(True, f"{task.id}: the reference is read as a sound {diagnosis.algorithm}")
+
+
+def _mutants(
+    course: Course, task: WholeAgent, solved: Sources, grade: Callable[[Sources], TaskResult], on_progress: OnProgress
+) -> Iterator[Remark]:
+    """Many changes to a whole agent are free choices, so a survivor is for the author to judge, and fails nothing."""
+    module = course.modules[task.module]
+    made = list(mutants(module, task.id))
+    tried = sorted(random.Random(0).sample(made, min(MUTANTS, len(made))), key=lambda each: each.line)
+    survivors = []
+    for number, mutant in enumerate(tried, 1):
+        on_progress(f"{task.id}'s mutants", number / len(tried))
+        if grade(solved | {task.module: mutant.source}).status == "passed":
+            survivors.append(f"\n          {module.path.name}, line {mutant.line}: {mutant.changed}")
+    caught = f"{task.id}: {len(tried) - len(survivors)} of {len(tried)} mutants, drawn from {len(made)}, are caught"
+    yield Remark(True, f"{caught}. Is each of these still right?{''.join(survivors)}" if survivors else caught)
 
 
 def _complaint(outcome: TaskResult, mistake: str) -> str:

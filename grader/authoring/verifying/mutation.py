@@ -19,6 +19,7 @@ _RIVALS = {
     "max": "min", "min": "max", "amax": "amin", "argmax": "argmin", "mean": "sum", "sum": "mean", "rand": "randn",
     "uniform_": "normal_", "log_softmax": "softmax", "modules": "children", "states": "next_states",
     "next_states": "states", "state": "next_state", "next_state": "state", "terminated": "truncated",
+    "minimum": "maximum", "rsample": "sample",
 }  # fmt: skip
 
 

@@ -45,7 +45,7 @@ def load(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
 
 
 def _as_test(name: str, check: Callable[..., None]) -> Callable[..., None]:
-    """pytest hands the test a Diagnosis, which hands the check a new Trial for each try."""
+    """pytest hands the test its Tries, which hand the check a new Trial for each try."""
 
     @functools.wraps(check)
     def test(trial: Any, **others: Any) -> None:

@@ -5,18 +5,20 @@ import pprint
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import gymnasium
 
 from grader.formats import result
 from grader.formats.bundle import WholeAgent, seed_for
-from grader.judge.agents import training
+from grader.formats.diagnosis import Diagnosis
+from grader.judge.agents import faults, training
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trial import Run, Trial
 from grader.judge.answers import CodeAnswer
 from grader.judge.definitions import describe_answers, require_runnable
-from grader.judge.examination import Examination, Shortfall
+from grader.judge.examination import Examination, Examinations, Shortfall
 from grader.judge.rules import slips
 from grader.judge.rules.explanation import of_failure
 from grader.judge.time_budget import HIDDEN_SLACK
@@ -39,7 +41,11 @@ globals().update(load("{task}", SOURCES))
 
 
 class AgentExamination(Examination[WholeAgent]):
-    blamed: CodeAnswer | None = None
+    def __init__(self, examinations: Examinations, task: WholeAgent) -> None:
+        super().__init__(examinations, task)
+        self.blamed: CodeAnswer | None = None
+        self._is_continuous = task.is_continuous  # or else as the world of its latest training was
+        self._diagnoses: dict[tuple[int, str], Diagnosis] = {}  # by the answer's id and the changes to the settings
 
     @classmethod
     def checks(cls, task: WholeAgent) -> str:
@@ -53,11 +59,38 @@ class AgentExamination(Examination[WholeAgent]):
     def awaits_hidden_checks(cls, task: WholeAgent) -> bool:
         return not task.hidden
 
-    def evidence(self, hidden: bool) -> "Diagnosis":
-        return Diagnosis(self, hidden)
+    def evidence(self, hidden: bool) -> "Tries":
+        return Tries(self, hidden)
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
+        is_its_own_fault = (
+            outcome.status == "failed" and self.blamed and not (outcome.limits or self.blamed.binding.lacks)
+        )
+        if (
+            self.blamed
+            and is_its_own_fault
+            and outcome.mistake != "forbidden_call"
+            and self.sitting.options.reads_agents
+        ):
+            earlier = (
+                each for (answer, _), each in self._diagnoses.items() if answer == id(self.blamed) and each.findings
+            )
+            diagnosis = next(earlier, None) or self._diagnose(self.blamed, {})
+            faults.explain(outcome, diagnosis)
+            if len(self.sitting.answers.to(self.task.id)) == 1:
+                outcome.score = faults.points_by_aspect(self.task, diagnosis)
+        elif outcome.status == "passed" and self.task.algorithm:
+            for reason in [reason for each in self._diagnoses.values() for reason in each.unread][:1]:
+                whole.warnings.append(
+                    f"The updates of {self.task.id} could not all be read, so it passes by its learning. {reason}"
+                )
+
+    def _diagnose(self, answer: CodeAnswer, changes: dict[str, Any]) -> Diagnosis:
+        key = id(answer), repr(changes)
+        if key not in self._diagnoses:
+            self._diagnoses[key] = faults.diagnose(self.sitting, self.task, answer, self._is_continuous, changes)
+        return self._diagnoses[key]
 
     def try_once(self, check: AgentCheck, answer: CodeAnswer, seed: int, attempt: int, hidden: bool = False) -> None:
         """Raises Finding or Stopped."""
@@ -67,11 +100,12 @@ class AgentExamination(Examination[WholeAgent]):
         with contextlib.ExitStack() as workers:
 
             def train(world: gymnasium.Env[Any, Any], settings: dict[str, Any], world_seed: int) -> Run:
+                self._is_continuous = isinstance(world.action_space, gymnasium.spaces.Box)
                 worker = workers.enter_context(sitting.worker([answer], budget=budget))
                 return training.train(worker, self.task, world, settings, world_seed, seconds)
 
             try:
-                check(Trial(train, self.task.settings, seed, attempt, is_last=attempt == self.task.tries - 1))
+                check(Trial(self.task, train, partial(self._diagnose, answer), seed, attempt))
             except AssertionError as failure:
                 raise Finding(str(failure)) from None
 
@@ -90,7 +124,7 @@ class AgentExamination(Examination[WholeAgent]):
 
 
 @dataclass
-class Diagnosis:
+class Tries:
     """What an agent task's tests receive from pytest."""
 
     examination: AgentExamination

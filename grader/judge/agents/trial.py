@@ -8,6 +8,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.formats.bundle import WholeAgent
+from grader.formats.diagnosis import Diagnosis
 from grader.formats.episodes import Optimisers
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.trace import Trace
@@ -41,19 +43,27 @@ class Run:
 
 
 Trainer = Callable[[gymnasium.Env[Any, Any], dict[str, Any], int], Run]
+Reader = Callable[[dict[str, Any]], Diagnosis]
 
 
 class Trial:
     """One try of one check. `attempt` counts the tries from 0, and `rng` is different in each."""
 
-    def __init__(self, trainer: Trainer, settings: dict[str, Any], seed: int, attempt: int, is_last: bool) -> None:
-        self.rng = np.random.default_rng(seed)
-        self.attempt, self.is_last = attempt, is_last
-        self._trainer, self._settings = trainer, settings
+    def __init__(self, task: WholeAgent, trainer: Trainer, reader: Reader, seed: int, attempt: int) -> None:
+        self.task, self.rng = task, np.random.default_rng(seed)
+        self.attempt, self.is_last = attempt, attempt == task.tries - 1
+        self._trainer, self._reader = trainer, reader
 
     def train(self, world: gymnasium.Env[Any, Any], **changes: Any) -> Run:
         """Train the student's agent on `world`, from nothing, with these changes to the task's settings."""
-        for name in changes.keys() - self._settings.keys():
-            raise ValueError(f"The task's SETTINGS have no {name!r}.")
-        settings = self._settings | {"seed": int(self.rng.integers(2**31))} | changes
+        settings = self.task.settings | {"seed": int(self.rng.integers(2**31))} | self._known(changes)
         return self._trainer(world, settings, int(self.rng.integers(2**62)))
+
+    def diagnose(self, **changes: Any) -> Diagnosis:
+        """Read the agent's first updates, as `grade diagnose` does. It could forge them, so they never earn a pass."""
+        return self._reader(self._known(changes))
+
+    def _known(self, changes: dict[str, Any]) -> dict[str, Any]:
+        for name in changes.keys() - self.task.settings.keys():
+            raise ValueError(f"The task's SETTINGS have no {name!r}.")
+        return changes

@@ -105,8 +105,7 @@ class Temperature(Mistake):
     """SAC's learned weight of the entropy, alpha."""
 
     TEMPERATURE_SIGN_FLIPPED = (
-        "Your alpha falls when the entropy is below its target, and rises when it is above. Check the sign of its "
-        "loss."
+        "Your alpha falls when the entropy is below its target, and rises when it is above. Check the sign of its loss."
     )
     TARGET_ENTROPY_POSITIVE = (
         "The entropy that your alpha aims at is plus the number of the action's parts. It should be minus that number."

@@ -53,3 +53,7 @@ class Form(Mistake):
         "Every call gives the same result, where it should draw afresh. Do you seed a generator inside the function, "
         "or draw nothing?"
     )
+    ANOTHER_ALGORITHM = (
+        "You have written another algorithm than the one that the docstring describes. Which of its parts is missing, "
+        "or extra?"
+    )

@@ -163,3 +163,7 @@ class Actor(Mistake):
         "You take the log-probability of an action that was not the one taken. The advantage belongs to the action "
         "that earned it."
     )
+    ACTS_WITH_ANOTHER_NETWORK = (
+        "Your first actions are drawn by another network than the one that learns from them. If you act with a copy, "
+        "does it start with the same weights?"
+    )

@@ -20,8 +20,8 @@ class Distributions:
 
     def install(self) -> None:
         for kind in (distributions.Beta, distributions.MultivariateNormal, distributions.TransformedDistribution):
-            kind.log_prob = self._noting(kind.log_prob)  # type: ignore[method-assign,assignment]
-        draw = distributions.Categorical.sample
+            kind.log_prob = self._noting(kind.log_prob)  # type: ignore[method-assign]
+        draw: Callable[..., Tensor] = distributions.Categorical.sample
 
         def sample(distribution: Any, *arguments: Any, **options: Any) -> Any:
             self._note_draw(distribution)

@@ -44,7 +44,8 @@ class ActingGraphs:
 
 def walk(losses: list[Tensor]) -> tuple[dict[int, GradientEdge], list[Tensor]]:
     """The tape's nodes that these losses were computed from, and the weights that they reach."""
-    edges, weights = {}, []
+    edges: dict[int, GradientEdge] = {}
+    weights: list[Tensor] = []
     waiting: list[Any] = [loss.grad_fn for loss in losses if loss.grad_fn]
     seen = set(waiting)
     while waiting:
@@ -83,7 +84,7 @@ def _bends(gradients: dict[int, Tensor], outputs: dict[int, GradientEdge]) -> di
     uneven = {node: _uneven(gradient) for node, gradient in gradients.items()}
     plain, skewed = (_times_hessian(gradients, vectors, outputs) for vectors in (ones, uneven))
     partners = [node for node, product in skewed.items() if node not in gradients and product.any()]
-    bends = {}
+    bends: dict[int, Bend] = {}
     for node, gradient in gradients.items():
         summed = plain.get(node, torch.zeros_like(gradient))
         product = skewed.get(node, torch.zeros_like(gradient))
@@ -103,6 +104,9 @@ def _times_hessian(
     if not varying:
         return {}
     # As one number, since torch imports SymPy to check the shape of any other seed.
-    total = (torch.cat([gradients[node].ravel() for node in varying]) * torch.cat([vectors[node].ravel() for node in varying])).sum()
+    total = (
+        torch.cat([gradients[node].ravel() for node in varying])
+        * torch.cat([vectors[node].ravel() for node in varying])
+    ).sum()
     products = torch.autograd.grad(total, list(outputs.values()), retain_graph=True, allow_unused=True)
     return {node: product for node, product in zip(outputs, products, strict=True) if product is not None}

@@ -100,7 +100,8 @@ class Recorder:
 
     def _on_step(self) -> None:
         if self._waiting_since is not None:
-            return self._wait_for_a_copy(self._waiting_since)
+            self._wait_for_a_copy(self._waiting_since)
+            return
         if not self._is_followed:
             self._tensors.switch(False)
         if self._in_this_burst:
@@ -195,7 +196,9 @@ class Recorder:
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
         is_full = self._tensors.numbers > _MOST_NUMBERS
         # A second burst shows whether the first rollout is put away. That is not worth a library's long one.
-        has_bursts = self._bursts > 1 or (not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting)
+        has_bursts = self._bursts > 1 or (
+            not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting
+        )
         return is_full or (has_bursts and has_seen_ends and has_rows and has_passes)
 
     def _watch_the_time(self) -> None:
@@ -235,5 +238,7 @@ def _is_not_warnings(frame: Any) -> bool:
 def _is_called_from(files: Container[str]) -> bool:
     """Whether the caller of torch's `backward` is in one of these files."""
     callers = (frame for frame, _ in traceback.walk_stack(sys._getframe(2)))
-    caller = next(frame for frame in callers if not frame.f_globals.get("__name__", "").startswith(("torch", "grader.")))
+    caller = next(
+        frame for frame in callers if not frame.f_globals.get("__name__", "").startswith(("torch", "grader."))
+    )
     return caller.f_code.co_filename in files

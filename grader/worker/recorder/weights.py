@@ -125,7 +125,7 @@ class Weights:
         self._tape.clippings.append(Clipping(self._clock.place(), is_fresh))
 
     def await_a_copy(self) -> bool:
-        """Whether a layer is in use that nothing has moved and no optimiser holds. If so, the optimisers are stopped."""
+        """Stop the optimisers, and say whether a layer is in use that nothing has moved and none of them holds."""
         recent = self._tape.backwards[-min(8, len(self._tape.backwards))].time
         held = {weight for step in self._tape.optimiser_steps for weight in step.applied}
         in_use = [layer.weights for layer in self._tape.layers if layer.last_used > recent]

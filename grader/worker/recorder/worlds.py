@@ -97,8 +97,8 @@ class Worlds:
             self._adapt(cls, self._step_vector, self._reset_vector)
             return object.__new__(cls)
 
-        gymnasium.Env.__new__ = staticmethod(new_env)  # type: ignore[assignment]
-        gymnasium.vector.VectorEnv.__new__ = staticmethod(new_vector_env)  # type: ignore[assignment]
+        gymnasium.Env.__new__ = staticmethod(new_env)  # type: ignore[method-assign]
+        gymnasium.vector.VectorEnv.__new__ = staticmethod(new_vector_env)  # type: ignore[method-assign]
         _keep_vectors_in_this_process()
 
     def _adapt(self, cls: Any, step: Callable[..., Any], reset: Callable[..., Any]) -> None:

@@ -1,0 +1,147 @@
+"""What a policy gradient weights each action by: a return, an advantage, or a mistake for one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.diagnosis import discounts, trace_faults, traces
+from grader.diagnosis.fitting import NEGLIGIBLE, Rows, fit, line_through
+from grader.diagnosis.futures import Asked, Estimate
+from grader.diagnosis.program import Program
+from grader.diagnosis.ratio import Weighted
+from grader.diagnosis.steps import NONE, Floats
+from grader.diagnosis.values import Targets, blame_a_broadcast
+from grader.formats.tape import NOWHERE
+from grader.parts.mistakes import Actor, Advantage
+
+
+@dataclass
+class Advantages:
+    program: Program
+    batches: list[Weighted]  # one for each backward pass that reaches log-probabilities
+    estimates: list[Estimate]
+    targets: Targets
+
+    def _rows(self, values: list[Floats]) -> Rows:
+        parts = [
+            Rows(batch.steps, own, np.full(len(own), batch.backward), np.zeros(len(own), np.int64))
+            for batch, own in zip(self.batches, values, strict=True)
+        ]
+        rows = Rows.joined(parts)
+        return rows.where((rows.step != NONE) & np.isfinite(rows.value) & (rows.value != 0))
+
+    def _signals(self) -> list[Rows]:
+        """The weights as a mean and as a sum would give them, and as they stood before any normalising."""
+        signals = [
+            self._rows([batch.weights * np.count_nonzero(batch.states >= 0) for batch in self.batches]),
+            self._rows([batch.weights for batch in self.batches]),
+        ]
+        if any(batch.raw is not None for batch in self.batches):
+            signals.insert(
+                0, self._rows([np.nan * batch.weights if batch.raw is None else batch.raw for batch in self.batches])
+            )
+        return [rows for rows in signals if len(rows)]
+
+    def read(self) -> tuple[bool, bool]:
+        """Whether they were read, and whether they are made of whole episodes' rewards."""
+        program, signals = self.program, self._signals()
+        if signals and self._follow_from_the_critic(self._rows([batch.weights for batch in self.batches])):
+            return True, self.targets.is_monte_carlo
+        for with_rivals in (False, True):
+            for rows in signals:
+                for weighted in self._undiscounted(rows) if not with_rivals else [rows]:
+                    if found := traces.find(
+                        program, weighted, self.estimates, is_advantage=True, with_rivals=with_rivals
+                    ):
+                        is_monte_carlo = trace_faults.judge(found, self.estimates)
+                        if found.mistake is None:
+                            self._judge_signs(found.fit.usual("reward"), found.baseline_share)
+                        return True, is_monte_carlo
+        if signals and self._is_whole_return(signals[-1]):
+            return True, True
+        if not blame_a_broadcast(program, {len(batch.steps) for batch in self.batches}) and not self._is_baseline_alone(
+            signals
+        ):
+            place = program.report.in_words(self.batches[0].place(program))
+            program.report.unread(
+                f"The weights of its log-probabilities{place} fit no advantage that is known, right or wrong."
+            )
+        return False, not self.estimates
+
+    def _undiscounted(self, rows: Rows) -> list[Rows]:
+        """The textbook's REINFORCE also weights step t by gamma^t."""
+        ages = self.program.steps.age[rows.step]
+        return [rows, *(rows.with_values(rows.value / gamma**ages) for gamma in discounts.named(self.program, "gamma"))]
+
+    def _follow_from_the_critic(self, rows: Rows) -> bool:
+        """Most advantages are the critic's target less its estimate, and then they share its reading."""
+        program, critic = self.program, self.targets.rows
+        if critic is None:
+            return False
+        both = Rows.joined([critic, rows])
+        ours = np.arange(len(both)) >= len(critic)
+        values = np.where(ours, np.nan, both.value)
+        for groups in (both.backward, np.searchsorted(program.burst_time, program.burst_time[both.backward])):
+            targets = traces.of_steps(both, groups, both.step, values)[ours]
+            everywhere = np.ones(len(rows), bool)
+            for estimate in self.estimates:
+                columns = {"target": targets, "value": estimate.values(Asked(rows, program.steps.state[rows.step]))}
+                found = fit(rows.value, columns, everywhere) or fit(rows.value, columns, everywhere, rows.backward)
+                if found and abs(slope := found.usual("target")) > NEGLIGIBLE * abs(found.usual("value")):
+                    self._note_normalising(found.of("constant")[found.used] / slope)
+                    if self.targets.recursion and not self.targets.is_monte_carlo:
+                        recursion = self.targets.recursion
+                        if abs(recursion.decay) > NEGLIGIBLE and recursion.mistake is None:
+                            discounts.judge_lambda(program, recursion.gamma, recursion.lam, recursion.sum_place)
+                    if not program.report.has(Advantage.CRITIC_LEARNS_ADVANTAGES):
+                        self._judge_signs(slope, found.usual("value") / abs(slope))
+                    return True
+        return False
+
+    def _note_normalising(self, constants: Floats) -> None:
+        if np.abs(constants).max() > NEGLIGIBLE:
+            self.program.report.choice("normalised advantages")
+
+    def _judge_signs(self, slope: float, baseline_share: float) -> None:
+        program, report, batch = self.program, self.program.report, self.batches[0]
+        is_in_the_advantage = baseline_share > NEGLIGIBLE and batch.raw is not None and batch.raw_sign > 0
+        made = program.first_made(batch.raw) if is_in_the_advantage and batch.raw is not None else NOWHERE
+        place = batch.place(program) if made == NOWHERE else made
+        if slope < 0:
+            report.fault("objective", Actor.OBJECTIVE_MINIMISED, place)
+        elif baseline_share > NEGLIGIBLE:
+            report.fault("targets", Advantage.BASELINE_ADDED, place)
+        elif baseline_share > -NEGLIGIBLE / 10 and self.targets.rows is not None:
+            report.fault("targets", Advantage.NO_BASELINE, batch.place(program))
+        report.setting("advantage", self._in_words(baseline_share))
+
+    def _in_words(self, baseline_share: float) -> str:
+        lam = self.program.report.diagnosis.settings.get("lambda")
+        if isinstance(lam, float) and lam < 0.999:
+            return "GAE"
+        return "the return, less V(s)" if abs(baseline_share) > NEGLIGIBLE / 10 else "the return"
+
+    def _is_whole_return(self, rows: Rows) -> bool:
+        """The first REINFORCE weights every step of an episode by that episode's whole return."""
+        program, steps = self.program, self.program.steps
+        episodes, first = np.unique(steps.episode[rows.step], return_index=True)
+        if np.abs(rows.value - rows.value[first][np.searchsorted(episodes, steps.episode[rows.step])]).max() > 1e-6:
+            return False
+        for gamma in [*discounts.named(program, "gamma"), 1.0]:
+            totals = np.bincount(steps.episode[:-1], steps.reward[:-1] * gamma ** steps.age[:-1])[episodes]
+            if line := line_through(rows.value[first], totals.astype(np.float64)):
+                program.report.checked("targets")
+                program.report.choice("each episode's whole return as the weight of all its steps")
+                program.report.setting("gamma", gamma)
+                self._judge_signs(line[0], 0.0)
+                return True
+        return False
+
+    def _is_baseline_alone(self, signals: list[Rows]) -> bool:
+        for rows in signals[-1:]:
+            for estimate in self.estimates:
+                values = estimate.values(Asked(rows, self.program.steps.state[rows.step]))
+                if fit(rows.value, {"value": values}, np.ones(len(rows), bool), rows.backward):
+                    self.program.report.fault("targets", Advantage.VALUE_AS_WEIGHT, self.batches[0].place(self.program))
+                    return True
+        return False

@@ -1,0 +1,78 @@
+"""Reads a graded agent's updates as `grade diagnose` does, and adds what that finds to the task's result."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from grader.formats.bundle import WholeAgent
+from grader.formats.diagnosis import ASPECTS, Diagnosis, Fault
+from grader.formats.episodes import Box, Discrete
+from grader.formats.result import Check, TaskResult
+from grader.formats.tape import TapeAgent
+from grader.judge.answers import CodeAnswer
+from grader.judge.sitting import Sitting
+from grader.judge.time_budget import Timesheet
+from grader.judge.worker import Stopped
+from grader.parts.mistakes import Exploration, Form, Greedy, Replay, Schedule
+from grader.values import Array
+
+# A reading sees only the first few updates, so a check that names one of these knows something that it does not.
+_BEYOND_A_READING = {mistake.id for part in (Exploration, Schedule, Greedy, Replay, Form) for mistake in part}
+
+
+def diagnose(
+    sitting: Sitting, task: WholeAgent, answer: CodeAnswer, is_continuous: bool, changes: dict[str, Any]
+) -> Diagnosis:
+    """It is off the hand-in's time budget, since a program that cannot be read must lose nothing by that."""
+    from grader.judge import diagnosing  # here, because most agents are right and need none of it
+
+    if not sitting.bundle.runtime.provides("torch"):
+        return Diagnosis(unread=["This assignment does not use torch."])
+    spaces = _box(5), _box(2) if is_continuous else Discrete(3)
+    with contextlib.suppress(Stopped):
+        return diagnosing.diagnose(
+            lambda: sitting.worker([answer], budget=Timesheet().account()),
+            lambda conditions: TapeAgent(
+                task.id, task.probe, task.settings | changes, *spaces, conditions, task.seconds
+            ),
+            {cell.label: cell for document in sitting.handin.work.documents for cell in document.cells},
+        )
+    return Diagnosis(unread=["It could not be loaded."])
+
+
+def _box(size: int) -> Box:
+    return Box(Array.of(np.full(size, -1, np.float32)), Array.of(np.full(size, 1, np.float32)))
+
+
+def explain(outcome: TaskResult, diagnosis: Diagnosis) -> None:
+    """Give a failed task each fault with its line. The check that failed keeps its evidence."""
+    failed = next(check for check in outcome.checks if check.status == "failed")
+    faults = sorted(diagnosis.findings, key=lambda fault: fault.mistake != failed.mistake)
+    if faults and failed.mistake not in _BEYOND_A_READING - {faults[0].mistake}:
+        first = faults.pop(0)
+        evidence = "" if failed.message.strip() == first.evidence.strip() else failed.message
+        failed.mistake, failed.hint, failed.file, failed.line = first.mistake, first.message, first.file, first.line
+        failed.message = "" if failed.hidden else "\n\n".join(filter(None, [_evidence(first), evidence]))
+        outcome.mistake = first.mistake
+        if first.file:
+            outcome.file, outcome.cell, outcome.line = first.file, first.cell, first.line
+    after = outcome.checks.index(failed) + 1
+    outcome.checks[after:after] = [_as_check(fault) for fault in faults]
+    if warnings := [text for text in diagnosis.warnings if text.startswith("torch warns")]:
+        failed.message = "\n\n".join(filter(None, [failed.message, *([] if failed.hidden else warnings)]))
+
+
+def _as_check(fault: Fault) -> Check:
+    title = f"Its updates show no fault in {ASPECTS[fault.aspect]}."
+    return Check(title, "failed", False, fault.mistake, fault.message, _evidence(fault), fault.file, fault.line)
+
+
+def _evidence(fault: Fault) -> str:
+    return "\n\n".join(filter(None, [fault.place and f"{fault.place}:\n    {fault.code}", fault.evidence]))
+
+
+def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> int:
+    """For an agent that has failed. Only a fault that was found can show that the others are not to blame."""
+    sound = set(diagnosis.checked) - {fault.aspect for fault in diagnosis.findings}
+    return sum(points for aspect, points in task.aspects.items() if aspect in sound and diagnosis.findings)
