@@ -4,7 +4,7 @@
 | --- | --- |
 | lay the tape out | `steps`, `graph`, `states` and `calls`, which a `program` holds |
 | get each row's target or weight from the gradients | `critics`, `log_probs`, `ratio` |
-| fit the right forms and their rivals to those | `fitting`, `futures`, `windows`, `traces` |
+| fit the right forms and their rivals to those | `fitting`, `futures`, `windows`, `traces`, `own_rewards` |
 | judge the targets | `values`, `window_faults`, `trace_faults`, `ends`, `discounts` |
 | judge a policy gradient | `policy_gradient`, `advantages`, `ratio`, `bonus` |
 | judge an actor that climbs a critic | `actors`, `next_actions`, `squashing`, `temperature`, `soft_values` |

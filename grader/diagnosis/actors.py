@@ -176,8 +176,8 @@ def _is_cut(program: Program, backward: Backward, call: Call) -> bool:
 
 def _has_a_twin(program: Program, call: Call) -> bool:
     """Whether another head has weights of the same shapes."""
-    shapes = [program.shapes_of(calls[0]) for calls in program.calls.by_head.values()]
-    return shapes.count(program.shapes_of(call)) > 1
+    shapes = [program.calls.shapes_of(calls[0]) for calls in program.calls.by_head.values()]
+    return shapes.count(program.calls.shapes_of(call)) > 1
 
 
 def _is_applied_at_once(program: Program, climb: Climb, critic: Call) -> bool:

@@ -64,6 +64,26 @@ class Calls:
         for call in self.by_node.values():
             if not call.is_part:
                 self.by_head[call.head].append(call)
+        self._join_replaced_heads()
+
+    def _join_replaced_heads(self) -> None:
+        """A target network that is replaced by a new copy now and then counts as one head."""
+        trained = {weight for step in self._tape.optimiser_steps for weight in step.applied}
+        earlier: list[list[Call]] = []
+        for head, calls in list(self.by_head.items()):
+            if not calls[0].weights.isdisjoint(trained):
+                continue
+            retired = (each for each in earlier if each[-1].time < calls[0].time)
+            if replaced := next((each for each in retired if self.shapes_of(each[0]) == self.shapes_of(calls[0])), None):
+                for call in calls:
+                    call.head = replaced[0].head
+                replaced += self.by_head.pop(head)
+            else:
+                earlier.append(calls)
+
+    def shapes_of(self, call: Call) -> list[tuple[int, ...]]:
+        """A network and its copy have the same."""
+        return sorted(self._tape.weights[weight].shape for weight in call.weights)
 
     def _input_of(self, head: int) -> tuple[int, Input, Floats | None] | None:
         """The node that holds the states, its rows, and the actions that came with them."""

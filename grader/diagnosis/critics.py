@@ -74,7 +74,6 @@ def find(program: Program, policy_heads: set[int]) -> list[Critic]:
             is_applied = not call.own_weights.isdisjoint(program.applied_to[number])
             if any(other.head in policy_heads for other in partners) and call.actions is None:
                 _advantage_carries_gradient(program, backward, call, is_applied)
-                spoilt |= {call.head} if _is_curved(backward, call) else set()
             elif any(_comes_after(call, other) for other in partners if other in valuing):
                 if is_applied:
                     _target_carries_gradient(program, call)

@@ -60,4 +60,4 @@ def _has_an_idle_copy(program: Program, call: Call) -> bool:
         if not layer.last_used
         for each in layer.weights
     ]
-    return all(shape in idle for shape in program.shapes_of(call))
+    return all(shape in idle for shape in program.calls.shapes_of(call))

@@ -139,7 +139,7 @@ class PolicyGradient:
             return
         openings = {program.burst_time[batch.backward]: batch for batch in reversed(self.batches)}
         for calls in program.calls.by_head.values():
-            if not calls[0].weights.isdisjoint(program.optimised) or program.shapes_of(calls[0]) != program.shapes_of(
+            if not calls[0].weights.isdisjoint(program.optimised) or program.calls.shapes_of(calls[0]) != program.calls.shapes_of(
                 own
             ):
                 continue
@@ -158,9 +158,10 @@ class PolicyGradient:
 
 
 def _place_of_scoring(program: Program, scored: Scored) -> int:
-    """Where the log-probability is taken or, if that is inside the network, where the network is called."""
+    """Where the log-probability is taken or, if that is in a method that the update calls, where it calls that."""
     taken, called = program.graph[scored.node].place, scored.call.place
-    return taken if program.source.at(taken) in program.source.beside(called) else called
+    update = program.source.beside(program.passes[0][1].place)
+    return called if program.source.at(taken) not in update and program.source.at(called) in update else taken
 
 
 def _check_chances(program: Program, head: int) -> None:

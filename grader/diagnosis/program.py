@@ -106,10 +106,6 @@ class Program:
         calls = (self.calls.by_node[node] for node, _ in self.graph.with_gradient(backward, reached))
         return [call for call in calls if not call.is_part]
 
-    def shapes_of(self, call: Call) -> list[tuple[int, ...]]:
-        """A network and its copy have the same."""
-        return sorted(self.tape.weights[weight].shape for weight in call.weights)
-
     def step_place(self, steps: Ints) -> int:
         """The line that takes most of these steps."""
         places, counts = np.unique(self.steps.place[steps[steps >= 0]], return_counts=True)

@@ -16,8 +16,9 @@ from grader.diagnosis import (
     target_networks,
     values,
 )
+from grader.diagnosis import own_rewards
 from grader.diagnosis.program import Program, Report
-from grader.diagnosis.steps import NONE, Ints
+from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis
 from grader.formats.programs import Cell
 from grader.formats.tape import NOWHERE, Tape
@@ -30,6 +31,16 @@ _CALLS_FOLLOWED = 200
 
 def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
     """`cells` are the program's own scripts and cells, by their labels."""
+    diagnosis = _read(tape, cells)
+    if diagnosis.unread and tape.backwards and tape.ending in ("enough", "finished"):
+        for rewards in own_rewards.candidates(tape):
+            if len((other := _read(tape, cells, rewards)).unread) < len(diagnosis.unread):
+                return other
+    return diagnosis
+
+
+def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | None = None) -> Diagnosis:
+    """`rewards` stand in for the environment's, with the place that made them."""
     report = Report(tape, cells)
     diagnosis = report.diagnosis
     for place, text in tape.warnings:
@@ -38,7 +49,11 @@ def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
         report.unread(reason)
     if tape.steps and sum(bool(backward.gradients) for backward in tape.backwards) >= FEWEST_PASSES:
         with np.errstate(all="ignore"):
-            Updates(Program(tape, cells, report)).read()
+            program = Program(tape, cells, report)
+            if rewards:
+                report.choice(f"rewards of its own making{report.in_words(rewards[0])}, which were not checked")
+                program.steps.reward = rewards[1]
+            Updates(program).read()
     elif not reason:
         report.unread(_why_there_is_nothing(tape))
     diagnosis.checked.sort(key=list(ASPECTS).index)

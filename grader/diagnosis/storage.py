@@ -93,12 +93,9 @@ def _sampling_place(program: Program, learned: Learned) -> int:
 
 def check_scaling(program: Program, learning: Call, others: list[Call]) -> None:
     """One network, with its copy, must get its observations in one form."""
-    for other in others:
-        if (
-            other.is_as_observed != learning.is_as_observed
-            and (other.states >= 0).all()
-            and (learning.states >= 0).any()
-        ):
+    for other in (each for each in others if program.calls.shapes_of(each) == program.calls.shapes_of(learning)):
+        are_known = (other.states >= 0).all() and (learning.states >= 0).any()
+        if are_known and other.is_as_observed != learning.is_as_observed:
             raw = other if other.is_as_observed else learning
             program.report.fault("storage", Storage.SCALED_ONLY_SOMETIMES, raw.place)
 

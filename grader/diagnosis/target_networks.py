@@ -54,7 +54,7 @@ def check(program: Program, critics: list[Critic], windows: list[Window]) -> Non
 def _check_having_none(program: Program, online: Call, is_expected: bool) -> None:
     """To do without one is a choice. To keep one up to date and not use it is a fault."""
     since = int(program.backward_time[0])
-    shapes = Counter(program.shapes_of(online))
+    shapes = Counter(program.calls.shapes_of(online))
     spare = Counter(
         program.tape.weights[each].shape
         for layer in program.tape.layers
@@ -197,7 +197,8 @@ def _check_never_changing(program: Program, call: Call) -> None:
     newer = [
         layer for layer in tape.layers if tape.weights[layer.weights[0]].shape == shape and layer.last_used > last_used
     ]
-    if any(layer.first_used > last_used for layer in newer):
+    is_a_new_copy = len({each.weights for each in program.calls.by_head[call.head]}) > 1
+    if is_a_new_copy or any(layer.first_used > last_used for layer in newer):
         report.checked("target_networks")
         report.setting("target update", "a new copy now and then")
     elif not call.own_weights.isdisjoint(program.optimised):

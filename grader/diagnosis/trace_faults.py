@@ -159,6 +159,6 @@ def _has_flags_one_step_off(found: Recursion, paid: Floats) -> bool:
     tails = np.abs((found.returns - paid) / found.unit)
     for neighbours in (steps.preceding, steps.following):
         beside = steps.terminated[neighbours[step]] & steps.is_ordinary[step] & np.isfinite(tails)
-        if len(np.unique(step[beside])) > 1 and (tails[beside] < _TOLERANCE / 10).all():
+        if len(np.unique(step[beside])) > 1 and (tails[beside] < _TOLERANCE / 10).mean() > 0.7:
             return True
     return False

@@ -12,6 +12,7 @@ from grader.formats.episodes import Box, Discrete
 from grader.formats.programs import Work
 
 MAX_TAPE = 96 * 2**20
+MOST_STEPS = 60_000  # before the first backward pass
 NOWHERE = -1  # as a place, a state or a head: there is none
 # How programs name two of their settings.
 SETTING_NAMES = {
@@ -160,6 +161,7 @@ class Produced(Struct, array_like=True):
     time: int
     place: int
     data: bytes
+    is_a_reward: bool  # by the name that it was given
 
 
 class Tape(Struct):

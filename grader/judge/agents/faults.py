@@ -51,7 +51,8 @@ def explain(outcome: TaskResult, diagnosis: Diagnosis) -> None:
     faults = sorted(diagnosis.findings, key=lambda fault: fault.mistake != failed.mistake)
     if faults and failed.mistake not in _BEYOND_A_READING - {faults[0].mistake}:
         first = faults.pop(0)
-        evidence = "" if failed.message.strip() == first.evidence.strip() else failed.message
+        says_the_same = failed.message.strip() == first.evidence.strip()
+        evidence = failed.message if failed.mistake in (None, first.mistake) and not says_the_same else ""
         failed.mistake, failed.hint, failed.file, failed.line = first.mistake, first.message, first.file, first.line
         failed.message = "" if failed.hidden else "\n\n".join(filter(None, [_evidence(first), evidence]))
         outcome.mistake = first.mistake

@@ -17,10 +17,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from grader.formats.tape import SETTING_NAMES, Produced
+from grader.formats.tape import MOST_STEPS, SETTING_NAMES, Produced
 from grader.worker.recorder.clock import Clock
 
 _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
+_A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
 _LOOK_UP_EVERY = 5000  # lines
 
 
@@ -31,6 +32,7 @@ class Watched:
     place: int
     results: list[CodeType] = field(default_factory=list)  # evaluated after it, each gives something that it made
     returns: bool = False
+    names_a_reward: bool = False
     runs: int = 0
     numbers: int = 0
 
@@ -74,7 +76,8 @@ class Lines:
         return on_event
 
     def _after(self, statement: Watched, frame: FrameType, returned: Any) -> None:
-        if statement.runs >= _MOST_RUNS or statement.numbers >= _MOST_NUMBERS or not self.is_noting:
+        has_enough = statement.runs >= _MOST_RUNS or statement.numbers >= _MOST_NUMBERS
+        if not self.is_noting or (has_enough and (not statement.names_a_reward or statement.numbers > MOST_STEPS)):
             return
         statement.runs += 1
         with torch._C.DisableTorchFunction(), contextlib.suppress(Exception):  # whatever the program's objects raise
@@ -82,7 +85,8 @@ class Lines:
             for value in [returned] if statement.returns else values:
                 if data := _floats_in(value):
                     statement.numbers += len(data) // 4
-                    self._tape.produced.append(Produced(self._clock.tick(), statement.place, data))
+                    produced = Produced(self._clock.tick(), statement.place, data, statement.names_a_reward)
+                    self._tape.produced.append(produced)
 
     def _statements_in(self, file: str) -> dict[int, Watched]:
         lines = [re.sub(r"^(\s*)[%!].*", r"\1pass", line) for line in linecache.getlines(file)]
@@ -92,6 +96,8 @@ class Lines:
                 if isinstance(node, ast.stmt):
                     watched = Watched(self._clock.place_of(file, node.lineno), returns=isinstance(node, ast.Return))
                     watched.results = [compile(ast.unparse(each), "<result>", "eval") for each in _results_of(node)]
+                    names = [ast.unparse(each) for each in _results_of(node)]
+                    watched.names_a_reward = len(names) == 1 and bool(_A_REWARD.search(names[0]))
                     statements |= dict.fromkeys(range(node.lineno, (node.end_lineno or node.lineno) + 1), watched)
         return statements
 

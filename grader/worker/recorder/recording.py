@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import linecache
 import os
 import sys
@@ -15,7 +16,7 @@ from typing import Any, NoReturn
 import torch
 from torch.optim import optimizer
 
-from grader.formats.tape import NOWHERE, Backward, Conditions, OptimiserStep, Tape, Taped
+from grader.formats.tape import MOST_STEPS, NOWHERE, Backward, Conditions, OptimiserStep, Tape, Taped
 from grader.taped_source import Source
 from grader.text import one_line
 from grader.worker.recorder import gradients
@@ -27,7 +28,6 @@ from grader.worker.recorder.tensors import Tensors
 from grader.worker.recorder.weights import Weights
 from grader.worker.recorder.worlds import Worlds
 
-MOST_STEPS = 60_000  # before the first backward pass
 _MOST_NUMBERS = 12 * 2**20  # in the tape's nodes
 # A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
 _IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
@@ -60,10 +60,14 @@ class Recorder:
     def run(self, program: Callable[[], object]) -> NoReturn:
         """Send the tape, and end this process."""
         self._install()
+        complaints = io.BytesIO()
+        sys.stderr = io.TextIOWrapper(complaints, "utf-8", "replace", write_through=True)
         try:
             program()
         except SystemExit as exit:
             if exit.code:
+                last_words = complaints.getvalue().decode(errors="replace").strip().rpartition("\n")[2]
+                exit.args = (last_words,) if isinstance(exit.code, int) and last_words else exit.args
                 self._end_after(exit)
         except BaseException as error:
             self._end_after(error)
