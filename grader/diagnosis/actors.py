@@ -114,7 +114,9 @@ def _explain_having_no_climb(program: Program, others: list[Call], predicting: s
     batches = {call.states.tobytes() for call in predicting}
     detached = [call for call in others if call.states.tobytes() in batches and program.calls.behind(call.node)]
     if detached:
-        program.report.fault("gradients", Climbing.CRITIC_DETACHED, detached[0].place)
+        later = (program.graph[node] for node in program.graph.descendants(detached[0].node))
+        place = next((node.place for node in later if node.op == "detach"), detached[0].place)
+        program.report.fault("gradients", Climbing.CRITIC_DETACHED, place)
     else:
         program.report.unread("No update of an actor was seen among its first updates.")
 

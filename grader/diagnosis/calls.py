@@ -74,7 +74,9 @@ class Calls:
             if not calls[0].weights.isdisjoint(trained):
                 continue
             retired = (each for each in earlier if each[-1].time < calls[0].time)
-            if replaced := next((each for each in retired if self.shapes_of(each[0]) == self.shapes_of(calls[0])), None):
+            if replaced := next(
+                (each for each in retired if self.shapes_of(each[0]) == self.shapes_of(calls[0])), None
+            ):
                 for call in calls:
                     call.head = replaced[0].head
                 replaced += self.by_head.pop(head)

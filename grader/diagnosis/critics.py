@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from grader.diagnosis.calls import Call
-from grader.diagnosis.fitting import Rows
+from grader.diagnosis.fitting import Rows, agree
 from grader.diagnosis.graph import floats
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import NONE, Flags, Floats, Ints
 from grader.formats.tape import NOWHERE, Backward
 from grader.parts.mistakes import Gradient, LastLayer, Loss
 
+_STRAIGHT_LOSSES = {"smooth_l1_loss", "huber_loss", "l1_loss"}
 _ACTIVATIONS = {"relu", "tanh", "sigmoid", "leaky_relu", "softplus"}
 
 
@@ -77,7 +78,7 @@ def find(program: Program, policy_heads: set[int]) -> list[Critic]:
             elif any(_comes_after(call, other) for other in partners if other in valuing):
                 if is_applied:
                     _target_carries_gradient(program, call)
-            elif _is_curved(backward, call):
+            elif _is_curved(backward, call) or _given_targets(program, backward, call) is not None:
                 critics[call.head].predictions.append(_prediction(program, number, backward, call))
                 if not backward.bends[call.node].is_diagonal:
                     spoilt.add(call.head)
@@ -95,6 +96,22 @@ def _partners(program: Program, backward: Backward, call: Call) -> list[Call]:
 
 def _is_curved(backward: Backward, call: Call) -> bool:
     return bool(floats(backward.bends[call.node].data).any())
+
+
+def _given_targets(program: Program, backward: Backward, call: Call) -> Floats | None:
+    """What one of torch's losses with a straight part was given beside this call's values."""
+    graph = program.graph
+    own = {call.node, *graph.descendants(call.node)}
+    for node in own & backward.gradients.keys():
+        others = [parent for parent in graph[node].parents if parent not in backward.gradients]
+        if (
+            graph[node].op in _STRAIGHT_LOSSES
+            and others
+            and {graph.size(each) for each in graph[node].parents} == {call.rows}
+        ):
+            is_aligned = len({graph[each].shape for each in graph[node].parents}) == 1
+            return graph.values(others[0]) if is_aligned else None
+    return None
 
 
 def _comes_after(call: Call, other: Call) -> bool:
@@ -144,9 +161,12 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
     rows, columns = np.arange(call.rows), np.abs(gradients).argmax(axis=1)
     gradient, bend = gradients[rows, columns], bends[rows, columns]
     if (np.abs(gradient)[bend == 0] > 0).any():
-        program.report.choice("Huber's loss")
+        program.report.choice("a loss that is straight far from the target, as Huber's is")
     is_curved = bend != 0
     targets = np.where(is_curved, call.outputs[rows, columns] - gradient / np.where(is_curved, bend, 1), np.nan)
+    given = _given_targets(program, backward, call)
+    if given is not None and agree(targets[is_curved], given[is_curved]).all():
+        targets = given
     others = np.abs(gradients).sum(axis=1) - np.abs(gradient)
     has_one_action = (others <= 1e-3 * np.abs(gradient) + 1e-7).mean() > 0.8
     actions = columns[:, None].astype(np.float64) if call.outputs.shape[1] > 1 else call.actions
@@ -154,9 +174,8 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
         squashed = next(each for each in program.graph.children[call.node] if program.graph[each].op in _ACTIVATIONS)
         if squashed in backward.gradients and (call.actions is not None or program.world.action_count):
             program.report.fault("targets", LastLayer.OUTPUT_SQUASHED, program.graph[squashed].place)
-    return Prediction(
-        call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=bool(bend.max() <= 0)
-    )
+    is_maximised = bool(np.nansum(gradient * (call.outputs[rows, columns] - targets)) < 0)
+    return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=is_maximised)
 
 
 def explain_having_none(program: Program) -> None:

@@ -52,6 +52,11 @@ class Ending:
             return "pays a fixed reward"
         return None
 
+    def explained(self) -> int:
+        """How many rows some way gives."""
+        expected = np.column_stack([each.reshape(len(self.values), -1) for each in self.ways.values()])
+        return int((np.abs(expected - self.values[:, None]) <= self.tolerance[:, None] / 10).any(axis=1).sum())
+
     def table(self, chosen: Flags, right: Way) -> dict[str, Floats]:
         columns = {**self.shown, "yours": self.values, "right": self.ways[right].reshape(len(self.values), -1)[:, 0]}
         return {name: column[chosen] for name, column in columns.items()}

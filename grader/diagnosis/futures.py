@@ -92,6 +92,10 @@ def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]
     def best_in_the_state(estimate: Estimate, asked: Asked) -> Floats:
         return reduced(estimate, np.argmax, Asked(asked.rows, steps.state[asked.rows.step]))
 
+    def nearest_to_the_target(estimate: Estimate, gamma: float, asked: Asked) -> Floats:
+        left = asked.rows.value - steps.reward[asked.rows.step]
+        return np.asarray(np.abs(gamma * estimate.table(asked) - left[:, None]).argmin(axis=1), np.float64)
+
     for estimate in estimates:
         own = (estimate,)
         best = Valuation("max Q(s', a')", partial(reduced, estimate, np.max), own)
@@ -121,6 +125,9 @@ def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]
         ]
         for words, values, mistake in rivals:
             yield Valuation(words, values, own, mistake, right=best)
+    for estimate, gamma in itertools.product(estimates, program.tape.named.get("gamma", [])):
+        some = partial(at, estimate, partial(nearest_to_the_target, estimate, gamma))
+        yield Valuation("Q(s', a') for another action", some, (estimate,), Future.NEXT_ACTION_NOT_TAKEN, is_sarsa=True)
 
 
 def of_continuous_actions(program: Program, critics: list[Critic]) -> Iterator[Valuation]:

@@ -74,15 +74,14 @@ class PolicyGradient:
         self._check_that_actions_are_drawn()
         return True
 
+    def _openings(self) -> list[Weighted]:
+        """The first batch of each burst."""
+        return list({self.program.burst_time[batch.backward]: batch for batch in reversed(self.batches)}.values())[::-1]
+
     def _check_that_actions_are_drawn(self) -> None:
-        """In the first pass the policy is still the one that acted."""
+        """In a burst's first pass the policy is still the one that acted."""
         program = self.program
-        first_burst = [
-            each
-            for each in self.batches
-            if program.burst_time[each.backward] == program.burst_time[self.batches[0].backward]
-        ]
-        fresh = self.batches if len(first_burst) == 1 else self.batches[:1]
+        fresh = self._openings()
         scored = [each for batch in fresh for each in batch.scored]
         if sum(each.call.rows for each in scored) < 40:
             return
@@ -91,11 +90,7 @@ class PolicyGradient:
         else:
             is_fixed = all(each.squares is not None and (each.squares < 1e-8).all() for each in scored)
         if is_fixed:
-            head = scored[0].call.head
-            acting = next(
-                (call for call in program.calls.by_head[head] if call.rows <= len(program.tape.worlds)), scored[0].call
-            )
-            program.report.fault("stepping", Actor.ACTIONS_NOT_DRAWN, acting.place)
+            program.report.fault("stepping", Actor.ACTIONS_NOT_DRAWN, program.step_place(self.trained_steps))
 
     def _check_probabilities(self) -> None:
         program, batch = self.program, self.batches[0]
@@ -137,14 +132,13 @@ class PolicyGradient:
         own = self.batches[0].scored[0].call
         if (Answers(program.calls.by_head[own.head]).latest(steps.state[trained], steps.time[trained]) != NONE).any():
             return
-        openings = {program.burst_time[batch.backward]: batch for batch in reversed(self.batches)}
         for calls in program.calls.by_head.values():
-            if not calls[0].weights.isdisjoint(program.optimised) or program.calls.shapes_of(calls[0]) != program.calls.shapes_of(
-                own
-            ):
+            if not calls[0].weights.isdisjoint(program.optimised) or program.calls.shapes_of(
+                calls[0]
+            ) != program.calls.shapes_of(own):
                 continue
             answers, gaps = Answers(calls), []
-            for batch in reversed(openings.values()):
+            for batch in self._openings():
                 acted = answers.outputs[answers.latest(batch.states, steps.time[batch.steps])]
                 gaps.append(np.abs(acted - np.concatenate([each.call.outputs for each in batch.scored])).max())
             if gaps[0] < 1e-4:

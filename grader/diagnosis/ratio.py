@@ -99,7 +99,9 @@ def _check_form(program: Program, batch: Weighted) -> bool:
         return True
     if agree(batch.log_weights, -batch.weights * ratios, 1e-6).all():
         program.report.fault("objective", Ratio.RATIO_INVERTED, place)
-    elif program.graph[batch.ratio].op == "div":
+    elif batch.scored[0].is_probability and program.graph[batch.ratio].op == "exp":
+        program.report.fault("objective", Ratio.PROBABILITIES_SUBTRACTED, place)
+    elif program.graph[batch.ratio].op == "div" and not batch.scored[0].is_probability:
         program.report.fault("objective", Ratio.LOGARITHMS_DIVIDED, place)
     else:
         return True  # another term, such as an estimate of the entropy, uses the log-probabilities too
@@ -196,7 +198,7 @@ def _check_clip(program: Program, batches: list[Weighted]) -> None:
     elif cut_inward.any() and not (cut_inward & (ratios < 1)).any() and (is_inward & is_far & (ratios < 1)).any():
         fault(Ratio.MINIMUM_OF_THE_RATIOS, choices, cut_inward)
     elif cut_inward.any():
-        fault(Ratio.MINIMUM_MISSING, clamps, cut_inward)
+        fault(Ratio.MINIMUM_MISSING, [], cut_inward)
     elif kept_outward.any() and is_cut.any():
         fault(Ratio.CLIPPED_ON_ONE_SIDE, clamps, kept_outward)
     elif kept_outward.sum() > 2:

@@ -9,6 +9,7 @@ from grader.diagnosis import (
     critics,
     futures,
     optimisers,
+    own_rewards,
     policy_gradient,
     soft_values,
     stepping,
@@ -16,7 +17,6 @@ from grader.diagnosis import (
     target_networks,
     values,
 )
-from grader.diagnosis import own_rewards
 from grader.diagnosis.program import Program, Report
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis

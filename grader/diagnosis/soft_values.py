@@ -14,7 +14,7 @@ from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import log_softmax
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import Floats
-from grader.parts.mistakes import Actor, Entropy, TwoCritics
+from grader.parts.mistakes import Actor, Entropy, Future, Mistake, TwoCritics
 
 
 def read_value_network(program: Program, rows: Rows, critics: list[Critic]) -> bool:
@@ -68,11 +68,21 @@ def of_discrete_actions(program: Program, policy: Call, has_twins: bool) -> Iter
         return np.asarray(-(np.exp(logs) * logs).sum(axis=1))
 
     for tables, combine in _combinations(_tables(program, policy)):
-        mistake = TwoCritics.HIGHER_CRITIC if combine is np.maximum else None
+        mistake: Mistake | None = TwoCritics.HIGHER_CRITIC if combine is np.maximum else None
         mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if has_twins and len(tables) == 1 else mistake
         yield Valuation(
             "the policy's mean of Q(s', a')", partial(expected, tables, combine), tables, mistake, entropy=entropy
         )
+
+    def unweighted(tables: tuple[Estimate, ...], asked: Asked) -> Floats:
+        return np.asarray(np.minimum.reduce([table.table(asked) for table in tables]).mean(axis=1))
+
+    def surprise(asked: Asked) -> Floats:
+        return np.asarray(-log_softmax(logits.table(asked)).mean(axis=1))
+
+    for tables, _ in _combinations(_tables(program, policy)):
+        mistake = Future.ACTIONS_NOT_WEIGHTED
+        yield Valuation("the plain mean of Q(s', a')", partial(unweighted, tables), tables, mistake, entropy=surprise)
 
 
 def check_discrete_actor(program: Program, policy: Call) -> None:

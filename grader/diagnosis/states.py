@@ -5,6 +5,7 @@ what it acts on is the state that it is in. One that has not acted yet shows it 
 """
 
 import bisect
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,10 @@ from grader.formats.tape import Tape
 
 EMPTY = -2  # a row of zeros, as in a slot that was never filled
 _PAIRS = 12  # from which the scaling at one time is worked out
-_EXACT, _CLOSE = 2e-4, 0.03  # as shares of an observation's spread
+_EXACT, _CLOSE, _ALIKE = 2e-4, 0.03, 0.2  # as shares of an observation's spread
 _RECENT = 40  # states among which a lone row is looked for
+
+Pair = tuple[int, NDArray[np.float32], int]  # a time, a row, and its state
 
 
 class Input(NamedTuple):
@@ -36,11 +39,11 @@ class States:
         self._forms = np.frombuffer(b"".join(data for _, data in forms.values()), np.float32).reshape(-1, self._size)
         self._position = {state: position for position, state in enumerate(forms)}
         self._spread = self._forms.std(axis=0) + 1e-9
-        self._pairs: list[tuple[int, NDArray[np.float32], int]] = []  # a time, a row, and its state
+        self._pairs: list[Pair] = []
         self._unknown = [each for each in inputs if each.rows.any() and (self._look_up(each.rows) == NONE).all()]
         self.are_scaled = len(self._unknown) > min(8, len(inputs) / 2)
         if self.are_scaled:
-            self._learn_from_acting(steps, inputs)
+            self._learn_from_acting(tape, steps)
 
     def _look_up(self, rows: NDArray[np.float32]) -> Ints:
         data, width = rows.tobytes(), 4 * rows.shape[1]
@@ -57,22 +60,41 @@ class States:
         states[~given.rows.any(axis=1)] = EMPTY
         return states
 
-    def _learn_from_acting(self, steps: Steps, inputs: list[Input]) -> None:
-        """The last input before some worlds are stepped, if it has a row for each of them, is their states."""
-        times = [each.time for each in inputs]
-        last_before = np.searchsorted(times, steps.time[:-1]) - 1
-        for index in np.unique(last_before[last_before >= 0]).tolist():
-            given = inputs[index]
-            stepped = np.flatnonzero(last_before == index)[: len(given.rows)]
-            is_current = (steps.time[steps.preceding[stepped]] < given.time) | (steps.preceding[stepped] == NONE)
-            is_acting = len(set(steps.world[stepped])) == len(given.rows) and is_current.all()
-            if is_acting and self._was_born(steps.state[stepped], given.time):
-                for row, state in zip(given.rows, steps.state[stepped].tolist(), strict=True):
-                    if self._known.setdefault(row.tobytes(), state) == state and len(row) == self._size:
-                        self._pairs.append((given.time, row, state))
+    def _learn_from_acting(self, tape: Tape, steps: Steps) -> None:
+        """A row that is new just after some states were observed is probably those. Their likeness must bear that out."""
+        arrivals: dict[int, list[Input]] = defaultdict(list)  # by how many states had been observed
+        seen: set[bytes] = set()
+        for given in self._unknown:
+            if len(given.rows) <= len(tape.worlds) and given.rows.tobytes() not in seen:
+                seen.add(given.rows.tobytes())
+                arrivals[int(np.searchsorted(self._born, given.time, side="right"))].append(given)
+        pairs = []
+        for given in (each[0] for each in arrivals.values() if len(each) == 1):
+            stepped = int(np.searchsorted(steps.time, given.time)) + np.arange(len(given.rows))
+            states = steps.state[np.minimum(stepped, steps.count)].tolist()
+            if all(state in self._position and self._born[self._position[state]] <= given.time for state in states):
+                pairs += [(given.time, row, state) for row, state in zip(given.rows, states, strict=True)]
+        pairs = self._borne_out(pairs)
+        self._pairs = [pair for pair in pairs if len(pair[1]) == self._size]
+        self._known |= {row.tobytes(): state for _, row, state in pairs}
 
-    def _was_born(self, states: Ints, time: int) -> bool:
-        return all(state in self._position and self._born[self._position[state]] <= time for state in states.tolist())
+    def _borne_out(self, pairs: list[Pair]) -> list[Pair]:
+        pairs = [pair for pair in pairs if len(pair[1]) == len(pairs[0][1])]
+        if len(pairs) < 6:
+            return []
+        rows = np.array([row for _, row, _ in pairs], np.float64)
+        forms = self._forms[[self._position[state] for _, _, state in pairs]]
+        if rows.shape[1] != self._size:  # features: each observed number should show in some straight line of them
+            columns = np.column_stack([rows, np.ones(len(rows))])
+            gaps = np.abs(columns @ np.linalg.lstsq(columns, forms, rcond=None)[0] - forms) / self._spread
+            return pairs if len(pairs) > 3 * columns.shape[1] and np.median(gaps, axis=0).min() < _ALIKE else []
+        better = np.ones(len(rows), bool)
+        for _ in range(3):
+            gaps = (np.abs(_mapped(rows, rows[better], forms[better]) - forms) / self._spread).max(axis=1)
+            better = gaps <= np.median(gaps)
+        if np.median(gaps) < _EXACT:
+            return [pair for pair, gap in zip(pairs, gaps, strict=True) if gap < _EXACT]
+        return pairs if np.median(gaps) < 2 * _ALIKE else []  # a scale that changes as the program runs
 
     def _unscaled(self, rows: Floats, time: int) -> Ints:
         """Undo the scaling, find the nearest states, and keep them if one scaling maps them all to the rows."""

@@ -64,12 +64,11 @@ def check_states(program: Program, learned: Learned) -> bool:
         )
         return False
     report.checked("storage")
-    step_place = program.step_place(steps.leaving[known])
     if (states == EMPTY).sum() > 3:
         report.fault("storage", Replay.EMPTY_SLOTS_SAMPLED, _sampling_place(program, learned))
     is_first, is_final = steps.arriving[known] == NONE, steps.is_final(known)
-    if len(known) > 2 and len(states) > 40 and is_first.all() and steps.age.max() > 5:
-        report.fault("storage", Storage.STATE_NOT_ADVANCED, step_place)
+    if len(known) and len(states) > 40 and is_first.all() and steps.age.max() > 5:
+        report.fault("storage", Storage.STATE_NOT_ADVANCED, program.storing_place(steps.leaving[known]))
         return False
     if is_final.any():
         _report_final_states(program, known[is_final], has_firsts=is_first.sum() > 1)

@@ -129,10 +129,9 @@ def _check_follower(program: Program, call: Call) -> int | None:
     report.checked("target_networks")
     matrix = max(call.own_weights, key=lambda each: np.prod(tape.weights[each].shape))
     moved = {weight for change in changes for weight in change.after}
-    leaders_moved = {tape.weights[weight].shape for step in tape.optimiser_steps for weight in step.moved}
-    if len(changes) > 2 and any(
-        tape.weights[weight].shape in leaders_moved and len(tape.weights[weight].first) > 32 for weight in own - moved
-    ):
+    leading = {tape.weights[weight].first for step in tape.optimiser_steps for weight in step.moved}
+    left_behind = [tape.weights[weight].first for weight in own - moved]
+    if len(changes) > 2 and any(first in leading and floats(first).any() and len(first) > 32 for first in left_behind):
         report.fault("target_networks", TargetNetwork.PARAMETERS_SKIPPED, _copying_place(program))
     if all(
         np.abs(floats(change.after[matrix]) - floats(change.before[matrix])).max() < 2e-7

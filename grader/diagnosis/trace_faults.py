@@ -1,5 +1,6 @@
 """Judges a return or GAE that has been fit: its constants, and what it does where episodes and rollouts end."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -80,12 +81,29 @@ def _judge_having_no_future(found: Recursion) -> bool:
 
 def _judge_ends(found: Recursion, estimates: list[Estimate]) -> bool:
     program, steps, rows = found.program, found.program.steps, found.rows
-    step, following = rows.step, steps.following[rows.step]
-    paid = found.fit.of("reward") * steps.reward[step]
-    is_plain = is_near(found.lam, 1)
+    step, following, is_plain = rows.step, steps.following[rows.step], is_near(found.lam, 1)
+    shifted = (replace(found, shift=shift) for shift in found.possible_shifts())
+    found, ending = max(((each, _ending(each, estimates)) for each in shifted), key=lambda pair: pair[1].explained())
+    paid = found.paid
     if _has_flags_one_step_off(found, paid):
         program.report.fault("targets", EpisodeEnd.FLAGS_ONE_STEP_OFF, found.error_place())
         return False
+    places = ends.Places(cache(found.error_place), cache(found.sum_place))
+
+    is_unfinished = steps.time[following] > program.backward_time[rows.backward]
+    at_rollouts_end: Flags = is_unfinished & np.isfinite(found.returns) & np.isfinite(paid)
+    is_whole = is_plain and not (at_rollouts_end & steps.is_ordinary[step]).any()
+    _judge_rollouts_end(ending, at_rollouts_end, places, has_critic=bool(estimates))
+    if (at_rollouts_end & steps.is_last[step]).any() and (~at_rollouts_end & steps.is_last[step]).any():
+        ending.values = np.where(at_rollouts_end, np.nan, ending.values)
+    _, at_truncation = ends.judge(ending, places, may_stop_at_truncation=is_whole or not estimates)
+    return (is_whole or not estimates) and at_truncation != "bootstraps"
+
+
+def _ending(found: Recursion, estimates: list[Estimate]) -> ends.Ending:
+    program, steps, rows = found.program, found.program.steps, found.rows
+    step, following, paid = rows.step, steps.following[rows.step], found.paid
+    is_plain = is_near(found.lam, 1)
 
     def worth(states: Ints) -> Floats:
         """A plain return's fit does not show which estimate it would use, nor on which scale."""
@@ -117,17 +135,7 @@ def _judge_ends(found: Recursion, estimates: list[Estimate]) -> bool:
         {"next value": found.value_of(steps.next_state[step])} if found.estimate else {}
     )
     tolerance = _TOLERANCE * np.minimum(1, 10 * np.abs(found.fit.of("reward")) / scale) * (1 + np.abs(paid / scale))
-    ending = ends.Ending(program, step, found.returns / found.unit, in_units, tolerance, shown)
-    places = ends.Places(cache(found.error_place), cache(found.sum_place))
-
-    is_unfinished = steps.time[following] > program.backward_time[rows.backward]
-    at_rollouts_end: Flags = is_unfinished & np.isfinite(found.returns) & np.isfinite(paid)
-    is_whole = is_plain and not (at_rollouts_end & steps.is_ordinary[step]).any()
-    _judge_rollouts_end(ending, at_rollouts_end, places, has_critic=bool(estimates))
-    if (at_rollouts_end & steps.is_last[step]).any() and (~at_rollouts_end & steps.is_last[step]).any():
-        ending.values = np.where(at_rollouts_end, np.nan, ending.values)
-    _, at_truncation = ends.judge(ending, places, may_stop_at_truncation=is_whole or not estimates)
-    return (is_whole or not estimates) and at_truncation != "bootstraps"
+    return ends.Ending(program, step, found.returns / found.unit, in_units, tolerance, shown)
 
 
 def _judge_rollouts_end(ending: ends.Ending, is_last: Flags, places: ends.Places, has_critic: bool) -> None:

@@ -15,7 +15,7 @@ from grader.diagnosis.futures import Asked, Estimate
 from grader.diagnosis.program import Program
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.tape import NOWHERE
-from grader.parts.mistakes import Credit, Mistake, Rewards
+from grader.parts.mistakes import Credit, Mistake, Rewards, Storage
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Recursion:
     mistake: Mistake | None
     is_normalised: bool  # each group has coefficients of its own
     is_advantage: bool
+    shift: float = 0.0  # that the program adds to each reward, in units of the reward
 
     def value_of(self, states: Ints) -> Floats:
         return self.estimate.values(Asked(self.rows, states)) if self.estimate else np.zeros(len(states))
@@ -66,9 +67,23 @@ class Recursion:
         return self.decay / self.gamma if abs(self.gamma) > 1e-3 else 1.0
 
     @cached_property
+    def paid(self) -> Floats:
+        """Each row's own reward, as it stands in the row's number."""
+        return np.asarray(self.fit.of("reward") * (self.program.steps.reward[self.rows.step] + self.shift))
+
+    def possible_shifts(self) -> list[float]:
+        """The fit's constant comes from a shift of the rewards, from centring, or from both. The ends tell which."""
+        shifts = [0.0, self.fit.usual(CONSTANT) / self.fit.usual("reward")]
+        left = ((self.returns - self.paid) / self.fit.of("reward"))[self.program.steps.terminated[self.rows.step]]
+        if len(left := np.unique(left[np.isfinite(left)].round(5))) > 1 and np.ptp(left) < 1e-2 < self.decay:
+            shifts.append(float(np.median(left)) * (self.decay - 1) / self.decay)
+        return shifts
+
+    @cached_property
     def returns(self) -> Floats:
-        """The rows' numbers without their baseline and constant."""
-        offset = self.fit.of(CONSTANT) / (1 - self.decay) if not is_near(self.decay, 1) else 0 * self.fit.of(CONSTANT)
+        """The rows' numbers without their baseline and their centring."""
+        centring = self.fit.of(CONSTANT) - self.shift * self.fit.of("reward")
+        offset = centring / (1 - self.decay) if not is_near(self.decay, 1) else 0 * centring
         baseline = self.fit.of("value") * self.value_of(self.program.steps.state[self.rows.step])
         return np.asarray(self.rows.value - (baseline if self.has_baseline else 0) - offset)
 
@@ -137,6 +152,7 @@ def _rivals(program: Program, rows: Rows) -> Iterator[tuple[Mistake | None, Ints
     yield Credit.SUMMED_FORWARDS, step, preceding
     yield Rewards.REWARD_OF_ANOTHER_STEP, following, following
     yield Rewards.REWARD_OF_ANOTHER_STEP, preceding, following
+    yield Storage.OLD_ROLLOUTS_REUSED, np.minimum(steps.age[step], steps.count), following
     if len(np.unique(steps.world[step])) > 1:
         yield Credit.WORLDS_MIXED, step, np.where(step + 1 < steps.count, step + 1, NONE)
     for groups in (steps.episode[step], program.burst_time[rows.backward]):

@@ -96,8 +96,12 @@ def _report_valuation(window: Window, mistake: Mistake) -> None:
 
 def _judge_discounts(window: Window) -> float:
     program, length, future = window.program, window.length, window.fit.usual("future")
-    if window.valuation and window.valuation.mistake == Future.MEAN_FOR_MAX:
-        future = min(future, future / program.world.action_count) if future > 1.001 else future
+    if (
+        window.valuation
+        and window.valuation.mistake in (Future.MEAN_FOR_MAX, Future.ACTIONS_NOT_WEIGHTED)
+        and future > 1
+    ):
+        future /= program.world.action_count  # it is their sum
     rewards = [window.fit.usual(f"reward {index}") for index in range(length)]
     gamma = future if length == 1 else rewards[1] / rewards[0]
     if length > 1 and not is_near(gamma**length, future):

@@ -37,7 +37,9 @@ class Window:
 
     def place(self) -> int:
         """Of the statement that makes the target."""
-        found = self.program.first_made(self.rows.value[self.fit.used]) if self.valuation else NOWHERE
+        found = NOWHERE
+        if self.valuation:  # a target with no future is just the reward, which `env.step` made
+            found = self.program.first_made(self.rows.value[self.fit.used & (self.valuation.of(self.asked) != 0)])
         return self.program.tape.backwards[self.rows.backward[0]].place if found == NOWHERE else found
 
 

@@ -4,24 +4,34 @@ import pytest
 
 from scripts import blind
 
-SCRIPTS = [*blind(1)]
+SCRIPTS = [*blind(1), *blind(2)]
 # One of each algorithm is quick enough to run every time.
-QUICK = {"double_agent", "deep_sarsa", "reinforce_baseline", "a2c_shared", "ppo_compact", "ddpg_ou", "td3_vector", "sac_vector"}
-UNREAD = set()
+QUICK = {
+    "double_agent",
+    "deep_sarsa",
+    "reinforce_baseline",
+    "a2c_shared",
+    "ppo_compact",
+    "ddpg_ou",
+    "td3_vector",
+    "sac_vector",
+}
 
 
 def cases(is_right):
     chosen = [script for script in SCRIPTS if script.is_right == is_right]
-    return [pytest.param(each, id=str(each), marks=[] if each.name in QUICK else pytest.mark.slow) for each in chosen]
+    return [
+        pytest.param(each, id=str(each), marks=[] if each.name in QUICK and each in blind(1) else pytest.mark.slow)
+        for each in chosen
+    ]
 
 
 @pytest.mark.parametrize("script", cases(is_right=True))
 def test_a_right_script_is_read_and_not_blamed(diagnose, script):
     diagnosis = diagnose(script.source)
     assert diagnosis.findings == []
-    if str(script) not in UNREAD:
-        assert (diagnosis.verdict, diagnosis.algorithm) == ("sound", script.algorithm), diagnosis.unread
-        assert diagnosis.settings["gamma"] == script.gamma
+    assert (diagnosis.verdict, diagnosis.algorithm) == ("sound", script.algorithm), diagnosis.unread
+    assert diagnosis.settings["gamma"] == script.gamma
 
 
 @pytest.mark.parametrize("script", [case for case in cases(is_right=False) if case.values[0].mistake])

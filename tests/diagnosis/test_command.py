@@ -17,7 +17,12 @@ def test_the_record_and_the_exit_code(tmp_path):
     (tmp_path / "train.py").write_text("import sys\nassert sys.argv[1:] == ['--json', 'x']\n" + WRONG)
     ran = grade("diagnose", "train.py", "--json", "--", "--json", "x", cwd=tmp_path, code=1)
     record = json.loads(ran.stdout)
-    assert (ran.returncode, record["verdict"], record["algorithm"], record["settings"]["gamma"]) == (1, "faulty", "dqn", 0.99)
+    assert (ran.returncode, record["verdict"], record["algorithm"], record["settings"]["gamma"]) == (
+        1,
+        "faulty",
+        "dqn",
+        0.99,
+    )
     (finding,) = record["findings"]
     assert (finding["mistake"], finding["file"]) == ("termination_ignored", "train.py")
     assert (tmp_path / "train.py").read_text().split("\n")[finding["line"] - 1].strip() == "y = r + GAMMA * q_next"
@@ -34,8 +39,14 @@ def test_a_sound_script_exits_0_and_leaves_its_folder_as_it_was(tmp_path):
 
 def test_a_notebook_is_told_its_cell(launcher, tmp_path):
     first, _, rest = WRONG.partition("epsilon = 1.0\n")
-    cells = ["!pip install gymnasium\n%matplotlib inline\nimport matplotlib.pyplot as plt", first, "%%time\nepsilon = 1.0\n" + rest]
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# DQN"), *map(nbformat.v4.new_code_cell, cells)])
+    cells = [
+        "!pip install gymnasium\n%matplotlib inline\nimport matplotlib.pyplot as plt",
+        first,
+        "%%time\nepsilon = 1.0\n" + rest,
+    ]
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_markdown_cell("# DQN"), *map(nbformat.v4.new_code_cell, cells)]
+    )
     nbformat.write(notebook, tmp_path / "hw.ipynb")
     (fault,) = diagnose_with(launcher, tmp_path / "hw.ipynb", [], 60).findings
     assert (fault.file, fault.cell, fault.code) == ("hw.ipynb", 4, "y = r + GAMMA * q_next")
@@ -44,9 +55,13 @@ def test_a_notebook_is_told_its_cell(launcher, tmp_path):
 def test_a_fault_in_a_module_is_placed_there(launcher, tmp_path):
     (tmp_path / "rl").mkdir()
     (tmp_path / "rl/__init__.py").touch()
-    (tmp_path / "rl/rules.py").write_text("import json\nG = json.load(open('config.json'))['g']\n\ndef aim(r, q, d):\n    return r + G * q\n")
+    (tmp_path / "rl/rules.py").write_text(
+        "import json\nG = json.load(open('config.json'))['g']\n\ndef aim(r, q, d):\n    return r + G * q\n"
+    )
     (tmp_path / "config.json").write_text('{"g": 0.9}')
-    source = edited(DQN, ("r + GAMMA * q_next * (1 - d)", "aim(r, q_next, d)"), ("GAMMA = 0.99", "from rl.rules import aim"))
+    source = edited(
+        DQN, ("r + GAMMA * q_next * (1 - d)", "aim(r, q_next, d)"), ("GAMMA = 0.99", "from rl.rules import aim")
+    )
     (tmp_path / "main.py").write_text(source)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)

@@ -9,7 +9,7 @@ STEP = "        done = terminated or truncated\n"
 MAKE = 'env = gym.make("CartPole-v1")\n'
 TARGET = "y = r + GAMMA * q_next * (1 - d)"
 SYNC = "            target_net.load_state_dict(q_net.state_dict())"
-RUNNING_SCALE = '''
+RUNNING_SCALE = """
 class Scaler:
     def __init__(self):
         self.seen = [np.zeros(4), np.ones(4)]
@@ -19,12 +19,14 @@ class Scaler:
 
 
 scale = Scaler()
-'''
+"""
 
 HABITS = {
     "shaped rewards": [(STEP, STEP + "        reward += 0.3 * abs(next_state[1])\n")],
     "a penalty for falling": [(STEP, STEP + "        reward = -0.9 if terminated else reward\n")],
-    "normalising wrappers": [(MAKE, MAKE + "env = gym.wrappers.NormalizeReward(gym.wrappers.NormalizeObservation(env))\n")],
+    "normalising wrappers": [
+        (MAKE, MAKE + "env = gym.wrappers.NormalizeReward(gym.wrappers.NormalizeObservation(env))\n")
+    ],
     "stacked frames": [
         (MAKE, MAKE + "env = gym.wrappers.FlattenObservation(gym.wrappers.FrameStackObservation(env, 2))\n"),
         ("nn.Linear(4, 128)", "nn.Linear(8, 128)"),
@@ -38,10 +40,14 @@ HABITS = {
     ],
     "a warm-up that needs long episodes": [("EPISODES = 400", "EPISODES = 30")],
     "a new copy for a target network": [(SYNC, "            target_net = __import__('copy').deepcopy(q_net)")],
-    "dropout and layer norm": [("nn.Linear(4, 128), nn.ReLU(),", "nn.Linear(4, 128), nn.LayerNorm(128), nn.Dropout(0.1),")],
+    "dropout and layer norm": [
+        ("nn.Linear(4, 128), nn.ReLU(),", "nn.Linear(4, 128), nn.LayerNorm(128), nn.Dropout(0.1),")
+    ],
     "its own count of steps": [(STEP, "        done = terminated or score > 1e9 or steps % 500 == 499\n")],
     "a loss with weights": [("criterion(q, y)", "(torch.rand(BATCH) * (q - y) ** 2).sum()")],
-    "no no_grad around the target network": [("            with torch.no_grad():\n                q_next", "            if True:\n                q_next")],
+    "no no_grad around the target network": [
+        ("            with torch.no_grad():\n                q_next", "            if True:\n                q_next")
+    ],
     "a world of its own class": [
         (MAKE, "from gymnasium.envs.classic_control import CartPoleEnv\nenv = type('Mine', (CartPoleEnv,), {})()\n")
     ],

@@ -175,6 +175,14 @@ class Future(Mistake):
     NEXT_ACTION_ZERO_AS_TERMINAL = (
         "You drop the next state's value when the next action is 0. In Python, `if next_action:` is false for 0."
     )
+    NEXT_ACTION_NOT_TAKEN = (
+        "Your target values a next action that is neither the best one nor the one that you then take. Is the action "
+        "that you chose for it carried to the next step?"
+    )
+    ACTIONS_NOT_WEIGHTED = (
+        "You value the next state by all its actions alike. Each should count as much as the policy's probability of "
+        "it."
+    )
 
 
 class TwoEstimates(Mistake):
