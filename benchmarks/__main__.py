@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, agents, checking, classes, marking, notebook, training
+from benchmarks import accuracy, agents, checking, classes, marking, notebook, scripts, training
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
@@ -20,7 +20,9 @@ BENCHMARKS = {
     "folder": classes.folder,
     "marking": marking.marking,
     "training": training.to_threshold,
-    "diagnosis": agents.cost,
+    "diagnose": scripts.cost,
+    "scripts": scripts.accuracy,
+    "agent": agents.cost,
     "fairness": agents.fairness,
     "ppo": agents.ppo,
     "accuracy": accuracy.accuracy,

@@ -45,7 +45,7 @@ class Peaks(NamedTuple):
     resident: float  # MB in all processes, a shared page counted in each
 
 
-def weighed(folder: Path, *command: str | Path, every: float = 0.02) -> Peaks:
+def weighed(folder: Path, *command: str | Path, every: float = 0.02, may_fail: bool = False) -> Peaks:
     start = time.perf_counter()
     top = psutil.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peaks = [0.0, 0.0]
@@ -55,7 +55,7 @@ def weighed(folder: Path, *command: str | Path, every: float = 0.02) -> Peaks:
             now = [sum(size.pss for size in sizes), sum(size.rss for size in sizes)]
             peaks = [max(peak, value / 1e6) for peak, value in zip(peaks, now, strict=True)]
         time.sleep(every)
-    if top.returncode:
+    if top.returncode and not may_fail:
         raise RuntimeError(f"{command} failed")
     return Peaks(time.perf_counter() - start, *peaks)
 

@@ -1,4 +1,4 @@
-"""`make demo`: shows a whole agent's bug and a rule's mistake being named, then passes with the reference."""
+"""`make demo`: shows a script's bugs and a rule's mistake being named, then passes with the reference."""
 
 import shutil
 import subprocess
@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-REFERENCE = Path(__file__).resolve().parents[1] / "reference" / "agents"
+DOCS = Path(__file__).resolve().parent
+REFERENCE = DOCS.parent / "reference" / "agents"
 
 
 def step(story: str, folder: Path, *arguments: str, code: int = 0) -> None:
@@ -17,16 +18,10 @@ def step(story: str, folder: Path, *arguments: str, code: int = 0) -> None:
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
-    handout = folder / "from-scratch" / "handout"
-    step("The instructor generates an assignment.", folder, "generate", "from-scratch", "--out", "from-scratch")
-
-    right = (REFERENCE / "whole" / "dqn_from_scratch.py").read_text()
-    wrong = right.replace("next_state, terminated))", "next_state, terminated or truncated))")
-    (handout / "dqn_from_scratch.py").write_text(wrong)
-    step("A student's DQN stores truncation as termination.", handout, "check", "--task", "train_dqn", code=1)
+    step("A training script, as its author wrote it, is told its bugs.", DOCS, "diagnose", "train.py", code=1)
 
     handout = folder / "deep-q" / "handout"
-    step("The instructor generates another.", folder, "generate", "deep-q", "--out", "deep-q")
+    step("The instructor generates an assignment.", folder, "generate", "deep-q", "--out", "deep-q")
 
     right = (REFERENCE / "deep" / "double_dqn.py").read_text()
     (handout / "double_dqn.py").write_text(right.replace("chosen = online(", "chosen = target("))

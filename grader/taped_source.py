@@ -15,7 +15,7 @@ _A_TARGET = r"(?i)^[\w., ]*(targ|old|frozen)[\w., ]* = "
 _ONLY_REPORTS = re.compile(r"^(print|logg|writer|wandb)")
 
 
-class Written(NamedTuple):
+class SourceStatement(NamedTuple):
     """A statement, where it stands."""
 
     file: str
@@ -45,11 +45,11 @@ class Source:
             each for file in dict.fromkeys(file for file, _ in tape.places) for each in self._parse(file)
         ]
 
-    def _parse(self, file: str) -> Iterator[Written]:
-        def inside(node: ast.AST, around: tuple[ast.stmt, ...]) -> Iterator[Written]:
+    def _parse(self, file: str) -> Iterator[SourceStatement]:
+        def inside(node: ast.AST, around: tuple[ast.stmt, ...]) -> Iterator[SourceStatement]:
             for child in ast.iter_child_nodes(node):
                 if isinstance(child, ast.stmt):
-                    yield Written(file, child, around)
+                    yield SourceStatement(file, child, around)
                     yield from inside(child, (*around, child))
                 elif isinstance(child, ast.ExceptHandler):
                     yield from inside(child, around)
@@ -58,18 +58,18 @@ class Source:
             with contextlib.suppress(SyntaxError, ValueError, RecursionError):
                 yield from inside(ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", self._texts[file])), ())
 
-    def place_of(self, statement: Written | None) -> int:
+    def place_of(self, statement: SourceStatement | None) -> int:
         return self._places.get((statement.file, statement.node.lineno), NOWHERE) if statement else NOWHERE
 
-    def at(self, place: int) -> Written | None:
+    def at(self, place: int) -> SourceStatement | None:
         file, line = self._tape.places[place] if place != NOWHERE else ("", 0)
         holders = (each for each in reversed(self.statements) if each.file == file)
         return next((each for each in holders if each.node.lineno <= line <= (each.node.end_lineno or 0)), None)
 
-    def last_run(self, statement: Written) -> int:
+    def last_run(self, statement: SourceStatement) -> int:
         return self._tape.last_run.get(self.place_of(statement), NOWHERE)
 
-    def beside(self, place: int) -> list[Written]:
+    def beside(self, place: int) -> list[SourceStatement]:
         """The statements of the function that holds this place, in order."""
         held = self.at(place)
         return [each for each in self.statements if held and (each.file, each.function) == (held.file, held.function)]
@@ -90,7 +90,7 @@ class Source:
     def returned_by(self, step_place: int, position: int) -> set[str]:
         """The names for one of the five things that the step at this place returns, and for what is made of it."""
         match self.at(step_place):
-            case Written(node=ast.Assign(targets=[ast.Tuple(elts=parts)])) if len(parts) == 5:
+            case SourceStatement(node=ast.Assign(targets=[ast.Tuple(elts=parts)])) if len(parts) == 5:
                 names = _names_in(parts[position]) - {"_"}
             case _:
                 return set()
@@ -113,7 +113,7 @@ class Source:
         values = (value for _, values in self._stores_after(step_place) for value in values)
         return any(_names_in(value) & names and not _names_in(value) & others for value in values)
 
-    def _stores_after(self, step_place: int) -> Iterator[tuple[Written, list[ast.expr]]]:
+    def _stores_after(self, step_place: int) -> Iterator[tuple[SourceStatement, list[ast.expr]]]:
         line = self._tape.places[step_place][1] if step_place != NOWHERE else 0
         for each in self.beside(step_place):
             if each.node.lineno > line and each.is_simple and not _ONLY_REPORTS.match(ast.unparse(each.node)):
@@ -144,10 +144,10 @@ class Source:
 
     # The statements that change weights.
 
-    def copying(self) -> list[Written]:
+    def copying(self) -> list[SourceStatement]:
         """Those that write into a network's weights, or would if they did not only rebind a name."""
 
-        def is_about_weights(statement: Written) -> bool:
+        def is_about_weights(statement: SourceStatement) -> bool:
             loops = [each.iter for each in statement.around if isinstance(each, ast.For)]
             holder = statement.function or statement.node
             is_near_weights = re.search(_WEIGHTS, " ".join(map(ast.unparse, [*loops, holder])))
@@ -156,7 +156,7 @@ class Source:
 
         return [each for each in self.statements if each.is_simple and is_about_weights(each)]
 
-    def _matching(self, pattern: str) -> list[Written]:
+    def _matching(self, pattern: str) -> list[SourceStatement]:
         return [each for each in self.statements if each.is_simple and re.search(pattern, ast.unparse(each.node))]
 
     def building_a_target(self) -> int:
@@ -172,10 +172,10 @@ class Source:
             copying += [each for each in callers if each not in copying]
         return any(self.last_run(each) <= since and self._is_within_reach(each, since) for each in copying)
 
-    def _is_within_reach(self, statement: Written, since: int) -> bool:
+    def _is_within_reach(self, statement: SourceStatement, since: int) -> bool:
         """Whether it is in a block that has been running since then, or in a function that has been leaving early."""
         blocks = [block for block in statement.around if isinstance(block, ast.If | ast.For | ast.While)]
-        if any(self.last_run(Written(statement.file, block, ())) > since for block in blocks):
+        if any(self.last_run(SourceStatement(statement.file, block, ())) > since for block in blocks):
             return True
         others = self.beside(self.place_of(statement))
         return any(isinstance(other.node, ast.Return) and self.last_run(other) > since for other in others)

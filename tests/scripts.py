@@ -10,6 +10,7 @@ from grader.formats import storage
 from grader.student.diagnosing import diagnose_with
 
 DATA = Path(__file__).parent / "data"
+SETS = (1, 2)
 
 
 @dataclass(frozen=True)

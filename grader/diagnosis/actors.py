@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.diagnosis import next_actions, squashing, stepping, temperature
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import line_through
 from grader.diagnosis.graph import floats
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Ints
 from grader.diagnosis.windows import Window
 from grader.formats.diagnosis import Algorithm
@@ -23,15 +23,15 @@ class Climb:
 
     number: int
     backward: Backward
-    calls: list[Call]
+    calls: list[NetworkCall]
 
-    def place(self, program: Program) -> int:
+    def place(self, program: TapedRun) -> int:
         """Of the statement that makes one number of the critic's values."""
         later = program.graph.descendants(self.calls[0].node)
         return next((program.graph[node].place for node in later if program.graph.size(node) == 1), self.backward.place)
 
 
-def read(program: Program, critics: list[Critic], windows: list[Window], trained: Ints) -> Algorithm:
+def read(program: TapedRun, critics: list[Critic], windows: list[Window], trained: Ints) -> Algorithm:
     predicting = {each.call for critic in critics for each in critic.predictions}
     bootstrapping = {call for window in windows for call in window.calls()}
     climbs = _climbs(program, predicting)
@@ -63,13 +63,13 @@ def read(program: Program, critics: list[Critic], windows: list[Window], trained
     return "sac" if is_stochastic else "td3" if has_twins or len(critics) > 1 else "ddpg"
 
 
-def trained_calls(program: Program, critics: list[Critic]) -> list[Call]:
+def trained_calls(program: TapedRun, critics: list[Critic]) -> list[NetworkCall]:
     """Those of the actor whose actions are valued in its loss."""
     climbs = _climbs(program, {each.call for critic in critics for each in critic.predictions})
     return [source for climb in climbs[:1] for source in program.calls.behind(climb.calls[0].node)]
 
 
-def _check_scale(program: Program, critics: list[Critic], call: Call) -> None:
+def _check_scale(program: TapedRun, critics: list[Critic], call: NetworkCall) -> None:
     """Where tanh bounds the actor's actions, they must span the environment's, on the scale of the stored ones."""
     graph, steps = program.graph, program.steps
     learned = next((critic.call for critic in critics if critic.call.actions is not None), None)
@@ -92,7 +92,7 @@ def _check_scale(program: Program, critics: list[Critic], call: Call) -> None:
         program.report.fault("objective", Climbing.ACTION_SCALES_DIFFER, place, detail)
 
 
-def _climbs(program: Program, predicting: set[Call]) -> list[Climb]:
+def _climbs(program: TapedRun, predicting: set[NetworkCall]) -> list[Climb]:
     climbs = []
     for number, backward in program.passes:
         calls = [call for call in program.calls_in(backward) if call.actions is not None and call not in predicting]
@@ -106,11 +106,11 @@ def _climbs(program: Program, predicting: set[Call]) -> list[Climb]:
     return climbs
 
 
-def _meets_a_prediction(program: Program, backward: Backward, call: Call, predicting: set[Call]) -> bool:
+def _meets_a_prediction(program: TapedRun, backward: Backward, call: NetworkCall, predicting: set[NetworkCall]) -> bool:
     return any(program.calls.by_node.get(node) in predicting for node in backward.bends[call.node].partners)
 
 
-def _explain_having_no_climb(program: Program, others: list[Call], predicting: set[Call]) -> None:
+def _explain_having_no_climb(program: TapedRun, others: list[NetworkCall], predicting: set[NetworkCall]) -> None:
     batches = {call.states.tobytes() for call in predicting}
     detached = [call for call in others if call.states.tobytes() in batches and program.calls.behind(call.node)]
     if detached:
@@ -121,7 +121,7 @@ def _explain_having_no_climb(program: Program, others: list[Call], predicting: s
         program.report.unread("No update of an actor was seen among its first updates.")
 
 
-def _check_objective(program: Program, climbs: list[Climb], critics: list[Critic], is_stochastic: bool) -> None:
+def _check_objective(program: TapedRun, climbs: list[Climb], critics: list[Critic], is_stochastic: bool) -> None:
     report, graph = program.report, program.graph
     climb = climbs[-1]
     call, backward = climb.calls[0], climb.backward
@@ -161,7 +161,7 @@ def _check_objective(program: Program, climbs: list[Climb], critics: list[Critic
         _check_entropy(program, climbs, float(gradients.sum() / call.rows))
 
 
-def _is_cut(program: Program, backward: Backward, call: Call) -> bool:
+def _is_cut(program: TapedRun, backward: Backward, call: NetworkCall) -> bool:
     """Whether the way from the critic back to the actor lacks a gradient anywhere, though the actor has one."""
     graph, waiting = program.graph, [call.node]
     while waiting:
@@ -176,13 +176,13 @@ def _is_cut(program: Program, backward: Backward, call: Call) -> bool:
     return True
 
 
-def _has_a_twin(program: Program, call: Call) -> bool:
+def _has_a_twin(program: TapedRun, call: NetworkCall) -> bool:
     """Whether another head has weights of the same shapes."""
     shapes = [program.calls.shapes_of(calls[0]) for calls in program.calls.by_head.values()]
     return shapes.count(program.calls.shapes_of(call)) > 1
 
 
-def _is_applied_at_once(program: Program, climb: Climb, critic: Call) -> bool:
+def _is_applied_at_once(program: TapedRun, climb: Climb, critic: NetworkCall) -> bool:
     """As opposed to being left over for the critic's own next step, which is a fault of clearing."""
     steps = (step for step in program.tape.optimiser_steps if step.time > climb.backward.time)
     return any(
@@ -193,12 +193,12 @@ def _is_applied_at_once(program: Program, climb: Climb, critic: Call) -> bool:
     )
 
 
-def _are_stored(program: Program, call: Call) -> bool:
+def _are_stored(program: TapedRun, call: NetworkCall) -> bool:
     assert call.actions is not None
     return line_through(call.actions[:, 0], program.steps.action[program.steps.leaving[call.states], 0]) is not None
 
 
-def _check_which_critic(program: Program, climb: Climb) -> None:
+def _check_which_critic(program: TapedRun, climb: Climb) -> None:
     """Either critic will do, and so will the lower or their mean."""
     graph = program.graph
     twins = [
@@ -217,7 +217,7 @@ def _check_which_critic(program: Program, climb: Climb) -> None:
             )
 
 
-def _check_entropy(program: Program, climbs: list[Climb], critic_weight: float) -> None:
+def _check_entropy(program: TapedRun, climbs: list[Climb], critic_weight: float) -> None:
     report, graph = program.report, program.graph
     terms = []
     for climb in climbs:

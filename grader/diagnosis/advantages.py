@@ -7,7 +7,7 @@ import numpy as np
 from grader.diagnosis import discounts, trace_faults, traces
 from grader.diagnosis.fitting import NEGLIGIBLE, Rows, fit, line_through
 from grader.diagnosis.futures import Asked, Estimate
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.ratio import Weighted
 from grader.diagnosis.steps import NONE, Floats
 from grader.diagnosis.values import Targets, blame_a_broadcast
@@ -17,7 +17,7 @@ from grader.parts.mistakes import Actor, Advantage
 
 @dataclass
 class Advantages:
-    program: Program
+    program: TapedRun
     batches: list[Weighted]  # one for each backward pass that reaches log-probabilities
     estimates: list[Estimate]
     targets: Targets

@@ -4,13 +4,13 @@ import numpy as np
 
 from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import Scored, log_softmax
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.ratio import Weighted
 from grader.formats.tape import Backward
 from grader.parts.mistakes import Entropy, Gaussian, Gradient
 
 
-def check(program: Program, batches: list[Weighted]) -> None:
+def check(program: TapedRun, batches: list[Weighted]) -> None:
     report = program.report
     if batches[0].scored[0].mistake or report.has(Gradient.ACTION_NOT_DETACHED, Gradient.OLD_POLICY_NOT_DETACHED):
         return
@@ -37,7 +37,7 @@ def check(program: Program, batches: list[Weighted]) -> None:
         report.choice("an entropy bonus")
 
 
-def _of_logits(program: Program, batch: Weighted) -> float | None:
+def _of_logits(program: TapedRun, batch: Weighted) -> float | None:
     """The bonus's weight, summed over the rows."""
     gradients = program.tape.backwards[batch.backward].gradients
     logits = np.concatenate([each.call.outputs for each in batch.scored])
@@ -55,7 +55,7 @@ def _of_logits(program: Program, batch: Weighted) -> float | None:
     return float(weight * is_real.sum()) if is_explained else None
 
 
-def _of_a_gaussian(program: Program, batch: Weighted) -> float | None:
+def _of_a_gaussian(program: TapedRun, batch: Weighted) -> float | None:
     """A Gaussian's entropy is its log deviation plus a constant."""
     backward = program.tape.backwards[batch.backward]
     roots = {_root_of_spread(program, backward, each) for each in batch.scored}
@@ -69,7 +69,7 @@ def _of_a_gaussian(program: Program, batch: Weighted) -> float | None:
     return float((expected - total) / size)
 
 
-def _root_of_spread(program: Program, backward: Backward, scored: Scored) -> tuple[int, bool] | None:
+def _root_of_spread(program: TapedRun, backward: Backward, scored: Scored) -> tuple[int, bool] | None:
     """The earliest node through which every use of the deviation passes, and whether it holds its logarithm."""
     graph, node = program.graph, scored.spread
     if node is None or node not in backward.gradients or scored.mean is None or scored.squares is None:
@@ -93,7 +93,7 @@ def _root_of_spread(program: Program, backward: Backward, scored: Scored) -> tup
     return node, is_logarithm
 
 
-def _place_of_sum(program: Program, batch: Weighted) -> int:
+def _place_of_sum(program: TapedRun, batch: Weighted) -> int:
     """Where a term that does not come from the log-probabilities is last added to one that does."""
     graph, backward = program.graph, program.tape.backwards[batch.backward]
     own = [each.node for each in batch.scored]

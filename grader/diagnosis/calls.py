@@ -19,7 +19,7 @@ _MOST_REPEATS = 64
 
 
 @dataclass(eq=False)
-class Call:
+class NetworkCall:
     node: int
     head: int
     time: int
@@ -45,7 +45,7 @@ class Call:
         return np.minimum(repeats, _MOST_REPEATS - 1)
 
 
-class Calls:
+class NetworkCalls:
     def __init__(self, tape: Tape, graph: Graph, steps: Steps) -> None:
         self._tape, self._graph = tape, graph
         self._size, self._action_size = tape.worlds[0].observation_size, len(tape.worlds[0].action_low)
@@ -54,13 +54,13 @@ class Calls:
         shown = {found[0]: found[1] for found in inputs.values() if found}
         self.states = States(tape, steps, sorted(shown.values(), key=lambda each: each.time))
         identified = {node: self.states.of(given) for node, given in shown.items()}
-        self.by_node: dict[int, Call] = {}
+        self.by_node: dict[int, NetworkCall] = {}
         for number, node in enumerate(tape.nodes):
             if found := inputs.get(number):
                 self._add(number, identified[found[0]], found[2], self.states.is_as_observed(found[1]))
             elif node.op == "network":
                 self._add_combined(number)
-        self.by_head: dict[int, list[Call]] = defaultdict(list)
+        self.by_head: dict[int, list[NetworkCall]] = defaultdict(list)
         for call in self.by_node.values():
             if not call.is_part:
                 self.by_head[call.head].append(call)
@@ -69,7 +69,7 @@ class Calls:
     def _join_replaced_heads(self) -> None:
         """A target network that is replaced by a new copy now and then counts as one head."""
         trained = {weight for step in self._tape.optimiser_steps for weight in step.applied}
-        earlier: list[list[Call]] = []
+        earlier: list[list[NetworkCall]] = []
         for head, calls in list(self.by_head.items()):
             if not calls[0].weights.isdisjoint(trained):
                 continue
@@ -83,7 +83,7 @@ class Calls:
             else:
                 earlier.append(calls)
 
-    def shapes_of(self, call: Call) -> list[tuple[int, ...]]:
+    def shapes_of(self, call: NetworkCall) -> list[tuple[int, ...]]:
         """A network and its copy have the same."""
         return sorted(self._tape.weights[weight].shape for weight in call.weights)
 
@@ -114,7 +114,7 @@ class Calls:
         weights = frozenset(weight for layer in node.layers for weight in self._tape.layers[layer].weights)
         own = frozenset(self._tape.layers[node.layers[-1]].weights)
         outputs = self._graph.values(number).reshape(len(states), -1)
-        self.by_node[number] = Call(
+        self.by_node[number] = NetworkCall(
             number, node.head, node.time, node.place, states, outputs, actions, weights, own, is_as_observed
         )
 
@@ -126,7 +126,7 @@ class Calls:
             weights = frozenset().union(*(part.weights for part in parts))
             own = frozenset().union(*(part.own_weights for part in parts))
             outputs = self._graph.values(number).reshape(parts[0].rows, -1)
-            call = Call(
+            call = NetworkCall(
                 number,
                 node.head,
                 node.time,
@@ -140,22 +140,22 @@ class Calls:
             )
             self.by_node[number] = call
 
-    def behind(self, node: int) -> list[Call]:
+    def behind(self, node: int) -> list[NetworkCall]:
         """The calls whose outputs this node was made from, with no other network between."""
         earlier = self._graph.ancestors(node, past_networks=False)
         return [self.by_node[each] for each in earlier if self._graph[each].head != NOWHERE and each in self.by_node]
 
-    def just_before(self, call: Call) -> list[Call]:
+    def just_before(self, call: NetworkCall) -> list[NetworkCall]:
         """Of each head that takes no actions, the last earlier call, if that was on the same states."""
         heads = (calls for calls in self.by_head.values() if calls[0].actions is None)
         latest = (calls[bisect.bisect(calls, call.time, key=lambda each: each.time) - 1] for calls in heads)
         return [each for each in latest if each.time < call.time and np.array_equal(each.states, call.states)]
 
 
-class Answers:
+class HeadOutputs:
     """What some calls of one head said, to be looked up by state and time."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[NetworkCall]) -> None:
         self.calls = list(calls)
         self.head, self.weights = calls[0].head, calls[0].weights
         self._has_actions = calls[0].actions is not None
@@ -176,5 +176,5 @@ class Answers:
         entries = self._order[np.maximum(position, 0)]
         return np.where((position >= 0) & (states >= 0) & (self._keys[entries] == keys), entries, NONE)
 
-    def calls_of(self, entries: Ints) -> list[Call]:
+    def calls_of(self, entries: Ints) -> list[NetworkCall]:
         return [self.calls[index] for index in np.unique(self.call[entries[entries != NONE]])]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.fitting import Rows, agree
 from grader.diagnosis.graph import floats
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Flags, Floats, Ints
 from grader.formats.tape import NOWHERE, Backward
 from grader.parts.mistakes import Gradient, LastLayer, Loss
@@ -21,7 +21,7 @@ _ACTIVATIONS = {"relu", "tanh", "sigmoid", "leaky_relu", "softplus"}
 class Prediction:
     """One call of a critic in a loss."""
 
-    call: Call
+    call: NetworkCall
     backward: int
     is_trained: Flags  # for each row
     actions: Floats | None  # whose values they are
@@ -39,7 +39,7 @@ class Critic:
     shift: int = 0  # 1 if each row's state is the one that its step led to
 
     @property
-    def call(self) -> Call:
+    def call(self) -> NetworkCall:
         return self.predictions[0].call
 
     @property
@@ -53,7 +53,7 @@ class Critic:
         actions = [each.actions[each.is_trained] for each in self.predictions if each.actions is not None]
         return np.concatenate(actions) if actions else None
 
-    def rows(self, program: Program) -> Rows:
+    def rows(self, program: TapedRun) -> Rows:
         step_of = program.steps.arriving if self.shift else program.steps.leaving
         parts = []
         for each in self.predictions:
@@ -63,7 +63,7 @@ class Critic:
         return Rows.joined(parts)
 
 
-def find(program: Program, policy_heads: set[int]) -> list[Critic]:
+def find(program: TapedRun, policy_heads: set[int]) -> list[Critic]:
     critics: dict[int, Critic] = defaultdict(Critic)
     spoilt: set[int] = set()
     for number, backward in program.passes:
@@ -88,17 +88,17 @@ def find(program: Program, policy_heads: set[int]) -> list[Critic]:
     return list(critics.values())
 
 
-def _partners(program: Program, backward: Backward, call: Call) -> list[Call]:
+def _partners(program: TapedRun, backward: Backward, call: NetworkCall) -> list[NetworkCall]:
     """The other calls on whose outputs the gradient at this one depends."""
     calls = (program.calls.by_node.get(node) for node in backward.bends[call.node].partners)
     return [other for other in calls if other and not other.is_part and other not in program.calls.behind(call.node)]
 
 
-def _is_curved(backward: Backward, call: Call) -> bool:
+def _is_curved(backward: Backward, call: NetworkCall) -> bool:
     return bool(floats(backward.bends[call.node].data).any())
 
 
-def _given_targets(program: Program, backward: Backward, call: Call) -> Floats | None:
+def _given_targets(program: TapedRun, backward: Backward, call: NetworkCall) -> Floats | None:
     """What one of torch's losses with a straight part was given beside this call's values."""
     graph = program.graph
     own = {call.node, *graph.descendants(call.node)}
@@ -114,24 +114,24 @@ def _given_targets(program: Program, backward: Backward, call: Call) -> Floats |
     return None
 
 
-def _comes_after(call: Call, other: Call) -> bool:
+def _comes_after(call: NetworkCall, other: NetworkCall) -> bool:
     """Whether it values the states that the other's steps led to."""
     if call.rows == other.rows:
         return bool((call.states > other.states).mean() > 0.6)
     return call.rows < other.rows and not np.isin(call.states, other.states).all() and call.states.max() > 0
 
 
-def _target_carries_gradient(program: Program, call: Call) -> None:
+def _target_carries_gradient(program: TapedRun, call: NetworkCall) -> None:
     program.report.fault("gradients", Gradient.GRADIENT_THROUGH_TARGET, _first_use(program, call))
 
 
-def _first_use(program: Program, call: Call) -> int:
+def _first_use(program: TapedRun, call: NetworkCall) -> int:
     """The line that first does arithmetic on a call's outputs, which is often that of the call itself."""
     uses = (program.graph[node] for node in program.graph.descendants(call.node))
     return next((node.place for node in uses if node.op in ("add", "mul", "sub", "rsub")), call.place)
 
 
-def _advantage_carries_gradient(program: Program, backward: Backward, call: Call, is_applied: bool) -> None:
+def _advantage_carries_gradient(program: TapedRun, backward: Backward, call: NetworkCall, is_applied: bool) -> None:
     """It does no harm where the critic's own gradient is cleared before its step."""
     if not is_applied:
         return
@@ -142,7 +142,9 @@ def _advantage_carries_gradient(program: Program, backward: Backward, call: Call
     program.report.fault("gradients", Gradient.ADVANTAGE_NOT_DETACHED, product)
 
 
-def _look_for_coupled_steps(program: Program, backward: Backward, call: Call, valuing: list[Call]) -> None:
+def _look_for_coupled_steps(
+    program: TapedRun, backward: Backward, call: NetworkCall, valuing: list[NetworkCall]
+) -> None:
     """Where one call, or one call for each step, gives both V(s) and V(s'), their gradients depend on each other."""
     if call.actions is not None or call.outputs.shape[1] > 1 or program.report.has(Gradient.ADVANTAGE_NOT_DETACHED):
         return
@@ -155,7 +157,7 @@ def _look_for_coupled_steps(program: Program, backward: Backward, call: Call, va
         _target_carries_gradient(program, own[int(has_finals.argmax())] if len(own) == len(states) else call)
 
 
-def _prediction(program: Program, number: int, backward: Backward, call: Call) -> Prediction:
+def _prediction(program: TapedRun, number: int, backward: Backward, call: NetworkCall) -> Prediction:
     gradients = floats(backward.gradients[call.node]).reshape(call.outputs.shape)
     bends = floats(backward.bends[call.node].data).reshape(call.outputs.shape)
     rows, columns = np.arange(call.rows), np.abs(gradients).argmax(axis=1)
@@ -178,7 +180,7 @@ def _prediction(program: Program, number: int, backward: Backward, call: Call) -
     return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=is_maximised)
 
 
-def explain_having_none(program: Program) -> None:
+def explain_having_none(program: TapedRun) -> None:
     """A loss that is a plain mean of errors has the same gradient at every row, and no curvature."""
     for _, backward in program.passes:
         for call in program.calls_in(backward):

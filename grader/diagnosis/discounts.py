@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from grader.diagnosis.fitting import is_near
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.formats.tape import SETTING_NAMES
 from grader.parts.mistakes import Credit, Discount, Future, Rewards
 
 
-def named(program: Program, name: str) -> list[float]:
+def named(program: TapedRun, name: str) -> list[float]:
     """What the program's own variables of this name hold. Only a number between 0 and 1 can be a slip's victim."""
     return [value for value in program.tape.named.get(name, []) if 0 < value <= 1]
 
 
-def judge_scale(program: Program, scale: float, gamma: float, place: Callable[[], int]) -> None:
+def judge_scale(program: TapedRun, scale: float, gamma: float, place: Callable[[], int]) -> None:
     report = program.report
     if abs(scale) < 1e-5:
         report.fault("targets", Rewards.REWARD_OMITTED, place())
@@ -25,7 +25,7 @@ def judge_scale(program: Program, scale: float, gamma: float, place: Callable[[]
         report.choice(f"rewards scaled by {scale:.3g}")
 
 
-def judge_gamma(program: Program, gamma: float, place: Callable[[], int]) -> None:
+def judge_gamma(program: TapedRun, gamma: float, place: Callable[[], int]) -> None:
     """Any discount is a choice, unless the program's own `gamma` shows that it meant another."""
     report, meant = program.report, named(program, "gamma")
     report.setting("gamma", abs(gamma))
@@ -52,7 +52,7 @@ def judge_gamma(program: Program, gamma: float, place: Callable[[], int]) -> Non
                     return
 
 
-def judge_lambda(program: Program, gamma: float, lam: float, place: Callable[[], int]) -> None:
+def judge_lambda(program: TapedRun, gamma: float, lam: float, place: Callable[[], int]) -> None:
     report, meant = program.report, named(program, "lambda")
     report.setting("lambda", lam)
     if any(is_near(lam, each) for each in meant):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Credit, EpisodeEnd, Mistake, Squashing
@@ -33,7 +33,7 @@ _RUNS_ON: set[Way] = {"runs on", "runs on unvalued", "runs on from the reset"}
 class Ending:
     """Rows at or near the ends of episodes, with what each would be if the program treated its end in each way."""
 
-    program: Program
+    program: TapedRun
     steps: Ints  # the end that each row meets
     values: Floats
     ways: Mapping[Way, Floats]  # a column for each alternative within a way, where it has several

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.diagnosis import squashing
-from grader.diagnosis.calls import Answers, Call
+from grader.diagnosis.calls import HeadOutputs, NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.parts.mistakes import Future, Mistake, TwoCritics, TwoEstimates
 
@@ -28,7 +28,7 @@ class Asked(NamedTuple):
 class Estimate:
     """What one head had last said of a state, when a row was learned from or when its burst of updates began."""
 
-    answers: Answers
+    answers: HeadOutputs
     times: Ints  # by backward pass
 
     def entries(self, asked: Asked) -> Ints:
@@ -53,20 +53,20 @@ class Valuation:
     right: "Valuation | None" = None  # of which it is a mistake
     entropy: Callable[[Asked], Floats] | None = None  # of a discrete policy, which its target adds too
 
-    def calls(self, asked: Asked) -> list[Call]:
+    def calls(self, asked: Asked) -> list[NetworkCall]:
         return [call for each in self.estimates for call in each.answers.calls_of(each.entries(asked))]
 
 
-def estimates_of_states(program: Program, policy_heads: set[int]) -> list[Estimate]:
+def estimates_of_states(program: TapedRun, policy_heads: set[int]) -> list[Estimate]:
     """Each head that may give V(s), as it stood at each of the times at which programs ask it."""
     trained = {node for _, backward in program.passes for node in backward.gradients}
     estimates = []
     for head, calls in program.calls.by_head.items():
         if head not in policy_heads and calls[0].actions is None and calls[0].outputs.shape[1] == 1:
-            answers = Answers(calls)
+            answers = HeadOutputs(calls)
             estimates += [Estimate(answers, program.burst_time), Estimate(answers, program.backward_time)]
             if 0 < len(constant := [call for call in calls if call.node not in trained]) < len(calls):
-                estimates.append(Estimate(Answers(constant), program.backward_time))
+                estimates.append(Estimate(HeadOutputs(constant), program.backward_time))
     return estimates
 
 
@@ -74,11 +74,11 @@ def of_states(estimates: list[Estimate]) -> list[Valuation]:
     return [Valuation("V(s')", estimate.values, (estimate,)) for estimate in estimates]
 
 
-def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]:
+def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation]:
     steps, width = program.steps, critic.call.outputs.shape[1]
     heads = [calls for calls in program.calls.by_head.values() if calls[0].outputs.shape[1] == width]
     heads.sort(key=lambda calls: calls[0].head == critic.call.head)
-    estimates = [Estimate(Answers(calls), program.backward_time) for calls in heads]
+    estimates = [Estimate(HeadOutputs(calls), program.backward_time) for calls in heads]
 
     def reduced(estimate: Estimate, reduce: Callable[..., Floats], asked: Asked) -> Floats:
         table = estimate.table(asked)
@@ -130,13 +130,13 @@ def of_discrete_actions(program: Program, critic: Critic) -> Iterator[Valuation]
         yield Valuation("Q(s', a') for another action", some, (estimate,), Future.NEXT_ACTION_NOT_TAKEN, is_sarsa=True)
 
 
-def of_continuous_actions(program: Program, critics: list[Critic]) -> Iterator[Valuation]:
+def of_continuous_actions(program: TapedRun, critics: list[Critic]) -> Iterator[Valuation]:
     """The critics' calls in their own losses are left out, since those value the stored actions."""
     predicting = {each.call for critic in critics for each in critic.predictions}
     estimates = []
     for calls in program.calls.by_head.values():
         if calls[0].actions is not None and (others := [call for call in calls if call not in predicting]):
-            estimates.append(Estimate(Answers(others), program.backward_time))
+            estimates.append(Estimate(HeadOutputs(others), program.backward_time))
 
     def combined(pair: tuple[Estimate, ...], combine: Callable[..., Floats], asked: Asked) -> Floats:
         return combine([each.values(asked) for each in pair], axis=0)
@@ -155,7 +155,7 @@ def of_continuous_actions(program: Program, critics: list[Critic]) -> Iterator[V
 class EntropyTerms:
     """For each call of a critic in a target, the term from the policy that is added to its values."""
 
-    def __init__(self, program: Program, estimate: Estimate) -> None:
+    def __init__(self, program: TapedRun, estimate: Estimate) -> None:
         self._estimate = estimate
         self.nodes = [squashing.term_beside(program, call) for call in estimate.answers.calls]
         parts = [
@@ -167,7 +167,7 @@ class EntropyTerms:
     def of(self, asked: Asked) -> Floats:
         return np.asarray(self._values[self._estimate.entries(asked)])
 
-    def first_used(self, asked: Asked) -> Iterator[tuple[Call, int]]:
+    def first_used(self, asked: Asked) -> Iterator[tuple[NetworkCall, int]]:
         entries = self._estimate.entries(asked)
         for index in np.unique(self._estimate.answers.call[entries[entries != NONE]]).tolist():
             if (node := self.nodes[index]) is not None:

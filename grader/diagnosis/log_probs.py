@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.fitting import agree
 from grader.diagnosis.graph import DRAWS, floats
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats
 from grader.formats.tape import Backward
 from grader.parts.mistakes import Gaussian, Mistake, Softmax
@@ -25,7 +25,7 @@ _NORMALISING = {"softmax", "log_softmax", "logsumexp", "exp", "cross_entropy", "
 class Scored:
     """The actions that one call of a policy is asked the probability of."""
 
-    call: Call
+    call: NetworkCall
     node: int  # which holds those log-probabilities, and maybe other calls' too
     actions: Floats  # a row for each state
     log_probs: Floats
@@ -43,7 +43,7 @@ def log_softmax(logits: Floats, axis: int = 1) -> Floats:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True)))
 
 
-def scored_in(program: Program, backward: Backward) -> list[Scored]:
+def scored_in(program: TapedRun, backward: Backward) -> list[Scored]:
     calls = [call for call in program.calls_in(backward) if call.actions is None]
     if program.world.action_count:
         return _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
@@ -51,12 +51,12 @@ def scored_in(program: Program, backward: Backward) -> list[Scored]:
     return list({scored.node: scored for scored in reversed(found) if scored}.values())[::-1]
 
 
-def _discrete(program: Program, backward: Backward, calls: list[Call]) -> list[Scored]:
+def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -> list[Scored]:
     """Each node that has one number for each row of the calls behind it is compared with what those could give."""
     graph = program.graph
-    behind: dict[int, tuple[Call, ...]] = {call.node: (call,) for call in calls}
+    behind: dict[int, tuple[NetworkCall, ...]] = {call.node: (call,) for call in calls}
     normalised: set[int] = set()
-    found: dict[Call, Scored] = {}
+    found: dict[NetworkCall, Scored] = {}
     for node in sorted(backward.gradients.keys() - behind.keys()):
         parents = graph[node].parents
         sources = tuple(dict.fromkeys(call for parent in parents for call in behind.get(parent, ())))
@@ -77,7 +77,7 @@ def _discrete(program: Program, backward: Backward, calls: list[Call]) -> list[S
     return list(found.values())
 
 
-def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[Call, ...]) -> Iterator[Scored]:
+def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[NetworkCall, ...]) -> Iterator[Scored]:
     logits = np.concatenate([call.outputs for call in calls])
     forms: list[tuple[Mistake | None, Floats]] = [
         (None, log_softmax(logits)),
@@ -104,7 +104,7 @@ def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[Call
                 return
 
 
-def _gaussian(program: Program, backward: Backward, call: Call) -> Scored | None:
+def _gaussian(program: TapedRun, backward: Backward, call: NetworkCall) -> Scored | None:
     """A density starts from the gap between an action and the mean. Some positive node is then the deviation."""
     graph, size = program.graph, len(program.world.action_low)
     later = [node for node in graph.descendants(call.node) if node in backward.gradients]
@@ -131,7 +131,7 @@ def _gaussian(program: Program, backward: Backward, call: Call) -> Scored | None
     return None
 
 
-def _by_torch(program: Program, backward: Backward, call: Call) -> Scored | None:
+def _by_torch(program: TapedRun, backward: Backward, call: NetworkCall) -> Scored | None:
     """Another of torch's own distributions, whose formula is taken on trust."""
     graph = program.graph
     for marked in reversed(graph.descendants(call.node)):
@@ -144,13 +144,13 @@ def _by_torch(program: Program, backward: Backward, call: Call) -> Scored | None
     return None
 
 
-def _is_an_action(program: Program, backward: Backward, node: int) -> bool:
+def _is_an_action(program: TapedRun, backward: Backward, node: int) -> bool:
     if node not in backward.gradients:
         return True
     return any(program.graph[each].op in DRAWS for each in program.graph.ancestors(node, past_networks=False))
 
 
-def _deviation_in(program: Program, node: int, gaps: Floats, has_its_term: bool) -> tuple[int, Floats, int] | None:
+def _deviation_in(program: TapedRun, node: int, gaps: Floats, has_its_term: bool) -> tuple[int, Floats, int] | None:
     """The node by which this one is a Gaussian's log-density of these gaps, the squared gaps, and the sign it has."""
     graph, (rows, size) = program.graph, gaps.shape
     values = graph.values(node)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.fitting import agree, line_through
 from grader.diagnosis.graph import DRAWS
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE
 from grader.diagnosis.windows import Window
 from grader.parts.mistakes import NextAction, Squashing
 
 
-def check(program: Program, window: Window, actor: Call | None, is_stochastic: bool) -> None:
+def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stochastic: bool) -> None:
     report, graph, calls = program.report, program.graph, window.calls()
     if not calls or window.mistake:
         return
@@ -53,7 +53,7 @@ def check(program: Program, window: Window, actor: Call | None, is_stochastic: b
             report.fault("targets", NextAction.NOISY_ACTION_NOT_CLIPPED, graph[sums[0]].place)
 
 
-def _has_an_idle_copy(program: Program, call: Call) -> bool:
+def _has_an_idle_copy(program: TapedRun, call: NetworkCall) -> bool:
     idle = [
         program.tape.weights[each].shape
         for layer in program.tape.layers

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from grader.diagnosis.calls import Call
-from grader.diagnosis.program import Program
+from grader.diagnosis.calls import NetworkCall
+from grader.diagnosis.program import TapedRun
 from grader.parts.mistakes import Actor, Optimiser
 
 
-def check(program: Program, trained: list[Call], loose: set[int]) -> None:
+def check(program: TapedRun, trained: list[NetworkCall], loose: set[int]) -> None:
     """`trained` are calls whose outputs a loss is meant to change, and `loose` such weights outside any layer."""
     tape, report = program.tape, program.report
     if not tape.optimiser_steps:
@@ -44,7 +44,7 @@ def check(program: Program, trained: list[Call], loose: set[int]) -> None:
         report.choice("clipped gradients")
 
 
-def _is_anothers(program: Program, weight: int, passes: list[int]) -> bool:
+def _is_anothers(program: TapedRun, weight: int, passes: list[int]) -> bool:
     """Whether an earlier pass, which another optimiser has had its step for, only went through this weight's layer."""
     backward = program.tape.backwards[passes[-2]]
     is_on_the_way = any(
@@ -56,7 +56,7 @@ def _is_anothers(program: Program, weight: int, passes: list[int]) -> bool:
     )
 
 
-def _check_rebuilding(program: Program) -> None:
+def _check_rebuilding(program: TapedRun) -> None:
     """An optimiser is replaced if a new one takes over just its weights, and it never steps again."""
     steps = program.tape.optimiser_steps
     last_step = {step.optimiser: step for step in steps}
@@ -68,7 +68,7 @@ def _check_rebuilding(program: Program) -> None:
             return
 
 
-def _check_having_none(program: Program) -> None:
+def _check_having_none(program: TapedRun) -> None:
     tape = program.tape
     reached = {weight for backward in tape.backwards for weight in backward.weights}
     if any(reached & change.after.keys() for change in tape.changes):
@@ -77,7 +77,7 @@ def _check_having_none(program: Program) -> None:
         program.report.fault("optimisers", Optimiser.NEVER_UPDATES, tape.backwards[0].place)
 
 
-def _check_coverage(program: Program, trained: list[Call], loose: set[int]) -> None:
+def _check_coverage(program: TapedRun, trained: list[NetworkCall], loose: set[int]) -> None:
     tape = program.tape
     reached = {weight for backward in tape.backwards for weight in backward.weights}
     by_hand = {weight for change in tape.changes for weight in change.after}

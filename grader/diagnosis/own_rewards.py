@@ -1,4 +1,4 @@
-"""Rewards that a program makes for itself, by shaping or by a running scale. The tape has them as a statement's numbers."""
+"""Rewards that a program makes for itself, by shaping or by a running scale. A statement produces them."""
 
 from collections import defaultdict
 from collections.abc import Iterator

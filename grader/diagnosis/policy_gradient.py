@@ -6,12 +6,12 @@ import numpy as np
 
 from grader.diagnosis import bonus, ratio, storage
 from grader.diagnosis.advantages import Advantages
-from grader.diagnosis.calls import Answers
+from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.fitting import agree
 from grader.diagnosis.futures import Estimate
 from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import Scored, log_softmax, scored_in
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.ratio import Weighted
 from grader.diagnosis.steps import NONE, Ints
 from grader.diagnosis.values import Targets
@@ -22,7 +22,7 @@ from grader.taped_source import OBSERVATION
 
 @dataclass
 class PolicyGradient:
-    program: Program
+    program: TapedRun
     batches: list[Weighted]  # one for each backward pass that reaches log-probabilities
     estimates: list[Estimate]
     targets: Targets
@@ -52,7 +52,7 @@ class PolicyGradient:
         program, report, first = self.program, self.program.report, self.batches[0].scored[0]
         states = np.concatenate([batch.states[batch.weights != 0] for batch in self.batches])
         actions = np.concatenate([batch.actions[batch.weights != 0] for batch in self.batches])
-        learned = storage.Learned(states, actions, first.call.place)
+        learned = storage.LearnedRows(states, actions, first.call.place)
         if storage.is_shifted(program, learned):
             report.fault(
                 "storage", Storage.STATE_OVERWRITTEN, program.storing_place(program.steps.arriving[states], OBSERVATION)
@@ -130,14 +130,16 @@ class PolicyGradient:
         """A program may act with a copy. When a burst of updates begins, that must say what the policy says."""
         program, steps, trained = self.program, self.program.steps, self.trained_steps
         own = self.batches[0].scored[0].call
-        if (Answers(program.calls.by_head[own.head]).latest(steps.state[trained], steps.time[trained]) != NONE).any():
+        if (
+            HeadOutputs(program.calls.by_head[own.head]).latest(steps.state[trained], steps.time[trained]) != NONE
+        ).any():
             return
         for calls in program.calls.by_head.values():
             if not calls[0].weights.isdisjoint(program.optimised) or program.calls.shapes_of(
                 calls[0]
             ) != program.calls.shapes_of(own):
                 continue
-            answers, gaps = Answers(calls), []
+            answers, gaps = HeadOutputs(calls), []
             for batch in self._openings():
                 acted = answers.outputs[answers.latest(batch.states, steps.time[batch.steps])]
                 gaps.append(np.abs(acted - np.concatenate([each.call.outputs for each in batch.scored])).max())
@@ -151,14 +153,14 @@ class PolicyGradient:
                 program.report.fault("stepping", Actor.ACTS_WITH_ANOTHER_NETWORK, calls[0].place)
 
 
-def _place_of_scoring(program: Program, scored: Scored) -> int:
+def _place_of_scoring(program: TapedRun, scored: Scored) -> int:
     """Where the log-probability is taken or, if that is in a method that the update calls, where it calls that."""
     taken, called = program.graph[scored.node].place, scored.call.place
     update = program.source.beside(program.passes[0][1].place)
     return called if program.source.at(taken) not in update and program.source.at(called) in update else taken
 
 
-def _check_chances(program: Program, head: int) -> None:
+def _check_chances(program: TapedRun, head: int) -> None:
     """Actions must be drawn by the same probabilities that are trained."""
     for node in (node for node in program.tape.nodes if node.op == "chances"):
         calls = (program.calls.by_node.get(parent) for parent in reversed(node.parents))
@@ -171,6 +173,6 @@ def _check_chances(program: Program, head: int) -> None:
                 program.report.fault("objective", Softmax.SOFTMAX_TWICE, node.place, rows=rows)
 
 
-def batches_of(program: Program) -> list[Weighted]:
+def batches_of(program: TapedRun) -> list[Weighted]:
     found = ((number, scored_in(program, backward)) for number, backward in program.passes)
     return [Weighted(program, number, scored) for number, scored in found if scored]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from grader.diagnosis.calls import Call, Calls
+from grader.diagnosis.calls import NetworkCall, NetworkCalls
 from grader.diagnosis.graph import Graph, floats
 from grader.diagnosis.steps import Floats, Ints, Steps
 from grader.formats.diagnosis import Aspect, Diagnosis, Fault
@@ -21,7 +21,7 @@ _WITNESSES = 200
 _SAME_NUMBER = 1.5e-6
 
 
-class Report:
+class Notes:
     def __init__(self, tape: Tape, cells: Mapping[str, Cell]) -> None:
         self.diagnosis = Diagnosis()
         self._tape, self._cells = tape, cells
@@ -76,14 +76,14 @@ def _first_rows(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
     return {name: [row[index] for row in distinct[:_ROWS_SHOWN]] for index, name in enumerate(known) if distinct}
 
 
-class Program:
+class TapedRun:
     """All that is known of one run."""
 
-    def __init__(self, tape: Tape, cells: Mapping[str, Cell], report: Report) -> None:
+    def __init__(self, tape: Tape, cells: Mapping[str, Cell], report: Notes) -> None:
         self.tape, self.report, self.world = tape, report, tape.worlds[0]
         self.steps, self.graph = Steps(tape), Graph(tape)
         self.source = Source(tape, {label: cell.source for label, cell in cells.items()})
-        self.calls = Calls(tape, self.graph, self.steps)
+        self.calls = NetworkCalls(tape, self.graph, self.steps)
         self.backward_time = np.array([backward.time for backward in tape.backwards], np.int64)
         # A burst is a run of backward passes with no step of a world between them.
         steps_before = np.searchsorted(self.steps.time, self.backward_time)
@@ -100,7 +100,7 @@ class Program:
         """The backward passes that were looked into, with their numbers."""
         return [(number, backward) for number, backward in enumerate(self.tape.backwards) if backward.gradients]
 
-    def calls_in(self, backward: Backward) -> list[Call]:
+    def calls_in(self, backward: Backward) -> list[NetworkCall]:
         """Those that this pass gives a gradient."""
         reached = (node for node in sorted(backward.bends) if node in self.calls.by_node)
         calls = (self.calls.by_node[node] for node, _ in self.graph.with_gradient(backward, reached))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from grader.diagnosis.calls import Answers
+from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.fitting import agree, line_through
 from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import Scored
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Flags, Floats
 from grader.parts.mistakes import Actor, Ratio
 
@@ -17,7 +17,7 @@ _DUAL_CLIP = 2.5  # some programs also cap so large a ratio
 class Weighted:
     """The rows of one backward pass, each with what its ratio, or else its log-probability, is multiplied by."""
 
-    def __init__(self, program: Program, backward: int, scored: list[Scored]) -> None:
+    def __init__(self, program: TapedRun, backward: int, scored: list[Scored]) -> None:
         self.backward, self.scored = backward, scored
         self._program, self._pass = program, program.tape.backwards[backward]
         self.ratio: int | None = self._find_ratio(scored[0])
@@ -74,7 +74,7 @@ class Weighted:
                         )
                     self.advantages = line[0] * values + line[1]
 
-    def place(self, program: Program) -> int:
+    def place(self, program: TapedRun) -> int:
         """Of the statement in which the policy meets its weights."""
         graph, start = program.graph, self.scored[0].node if self.ratio is None else self.ratio
         products = (graph[node] for node in graph.descendants(start) if node in self._pass.gradients)
@@ -84,7 +84,7 @@ class Weighted:
         )
 
 
-def check(program: Program, batches: list[Weighted], may_judge_the_clip: bool) -> None:
+def check(program: TapedRun, batches: list[Weighted], may_judge_the_clip: bool) -> None:
     batches = [batch for batch in batches if batch.ratio is not None]
     if _check_form(program, batches[0]):
         _check_old_policy(program, batches)
@@ -92,7 +92,7 @@ def check(program: Program, batches: list[Weighted], may_judge_the_clip: bool) -
             _check_clip(program, batches)
 
 
-def _check_form(program: Program, batch: Weighted) -> bool:
+def _check_form(program: TapedRun, batch: Weighted) -> bool:
     assert batch.ratio is not None
     ratios, place = program.graph.values(batch.ratio), program.graph[batch.ratio].place
     if agree(batch.log_weights, batch.weights * ratios, 1e-6).all() or not batch.log_weights.any():
@@ -108,11 +108,11 @@ def _check_form(program: Program, batch: Weighted) -> bool:
     return False
 
 
-def _check_old_policy(program: Program, batches: list[Weighted]) -> None:
+def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
     """Where the policy still says what it said when it acted, the ratio must be 1. Where it does not, it cannot be."""
     head, steps = batches[0].scored[0].call.head, program.steps
     acting = [
-        Answers(calls)
+        HeadOutputs(calls)
         for calls in program.calls.by_head.values()
         if calls[0].outputs.shape[1] == batches[0].scored[0].call.outputs.shape[1]
     ]
@@ -154,7 +154,7 @@ def _check_old_policy(program: Program, batches: list[Weighted]) -> None:
             program.report.fault("objective", Ratio.OLD_POLICY_RECOMPUTED, place)
 
 
-def _check_clip(program: Program, batches: list[Weighted]) -> None:
+def _check_clip(program: TapedRun, batches: list[Weighted]) -> None:
     """A row must lose its gradient just where its ratio has left the clip the way that its advantage rewards."""
     graph, report = program.graph, program.report
     known = [

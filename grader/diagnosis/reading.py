@@ -17,7 +17,7 @@ from grader.diagnosis import (
     target_networks,
     values,
 )
-from grader.diagnosis.program import Program, Report
+from grader.diagnosis.program import Notes, TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis
 from grader.formats.programs import Cell
@@ -41,7 +41,7 @@ def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
 
 def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | None = None) -> Diagnosis:
     """`rewards` stand in for the environment's, with the place that made them."""
-    report = Report(tape, cells)
+    report = Notes(tape, cells)
     diagnosis = report.diagnosis
     for place, text in tape.warnings:
         report.warn(f"torch warns{report.in_words(place)}: {text}")
@@ -49,7 +49,7 @@ def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | N
         report.unread(reason)
     if tape.steps and sum(bool(backward.gradients) for backward in tape.backwards) >= FEWEST_PASSES:
         with np.errstate(all="ignore"):
-            program = Program(tape, cells, report)
+            program = TapedRun(tape, cells, report)
             if rewards:
                 report.choice(f"rewards of its own making{report.in_words(rewards[0])}, which were not checked")
                 program.steps.reward = rewards[1]
@@ -62,7 +62,7 @@ def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | N
     return diagnosis
 
 
-def _why_it_stopped(tape: Tape, report: Report) -> str:
+def _why_it_stopped(tape: Tape, report: Notes) -> str:
     place = report.in_words(tape.ended_at)
     if tape.missing_package:
         return f"It imports {tape.missing_package}{place}, which is not installed here. Install that, and try again."
@@ -85,7 +85,7 @@ def _why_there_is_nothing(tape: Tape) -> str:
 class Updates:
     """Tells the program's policy from its critics, and then has each aspect checked."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: TapedRun) -> None:
         self._program, self._report = program, program.report
         of_actions = [call for calls in program.calls.by_head.values() for call in calls if call.actions is not None]
         self._has_action_critic = bool(of_actions)

@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 
 from grader.diagnosis import squashing
-from grader.diagnosis.calls import Answers, Call
+from grader.diagnosis.calls import HeadOutputs, NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import NEGLIGIBLE, Rows, fit
 from grader.diagnosis.futures import Asked, EntropyTerms, Estimate, Valuation, of_continuous_actions
 from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import log_softmax
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats
 from grader.parts.mistakes import Actor, Entropy, Future, Mistake, TwoCritics
 
 
-def read_value_network(program: Program, rows: Rows, critics: list[Critic]) -> bool:
+def read_value_network(program: TapedRun, rows: Rows, critics: list[Critic]) -> bool:
     """V(s) is trained towards Q(s, a) - alpha * log pi(a|s), for an action drawn afresh."""
     asked, everywhere = Asked(rows, program.steps.state[rows.step]), np.ones(len(rows), bool)
     for valuation in of_continuous_actions(program, [each for each in critics if each.call.actions is not None]):
@@ -33,7 +33,7 @@ def read_value_network(program: Program, rows: Rows, critics: list[Critic]) -> b
     return False
 
 
-def discrete_policy(program: Program) -> Call | None:
+def discrete_policy(program: TapedRun) -> NetworkCall | None:
     """A call whose softmax weights the critics' values of all the actions."""
     for _, backward in program.passes:
         for call in program.calls_in(backward):
@@ -44,10 +44,12 @@ def discrete_policy(program: Program) -> Call | None:
     return None
 
 
-def _tables(program: Program, policy: Call) -> list[Estimate]:
+def _tables(program: TapedRun, policy: NetworkCall) -> list[Estimate]:
     width = policy.outputs.shape[1]
     heads = [calls for head, calls in program.calls.by_head.items() if head != policy.head]
-    return [Estimate(Answers(calls), program.backward_time) for calls in heads if calls[0].outputs.shape[1] == width]
+    return [
+        Estimate(HeadOutputs(calls), program.backward_time) for calls in heads if calls[0].outputs.shape[1] == width
+    ]
 
 
 def _combinations(tables: list[Estimate]) -> Iterator[tuple[tuple[Estimate, ...], np.ufunc]]:
@@ -56,8 +58,8 @@ def _combinations(tables: list[Estimate]) -> Iterator[tuple[tuple[Estimate, ...]
     yield from (((table,), np.minimum) for table in tables)
 
 
-def of_discrete_actions(program: Program, policy: Call, has_twins: bool) -> Iterator[Valuation]:
-    logits = Estimate(Answers(program.calls.by_head[policy.head]), program.backward_time)
+def of_discrete_actions(program: TapedRun, policy: NetworkCall, has_twins: bool) -> Iterator[Valuation]:
+    logits = Estimate(HeadOutputs(program.calls.by_head[policy.head]), program.backward_time)
 
     def expected(tables: tuple[Estimate, ...], combine: np.ufunc, asked: Asked) -> Floats:
         values = combine.reduce([table.table(asked) for table in tables])
@@ -85,7 +87,7 @@ def of_discrete_actions(program: Program, policy: Call, has_twins: bool) -> Iter
         yield Valuation("the plain mean of Q(s', a')", partial(unweighted, tables), tables, mistake, entropy=surprise)
 
 
-def check_discrete_actor(program: Program, policy: Call) -> None:
+def check_discrete_actor(program: TapedRun, policy: NetworkCall) -> None:
     """Its loss is the policy's mean of alpha * log pi(a|s) - Q(s, a)."""
     number, backward = next(each for each in program.passes if policy.node in each[1].gradients)
     logs = log_softmax(policy.outputs)

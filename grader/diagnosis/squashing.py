@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, Fit, fit, line_through
 from grader.diagnosis.graph import DRAWS
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Flags, Floats
 from grader.formats.tape import NOWHERE, Backward
 from grader.parts.mistakes import Squashing
@@ -47,12 +47,12 @@ class EntropyTerm(NamedTuple):
     constant: float
 
 
-def draw_behind(program: Program, call: Call) -> Draw | None:
+def draw_behind(program: TapedRun, call: NetworkCall) -> Draw | None:
     """The draw that gave a critic's call its actions."""
     return draw_among(program, program.graph.ancestors(call.node, past_networks=False), call.rows)
 
 
-def draw_among(program: Program, nodes: list[int], rows: int) -> Draw | None:
+def draw_among(program: TapedRun, nodes: list[int], rows: int) -> Draw | None:
     graph = program.graph
     for node in reversed(nodes):
         parents = graph[node].parents
@@ -74,12 +74,12 @@ def draw_among(program: Program, nodes: list[int], rows: int) -> Draw | None:
     return None
 
 
-def _is_learned(program: Program, node: int) -> bool:
+def _is_learned(program: TapedRun, node: int) -> bool:
     earlier = (program.graph[each] for each in program.graph.ancestors(node, past_networks=False))
     return any(each.head != NOWHERE or each.weight != NOWHERE for each in earlier)
 
 
-def term_beside(program: Program, call: Call, backward: Backward | None = None) -> int | None:
+def term_beside(program: TapedRun, call: NetworkCall, backward: Backward | None = None) -> int | None:
     """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
     graph = program.graph
     made = graph.descendants(
@@ -96,7 +96,7 @@ def term_beside(program: Program, call: Call, backward: Backward | None = None) 
     return None
 
 
-def read_term(program: Program, call: Call, node: int) -> EntropyTerm | None:
+def read_term(program: TapedRun, call: NetworkCall, node: int) -> EntropyTerm | None:
     """Check that the node is a multiple of the action's log-probability. None if that cannot be told."""
     draw = draw_behind(program, call)
     if draw is None or call.actions is None:
@@ -136,7 +136,7 @@ def _as_a_density(values: Floats, draw: Draw, evaluated: Floats) -> Fit | None:
     return found if found and abs(found.usual("density")) > 1e-9 else None
 
 
-def judge_in_a_target(program: Program, terms: Iterable[tuple[Call, int]], share: float, place: int) -> None:
+def judge_in_a_target(program: TapedRun, terms: Iterable[tuple[NetworkCall, int]], share: float, place: int) -> None:
     """`share` is the weight that a fit gave the terms, beside the critic's value."""
     if abs(share) < NEGLIGIBLE:
         judge_alpha(program, 0.0, place)
@@ -151,7 +151,7 @@ def judge_in_a_target(program: Program, terms: Iterable[tuple[Call, int]], share
         )
 
 
-def judge_alpha(program: Program, alpha: float, place: int) -> None:
+def judge_alpha(program: TapedRun, alpha: float, place: int) -> None:
     if alpha == 0:
         program.report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, place)
     elif alpha < 0:
@@ -160,19 +160,19 @@ def judge_alpha(program: Program, alpha: float, place: int) -> None:
         program.report.setting("alpha", float(f"{alpha:.2g}"))
 
 
-def _density_place(program: Program, term: int) -> int:
+def _density_place(program: TapedRun, term: int) -> int:
     graph = program.graph
     squares = [node for node in graph.ancestors(term, past_networks=False) if graph[node].op in ("pow", "square")]
     return graph[squares[0] if squares else term].place
 
 
-def _last_logarithm(program: Program, term: int) -> int:
+def _last_logarithm(program: TapedRun, term: int) -> int:
     graph = program.graph
     logarithms = [node for node in graph.ancestors(term, past_networks=False) if graph[node].op in ("log", "softplus")]
     return graph[logarithms[-1] if logarithms else term].place
 
 
-def _joining_place(program: Program, term: int, draw: Draw) -> int:
+def _joining_place(program: TapedRun, term: int, draw: Draw) -> int:
     """Where the correction meets the density."""
     earlier = program.graph.ancestors(term, past_networks=False)
     return program.graph[
@@ -180,7 +180,7 @@ def _joining_place(program: Program, term: int, draw: Draw) -> int:
     ].place
 
 
-def multiple_of_log_probability(program: Program, node: int, draw: Draw) -> float | None:
+def multiple_of_log_probability(program: TapedRun, node: int, draw: Draw) -> float | None:
     """The weight of the density in a node that holds both that and the correction."""
     if program.graph.size(node) != len(draw.values):
         return None

@@ -61,7 +61,7 @@ class States:
         return states
 
     def _learn_from_acting(self, tape: Tape, steps: Steps) -> None:
-        """A row that is new just after some states were observed is probably those. Their likeness must bear that out."""
+        """A row that is new just after a state was observed is probably that state, if their likeness bears it out."""
         arrivals: dict[int, list[Input]] = defaultdict(list)  # by how many states had been observed
         seen: set[bytes] = set()
         for given in self._unknown:

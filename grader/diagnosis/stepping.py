@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from grader.diagnosis.calls import Answers
+from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import line_through
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Exploration, Greedy, Stepping
@@ -16,7 +16,7 @@ from grader.parts.mistakes import Exploration, Greedy, Stepping
 _NEVER_TERMINATE = ("Pendulum-", "HalfCheetah-", "Swimmer-", "Reacher-", "Pusher-", "HumanoidStandup-")
 
 
-def check(program: Program, trained: Ints) -> None:
+def check(program: TapedRun, trained: Ints) -> None:
     """`trained` are the steps that were learned from."""
     steps, report = program.steps, program.report
     trained = trained[trained != NONE]
@@ -41,7 +41,7 @@ def check(program: Program, trained: Ints) -> None:
     _check_seeds(program, trained)
 
 
-def _check_seeds(program: Program, trained: Ints) -> None:
+def _check_seeds(program: TapedRun, trained: Ints) -> None:
     steps = program.steps
     firsts = set(steps.state[np.unique(steps.episode[trained])].tolist())
     resets = [reset for reset in program.tape.resets if reset.state in firsts]
@@ -51,27 +51,27 @@ def _check_seeds(program: Program, trained: Ints) -> None:
             program.report.fault("stepping", Stepping.SAME_SEED_EVERY_EPISODE, place, f"The seed is always {seed}.")
 
 
-def check_greedy_actions(program: Program, critic: Critic) -> None:
+def check_greedy_actions(program: TapedRun, critic: Critic) -> None:
     """A program that asks its network just before a step is mostly about to be greedy."""
     steps = program.steps
     acting = [call for call in program.calls.by_head[critic.call.head] if call.rows <= len(program.tape.worlds)]
     trained = {each.call for each in critic.predictions}
     if not (acting := [call for call in acting if call not in trained]):
         return
-    answers = Answers(acting)
+    answers = HeadOutputs(acting)
     entries = answers.latest(steps.state[:-1], steps.time[:-1])
     values, taken = answers.outputs[entries[entries != NONE]], steps.action[:-1, 0][entries != NONE]
     if len(taken) >= 25 and (taken == values.argmin(axis=1)).mean() > 0.97:
         program.report.fault("stepping", Greedy.TAKES_WORST_ACTION, acting[-1].place)
 
 
-def check_exploration(program: Program, actor_head: int, trained: Ints) -> None:
+def check_exploration(program: TapedRun, actor_head: int, trained: Ints) -> None:
     """A deterministic actor learns nothing of other actions unless noise is added to its own."""
     steps = program.steps
     acting = [call for call in program.calls.by_head[actor_head] if call.rows <= len(program.tape.worlds)]
     if not acting:
         return
-    answers = Answers(acting)
+    answers = HeadOutputs(acting)
     entries = answers.latest(steps.state[:-1], steps.time[:-1])
     acted = np.flatnonzero((entries != NONE) & np.isin(steps.episode[:-1], steps.episode[trained[trained != NONE]]))
     outputs, taken = answers.outputs[entries[acted], 0], steps.action[acted, 0]

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import rises_with
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.states import EMPTY
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Loss, Replay, Storage
 
 
-class Learned(NamedTuple):
+class LearnedRows(NamedTuple):
     """The rows that one network learns from."""
 
     states: Ints
@@ -22,7 +22,7 @@ class Learned(NamedTuple):
     place: int
 
 
-def are_the_actions_taken(program: Program, steps: Ints, actions: Floats) -> bool:
+def are_the_actions_taken(program: TapedRun, steps: Ints, actions: Floats) -> bool:
     """A program may number its actions in its own way, and may clip, scale or squash them on their way to the world."""
     taken, actions = program.steps.action[steps[steps != NONE]], actions[steps != NONE]
     if taken.shape != actions.shape or not np.isfinite(taken).all():
@@ -33,7 +33,7 @@ def are_the_actions_taken(program: Program, steps: Ints, actions: Floats) -> boo
     return all(rises_with(taken[:, part], actions[:, part]) for part in range(taken.shape[1]))
 
 
-def is_shifted(program: Program, learned: Learned) -> bool:
+def is_shifted(program: TapedRun, learned: LearnedRows) -> bool:
     """Whether each row's state is the one that its step led to."""
     steps, known = program.steps, learned.states >= 0
     states = learned.states[known]
@@ -53,7 +53,7 @@ def is_shifted(program: Program, learned: Learned) -> bool:
     )
 
 
-def check_states(program: Program, learned: Learned) -> bool:
+def check_states(program: TapedRun, learned: LearnedRows) -> bool:
     """Returns whether the rows can be read as steps."""
     steps, report, states = program.steps, program.report, learned.states
     known = np.unique(states[states >= 0])
@@ -75,7 +75,7 @@ def check_states(program: Program, learned: Learned) -> bool:
     return True
 
 
-def _report_final_states(program: Program, finals: Ints, has_firsts: bool) -> None:
+def _report_final_states(program: TapedRun, finals: Ints, has_firsts: bool) -> None:
     following = program.steps.reset_state[program.steps.arriving[finals]]
     resets = [reset for reset in program.tape.resets if reset.state in set(following.tolist())]
     if any(reset.is_automatic for reset in resets):
@@ -85,12 +85,12 @@ def _report_final_states(program: Program, finals: Ints, has_firsts: bool) -> No
         program.report.fault("storage", Storage.RESET_OBSERVATION_DROPPED, resets[0].place)
 
 
-def _sampling_place(program: Program, learned: Learned) -> int:
+def _sampling_place(program: TapedRun, learned: LearnedRows) -> int:
     drawing = program.source.drawing(since=int(program.backward_time[0]))
     return learned.place if drawing == NOWHERE else drawing
 
 
-def check_scaling(program: Program, learning: Call, others: list[Call]) -> None:
+def check_scaling(program: TapedRun, learning: NetworkCall, others: list[NetworkCall]) -> None:
     """One network, with its copy, must get its observations in one form."""
     for other in (each for each in others if program.calls.shapes_of(each) == program.calls.shapes_of(learning)):
         are_known = (other.states >= 0).all() and (learning.states >= 0).any()
@@ -99,9 +99,9 @@ def check_scaling(program: Program, learning: Call, others: list[Call]) -> None:
             program.report.fault("storage", Storage.SCALED_ONLY_SOMETIMES, raw.place)
 
 
-def check_critic(program: Program, critic: Critic) -> bool:
+def check_critic(program: TapedRun, critic: Critic) -> bool:
     """Returns whether its rows can be read as steps."""
-    learned = Learned(critic.trained_states(), critic.trained_actions(), critic.place)
+    learned = LearnedRows(critic.trained_states(), critic.trained_actions(), critic.place)
     critic.shift = is_shifted(program, learned)
     if critic.shift:
         return True
@@ -115,7 +115,7 @@ def check_critic(program: Program, critic: Critic) -> bool:
     return True
 
 
-def _report_actions(program: Program, critic: Critic, steps: Ints, actions: Floats) -> None:
+def _report_actions(program: TapedRun, critic: Critic, steps: Ints, actions: Floats) -> None:
     call, first = critic.call, critic.predictions[0]
     is_greedy = call.actions is None and all(
         each.actions is not None and (each.actions[:, 0] == each.call.outputs.argmax(axis=1))[each.is_trained].all()
@@ -131,13 +131,13 @@ def _report_actions(program: Program, critic: Critic, steps: Ints, actions: Floa
         program.report.fault("storage", Storage.ANOTHER_ACTION_STORED, program.storing_place(steps), rows=shown)
 
 
-def place_of_picking(program: Program, critic: Critic) -> int:
+def place_of_picking(program: TapedRun, critic: Critic) -> int:
     """Where the critic's value of one action is taken."""
     later = program.graph.descendants(critic.call.node) if critic.call.actions is None else []
     return program.graph[later[0]].place if later else critic.place
 
 
-def _check_that_ends_are_kept(program: Program, trained: Ints) -> None:
+def _check_that_ends_are_kept(program: TapedRun, trained: Ints) -> None:
     """Some programs leave out truncated steps, which is harmless. Without the terminated ones no value has a base."""
     steps = program.steps
     is_trained = np.zeros(steps.count + 1, bool)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.graph import floats
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.windows import Window
 from grader.formats.tape import NOWHERE, WeightChange
 from grader.parts.mistakes import Mistake, TargetNetwork, TwoEstimates
@@ -24,7 +24,7 @@ class Blend(NamedTuple):
     kept: float
 
 
-def check(program: Program, critics: list[Critic], windows: list[Window]) -> None:
+def check(program: TapedRun, critics: list[Critic], windows: list[Window]) -> None:
     calls = [call for window in windows for call in window.calls()]
     if not calls:
         return
@@ -51,7 +51,7 @@ def check(program: Program, critics: list[Critic], windows: list[Window]) -> Non
             program.report.fault("target_networks", TargetNetwork.FOLLOWS_ANOTHER_NETWORK, _copying_place(program))
 
 
-def _check_having_none(program: Program, online: Call, is_expected: bool) -> None:
+def _check_having_none(program: TapedRun, online: NetworkCall, is_expected: bool) -> None:
     """To do without one is a choice. To keep one up to date and not use it is a fault."""
     since = int(program.backward_time[0])
     shapes = Counter(program.calls.shapes_of(online))
@@ -81,7 +81,7 @@ def _check_having_none(program: Program, online: Call, is_expected: bool) -> Non
         program.report.choice("no target network")
 
 
-def _check_the_leaders(program: Program) -> bool:
+def _check_the_leaders(program: TapedRun) -> bool:
     """Returns whether something other than an optimiser pulls the online weights towards a copy's."""
     for change in program.tape.changes[:20]:
         for weight in change.after.keys() & program.optimised:
@@ -92,7 +92,7 @@ def _check_the_leaders(program: Program) -> bool:
     return False
 
 
-def _blend(program: Program, change: WeightChange, weight: int, among: set[int]) -> Blend | None:
+def _blend(program: TapedRun, change: WeightChange, weight: int, among: set[int]) -> Blend | None:
     before, after = floats(change.before[weight]), floats(change.after[weight])
     if len(before) < 8:
         return None
@@ -110,7 +110,7 @@ def _blend(program: Program, change: WeightChange, weight: int, among: set[int])
     return best[1] if best else None
 
 
-def _check_follower(program: Program, call: Call) -> int | None:
+def _check_follower(program: TapedRun, call: NetworkCall) -> int | None:
     """Returns one weight of the network that it follows."""
     report, tape = program.report, program.tape
     if any(not call.own_weights.isdisjoint(step.moved) for step in tape.optimiser_steps[:40]):
@@ -151,7 +151,7 @@ def _check_follower(program: Program, call: Call) -> int | None:
     return blends[-1].leader
 
 
-def _judge_blend(program: Program, blends: list[Blend], changes: list[WeightChange], weight: int) -> None:
+def _judge_blend(program: TapedRun, blends: list[Blend], changes: list[WeightChange], weight: int) -> None:
     report, tape, place = program.report, program.tape, _copying_place(program)
     leader, tau, kept = blends[-1].leader, *(float(np.median(each)) for each in list(zip(*blends, strict=True))[1:])
     steps = [step.time for step in tape.optimiser_steps if leader in step.moved and step.time < changes[-1].time]
@@ -189,7 +189,7 @@ def _judge_blend(program: Program, blends: list[Blend], changes: list[WeightChan
             report.fault("target_networks", mistake, place if others else program.source.building_a_target())
 
 
-def _check_never_changing(program: Program, call: Call) -> None:
+def _check_never_changing(program: TapedRun, call: NetworkCall) -> None:
     tape, report = program.tape, program.report
     last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
     shape = tape.weights[min(call.own_weights)].shape
@@ -211,14 +211,14 @@ def _check_never_changing(program: Program, call: Call) -> None:
         report.warn(f"Its target network was not updated in the first {count:,} updates, so that was not checked.")
 
 
-def _is_a_copy_of_a_still_one(program: Program, call: Call) -> bool:
+def _is_a_copy_of_a_still_one(program: TapedRun, call: NetworkCall) -> bool:
     tape = program.tape
     moved = {weight for step in tape.optimiser_steps for weight in step.moved}
     first = tape.weights[min(call.own_weights)].first
     return not moved or any(tape.weights[each].first == first for each in program.optimised - moved)
 
 
-def _copying_place(program: Program, otherwise: Call | None = None) -> int:
+def _copying_place(program: TapedRun, otherwise: NetworkCall | None = None) -> int:
     """Of the statement that last ran among those that copy weights, once learning had begun."""
     source = program.source
     running = [each for each in source.copying() if source.last_run(each) > program.backward_time[0]]

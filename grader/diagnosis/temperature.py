@@ -3,12 +3,12 @@
 from grader.diagnosis import squashing
 from grader.diagnosis.fitting import line_through
 from grader.diagnosis.graph import floats
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Temperature
 
 
-def check(program: Program) -> None:
+def check(program: TapedRun) -> None:
     """Alpha must rise when the log-probabilities rise above the target, which is minus the entropy that is wanted."""
     graph, report = program.graph, program.report
     for _, backward in program.passes:
@@ -40,7 +40,7 @@ def check(program: Program) -> None:
         return
 
 
-def _in_log_probabilities(program: Program, node: int) -> tuple[float, float]:
+def _in_log_probabilities(program: TapedRun, node: int) -> tuple[float, float]:
     """The node as a straight line in the program's own log-probabilities, or a slope of 0 if that cannot be told."""
     graph = program.graph
     earlier = graph.ancestors(node, past_networks=False)

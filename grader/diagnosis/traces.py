@@ -12,7 +12,7 @@ import numpy as np
 
 from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, Fit, Rows, fit, is_near
 from grader.diagnosis.futures import Asked, Estimate
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Credit, Mistake, Rewards, Storage
@@ -22,7 +22,7 @@ from grader.parts.mistakes import Credit, Mistake, Rewards, Storage
 class Recursion:
     """A form that fits."""
 
-    program: Program
+    program: TapedRun
     rows: Rows
     groups: Ints  # the rows of one group were computed together
     estimate: Estimate | None
@@ -120,7 +120,7 @@ def of_steps(rows: Rows, groups: Ints, steps: Ints, values: Floats) -> Floats:
 
 
 def find(
-    program: Program, rows: Rows, estimates: list[Estimate], is_advantage: bool, with_rivals: bool = False
+    program: TapedRun, rows: Rows, estimates: list[Estimate], is_advantage: bool, with_rivals: bool = False
 ) -> Recursion | None:
     steps = program.steps
     bursts = np.searchsorted(program.burst_time, program.burst_time[rows.backward])
@@ -145,7 +145,7 @@ def find(
     return None
 
 
-def _rivals(program: Program, rows: Rows) -> Iterator[tuple[Mistake | None, Ints, Ints]]:
+def _rivals(program: TapedRun, rows: Rows) -> Iterator[tuple[Mistake | None, Ints, Ints]]:
     """A mistake, the step whose reward each row would hold, and the step whose number it would build on."""
     steps, step = program.steps, rows.step
     following, preceding = steps.following[step], steps.preceding[step]

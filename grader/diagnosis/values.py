@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grader.diagnosis import futures, soft_values, storage, trace_faults, traces, window_faults, windows
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows, agree
 from grader.diagnosis.futures import Estimate, Valuation
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats
 from grader.diagnosis.windows import Window
 from grader.parts.mistakes import Axes, DuelingHead, Loss, Mistake, Optimiser
@@ -24,7 +24,9 @@ class Targets:
     rows: Rows | None = None  # of a critic of states whose targets were read
 
 
-def read(program: Program, critics: list[Critic], estimates: list[Estimate], soft_policy: Call | None) -> Targets:
+def read(
+    program: TapedRun, critics: list[Critic], estimates: list[Estimate], soft_policy: NetworkCall | None
+) -> Targets:
     """`soft_policy` is a call of the actor, in a SAC for discrete actions."""
     targets = Targets()
     for critic in critics:
@@ -51,7 +53,7 @@ def read(program: Program, critics: list[Critic], estimates: list[Estimate], sof
     return targets
 
 
-def _read_of_states(program: Program, rows: Rows, estimates: list[Estimate], targets: Targets) -> bool:
+def _read_of_states(program: TapedRun, rows: Rows, estimates: list[Estimate], targets: Targets) -> bool:
     found = traces.find(program, rows, estimates, is_advantage=False)
     if found is None and (window := windows.find(program, rows, futures.of_states(estimates))):
         window_faults.judge(window)
@@ -63,7 +65,7 @@ def _read_of_states(program: Program, rows: Rows, estimates: list[Estimate], tar
 
 
 def _valuations(
-    program: Program, critic: Critic, critics: list[Critic], estimates: list[Estimate], soft_policy: Call | None
+    program: TapedRun, critic: Critic, critics: list[Critic], estimates: list[Estimate], soft_policy: NetworkCall | None
 ) -> Iterable[Valuation]:
     if soft_policy:
         return soft_values.of_discrete_actions(program, soft_policy, has_twins=len(critics) > 1)
@@ -73,7 +75,7 @@ def _valuations(
     return [*futures.of_continuous_actions(program, of_actions), *futures.of_states(estimates)]
 
 
-def _check_loss(program: Program, critic: Critic) -> None:
+def _check_loss(program: TapedRun, critic: Critic) -> None:
     first = critic.predictions[0]
     if all(each.is_maximised for each in critic.predictions):
         program.report.fault("objective", Optimiser.GRADIENT_ASCENT, program.tape.backwards[first.backward].place)
@@ -81,7 +83,7 @@ def _check_loss(program: Program, critic: Critic) -> None:
         program.report.fault("targets", Loss.ACTION_NOT_THE_ONE_TAKEN, storage.place_of_picking(program, critic))
 
 
-def blame_a_broadcast(program: Program, sizes: set[int]) -> bool:
+def blame_a_broadcast(program: TapedRun, sizes: set[int]) -> bool:
     """For numbers that fit no rule: whether a column of the batch met a row of it, which mixes all its steps."""
     for broadcast in program.tape.broadcasts:
         if broadcast.rows in sizes and broadcast.time < program.backward_time[-1]:
@@ -91,7 +93,7 @@ def blame_a_broadcast(program: Program, sizes: set[int]) -> bool:
     return False
 
 
-def _check_dueling(program: Program, critic: Critic) -> None:
+def _check_dueling(program: TapedRun, critic: Critic) -> None:
     call = max((each.call for each in critic.predictions), key=lambda each: each.rows)
     parts = sorted(
         (each for each in program.calls.behind(call.node) if each.is_part), key=lambda each: each.outputs.size

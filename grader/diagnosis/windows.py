@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from grader.diagnosis.calls import Call
+from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.fitting import Fit, Rows, fit
 from grader.diagnosis.futures import Asked, EntropyTerms, Valuation
-from grader.diagnosis.program import Program
+from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Credit, Future, Mistake, Rewards
@@ -21,7 +21,7 @@ _LONGEST = 8  # steps. An episode of the stand-in world has room for no more.
 class Window:
     """A form that fits."""
 
-    program: Program
+    program: TapedRun
     rows: Rows
     length: int
     valuation: Valuation | None  # None if the target has no future
@@ -30,7 +30,7 @@ class Window:
     fit: Fit
     mistake: Mistake | None  # in which state is valued, or which reward is taken
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[NetworkCall]:
         """Those that gave the future's value."""
         used = Asked(self.rows.where(self.fit.used), self.asked.states[self.fit.used])
         return self.valuation.calls(used) if self.valuation else []
@@ -43,7 +43,7 @@ class Window:
         return self.program.tape.backwards[self.rows.backward[0]].place if found == NOWHERE else found
 
 
-def find(program: Program, rows: Rows, valuations: Iterable[Valuation], longest: int = _LONGEST) -> Window | None:
+def find(program: TapedRun, rows: Rows, valuations: Iterable[Valuation], longest: int = _LONGEST) -> Window | None:
     steps, valuations = program.steps, list(valuations)
     terms = cache(lambda index: EntropyTerms(program, valuations[index].estimates[0]))
     for length, states, rewards, mistake in _shapes(program, rows, longest):
@@ -70,7 +70,7 @@ def _fit_with_entropy(rows: Rows, columns: dict[str, Floats], entropy: Floats, a
 
 
 def _shapes(
-    program: Program, rows: Rows, longest: int
+    program: TapedRun, rows: Rows, longest: int
 ) -> Iterator[tuple[int, Ints, dict[str, Floats], Mistake | None]]:
     """A length, the states that are valued, the rewards, and what is wrong with those."""
     steps = program.steps
@@ -89,7 +89,7 @@ def _shapes(
         yield length, ahead, some, Credit.WINDOW_VALUES_THE_FIRST_STEP
 
 
-def _totals_so_far(program: Program) -> Floats:
+def _totals_so_far(program: TapedRun) -> Floats:
     steps = program.steps
     totals = steps.reward.copy()
     for step in np.flatnonzero(steps.age > 0).tolist():

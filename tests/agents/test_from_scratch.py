@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import synthetic
+from scripts import edited, lines_with
 from support import task
 
 FOLDER = synthetic.ROOT / "assignments/from-scratch"
@@ -42,7 +43,6 @@ def test_a_right_dqn_in_any_style_passes(judge, style):
         "truncation_as_termination",
         "state_not_advanced",
         "empty_slots_sampled",
-        "rows_mixed",
         "gradients_not_cleared",
         "optimiser_rebuilt",
         "step_without_gradient",
@@ -52,6 +52,18 @@ def test_a_right_dqn_in_any_style_passes(judge, style):
 def test_a_known_mistake_is_named(judge, wrong, mistake):
     diagnosis = task(judge({"dqn.py": wrong[mistake]}, "from-scratch"), "train_dqn")
     assert (diagnosis.score, diagnosis.mistake) == (0, mistake)
+
+
+def test_a_failure_is_told_every_fault_with_its_line(judge, wrong):
+    source = edited(wrong["rows_mixed"], ("        optimiser.zero_grad()\n", ""))
+    outcome = task(judge({"dqn.py": source}, "from-scratch"), "train_dqn")
+    told = {check.mistake: {check.line} for check in outcome.shortfalls()}
+    assert told == {
+        "broadcast": lines_with(source, "mse_loss"),
+        "gradients_not_cleared": lines_with(source, "backward"),
+    }
+    assert (outcome.score, outcome.file, {outcome.line}) == (0, "dqn.py", told[outcome.mistake])
+    assert "torch warns" in outcome.feedback()
 
 
 @pytest.mark.parametrize(

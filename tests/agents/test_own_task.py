@@ -42,7 +42,8 @@ def own(tmp_path_factory):
 def test_the_tutorial_verifies(tmp_path):
     findings = verification.verify(*course_in(tmp_path), False, lambda *_: None)
     assert all(finding.ok for finding in findings), findings
-    assert "100/100" in findings[0].text and "1 known mistakes" in findings[-1].text
+    assert "100/100" in findings[0].text and "1 known mistakes" in findings[-2].text
+    assert "of 30 mutants" in findings[-1].text
 
 
 def test_verify_and_calibrate_report_a_style_that_fails_and_a_mistake_that_passes(tmp_path):

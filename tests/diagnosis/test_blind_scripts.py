@@ -1,10 +1,10 @@
-"""`python -m benchmarks diagnose` counts what these find. Here every verdict and name that is right must stay so."""
+"""`make bench ONLY=scripts` counts what these find. Here every verdict and name that is right must stay so."""
 
 import pytest
 
-from scripts import blind
+from scripts import SETS, blind
 
-SCRIPTS = [*blind(1), *blind(2)]
+SCRIPTS = [script for number in SETS for script in blind(number)]
 # One of each algorithm is quick enough to run every time.
 QUICK = {
     "double_agent",

@@ -35,7 +35,7 @@ _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
 _LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
 
 
-class Recorder:
+class TapeRecorder:
     """One is made for the life of a worker, since its hooks are never taken out."""
 
     def __init__(

@@ -10,7 +10,7 @@ from grader.agents import seed_everything
 from grader.formats.tape import TapeAgent, Taped, TapeScript
 from grader.worker.agent import as_settings
 from grader.worker.environment import space_of
-from grader.worker.recorder.recording import Recorder
+from grader.worker.recorder.recording import TapeRecorder
 from grader.worker.recorder.scripts import Script
 
 
@@ -26,11 +26,11 @@ class BareWorld(gymnasium.Env[Any, Any]):
 
 def script(request: TapeScript, send: Callable[[Taped], None]) -> NoReturn:
     program = Script(request)
-    Recorder(program.own_files, request.conditions, request.seconds, send).run(program.run)
+    TapeRecorder(program.own_files, request.conditions, request.seconds, send).run(program.run)
 
 
 def agent(request: TapeAgent, function: Any, own_files: Container[str], send: Callable[[Taped], None]) -> NoReturn:
     probe = importlib.import_module(request.probe).probe
     seed_everything(0)
-    recorder = Recorder(own_files, request.conditions, request.seconds, send)
+    recorder = TapeRecorder(own_files, request.conditions, request.seconds, send)
     recorder.run(lambda: probe(function, BareWorld(request), as_settings(request.settings)))

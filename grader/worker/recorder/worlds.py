@@ -23,7 +23,7 @@ _POOR_REWARD = -3.0
 _WORLD = "_stand_in_world"
 
 
-class World:
+class RandomWorld:
     """What one environment says in place of its own dynamics."""
 
     def __init__(self, number: int, env: Any, conditions: Conditions) -> None:
@@ -106,13 +106,13 @@ class Worlds:
             self._adapted.add(cls)
             cls.step, cls.reset = _around(cls.step, step), _around(cls.reset, reset)
 
-    def _world_of(self, env: Any) -> World:
+    def _world_of(self, env: Any) -> RandomWorld:
         inner = env.unwrapped
         if _WORLD not in vars(inner):
             self._tape.worlds.append(self._described(env))
-            vars(inner)[_WORLD] = World(self.count, env, self._conditions)
+            vars(inner)[_WORLD] = RandomWorld(self.count, env, self._conditions)
             self.count += 1
-        world: World = vars(inner)[_WORLD]
+        world: RandomWorld = vars(inner)[_WORLD]
         return world
 
     def _described(self, env: Any) -> StandInWorld:
@@ -157,13 +157,13 @@ class Worlds:
             self._on_step()
         return result
 
-    def _note_reset(self, world: World, observation: Any, seed: Any, is_automatic: bool) -> None:
+    def _note_reset(self, world: RandomWorld, observation: Any, seed: Any, is_automatic: bool) -> None:
         self._new_state(world, observation)
         seed = None if seed is None else int(seed) % 2**63
         place = self._clock.place()
         self._tape.resets.append(TapedReset(self._clock.tick(), place, world.number, world.state, seed, is_automatic))
 
-    def _note_step(self, world: World, action: Any, result: Any) -> None:
+    def _note_step(self, world: RandomWorld, action: Any, result: Any) -> None:
         observation, reward, terminated, truncated, _ = result
         state = world.state
         self._new_state(world, observation)
@@ -183,11 +183,11 @@ class Worlds:
         self._latest_steps[world.number] = step
         self.episodes_ended += step.terminated or (step.truncated and not step.is_overdue)
 
-    def _new_state(self, world: World, observation: Any) -> None:
+    def _new_state(self, world: RandomWorld, observation: Any) -> None:
         world.state, self._states = self._states, self._states + 1
         self._note_form(world, observation)
 
-    def _note_form(self, world: World, observation: Any) -> None:
+    def _note_form(self, world: RandomWorld, observation: Any) -> None:
         self._tape.observations.append((self._clock.time, world.state, _numbers(observation).tobytes()))
 
     def _reset_vector(self, real: Callable[..., Any], envs: Any, *arguments: Any, **options: Any) -> Any:
@@ -207,7 +207,7 @@ class Worlds:
                 step.reward, step.action = float(result[1][row]), _numbers(actions[row]).tolist()
         return result
 
-    def _note_wrapped(self, envs: Any, observations: Any) -> list[World]:
+    def _note_wrapped(self, envs: Any, observations: Any) -> list[RandomWorld]:
         """A wrapper around a vector environment gives each state another form. Returns the worlds that it wraps."""
         if not isinstance(envs, gymnasium.vector.VectorWrapper):
             return []
