@@ -20,7 +20,8 @@ def cost(workspace: Workspace) -> Iterator[str]:
         megabytes.append(peaks.proportional)
     slowest = max(ratios, key=ratios.__getitem__)
     yield f"median {median(ratios.values()):.1f} times import torch, and at most {ratios[slowest]:.1f} ({slowest})"
-    yield f"{sum(ratio <= 2.5 for ratio in ratios.values())} of {len(ratios)} within 2.5 times; at most {max(megabytes):.0f} MB"
+    yield f"{sum(ratio <= 2.5 for ratio in ratios.values())} of {len(ratios)} within 2.5 times"
+    yield f"at most {max(megabytes):.0f} MB"
 
 
 def accuracy(workspace: Workspace) -> Iterator[str]:
@@ -33,4 +34,5 @@ def accuracy(workspace: Workspace) -> Iterator[str]:
             named = sum(script.mistake in [fault.mistake for fault in faults] for script, faults in wrong.items())
             placed = sum(any(fault.line in script.lines for fault in faults) for script, faults in wrong.items())
             yield f"set {number}, of {len(right)} right: {right.count('sound')} sound, {right.count('faulty')} blamed"
-            yield f"  of {len(wrong)} wrong: {sum(map(bool, wrong.values()))} caught, {named} named, {placed} given their line"
+            caught = sum(map(bool, wrong.values()))
+            yield f"  of {len(wrong)} wrong: {caught} caught, {named} named, {placed} given their line"
