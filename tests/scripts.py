@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from grader.formats import storage
+from grader.formats.diagnosis import Diagnosis
+from grader.sandbox.launcher import Launcher
 from grader.student.diagnosing import diagnose_with
 
 DATA = Path(__file__).parent / "data"
@@ -64,7 +66,7 @@ def right(name):
     return next(script.source for script in blind(1) if script.name == name)
 
 
-def diagnose(launcher, source, seconds=60):
+def diagnose(launcher: Launcher, source: str, seconds: float = 60) -> Diagnosis:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "train.py")
         path.write_text(source, encoding="utf-8")

@@ -1,5 +1,6 @@
 """Has a worker tape a training program, and reads the tape. A program that one run cannot read may get another."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
@@ -22,7 +23,7 @@ def diagnose(
     def run(conditions: Conditions) -> tuple[Tape | None, Diagnosis]:
         with new_worker() as worker:
             tape = _tape(worker, request_for(conditions))
-        return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, read(tape, cells))
+        return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, _read(tape, cells))
 
     tape, diagnosis = run(Conditions())
     if tape and diagnosis.verdict != "faulty" and (conditions := _worth_trying(tape, diagnosis)):
@@ -30,6 +31,16 @@ def diagnose(
         if second_tape and (second.verdict != "unread" or len(second_tape.backwards) > len(tape.backwards)):
             return second
     return diagnosis
+
+
+def _read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
+    """A tape is the program's own word, and may hold anything."""
+    try:
+        return read(tape, cells)
+    except Exception as error:
+        if os.environ.get("RLGRADE_TRACEBACK"):
+            raise
+        return Diagnosis(unread=[f"It does something that the reading cannot follow ({type(error).__name__})."])
 
 
 def _worth_trying(tape: Tape, diagnosis: Diagnosis) -> Conditions | None:

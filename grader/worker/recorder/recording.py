@@ -32,6 +32,7 @@ _MOST_NUMBERS = 12 * 2**20  # in the tape's nodes
 # A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
 _IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
 _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
+_PASSING_ON = ("__torch_function__", "_in_place", "_run", "_run_file")  # what these raise is the program's own
 _LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
 
 
@@ -212,6 +213,9 @@ class TapeRecorder:
     def _end_after(self, error: BaseException) -> NoReturn:
         if self._waiting_since is not None:  # it may have missed the gradients that it no longer gets
             self._end("enough")
+        innermost = list(traceback.walk_tb(error.__traceback__))[-1][0]
+        if innermost.f_globals.get("__package__") == __package__ and innermost.f_code.co_name not in _PASSING_ON:
+            self._end("unsupported", f"It does something that cannot be followed: {one_line(repr(error))}")
         own = [
             (frame.f_code.co_filename, line)
             for frame, line in traceback.walk_tb(error.__traceback__)
