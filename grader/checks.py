@@ -51,7 +51,7 @@ def test_gradient(answer: Evidence) -> None:
 
 @side_condition
 def test_untouched(answer: Evidence) -> None:
-    """It changes no argument that it should only read."""
+    """It leaves alone each argument that it should only read."""
     answer.matches("untouched")
 
 

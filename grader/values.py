@@ -128,7 +128,7 @@ class Lookup(Struct, tag=True, frozen=True):
     """A network whose outputs can be read off a table: it maps the i-th one-hot state to row i."""
 
     table: Array
-    state_dims: int = 1
+    state_dims: int = 1  # with 0, a state is the number i itself
     shown: dict[str, tuple[int, int]] = {}  # a label, and the range of rows that it stands for
     blank: float = 0.0  # its output for a state of zeros, which in a real network is seldom 0
     reused: bool = False  # as for Data

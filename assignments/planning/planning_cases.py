@@ -1,6 +1,6 @@
 """The models that the planning tasks are tried on, and what a right answer may make of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from planning import Model, Outcome, Values, value_iteration
 
 Problem = dict[str, Any]  # P, gamma and tolerance
 _PROBABILITIES = {1: [[1.0]], 2: [[0.5, 0.5], [0.25, 0.75], [0.8, 0.2]], 3: [[0.5, 0.25, 0.25], [0.1, 0.2, 0.7]]}
+_ENDLESS: dict[str, Any] = {"states": 1, "outcomes": 1, "ending": 0, "rewards": [0.01, 0.012, 0.015, 0.02]}
 _MIXED = [-4, -3, -2, -1, -0.5, 0.5, 1, 2, 3, 5]
 
 
@@ -53,14 +54,14 @@ def lake(rng: Generator) -> Model:
     return {state: {action: results(state, action) for action in range(4)} for state in range(6)}
 
 
-def corridor(rng: Generator) -> Model:
-    """Six cells in a shuffled order. Each can be left at once for a little, and the last one pays much more."""
-    cells = rng.permutation(6).tolist()
-    onward, prize = int(rng.integers(2)), float(rng.integers(20, 40))
+def corridor(rng: Generator, length: int = 6, leaving: float = 1.0, onward: int | None = None) -> Model:
+    """Cells in a shuffled order. Each can be left at once for a little, and the last one pays much more."""
+    cells, prize = rng.permutation(length).tolist(), float(rng.integers(20, 40))
+    onward = int(rng.integers(2)) if onward is None else onward
     table = {}
     for cell, following in zip(cells, [*cells[1:], cells[-1]], strict=True):
         is_last = cell == following
-        moves = [[(1.0, following, prize if is_last else 0.0, is_last)], [(1.0, cell, 1.0, True)]]
+        moves = [[(1.0, following, prize if is_last else 0.0, is_last)], [(1.0, cell, leaving, True)]]
         table[cell] = {action: moves[action != onward] for action in range(2)}
     return dict(sorted(table.items()))
 
@@ -81,7 +82,7 @@ def repeated(rng: Generator) -> Model:
     table = model(rng, outcomes=1, ending=0)
     for actions in table.values():
         for action, [(_, next_state, reward, _)] in actions.items():
-            actions[action] = [(0.25, next_state, reward, False), (0.75, next_state, reward + 2, False)]
+            actions[action] = [(0.25, next_state, reward, False)] * 2 + [(0.5, next_state, reward + 2, False)]
     return table
 
 
@@ -110,8 +111,8 @@ def problem(
 
 
 PROBLEMS = {
-    "every move is certain": problem(states=2, outcomes=1),
     "moves have several outcomes": problem(outcomes=3),
+    "every move is certain": problem(states=2, outcomes=1),
     "nothing is terminated": problem(states=2, ending=0),
     "a terminated outcome names a state that has a value": problem(ending=0.5),
     "every reward is negative": problem(ending=0.1, rewards=[-5, -3, -2, -1.5]),
@@ -123,15 +124,23 @@ PROBLEMS = {
     "some states settle long before others": problem(uneven),
     "there is one state or one action": problem(narrow),
     "there are many actions": problem(states=4, actions=6, gammas=(0.3, 0.5)),
-    "gamma is 0": problem(gammas=(0.0,)),
-    "gamma is near 1 and the tolerance is tight": problem(
-        states=1, outcomes=1, ending=0, rewards=[0.01, 0.02, 0.03, 0.05], gammas=(0.99, 0.995), tolerances=(1e-7,)
-    ),
+    "every outcome is terminated": problem(ending=1),
+    "most rewards are 0": problem(rewards=[0, 0, 0, 0, -1, 2]),
+    "rewards are far below 0": problem(rewards=-1e12 * np.arange(1, 6), tolerances=(1e8,)),
+    "rewards are tiny": problem(outcomes=1, rewards=1e-7 * np.arange(-4, 5), gammas=(0.1,), tolerances=(1e-12,)),
+    "gamma is near 1 and the tolerance is tight": problem(gammas=(0.99, 0.995), tolerances=(1e-7,), **_ENDLESS),
 }
-DRAWS = 7
+# Each takes so many sweeps, or rounds of policy iteration, that it is drawn only once.
+EDGES = {
+    "`gamma` is just below 1": problem(gammas=(0.9995,), tolerances=(2e-6,), actions=1, **_ENDLESS),
+    "the reward is very many steps away": problem(corridor, gammas=(0.99,), length=54, leaving=0.0, onward=1),
+}
+DRAWS = 6
 
 
-def strata(adapt: Callable[[Generator, Problem], Problem | None]) -> dict[str, Draw]:
+def strata(
+    adapt: Callable[[Generator, Problem], Problem | None], problems: Mapping[str, Any] = PROBLEMS
+) -> dict[str, Draw]:
     """The strata of one task. `adapt` makes a case of a problem, or returns None to have another drawn."""
 
     def stratum(draw: Callable[[Generator], Problem]) -> Draw:
@@ -142,7 +151,7 @@ def strata(adapt: Callable[[Generator, Problem], Problem | None]) -> dict[str, D
 
         return drawn
 
-    return {name: stratum(draw) for name, draw in PROBLEMS.items()}
+    return {name: stratum(draw) for name, draw in problems.items()}
 
 
 def error_bound(gamma: float, tolerance: float) -> float:
@@ -160,15 +169,15 @@ def worth(outcomes: list[Outcome], values: Any, gamma: float) -> float:
 
 def best_within(q: NDArray[np.float64], margin: float) -> NDArray[np.bool_]:
     """The actions that could come out best, given errors of this size, and rounding in float32."""
-    return np.asarray(q >= q.max(axis=1, keepdims=True) - margin - 1e-5 * max(1, np.abs(q).max()))
+    return np.asarray(q >= q.max(axis=1, keepdims=True) - margin - 1e-5 * np.abs(q).max())
 
 
-def optimal_action_values(P: Model, gamma: float) -> NDArray[np.float64]:
-    return action_values(P, value_iteration(P, gamma, 1e-9)[0], gamma)
+def optimal_action_values(P: Model, gamma: float, tolerance: float) -> NDArray[np.float64]:
+    return action_values(P, value_iteration(P, gamma, tolerance / 100)[0], gamma)
 
 
 def optimal_actions(P: Model, gamma: float, tolerance: float) -> NDArray[np.bool_]:
-    return best_within(optimal_action_values(P, gamma), 2 * error_bound(gamma, tolerance))
+    return best_within(optimal_action_values(P, gamma, tolerance), 2 * error_bound(gamma, tolerance))
 
 
 def allowed_error(*arguments: Any) -> float:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from grader.authoring import Case, fields, halves
-from grader.values import Fields
+from grader.authoring import Case, array, fields, halves
 from tables import Table
 
 
@@ -25,11 +25,15 @@ class Drawn:
     terminated: bool
     truncated: bool
     rates: dict[str, float]
+    reused: bool = False  # whether the answer has met the tables before
 
     @property
-    def transition(self) -> Fields:
+    def transition(self) -> Any:
         names = ("state", "action", "reward", "next_state", "terminated", "truncated")
         return fields("tables.Transition", **{name: getattr(self, name) for name in names})
+
+    def table(self, which: int) -> Any:
+        return array(self.tables[which], self.reused)
 
     def favour(self, which: int, action: int) -> None:
         """Turn one table's values in s' so that this action is its best."""
@@ -46,9 +50,8 @@ class Plan:
 
     terminated: bool = False
     truncated: bool = False
-    state_count: int = 3
     states: Sequence[tuple[int, int]] = ((1, 2), (2, 1))  # s and s'
-    action_counts: Sequence[int] = range(3, 10)
+    action_counts: Sequence[int] = range(4, 10)
     alphas: Sequence[float] = (0.15, 0.25, 0.35)
     gammas: Sequence[float] = (0.6, 0.7, 0.8, 0.9)
     change: Change | None = None
@@ -59,7 +62,7 @@ class Plan:
         # Where there are enough actions, a, a' and each table's best in s' all differ.
         action = int(rng.integers(1, count))
         drawn = Drawn(
-            tables=halves(rng, 2, self.state_count, count, largest=max(8, count)).copy(),
+            tables=halves(rng, 2, 4, count, largest=max(8, count)).copy(),
             state=state,
             action=action,
             reward=float(halves(rng, 1)[0]),
@@ -83,14 +86,6 @@ def strata(make_case: Callable[[Drawn], Case], plans: dict[str, Plan]) -> dict[s
         return make_case(plan.draw(rng))
 
     return {name: partial(draw, plan) for name, plan in plans.items()}
-
-
-def take_the_first(drawn: Drawn, rng: Generator) -> None:
-    drawn.action = 0
-
-
-def take_the_last(drawn: Drawn, rng: Generator) -> None:
-    drawn.action = drawn.tables.shape[-1] - 1
 
 
 def choose(drawn: Drawn, action: int) -> None:
@@ -151,49 +146,24 @@ def make_negative(drawn: Drawn, rng: Generator) -> None:
     drawn.reward = -abs(drawn.reward)
 
 
-def make_positive(drawn: Drawn, rng: Generator) -> None:
-    drawn.tables += 2 - drawn.tables.min()
-    drawn.reward = abs(drawn.reward)
-
-
-def scale(drawn: Drawn, factor: float) -> None:
-    drawn.tables *= factor
-    drawn.reward *= factor
-
-
-def make_large(drawn: Drawn, rng: Generator) -> None:
-    make_positive(drawn, rng)
-    scale(drawn, 1e6)
-
-
-def make_very_negative(drawn: Drawn, rng: Generator) -> None:
-    make_negative(drawn, rng)
-    scale(drawn, 1e6)
-
-
 def unround(drawn: Drawn, rng: Generator) -> None:
     """Add less than half the gap between two values, which keeps their order."""
     drawn.tables += rng.uniform(-0.2, 0.2, drawn.tables.shape)
     drawn.reward += rng.uniform(0.1, 0.2)
 
 
-def make_tiny(drawn: Drawn, rng: Generator) -> None:
-    unround(drawn, rng)
-    scale(drawn, 1e-3)
-
-
 def nearly_converge(drawn: Drawn, rng: Generator) -> None:
     """The error is just large enough for a check to see whether it was acted on."""
-    scale(drawn, 1e-7)
+    drawn.tables *= 1e-7
     drawn.reward = float(rng.choice([-4e-5, 4e-5]))
+
+
+def reuse(drawn: Drawn, rng: Generator) -> None:
+    drawn.reused = True
 
 
 def zero_reward(drawn: Drawn, rng: Generator) -> None:
     drawn.reward = 0.0
-
-
-def zero_tables(drawn: Drawn, rng: Generator) -> None:
-    drawn.tables[:] = 0
 
 
 def zero_cell(drawn: Drawn, rng: Generator) -> None:
@@ -223,16 +193,10 @@ def plans(chosen: str) -> dict[str, Plan]:
         "the episode terminated in the same state": Plan(terminated=True, states=[(1, 1)]),
         "the episode was truncated": Plan(truncated=True),
         "the episode both terminated and was truncated": Plan(terminated=True, truncated=True),
-        "the state is 0": Plan(states=[(0, 1), (0, 2)]),
-        "the next state is 0": Plan(states=[(1, 0), (2, 0)]),
         "the next state is the state itself": Plan(states=[(1, 1), (2, 2)]),
         "the cell bootstraps from itself": Plan(states=[(1, 1), (2, 2)], change=just_ahead),
         "the next state is the state itself, with negative values": Plan(states=[(1, 1), (2, 2)], change=just_behind),
-        "there are many states": Plan(state_count=70, states=[(69, 66), (65, 69)], action_counts=[2], change=unround),
-        "there are two actions": Plan(action_counts=[2]),
-        "there are as many states as actions": Plan(action_counts=[3]),
-        "the action taken is 0": Plan(change=take_the_first),
-        "the action taken is the last of many": Plan(action_counts=range(5, 10), change=take_the_last),
+        "the numbers are not round": Plan(change=unround),
         f"{chosen} is 0": Plan(change=choose_the_first),
         f"{chosen} is the last of many": Plan(action_counts=range(9, 19), change=choose_the_last),
         f"{chosen} is the action just taken": Plan(change=choose_the_same),
@@ -240,18 +204,8 @@ def plans(chosen: str) -> dict[str, Plan]:
         "the best next actions are tied": Plan(change=tie),
         "the next actions are nearly tied": Plan(change=nearly_tie),
         "the next actions are nearly tied at 0": Plan(action_counts=[16], change=nearly_tie_at_zero),
-        "every value is negative": Plan(change=make_negative),
-        "the values are large": Plan(change=make_large),
-        "the values are far below 0": Plan(change=make_very_negative),
-        "the values are tiny": Plan(change=make_tiny),
         "the error is tiny": Plan(alphas=[0.8, 0.9], change=nearly_converge),
-        "every value is 0": Plan(change=zero_tables),
         "the next state's values are all 0": Plan(change=zero_row),
+        "the same table was passed before, with other values": Plan(change=reuse),
         "the cell is 0": Plan(change=zero_cell),
-        "the reward is 0": Plan(change=zero_reward),
-        "alpha is 0": Plan(alphas=[0.0]),
-        "alpha is tiny": Plan(alphas=[0.004, 0.007]),
-        "alpha is 1": Plan(alphas=[1.0]),
-        "gamma is 0": Plan(gammas=[0.0]),
-        "gamma is 1": Plan(gammas=[1.0]),
     }

@@ -4,8 +4,8 @@ A task's `task.py` needs only the names here.
 """
 
 from grader.authoring.tasks.agent import AgentTask
-from grader.authoring.tasks.cases import array, call, fields, halves, layers, lookup, read, tensor
 from grader.authoring.tasks.rule import Draw, Task
+from grader.parts.cases.arguments import array, call, fields, halves, layers, lookup, read, tensor
 from grader.values import Case
 
 __all__ = [

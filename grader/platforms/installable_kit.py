@@ -10,7 +10,7 @@ from grader.formats import versions
 from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
-_FOR_INSTRUCTORS = {"_course", "authoring", "classroom", "__pycache__"}
+_FOR_INSTRUCTORS = ("_course/", "authoring/", "classroom/", "parts/cases/", "parts/formulas/")
 # What the rest of the kit imports. Their versions are those of the kit's own pyproject.toml.
 LIBRARIES = {
     "beautifulsoup4", "click", "django-static-mathjax", "filelock", "gymnasium", "jinja2", "junitparser",
@@ -22,10 +22,11 @@ LIBRARIES = {
 def files(bundle: Bundle) -> dict[str, bytes]:
     """A folder that `pip install .` installs, and whose grading/install.py does so with torch's CPU build."""
     package = Path(grader.__file__).parent
+    paths = {path.relative_to(package).as_posix(): path for path in sorted(package.rglob("*")) if path.is_file()}
     code = {
-        f"grading/grader/{path.relative_to(package).as_posix()}": path.read_bytes()
-        for path in sorted(package.rglob("*"))
-        if path.is_file() and _FOR_INSTRUCTORS.isdisjoint(path.relative_to(package).parts)
+        f"grading/grader/{name}": path.read_bytes()
+        for name, path in paths.items()
+        if not name.startswith(_FOR_INSTRUCTORS) and "__pycache__" not in name
     }
     project = render(
         "platforms/templates/pyproject.toml.jinja",

@@ -51,6 +51,8 @@ def guard(scratch: Path, private: list[Path]) -> None:
     scratch = scratch.resolve()
     readable = [scratch, *(Path(each).resolve() for each in [sys.prefix, sys.base_prefix, *libraries.python_folders()])]
 
+    solutions = libraries.solutions_in([Path(__file__).resolve().parents[1]])
+
     def require(path: Any, is_allowed: Callable[[Path], bool]) -> None:
         if not isinstance(path, str | bytes | os.PathLike):  # a file that is open already
             return
@@ -62,6 +64,8 @@ def guard(scratch: Path, private: list[Path]) -> None:
         return path.is_relative_to(scratch)
 
     def may_read(path: Path) -> bool:
+        if any(map(path.is_relative_to, solutions)):
+            return False
         return any(map(path.is_relative_to, readable)) or not any(map(path.is_relative_to, private))
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:

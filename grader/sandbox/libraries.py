@@ -3,13 +3,15 @@
 import os
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import grader
 
-# Where an installed rlgrade keeps its solutions, seen from a folder of libraries.
-_COURSES = ["_course", "grader/_course", "*-packages/grader/_course", "python*/*-packages/grader/_course"]
+# Where rlgrade is installed, seen from a folder of libraries, and where in it the solutions are.
+_INSTALLS = ["", "grader/", "*-packages/grader/", "python*/*-packages/grader/"]
+_SOLUTIONS = ["_course", "parts/formulas"]
 
 
 class Readable(NamedTuple):
@@ -28,12 +30,16 @@ def python_folders() -> list[str]:
     return python
 
 
+def solutions_in(folders: Iterable[Path]) -> list[Path]:
+    patterns = [install + solutions for install in _INSTALLS for solutions in _SOLUTIONS]
+    return [found for folder in folders for pattern in patterns for found in folder.glob(pattern)]
+
+
 def readable(private: list[Path]) -> Readable:
     python = python_folders()
     multiarch = sysconfig.get_config_var("MULTIARCH") or ""
     native = [f"/lib/{multiarch}", f"/usr/lib/{multiarch}", "/lib64", "/usr/lib64", f"{sys.base_prefix}/lib"]
     folders = [sorted({Path(name) for name in names if os.path.isdir(name)}) for names in (python, native)]
     roots = {folder.resolve() for folder in folders[0] + folders[1]}
-    courses = [course for root in roots for pattern in _COURSES for course in root.glob(pattern)]
-    closed = {path.resolve() for path in [*private, *courses]}
+    closed = {path.resolve() for path in [*private, *solutions_in(roots)]}
     return Readable(folders[0], folders[1], sorted(path for path in closed if roots & set(path.parents)))

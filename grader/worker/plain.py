@@ -13,6 +13,7 @@ from grader.values import Array, Parts, Value
 LARGEST = 200_000  # numbers in one array
 MOST_PARTS = 20_000
 DEEPEST = 8
+UNSENT = "something of shape"  # how an array with too many numbers is told
 _NUMBERS = (bool, int, float, np.number, np.bool_)
 
 
@@ -94,7 +95,7 @@ def _block(thing: Any) -> Value:
     if numbers.dtype.kind not in "biuf":
         return f"a {type(thing).__name__}"
     if numbers.size > LARGEST or numbers.ndim > DEEPEST:
-        return f"something of shape {list(numbers.shape)}"
+        return f"{UNSENT} {list(numbers.shape)}"
     if tensor:
         return Array.of(numbers, "tensor")
     return Array.of(numbers, "array" if isinstance(thing, np.ndarray) else "list" if numbers.ndim else "number")

@@ -18,6 +18,8 @@ CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gr
 # What a call can leave behind in an argument besides its numbers, and the words for leaving nothing.
 MODE, GRAD = "untouched: the mode of ", "untouched: the .grad of each argument"
 AS_GIVEN = "as it was given"
+# Whether what was changed has storage of its own, and the key for that in bundles up to release 0.2.
+STORAGE, STORED_STORAGE = "untouched: the storage of what is changed", "afterwards: storage"
 
 
 class Call:
@@ -54,7 +56,7 @@ class Call:
         if learnable := [leaf for path, leaf in self.learnable.items() if path in others]:
             seen[GRAD] = AS_GIVEN if all(leaf.grad is None for leaf in learnable) else "filled, as by backward()"
         if (own := _storage(changed.values())) and (rest := _storage(others.values())):
-            seen["afterwards: storage"] = "shared with another argument" if own & rest else "its own"
+            seen[STORAGE] = seen[STORED_STORAGE] = "shared with another argument" if own & rest else "its own"
         return seen
 
 

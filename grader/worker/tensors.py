@@ -23,9 +23,25 @@ class LookupNetwork(nn.Module):
         self.state_dims, self.blank = lookup.state_dims, lookup.blank
 
     def forward(self, states: Tensor) -> Tensor:
+        if not self.state_dims:
+            return self.table[states.long()]
         states = states.flatten(-self.state_dims)
         outputs = states @ self.table
         return outputs + self.blank * (1 - states.sum(dim=-1, keepdim=True)) if self.blank else outputs
+
+
+class Scale(nn.Module):
+    """Its one parameter has no axes, like a learned temperature. No layer of torch's own has such a one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.factor = nn.Parameter(torch.ones(()))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.factor * inputs
+
+
+_LAYERS = vars(nn) | {"Scale": Scale}
 
 
 def tensor(numbers: NDArray[Any], grad: bool) -> Tensor:
@@ -48,8 +64,7 @@ def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
     if layers.shared in shared:
         return shared[layers.shared]
     modules = [
-        _stack(layer, shared) if isinstance(layer, Layers) else getattr(nn, layer[0])(*layer[1:])
-        for layer in layers.layers
+        _stack(layer, shared) if isinstance(layer, Layers) else _LAYERS[layer[0]](*layer[1:]) for layer in layers.layers
     ]
     stack: nn.Module = modules[0] if layers.bare else nn.Sequential(*modules)
     if layers.shared:

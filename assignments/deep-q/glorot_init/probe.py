@@ -17,6 +17,8 @@ from grader.worker.arguments import build
 from grader.worker.probe import plain
 
 BEFORE = 0.5  # in every parameter, so that one which was skipped shows
+NEIGHBOURS = "weights: differences between neighbours"
+TOO_FEW = "too few different weights to judge"
 
 
 def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> Observation:
@@ -63,15 +65,16 @@ def network_of(case: Case) -> nn.Module:
 def distribution(name: str, drawn: list[NDArray[Any]], each: str) -> Observation:
     """`drawn` has the weights from each call, or of each layer, that fit one description."""
     seen: Observation = {}
+    equal_ones = f"weights: equal ones in {name}"
     if len(drawn) > 1:
         is_repeated = np.array_equal(drawn[0], drawn[1])
         seen[f"weights: from {each} to {each}"] = "the same" if is_repeated else "they vary"
-        if is_repeated and len(drawn[0]) < 1000:  # too few different weights to show a distribution
-            return seen
+        if is_repeated and len(drawn[0]) < 1000:
+            return seen | dict.fromkeys([f"weights: {name}", *([NEIGHBOURS] * (each == "call")), equal_ones], TOO_FEW)
     weights = np.concatenate(drawn)
     seen[f"weights: {name}"] = Sample.of(weights)
     if each == "call" and len(drawn) > 1:
-        seen["weights: differences between neighbours"] = Sample.of(weights[::2] - weights[1::2])
+        seen[NEIGHBOURS] = Sample.of(weights[::2] - weights[1::2])
     repeats = np.mean(np.diff(np.sort(weights[:1000])) == 0)
-    seen[f"weights: equal ones in {name}"] = "many" if repeats > 0.1 else "few or none"
+    seen[equal_ones] = "many" if repeats > 0.1 else "few or none"
     return seen

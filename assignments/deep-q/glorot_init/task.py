@@ -1,13 +1,13 @@
-import math
 from collections.abc import Callable, Iterable
 from functools import partial
+from math import prod, sqrt
 
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import nn
 
 from grader.authoring import Case, Task
-from mistakes import Mistakes
+from grader.parts.mistakes import Form, Initialisation
 
 
 def about(rng: Generator, size: int) -> int:
@@ -75,285 +75,125 @@ task = Task(
 )
 
 Layer = nn.Linear | nn.Conv2d
+Scale = Callable[[int, int], float]  # from fan_in and fan_out
 
 
-def right_fans(outputs: int, inputs: int, kernel: list[int]) -> tuple[int, int]:
-    return inputs * math.prod(kernel), outputs * math.prod(kernel)
+def glorot(constant: float) -> Scale:
+    return lambda fan_in, fan_out: sqrt(constant / (fan_in + fan_out))
 
 
-def right_bound(fan_in: int, fan_out: int) -> float:
-    return math.sqrt(6 / (fan_in + fan_out))
+RIGHT = glorot(6)
 
 
-def uniform(weight: Tensor, bound: float) -> None:
-    weight.uniform_(-bound, bound)
+def one_fan(which: int, constant: float) -> Scale:
+    return lambda *fans: sqrt(constant / fans[which])
 
 
-def right_fill(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    uniform(weight, right_bound(fan_in, fan_out))
+def both_areas(kernel: list[int]) -> tuple[int, int]:
+    return prod(kernel), prod(kernel)
 
 
 def initialise(
     network: nn.Module,
-    fill: Callable[[Tensor, int, int], None] = right_fill,
-    fans: Callable[[int, int, list[int]], tuple[int, int]] = right_fans,
+    scale: Scale = RIGHT,
+    fill: Callable[[torch.Tensor, float], object] = lambda weight, bound: weight.uniform_(-bound, bound),
+    areas: Callable[[list[int]], tuple[int, int]] = both_areas,
     walk: Callable[[nn.Module], Iterable[nn.Module]] = nn.Module.modules,
     bias: float | None = 0,
 ) -> None:
+    """Right, as it stands. `areas` gives what the inputs and the outputs of a layer are each multiplied by."""
     for layer in walk(network):
         if isinstance(layer, Layer):
             outputs, inputs, *kernel = layer.weight.shape
-            fill(layer.weight.data, *fans(outputs, inputs, kernel))
+            fill(layer.weight.data, scale(inputs * areas(kernel)[0], outputs * areas(kernel)[1]))
             if bias is not None and layer.bias is not None:
                 layer.bias.data.fill_(bias)
 
 
-# How one layer's weights are drawn.
-fills = Mistakes()
-
-
-@fills.add
-def square_root_omitted(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your weights are too small: their scale falls with the sum of the fans, not with its root. The square root
-    should cover the whole fraction."""
-    uniform(weight, 6 / (fan_in + fan_out))
-
-
-@fills.add_spelling(of=square_root_omitted)
-def root_of_the_six_alone(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    uniform(weight, math.sqrt(6) / (fan_in + fan_out))
-
-
-@fills.add_spelling(of=square_root_omitted)
-def variance_as_deviation(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    weight.normal_(0, 2 / (fan_in + fan_out))
-
-
-@fills.add
-def brackets_lost(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your weights are huge, and grow with fan_out. Is it added after the division? The sum needs brackets."""
-    uniform(weight, math.sqrt(6 / fan_in + fan_out))
-
-
-@fills.add_spelling(of=brackets_lost)
-def brackets_lost_in_a_normal_draw(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    weight.normal_(0, math.sqrt(2 / fan_in + fan_out))
-
-
-@fills.add
-def fans_multiplied(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your bound follows the product of the fans. It should follow their sum."""
-    uniform(weight, math.sqrt(6 / (fan_in * fan_out)))
-
-
-@fills.add
-def deviation_as_bound(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your bound is the standard deviation of the normal form. A uniform draw needs a bound sqrt(3) times that."""
-    uniform(weight, math.sqrt(2 / (fan_in + fan_out)))
-
-
-@fills.add
-def normal_for_uniform(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your weights have the right variance, but follow a normal distribution. This task asks for a uniform one."""
-    weight.normal_(0, math.sqrt(2 / (fan_in + fan_out)))
-
-
-@fills.add
-def bound_as_deviation(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """You draw from a normal distribution with the bound as its standard deviation. Draw uniformly within it."""
-    weight.normal_(0, right_bound(fan_in, fan_out))
-
-
-@fills.add_for_each(1, 1.5, 3, 4, 9, 12, 24)
-def wrong_constant(weight: Tensor, fan_in: int, fan_out: int, constant: float) -> None:
-    """Your scale follows the fans, but is off by a constant factor. The draw is uniform, from minus to plus
-    sqrt(6 / (fan_in + fan_out)), with no gain."""
-    uniform(weight, math.sqrt(constant / (fan_in + fan_out)))
-
-
-@fills.add_spelling(of=wrong_constant)
-def wrong_constant_in_a_normal_draw(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    weight.normal_(0, math.sqrt(3 / (fan_in + fan_out)))
-
-
-@fills.add_for_each(1, 3, 6)
-def fan_in_only(weight: Tensor, fan_in: int, fan_out: int, constant: float) -> None:
-    """Your scale depends on fan_in alone, as in LeCun's or He's scheme. Glorot's uses both fans."""
-    uniform(weight, math.sqrt(constant / fan_in))
-
-
-@fills.add_spelling(of=fan_in_only, for_each=[1, 2])
-def normal_by_fan_in(weight: Tensor, fan_in: int, fan_out: int, constant: float) -> None:
-    weight.normal_(0, math.sqrt(constant / fan_in))
-
-
-@fills.add_for_each(1, 3, 6)
-def fan_out_only(weight: Tensor, fan_in: int, fan_out: int, constant: float) -> None:
-    """Your scale depends on fan_out alone. A weight's shape is [outputs, inputs, ...], and Glorot's uses both."""
-    uniform(weight, math.sqrt(constant / fan_out))
-
-
-@fills.add_spelling(of=fan_out_only, for_each=[1, 2])
-def normal_by_fan_out(weight: Tensor, fan_in: int, fan_out: int, constant: float) -> None:
-    weight.normal_(0, math.sqrt(constant / fan_out))
-
-
-@fills.add
-def one_sided(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    """Your weights are not negative, but the range runs from minus the bound to plus the bound."""
-    weight.uniform_(0, right_bound(fan_in, fan_out))
-
-
-# How a convolution's fans are counted. A Linear layer's `kernel` is empty.
-fan_counts = Mistakes()
-
-
-@fan_counts.add
-def kernel_area_omitted(outputs: int, inputs: int, kernel: list[int]) -> tuple[int, int]:
-    """Your Linear layers are right, but a convolution's fans must each count the kernel's height times its width."""
-    return inputs, outputs
-
-
-@fan_counts.add_spelling(of=kernel_area_omitted)
-def area_in_fan_in_alone(outputs: int, inputs: int, kernel: list[int]) -> tuple[int, int]:
-    return inputs * math.prod(kernel), outputs
-
-
-@fan_counts.add_spelling(of=kernel_area_omitted)
-def height_alone(outputs: int, inputs: int, kernel: list[int]) -> tuple[int, int]:
-    return right_fans(outputs, inputs, kernel[:1])
-
-
-@fan_counts.add_spelling(of=kernel_area_omitted)
-def height_squared(outputs: int, inputs: int, kernel: list[int]) -> tuple[int, int]:
-    return right_fans(outputs, inputs, kernel[:1] * 2)
-
-
-# Which layers are reached.
-walks = Mistakes()
-
-
-@walks.add
-def convolutions_skipped(network: nn.Module) -> Iterable[nn.Module]:
-    """You leave the Conv2d layers' weights as they were."""
-    return [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
-
-
-@walks.add
-def nested_layers_skipped(network: nn.Module) -> Iterable[nn.Module]:
-    """You miss layers that are nested inside others. They may lie at any depth, and the network may itself be one."""
-    return network.children()
-
-
-@walks.add_spelling(of=nested_layers_skipped)
-def itself_and_its_children(network: nn.Module) -> Iterable[nn.Module]:
-    return [network, *network.children()]
-
-
-@walks.add
-def bare_layer_skipped(network: nn.Module) -> Iterable[nn.Module]:
-    """When the network is itself one layer, you leave its weights as they were."""
-    return list(network.modules())[1:]
-
-
-@walks.add
-def frozen_layers_skipped(network: nn.Module) -> Iterable[nn.Module]:
-    """You skip a layer that requires no gradient. Every Linear and Conv2d layer counts."""
-    return [layer for layer in network.modules() if isinstance(layer, Layer) and layer.weight.requires_grad]
-
-
-answers = Mistakes()
-
-
-@answers.add
-def no_effect(network: nn.Module) -> None:
-    """The weights do not change. Building a new tensor leaves the layer as it was: write into its weight."""
-    initialise(network, fill=lambda weight, fan_in, fan_out: None)
-
-
-@answers.add_spelling(of=no_effect)
-def nothing_done(network: nn.Module) -> None:
-    pass
-
-
-@answers.add
-def biases_left(network: nn.Module) -> None:
-    """Some biases are left as they were. Set them to 0."""
-    initialise(network, bias=None)
-
-
-@answers.add_for_each(0.01, 0.1, 1)
-def biases_not_zero(network: nn.Module, constant: float) -> None:
-    """You set the biases to a constant other than 0."""
-    initialise(network, bias=constant)
-
-
-@answers.add
-def reseeded(network: nn.Module) -> None:
-    """A second call leaves the same weights as the first. Do you seed a generator inside the function?"""
+def uniform(bound: Scale) -> Callable[[nn.Module], None]:
+    return partial(initialise, scale=bound)
+
+
+def normal(deviation: Scale) -> Callable[[nn.Module], None]:
+    return partial(initialise, scale=deviation, fill=lambda weight, scale: weight.normal_(0, scale))
+
+
+def walking(condition: Callable[[Layer], bool]) -> Callable[[nn.Module], None]:
+    return partial(initialise, walk=lambda network: filter(condition, layers_of(network)))
+
+
+def layers_of(network: nn.Module) -> list[Layer]:
+    return [layer for layer in network.modules() if isinstance(layer, Layer)]
+
+
+task.wrong(
+    Initialisation.SQUARE_ROOT_OMITTED,
+    uniform(lambda fan_in, fan_out: 6 / (fan_in + fan_out)),
+    uniform(lambda fan_in, fan_out: sqrt(6) / (fan_in + fan_out)),
+    normal(lambda fan_in, fan_out: 2 / (fan_in + fan_out)),
+)
+task.wrong(Initialisation.BRACKETS_LOST, uniform(lambda fan_in, fan_out: sqrt(6 / fan_in + fan_out)))
+task.wrong(Initialisation.BRACKETS_LOST, normal(lambda fan_in, fan_out: sqrt(2 / fan_in + fan_out)))
+task.wrong(Initialisation.FANS_MULTIPLIED, uniform(lambda fan_in, fan_out: sqrt(6 / (fan_in * fan_out))))
+task.wrong(Initialisation.DEVIATION_AS_BOUND, uniform(glorot(2)))
+task.wrong(Initialisation.NORMAL_FOR_UNIFORM, normal(glorot(2)))
+task.wrong(Initialisation.BOUND_AS_DEVIATION, normal(glorot(6)))
+task.wrong(Initialisation.WRONG_CONSTANT, *map(uniform, map(glorot, [1, 1.5, 3, 4, 9, 12, 24])), normal(glorot(3)))
+for which, mistake in enumerate([Initialisation.FAN_IN_ONLY, Initialisation.FAN_OUT_ONLY]):
+    task.wrong(mistake, *(uniform(one_fan(which, constant)) for constant in (1, 3, 6)))
+    task.wrong(mistake, *(normal(one_fan(which, constant)) for constant in (1, 2)))
+task.wrong(Initialisation.ONE_SIDED, partial(initialise, fill=lambda weight, bound: weight.uniform_(0, bound)))
+task.wrong(
+    Initialisation.KERNEL_AREA_OMITTED,
+    partial(initialise, areas=lambda kernel: (1, 1)),
+    partial(initialise, areas=lambda kernel: (prod(kernel), 1)),
+    partial(initialise, areas=lambda kernel: both_areas(kernel[:1])),
+    partial(initialise, areas=lambda kernel: both_areas(kernel[:1] * 2)),
+)
+
+task.wrong(Initialisation.CONVOLUTIONS_SKIPPED, walking(lambda layer: isinstance(layer, nn.Linear)))
+task.wrong(Initialisation.FROZEN_LAYERS_SKIPPED, walking(lambda layer: layer.weight.requires_grad))
+task.wrong(Initialisation.NESTED_LAYERS_SKIPPED, partial(initialise, walk=nn.Module.children))
+task.wrong(Initialisation.NESTED_LAYERS_SKIPPED, partial(initialise, walk=lambda top: [top, *top.children()]))
+task.wrong(Initialisation.BARE_LAYER_SKIPPED, partial(initialise, walk=lambda top: list(top.modules())[1:]))
+task.wrong(Form.NO_EFFECT, partial(initialise, fill=lambda weight, bound: None), lambda network: None)
+task.wrong(Initialisation.BIASES_LEFT, partial(initialise, bias=None))
+task.wrong(Initialisation.BIASES_NOT_ZERO, *(partial(initialise, bias=bias) for bias in (0.01, 0.1, 1)))
+
+
+@task.mistake(Form.RESEEDED)
+def seeded_once(network: nn.Module) -> None:
     torch.default_generator.manual_seed(0)
     initialise(network)
 
 
-@fills.add_spelling(of=reseeded)
-def seeded_for_each_layer(weight: Tensor, fan_in: int, fan_out: int) -> None:
-    torch.default_generator.manual_seed(0)
-    right_fill(weight, fan_in, fan_out)
+@task.mistake(Form.RESEEDED)
+def seeded_for_each_layer(network: nn.Module) -> None:
+    for layer in layers_of(network):
+        seeded_once(layer)
 
 
-@answers.add_raising("leaf Variable")
-def autograd_on(network: nn.Module) -> None:
-    """You change a parameter in place while autograd is recording. This is not a step of learning: switch it off."""
-    for layer in network.modules():
-        if isinstance(layer, Layer) and layer.weight.requires_grad:
-            layer.weight.uniform_()
+def zero_every_bias(network: nn.Module) -> None:
     initialise(network)
+    for layer in layers_of(network):
+        layer.bias.data.zero_()  # type: ignore[union-attr]
 
 
-@answers.add_raising("NoneType")
-def bias_assumed(network: nn.Module) -> None:
-    """Your code fails on a layer that has no bias. Its `bias` is then None."""
+def replace(name: str, network: nn.Module) -> None:
     initialise(network)
-    for layer in network.modules():
-        if isinstance(layer, Layer):
-            layer.bias.data.zero_()  # type: ignore[union-attr]
+    for layer in layers_of(network):
+        if (parameter := getattr(layer, name)) is not None:
+            setattr(layer, name, nn.Parameter(parameter.detach()))
 
 
-@answers.add
-def parameter_replaced(network: nn.Module) -> None:
-    """You give the layers new Parameter objects, so an optimiser that holds the old ones would train nothing."""
-    initialise(network)
-    for layer in network.modules():
-        if isinstance(layer, Layer):
-            layer.weight = nn.Parameter(layer.weight.detach())
-
-
-@answers.add_spelling(of=parameter_replaced)
-def only_biases_replaced(network: nn.Module) -> None:
-    initialise(network)
-    for layer in network.modules():
-        if isinstance(layer, Layer) and layer.bias is not None:
-            layer.bias = nn.Parameter(layer.bias.detach())
-
-
-@answers.add
-def other_layers_changed(network: nn.Module) -> None:
-    """You also change layers that are neither Linear nor Conv2d."""
-    initialise(network)
-    for parameter in network.parameters():
-        if parameter.ndim == 1:
-            parameter.data.zero_()
-
-
-@answers.add_spelling(of=other_layers_changed)
-def every_bias_zeroed(network: nn.Module) -> None:
+def also_zero(condition: Callable[[str, torch.Tensor], bool], network: nn.Module) -> None:
     initialise(network)
     for name, parameter in network.named_parameters():
-        if name.endswith("bias"):
+        if condition(name, parameter):
             parameter.data.zero_()
 
 
-answers.add_to(task)
-fills.add_to(task, lambda fill: partial(initialise, fill=fill))
-fan_counts.add_to(task, lambda fans: partial(initialise, fans=fans))
-walks.add_to(task, lambda walk: partial(initialise, walk=walk))
+task.wrong(Initialisation.BIAS_ASSUMED, zero_every_bias, raises="NoneType")
+task.wrong(Initialisation.PARAMETER_REPLACED, partial(replace, "weight"), partial(replace, "bias"))
+task.wrong(Initialisation.OTHER_LAYERS_CHANGED, partial(also_zero, lambda name, parameter: parameter.ndim == 1))
+task.wrong(Initialisation.OTHER_LAYERS_CHANGED, partial(also_zero, lambda name, parameter: name.endswith("bias")))

@@ -1,10 +1,13 @@
+from statistics import fmean
+
 import numpy as np
 from numpy.random import Generator
 
 from grader.authoring import Task
+from grader.parts.mistakes import Expectation
 from planning import Model, Policy, Values
-from planning_cases import DRAWS, Problem, allowed_error, strata
-from planning_mistakes import OF_AN_ACTIONS_WORTH, OF_STOPPING, Planner, add_mistakes
+from planning_cases import DRAWS, EDGES, Problem, allowed_error, strata
+from planning_rules import OF_AN_ACTIONS_WORTH, OF_STOPPING, Planner
 
 
 def with_a_policy(rng: Generator, problem: Problem) -> Problem:
@@ -12,7 +15,7 @@ def with_a_policy(rng: Generator, problem: Problem) -> Problem:
     return problem | {"policy": rng.integers(len(P[0]), size=len(P))}
 
 
-task = Task(strata=strata(with_a_policy), draws=DRAWS, tolerance=allowed_error)
+task = Task(strata(with_a_policy), edges=strata(with_a_policy, EDGES), draws=DRAWS, tolerance=allowed_error)
 task.equivalents = {
     "0.0 -> -1.0": "the sweeps may start from any values, and no move is less than 0",
     "0.0 -> 1.0": "the sweeps may start from any values",
@@ -21,7 +24,7 @@ task.equivalents = {
     "max: swap largest_move and abs(value - values[state])": "max is symmetric",
     "value - values[state] -> values[state] - value": "only the size of the move is used",
 }
-task.right(Planner(in_place=False).policy_evaluation)
+task.right(Planner(in_place=False).evaluate)
 
 
 @task.right
@@ -34,19 +37,10 @@ def solved_exactly(P: Model, policy: Policy, gamma: float, tolerance: float) -> 
     return np.asarray(np.linalg.solve(np.eye(len(P)) - gamma * moves, rewards), dtype=np.float64)
 
 
-class PolicyIgnored(Planner):
-    """You value each state by its best action. Evaluate the action that the policy takes, good or bad."""
-
-    def policy_evaluation(self, P: Model, policy: Policy, gamma: float, tolerance: float) -> Values:
-        return self.sweep_until_settled(P, gamma, tolerance)
-
-
-class ActionsAveraged(PolicyIgnored):
-    """You average over all the actions. The policy takes just one in each state, `policy[s]`."""
-
-    def best(self, worths: list[float]) -> float:
-        return sum(worths) / len(worths)
-
-
-add_mistakes(task, "policy_evaluation", [*OF_AN_ACTIONS_WORTH, PolicyIgnored, ActionsAveraged])
-add_mistakes(task, "policy_evaluation", OF_STOPPING, both_sweeps=True)
+task.define(
+    planner=lambda: Planner(),
+    result=lambda planner, P, policy, gamma, tolerance: planner.evaluate(P, policy, gamma, tolerance),
+)
+task.include(OF_AN_ACTIONS_WORTH + OF_STOPPING)
+task.wrong(Expectation.POLICY_IGNORED, result=Planner().sweep)
+task.wrong(Expectation.ACTIONS_AVERAGED, result=Planner(best=fmean).sweep)

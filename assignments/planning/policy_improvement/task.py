@@ -1,17 +1,20 @@
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from grader.authoring import Task, halves
-from planning import Model, Outcome, Values
+from grader.parts.mistakes import Discount, Expectation, Future, Rewards
+from planning import Model, Values
 from planning_cases import DRAWS, Problem, action_values, best_within, model, strata
-from planning_mistakes import OF_AN_ACTIONS_WORTH, OF_CHOOSING, Planner, add_mistakes
+from planning_rules import OF_AN_ACTIONS_WORTH, OF_CHOOSING, Planner, each_outcome
 
 
 def with_values(rng: Generator, problem: Problem) -> Problem:
-    return {"P": problem["P"], "values": halves(rng, len(problem["P"])), "gamma": problem["gamma"]}
+    """The values are of the size of the rewards, unless those are ordinary."""
+    P = problem["P"]
+    size = max(abs(reward) for actions in P.values() for outcomes in actions.values() for _, _, reward, _ in outcomes)
+    scale = size / 8 if size > 1e6 or 0 < size < 1e-3 else 1
+    return {"P": P, "values": scale * halves(rng, len(P)), "gamma": problem["gamma"]}
 
 
 def many_states(rng: Generator) -> Problem:
@@ -33,7 +36,7 @@ def greedy_actions(P: Model, values: Values, gamma: float) -> NDArray[np.bool_]:
 
 
 task = Task(
-    strata=strata(with_values) | {"there are many states": many_states, "actions are nearly tied": nearly_tied},
+    strata={"there are many states": many_states, "actions are nearly tied": nearly_tied} | strata(with_values),
     draws=DRAWS,
     any_of=greedy_actions,
 )
@@ -45,34 +48,9 @@ def last_of_the_best(P: Model, values: Values, gamma: float) -> list[int]:
     return [int(np.flatnonzero(row == row.max())[-1]) for row in action_values(P, values, gamma)]
 
 
-class GammaOmitted(Planner):
-    """The next state's value is not discounted. Where does gamma come in?"""
-
-    def term(self, outcome: Outcome, state: int, values: Any, gamma: float) -> float:
-        return super().term(outcome, state, values, 1)
-
-
-class RewardOmitted(Planner):
-    """You compare actions only by where they lead. The reward on the way counts too."""
-
-    def term(self, outcome: Outcome, state: int, values: Any, gamma: float) -> float:
-        probability, next_state, _, terminated = outcome
-        return super().term((probability, next_state, 0, terminated), state, values, gamma)
-
-
-class ProbabilityOmitted(Planner):
-    """You add up an action's outcomes without weighting each by its probability."""
-
-    def term(self, outcome: Outcome, state: int, values: Any, gamma: float) -> float:
-        return super().term((1, *outcome[1:]), state, values, gamma)
-
-
-class FutureIgnored(Planner):
-    """You compare actions only by their rewards. Where they lead counts too."""
-
-    def term(self, outcome: Outcome, state: int, values: Any, gamma: float) -> float:
-        return super().term(outcome, state, values, 0)
-
-
-OWN: list[type[Planner]] = [GammaOmitted, RewardOmitted, ProbabilityOmitted, FutureIgnored]
-add_mistakes(task, "policy_improvement", [*OF_AN_ACTIONS_WORTH, *OF_CHOOSING, *OWN])
+task.define(planner=lambda: Planner(), result=lambda planner, P, values, gamma: planner.improve(P, values, gamma))
+task.include(OF_AN_ACTIONS_WORTH + OF_CHOOSING)
+task.wrong(Discount.GAMMA_OMITTED, gamma=1)
+task.wrong(Future.FUTURE_OMITTED, gamma=0)
+task.wrong(Rewards.REWARD_OMITTED, P=each_outcome(reward=0))
+task.wrong(Expectation.PROBABILITY_OMITTED, P=each_outcome(probability=1))

@@ -1,20 +1,17 @@
+from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from grader.authoring import Task
-from planning import Model, Policy, Values
-from planning_cases import DRAWS, PROBLEMS, allowed_error, optimal_actions
-from planning_mistakes import (
-    OF_AN_ACTIONS_WORTH,
-    OF_CHOOSING,
-    OF_STOPPING,
-    Planner,
-    ResultsSwapped,
-    TerminalIgnored,
-    add_mistakes,
-)
+from grader.parts.mistakes import Expectation, Form, Future
+from planning import Model
+from planning_cases import DRAWS, EDGES, PROBLEMS, allowed_error, optimal_actions
+from planning_rules import NEVER_TERMINATED, OF_AN_ACTIONS_WORTH, OF_CHOOSING, OF_STOPPING, Planner
 
 task = Task(
     strata=PROBLEMS,
+    edges=EDGES,
     draws=DRAWS,
     returns=["values", "policy"],
     tolerance=allowed_error,
@@ -28,55 +25,25 @@ task.equivalents = {
     "max: swap largest_move and abs(best - values[state])": "max is symmetric",
     "best - values[state] -> values[state] - best": "only the size of the move is used",
 }
-task.right(Planner(in_place=False).value_iteration)
-
-
-class LastOfTheBest(Planner):
-    def choose(self, worths: list[float]) -> float:
-        return max(action for action, worth in enumerate(worths) if worth == max(worths))
 
 
 @task.right
 def tighter_and_as_lists(P: Model, gamma: float, tolerance: float) -> tuple[Any, Any]:
-    values, policy = LastOfTheBest().value_iteration(P, gamma, tolerance * (1 - gamma) / 10)
-    return values.tolist(), policy.tolist()
+    planner = Planner(in_place=False, choose=lambda worths: len(worths) - 1 - np.argmax(worths[::-1]))
+    values = planner.sweep(P, gamma, tolerance * (1 - gamma) / 10)
+    return values.tolist(), planner.improve(P, values, gamma).tolist()
 
 
-class MeanForMax(Planner):
-    """You value a state by the average of its actions. Value iteration takes the best."""
-
-    def best(self, worths: list[float]) -> float:
-        return sum(worths) / len(worths)
-
-
-class MinForMax(Planner):
-    """You value a state by its worst action, not its best."""
-
-    def best(self, worths: list[float]) -> float:
-        return min(worths)
-
-
-class MaxClamped(Planner):
-    """Your values never go below 0. When every action is bad, the best of them is negative."""
-
-    def best(self, worths: list[float]) -> float:
-        return max(0, *worths)
-
-
-class PolicyIgnoresTermination(Planner):
-    """Your values are right, but in choosing actions you add the next state's value to terminated outcomes too."""
-
-    def policy_improvement(self, P: Model, values: Values, gamma: float) -> Policy:
-        return TerminalIgnored().policy_improvement(P, values, gamma)
-
-
-class PolicyNotDiscounted(Planner):
-    """Your values are right, but in choosing actions you leave out gamma."""
-
-    def policy_improvement(self, P: Model, values: Values, gamma: float) -> Policy:
-        return super().policy_improvement(P, values, 1)
-
-
-OWN: list[type[Planner]] = [MeanForMax, MinForMax, MaxClamped, PolicyIgnoresTermination, PolicyNotDiscounted]
-add_mistakes(task, "value_iteration", [*OF_AN_ACTIONS_WORTH, *OF_CHOOSING, *OWN, ResultsSwapped])
-add_mistakes(task, "value_iteration", OF_STOPPING, both_sweeps=True)
+task.define(
+    planner=lambda: Planner(),
+    values=lambda planner, P, gamma, tolerance: planner.sweep(P, gamma, tolerance),
+    policy=lambda planner, P, values, gamma: planner.improve(P, values, gamma),
+    result=lambda values, policy: (values, policy),
+)
+task.include(OF_AN_ACTIONS_WORTH + OF_CHOOSING + OF_STOPPING)
+task.wrong(Future.MEAN_FOR_MAX, planner=Planner(best=fmean))
+task.wrong(Future.MIN_FOR_MAX, planner=Planner(best=min))
+task.wrong(Future.MAX_CLAMPED, planner=Planner(best=lambda worths: max(0, *worths)))
+task.wrong(Expectation.POLICY_IGNORES_TERMINATION, P=NEVER_TERMINATED, values=lambda values: values)
+task.wrong(Expectation.POLICY_NOT_DISCOUNTED, gamma=1, values=lambda values: values)
+task.wrong(Form.RESULTS_SWAPPED, result=lambda result: result[::-1])

@@ -3,10 +3,9 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from torch import Tensor
 
 from grader.authoring import Case, Task, tensor
-from mistakes import Mistakes
+from grader.parts.mistakes import Importance, Priority
 
 
 def draw(
@@ -60,107 +59,26 @@ task = Task(
         # A guard hardly moves these weights, so a floor or a cap on them shows.
         "a rare and a likely transition are drawn": partial(rare, share=3e-5, drawn=[0, 2], betas=[1.0]),
         "some probabilities are tiny": partial(rare, share=1e-9),
-        "beta is 0": partial(draw, betas=[0.0]),
         "beta is 1": partial(draw, betas=[1.0], power=3),
     },
-    draws=3,
+    draws=2,
+)
+task.define(
+    everywhere=lambda probabilities, beta: (len(probabilities) * probabilities) ** -beta,
+    weights=lambda everywhere, drawn: everywhere[drawn],
+    divisor=lambda weights: weights.max(),
+    result=lambda weights, divisor: weights / divisor,
 )
 
-
-def raw(probabilities: Tensor, beta: float) -> Tensor:
-    return (len(probabilities) * probabilities) ** -beta
-
-
-def scaled(weights: Tensor) -> Tensor:
-    return weights / weights.max()
-
-
-answers = Mistakes()
-
-
-@answers.add
-def exponent_sign(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """Your weights grow with the probability. They should make up for it: the exponent is minus beta."""
-    return scaled(raw(probabilities, -beta)[drawn])
-
-
-@answers.add
-def not_normalised(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """Your weights are not divided by the largest, so they can scale a step up."""
-    return raw(probabilities, beta)[drawn]
-
-
-@answers.add_spelling(of=not_normalised)
-def neither_counted_nor_normalised(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    return probabilities[drawn] ** -beta
-
-
-@answers.add
-def normalised_by_sum(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """You divide the weights by their sum or mean. Divide by the largest."""
-    weights = raw(probabilities, beta)[drawn]
-    return weights / weights.sum()
-
-
-@answers.add_spelling(of=normalised_by_sum)
-def normalised_by_mean(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    weights = raw(probabilities, beta)[drawn]
-    return weights / weights.mean()
-
-
-@answers.add
-def normalised_by_smallest(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """You divide by the smallest weight, which is that of the likeliest transition. Divide by the largest."""
-    weights = raw(probabilities, beta)[drawn]
-    return weights / weights.min()
-
-
-@answers.add
-def weights_clipped(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """You cut the weights off at 1. Divide them all by the largest, which keeps their ratios."""
-    return raw(probabilities, beta)[drawn].clamp(max=1)
-
-
-@answers.add
-def memory_maximum(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """You divide by the largest weight in the whole memory. This task asks for the largest in the batch."""
-    return scaled(raw(probabilities, beta))[drawn]
-
-
-@answers.add
-def beta_omitted(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """Beta has no effect on your weights. At 0 it should make them all 1."""
-    return scaled(raw(probabilities, 1)[drawn])
-
-
-@answers.add_for_each(0.4, 0.5)
-def beta_ignored(probabilities: Tensor, drawn: Tensor, beta: float, constant: float) -> Tensor:
-    """You use an exponent of your own, not the `beta` that you are given."""
-    return scaled(raw(probabilities, constant)[drawn])
-
-
-@answers.add
-def drawn_ignored(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """In the case shown, you return a weight for everything in the memory. Only the drawn transitions need one."""
-    return scaled(raw(probabilities, beta))
-
-
-@answers.add
-def order_lost(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    """Your weights come in the order of the memory. There should be one for each entry of `drawn`, in its order."""
-    return scaled(raw(probabilities, beta)[drawn.sort().values])
-
-
-@answers.add_spelling(of=order_lost)
-def repeats_dropped(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
-    return scaled(raw(probabilities, beta)[drawn.unique()])
-
-
-@answers.add_for_each(1e-4, 1e-3, 1e-2)
-def constant_added(probabilities: Tensor, drawn: Tensor, beta: float, constant: float) -> Tensor:
-    """You add a constant that is large enough to distort the weights of rare transitions. Every probability is
-    positive, so none is needed."""
-    return scaled(raw(probabilities + constant, beta)[drawn])
-
-
-answers.add_to(task)
+task.wrong(Importance.EXPONENT_SIGN, beta=lambda beta: -beta)
+task.wrong(Importance.BETA_OMITTED, beta=1)
+task.wrong(Importance.BETA_IGNORED, beta=[0.4, 0.5])
+task.wrong(Importance.WEIGHTS_NOT_NORMALISED, divisor=[1, lambda probabilities, beta: len(probabilities) ** -beta])
+task.wrong(Importance.NORMALISED_BY_SUM, divisor=[lambda weights: weights.sum(), lambda weights: weights.mean()])
+task.wrong(Importance.NORMALISED_BY_SMALLEST, divisor=lambda weights: weights.min())
+task.wrong(Importance.MEMORY_MAXIMUM, divisor=lambda everywhere: everywhere.max())
+task.wrong(Importance.WEIGHTS_CLIPPED, result=lambda weights: weights.clamp(max=1))
+task.wrong(Importance.DRAWN_IGNORED, weights=lambda everywhere: everywhere)
+task.wrong(Importance.ORDER_LOST, drawn=[lambda drawn: drawn.sort().values, lambda drawn: drawn.unique()])
+for constant in (1e-4, 1e-3, 1e-2):
+    task.wrong(Priority.CONSTANT_ADDED, probabilities=lambda probabilities, added=constant: probabilities + added)

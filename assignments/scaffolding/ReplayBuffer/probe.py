@@ -28,6 +28,8 @@ class Transitions:
     def numbered(self, serials: Tensor) -> Batch:
         places = torch.arange(math.prod(self.shape)).reshape(self.shape)
         states = serials.reshape(-1, *[1] * len(self.shape)) + places
+        if self.type.itemsize == 8:  # then its numbers would not survive in a float32
+            states = states.double() + 2**30
         return Batch(
             states=(states + 0.125).to(self.type),
             actions=serials.clone(),

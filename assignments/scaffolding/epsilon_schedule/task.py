@@ -1,11 +1,12 @@
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from numpy.random import Generator
 
 from grader.authoring import Case, Task
-from mistakes import Mistakes
+from grader.parts.mistakes import Schedule
 
 
 def draw(
@@ -31,18 +32,14 @@ def level(rng: Generator, share: float | None = None) -> Case:
 
 task = Task(
     strata={
-        "the step is 0": partial(draw, share=0),
-        "the step is 1": partial(draw, share=0, offset=1),
         "the step is part of the way": draw,
+        "the step is 1": partial(draw, share=0, offset=1),
         "the step is one before `duration`": partial(draw, share=1, offset=-1),
         "the step is `duration`": partial(draw, share=1),
         "the step is one after `duration`": partial(draw, share=1, offset=1),
-        "the step is long after `duration`": partial(draw, share=5000.3),
         "the duration is 1 and the step is 0": partial(draw, share=0, durations=[1]),
         "the duration is 1 and has passed": partial(draw, share=1, durations=[1]),
         "the duration is long": partial(draw, durations=[10**6, 3 * 10**7]),
-        "`start` is 1": partial(draw, starts=[1.0]),
-        "`end` is 0": partial(draw, ends=[0.0]),
         "`end` is 0 and has been reached": partial(draw, share=2, ends=[0.0]),
         "`end` is over a half": partial(draw, ends=[0.55, 0.6]),
         "`start` and `end` are tiny": partial(draw, starts=[0.00437, 0.00713], ends=[0.00013], durations=[7, 9, 11]),
@@ -52,151 +49,40 @@ task = Task(
     draws=4,
 )
 task.equivalents = {"min: swap step / duration and 1.0": "min is symmetric"}
+task.define(
+    progress=lambda step, duration: step / duration,
+    line=lambda start, end, progress: start + progress * (end - start),
+    result=lambda line, end: max(line, end),
+    rising=lambda start, end, progress: end + min(progress, 1) * (start - end),
+)
 
-# How far through its fall epsilon is, from 0 to 1.
-paces = Mistakes()
+task.wrong(Schedule.INTEGER_DIVISION, progress=lambda step, duration: step // duration)
+task.wrong(Schedule.OFF_BY_ONE, step=[lambda step: step + 1, lambda step: max(step - 1, 0)])
+task.wrong(Schedule.OFF_BY_ONE, duration=[lambda duration: duration - 1, lambda duration: duration + 1])
+task.wrong(Schedule.STARTS_AGAIN, step=lambda step, duration: step % duration)
+task.wrong(
+    Schedule.EXPONENTIAL_FOR_LINEAR,
+    progress=[
+        lambda progress: 1 - math.exp(-progress),
+        lambda progress: progress**2,
+        lambda progress: (1 - math.cos(math.pi * min(progress, 1))) / 2,
+    ],
+)
+task.wrong(Schedule.EXPONENTIAL_FOR_LINEAR, line=lambda start, end, progress: start * (end / start) ** min(progress, 1))
 
+task.wrong(Schedule.START_FIXED_AT_ONE, start=1)
+task.wrong(Schedule.START_FIXED_AT_ONE, line=lambda line, start: line + 1 - start)
+task.wrong(Schedule.WRONG_SLOPE, line=lambda start, progress: start - progress)
+task.wrong(Schedule.WRONG_SLOPE, line=lambda start, progress: start * (1 - progress))
+task.wrong(Schedule.WHOLE_STEP_SUBTRACTED, line=lambda start, step, duration: start - step + 1 / duration)
+task.wrong(
+    Schedule.SLOPE_ROUNDED, line=lambda start, end, step, duration: start - step * round((start - end) / duration, 5)
+)
 
-@paces.add
-def integer_division(step: int, duration: int) -> float:
-    """Your epsilon stays put and then drops at once. Is the fraction rounded down to 0, as by `//`?"""
-    return step // duration
-
-
-@paces.add
-def off_by_one(step: int, duration: int) -> float:
-    """You are off by one step. Step 0 gives `start`, and step `duration` is the first to give `end`."""
-    return (step + 1) / duration
-
-
-@paces.add_spelling(of=off_by_one)
-def one_step_late(step: int, duration: int) -> float:
-    return max(step - 1, 0) / duration
-
-
-@paces.add_spelling(of=off_by_one)
-def one_step_too_short(step: int, duration: int) -> float:
-    return step / (duration - 1)
-
-
-@paces.add_spelling(of=off_by_one)
-def one_step_too_long(step: int, duration: int) -> float:
-    return step / (duration + 1)
-
-
-@paces.add
-def exponential_for_linear(step: int, duration: int) -> float:
-    """Your epsilon falls along a curve. This task asks for a straight line."""
-    return 1 - math.exp(-step / duration)
-
-
-@paces.add_spelling(of=exponential_for_linear)
-def quadratic(step: int, duration: int) -> float:
-    return (step / duration) ** 2
-
-
-@paces.add_spelling(of=exponential_for_linear)
-def cosine(step: int, duration: int) -> float:
-    return (1 - math.cos(math.pi * min(step / duration, 1))) / 2
-
-
-@paces.add
-def starts_again(step: int, duration: int) -> float:
-    """Your epsilon goes back to `start` after `duration` steps. It should stay at `end`."""
-    return step % duration / duration
-
-
-def with_pace(pace: Callable[[int, int], float]) -> Callable[[int, float, float, int], float]:
-    def schedule(step: int, start: float, end: float, duration: int) -> float:
-        return max(end, start + pace(step, duration) * (end - start))
-
-    return schedule
-
-
-answers = Mistakes()
-
-
-@answers.add
-def no_floor(step: int, start: float, end: float, duration: int) -> float:
-    """Your epsilon keeps falling after `duration`. It should stay at `end`."""
-    return start + step / duration * (end - start)
-
-
-@answers.add_spelling(of=no_floor)
-def floor_at_zero(step: int, start: float, end: float, duration: int) -> float:
-    return max(0, no_floor(step, start, end, duration))
-
-
-@answers.add
-def floor_with_min(step: int, start: float, end: float, duration: int) -> float:
-    """Your epsilon is never more than `end`, as when a floor is applied with `min`. It should never be less."""
-    return min(end, no_floor(step, start, end, duration))
-
-
-@answers.add
-def runs_backwards(step: int, start: float, end: float, duration: int) -> float:
-    """Your epsilon rises from `end` toward `start`. It should fall."""
-    return end + min(step / duration, 1) * (start - end)
-
-
-@answers.add_spelling(of=runs_backwards)
-def rises_and_then_drops(step: int, start: float, end: float, duration: int) -> float:
-    return runs_backwards(step, start, end, duration) if step < duration else end
-
-
-@answers.add_spelling(of=runs_backwards)
-def rises_fully_and_then_drops(step: int, start: float, end: float, duration: int) -> float:
-    return runs_backwards(step, start, end, duration) if step <= duration else end
-
-
-@answers.add
-def brackets_lost(step: int, start: float, end: float, duration: int) -> float:
-    """You subtract the whole step count, not a fraction of it. Check your brackets."""
-    return max(end, start - step + 1 / duration)
-
-
-@answers.add
-def slope_rounded(step: int, start: float, end: float, duration: int) -> float:
-    """Your change for each step is rounded, so over a long schedule epsilon never falls."""
-    return max(end, start - step * round((start - end) / duration, 5))
-
-
-@answers.add
-def start_fixed_at_one(step: int, start: float, end: float, duration: int) -> float:
-    """Your schedule starts from 1, not from `start`."""
-    return max(end, no_floor(step, 1, end, duration))
-
-
-@answers.add_spelling(of=start_fixed_at_one)
-def right_slope_from_one(step: int, start: float, end: float, duration: int) -> float:
-    return max(end, 1 + step / duration * (end - start))
-
-
-@answers.add
-def wrong_slope(step: int, start: float, end: float, duration: int) -> float:
-    """Your epsilon falls at the wrong rate. It should lose `start - end` over `duration` steps."""
-    return max(end, start - step / duration)
-
-
-@answers.add_spelling(of=wrong_slope)
-def aims_at_zero(step: int, start: float, end: float, duration: int) -> float:
-    return max(end, no_floor(step, start, 0, duration))
-
-
-@answers.add_spelling(of=exponential_for_linear)
-def geometric(step: int, start: float, end: float, duration: int) -> float:
-    return start * math.pow(end / start, min(step / duration, 1))
-
-
-remembered = {"epsilon": 1.0}
-
-
-@answers.add
-def decay_compounds(step: int, start: float, end: float, duration: int) -> float:
-    """The same arguments give you different answers. Do you work from the last epsilon? Work from `start` each time."""
-    remembered["epsilon"] = remembered["epsilon"] * 0.99 if remembered["epsilon"] > 0.01 else 1.0
-    return remembered["epsilon"]
-
-
-paces.add_to(task, with_pace)
-answers.add_to(task)
+task.wrong(Schedule.EPSILON_ENDS_TOO_LOW, result=[lambda line: line, lambda line: max(line, 0)])
+task.wrong(Schedule.FLOOR_WITH_MIN, result=lambda line, end: min(line, end))
+task.wrong(Schedule.EPSILON_RISES, result=lambda rising: rising)
+task.wrong(Schedule.EPSILON_RISES, result=lambda rising, end, progress: rising if progress < 1 else end)
+task.wrong(Schedule.EPSILON_RISES, result=lambda rising, end, progress: rising if progress <= 1 else end)
+CALLS = itertools.count()
+task.wrong(Schedule.DECAY_COMPOUNDS, result=lambda: 0.99 ** (next(CALLS) % 457))

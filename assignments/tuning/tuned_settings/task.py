@@ -1,3 +1,3 @@
 from grader.authoring import Task
 
-task = Task(lambda rng: [{}], tunes=True)
+task = Task(tunes=True)

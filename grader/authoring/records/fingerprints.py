@@ -1,13 +1,18 @@
 """Records how a known mistake differs from the reference, so that the judge can know it again."""
 
+import math
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from grader.authoring.tasks.rule import WrongAnswer
 from grader.formats.records import Fingerprint, Record, Suite, pack
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.probed_answer import REPEATED_CASES
 from grader.values import MISSING, Array, Observation, Sample
+from grader.worker.plain import UNSENT
 
+MOST_NUMBERS = 500  # that are kept of one mistake in one case
 Observe = Callable[[int, int], Observation]  # of the mistake, given the number of a case and of the attempt
 
 
@@ -32,6 +37,16 @@ def fingerprint(mistake: WrongAnswer, suite: Suite, observe: Observe) -> Fingerp
     return Fingerprint(mistake.id, mistake.message, pack(differences), mistake.raises)
 
 
+def without_large_cases(mistake: Fingerprint) -> Fingerprint:
+    """They would be most of a bundle, and the small ones tell the mistake from the others."""
+    small = [None if each and _numbers_in(each) > MOST_NUMBERS else each for each in mistake.seen]
+    return replace(mistake, packed=pack(small)) if any(small) and not mistake.raises else mistake
+
+
+def _numbers_in(differences: Observation) -> int:
+    return sum(math.prod(value.shape) for value in differences.values() if isinstance(value, Array))
+
+
 def _differences(record: Record, seen: Observation) -> Observation:
     """What lies within the tolerance is kept too, since a student's spelling of the mistake may lie just outside."""
     differences = {}
@@ -44,4 +59,6 @@ def _differences(record: Record, seen: Observation) -> Observation:
 
 def _is_misshapen(record: Record, differences: Observation | None) -> bool:
     ours, theirs = record.expected.get("result"), (differences or {}).get("result")
+    if isinstance(theirs, str):
+        return theirs.startswith(UNSENT)
     return isinstance(ours, Array) and isinstance(theirs, Array) and ours.shape != theirs.shape

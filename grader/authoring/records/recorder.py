@@ -1,7 +1,6 @@
 """Runs a task's probe on the reference and on each known mistake, and keeps what it saw."""
 
 import contextlib
-import importlib
 import inspect
 import io
 import re
@@ -17,17 +16,18 @@ import numpy as np
 from grader import checks
 from grader.agents import seed_everything
 from grader.authoring.records import tolerances
-from grader.authoring.records.fingerprints import fingerprint
+from grader.authoring.records.edge_cases import EdgeCases
+from grader.authoring.records.fingerprints import fingerprint, without_large_cases
 from grader.authoring.records.guard_room import GuardRoom, exact_strata
 from grader.authoring.records.traits import traits_of
 from grader.authoring.sources.course import Course
-from grader.authoring.tasks.cases import array, as_argument, tensor
 from grader.authoring.tasks.rule import Drawn, Task
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
 from grader.formats.records import Leeway, Record, Suite, pack
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import CHANGED, settle
+from grader.parts.cases.arguments import array, as_argument, tensor
 from grader.text import listed, unknown
 from grader.values import Array, Calls, Case, Held, Observation, Parts, Sample, Value, aspect
 from grader.worker import probe as standard
@@ -45,6 +45,7 @@ class _Public(NamedTuple):
 
     suite: Suite
     guard_room: GuardRoom
+    strata: list[str]  # of each case
     exact_strata: set[str]  # those in which no guard is allowed for
 
 
@@ -59,9 +60,8 @@ class Recorder:
         self.probe = getattr(course.load(name, "probe") if self.probe_source else standard, "probe", None)
         if not callable(self.probe):
             raise Refusal(f"{self.file.with_name('probe.py')} must define `probe(function, case, changes)`.")
-        with course.blame(course.modules[course.homes[name]].path):
-            self.reference = getattr(importlib.import_module(course.homes[name]), name)
-        self._parameters = inspect.signature(self.reference).parameters
+        self.reference = course.reference(name)
+        self.parameters = inspect.signature(self.reference).parameters
         self._is_watched = False  # whether the probe has sent what the arguments hold
         try:
             self.preload = [*self.task.preload, *filter(None, map(module_to_preload, self.task.forbid))]
@@ -102,9 +102,19 @@ class Recorder:
         """Those in which no guard is allowed for, because a known mistake would pass for one."""
         return self._public.exact_strata
 
+    @property
+    def strata(self) -> list[str]:
+        """The stratum or the edge of each case, which is the same in every suite."""
+        return self._public.strata
+
+    @cached_property
+    def _edge_cases(self) -> EdgeCases:
+        return EdgeCases(self)
+
     @cached_property
     def _public(self) -> _Public:
         strata, records = self._records(None)
+        self._check_names(records[0])
         suite, seed = self._packed(records), seed_for("public", "record", self.name)
         for mistake in self.task.mistakes:
             observe = partial(self._observe_mistake, mistake.function, records, seed)
@@ -118,18 +128,30 @@ class Recorder:
         for stratum, record in zip(strata, records, strict=True):
             if stratum in exact:
                 record.guard_room = {}
+        suite.mistakes[:] = map(without_large_cases, suite.mistakes)
         traits = pack(traits_of(records, strata, self.task.traits))
-        return _Public(msgspec.structs.replace(suite, packed=pack(records), packed_traits=traits), guard_room, exact)
+        return _Public(
+            msgspec.structs.replace(suite, packed=pack(records), packed_traits=traits), guard_room, strata, exact
+        )
 
     def _records(self, secret: str | None) -> tuple[list[str], list[Record]]:
         """The stratum of each case, and its record."""
         source = secret or "public"
-        drawn = self.task.draw(np.random.default_rng(seed_for(source, "cases", self.name)), hidden=bool(secret))
-        if not drawn:
-            raise Refusal(f"{self.file}: there are no cases.")
-        seed = seed_for(source, "record", self.name)
-        records = [self._record(self.case_of(case), seed + number) for number, (_, case) in enumerate(drawn)]
-        return [stratum for stratum, _ in drawn], records
+        rng, seed = np.random.default_rng(seed_for(source, "cases", self.name)), seed_for(source, "record", self.name)
+        drawn = self.task.draw(rng)
+        records = [self.record(self.case_of(case), seed + number) for number, (_, case) in enumerate(drawn)]
+        is_random = any(isinstance(value, Sample) for value in records[0].expected.values())
+        edges = {} if is_random else self._edge_cases.drawn(rng, seed)
+        return [*(stratum for stratum, _ in drawn), *edges], [*records, *edges.values()]
+
+    def _check_names(self, record: Record) -> None:
+        """A mistake that asks for a name which the rule lacks would only raise, and never be known."""
+        users = {f"the part {name}": part.inputs for name, part in self.task.parts.items()}
+        users |= {f"the mistake {each.id}": tuple(each.names) for each in self.task.mistakes if each.names}
+        known = self.task.working(standard.Call(record.case).arguments).names() if users else set()
+        for user, names in users.items():
+            if strange := set(names) - known - self.parameters.keys():
+                raise Refusal(f"{self.file}, {user}: {unknown('argument or part', min(strange), known)}")
 
     def _packed(self, records: list[Record]) -> Suite:
         return Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(self.task.strata) or 1)
@@ -150,9 +172,9 @@ class Recorder:
         return msgspec.msgpack.decode(msgspec.msgpack.encode(case), type=Case)
 
     def _as_annotated(self, name: str, value: Any) -> Any:
-        if isinstance(value, list | tuple | np.ndarray) and name in self._parameters:
+        if isinstance(value, list | tuple | np.ndarray) and name in self.parameters:
             for pattern, builder in _ANNOTATED.items():
-                if re.match(pattern, str(self._parameters[name].annotation)):
+                if re.match(pattern, str(self.parameters[name].annotation)):
                     return builder(value)
         return value
 
@@ -164,14 +186,14 @@ class Recorder:
                 'read("total")]. Or give the task a probe.py.'
             )
         names = [name for name in case if name not in steps]
-        required = {name for name, each in self._parameters.items() if each.default is each.empty}
-        positional = [name for name, each in self._parameters.items() if each.kind != each.KEYWORD_ONLY]
+        required = {name for name, each in self.parameters.items() if each.default is each.empty}
+        positional = [name for name, each in self.parameters.items() if each.kind != each.KEYWORD_ONLY]
         required.update(positional[: len(set(positional) & set(names))])  # only the last ones can be left out
-        if not required <= set(names) <= set(self._parameters):
+        if not required <= set(names) <= set(self.parameters):
             raise Refusal(
-                f"{self.file}: a case has {', '.join(names)}, but {self.name} takes {', '.join(self._parameters)}."
+                f"{self.file}: a case has {', '.join(names)}, but {self.name} takes {', '.join(self.parameters)}."
             )
-        return {name: case[name] for name in self._parameters if name in names} | steps
+        return {name: case[name] for name in self.parameters if name in names} | steps
 
     def observe(self, function: Callable[..., Any], record: Record, seed: int) -> Observation:
         """What the judge would hold against this record."""
@@ -188,7 +210,7 @@ class Recorder:
         seen: Observation = self.probe(function, case, self.task.changes)
         return seen
 
-    def _record(self, case: Case, seed: int) -> Record:
+    def record(self, case: Case, seed: int) -> Record:
         try:
             seen = self._probed(self.reference, case, seed)
         except (TypeError, AttributeError) as error:
@@ -210,7 +232,9 @@ class Recorder:
 
     def _graded(self, case: Case, seen: Observation) -> Observation:
         """Without what no answer is held to, such as what a function that works in place returns."""
-        seen = {key: value for key, value in seen.items() if not isinstance(value, Held)}
+        seen = {
+            key: value for key, value in seen.items() if not isinstance(value, Held) and key != standard.STORED_STORAGE
+        }
         for key in [key for key in seen if key.startswith((standard.MODE, standard.GRAD))]:
             if seen[key] != standard.AS_GIVEN:
                 del seen[key]  # the reference itself calls eval() or backward(), so an answer may or may not

@@ -1,14 +1,16 @@
 """A course: `reference/` and `assignments/`. An instructor's own is laid over the shipped one, or stands alone."""
 
 import contextlib
+import importlib
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import grader
 from grader.authoring.sources import markers
@@ -256,7 +258,14 @@ class Course:
         task = getattr(self.load(name, "task"), "task", None)
         if not isinstance(task, Task):
             raise Refusal(f"{self.task_folders[name] / 'task.py'} must set `task = Task(strata=...)`.")
+        task.reference = self.reference(name)
         return task
+
+    def reference(self, name: str) -> Callable[..., Any]:
+        """A task's solution. Call it inside `importable`."""
+        with self.blame(self.modules[self.homes[name]].path):
+            solution: Callable[..., Any] = getattr(importlib.import_module(self.homes[name]), name)
+        return solution
 
     @contextlib.contextmanager
     def blame(self, what: object) -> Iterator[None]:

@@ -57,14 +57,14 @@ class _Watch:
 
 def faults(recorder: Recorder, suites: Mapping[str, Suite]) -> Iterator[str]:
     """For each line that is broken, the first case that breaks it. `suites` are by words such as "public case"."""
-    strata, reported = list(recorder.task.strata), set()
+    reported = set()
     try:
         watch = _Watch(recorder.reference)
         for kind, suite in suites.items() if watch.has_ranges else []:
             for number, record in enumerate(suite.records):
                 with quietly():
                     recorder.observe(watch.reference, record, number)
-                where = f", where {strata[number % len(strata)]}," if strata else ""
+                where = f", where {recorder.strata[number]}," if recorder.task.strata else ""
                 for line, how in watch.breaches:
                     if line not in reported:
                         reported.add(line)

@@ -1,13 +1,13 @@
-"""What `grade verify` can hold against a task without running any answer."""
+"""What `grade verify` can hold against a task before it tries any answer."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.random import Generator
 
-from grader.authoring.records.recorder import Recorder
-from grader.authoring.tasks.rule import Drawn
+from grader.authoring.records.recorder import Recorder, quietly
+from grader.authoring.tasks.rule import Draw
+from grader.judge.rules.agreement import agree
 from grader.text import listed
 from grader.values import SIDE_CONDITIONS, Case, aspect
 
@@ -16,20 +16,29 @@ SEEDS = 12
 
 def faults_of_cases(recorder: Recorder) -> Iterator[str]:
     """Cases must depend on `rng`, or they could be memorised, and on nothing else, or scores could not be repeated."""
-    task = recorder.task
-    sources: dict[str, Callable[[Generator], Iterable[Drawn]]] = {"the cases": task.cases} if task.cases else {}
-    for name, draw in task.strata.items():
-        sources[f"the cases where {name}"] = lambda rng, draw=draw: [draw(rng)]  # type: ignore[misc]
 
-    def drawn(source: str, seed: int) -> list[Case]:
-        return [recorder.case_of(case) for case in sources[source](np.random.default_rng(seed))]
+    def drawn(draw: Draw, seed: int) -> Case:
+        return recorder.case_of(draw(np.random.default_rng(seed)))
 
-    for source in sources:
-        first = drawn(source, 0)
-        if drawn(source, 0) != first:
-            yield f"{source} draw from something other than `rng`, so they would change at every generation"
-        elif all(drawn(source, seed) == first for seed in range(1, SEEDS)):
-            yield f"{source} ignore `rng`, so the hidden ones are the public ones and can be memorised"
+    for words, draw in [*recorder.task.strata.items(), *recorder.task.edges.items()]:
+        first = drawn(draw, 0)
+        if drawn(draw, 0) != first:
+            yield f"the cases where {words} draw from something other than `rng`, so each generation would differ"
+        elif all(drawn(draw, seed) == first for seed in range(1, SEEDS)):
+            yield f"the cases where {words} ignore `rng`, so the hidden ones are the public ones and can be memorised"
+
+
+def faults_of_parts(recorder: Recorder) -> Iterator[str]:
+    """A mistake is the task's parts with one replaced, so together they must be the reference."""
+    if "result" not in recorder.task.parts:
+        return
+    answer = recorder.task.answer_with({})
+    for number, record in enumerate(recorder.suite(None).records):
+        with quietly():
+            seen = recorder.observe(answer, record, number)
+        if not all(agree(right, seen.get(key), record.with_guards(key)) for key, right in record.expected.items()):
+            yield f"its parts do not come to what the reference does, where {recorder.strata[number]}"
+            return
 
 
 def faults_of_checks(source: str) -> Iterator[str]:

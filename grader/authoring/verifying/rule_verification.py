@@ -54,6 +54,7 @@ class RuleVerifier:
             self._task = recorder.task
             with course.blame(recorder.file):
                 self._faults = [*review.faults_of_cases(recorder), *review.faults_of_checks(rule.checks)]
+                self._faults += review.faults_of_parts(recorder)
             public = recorder.suite(None)
             start = time.process_time()
             self._suites = [recorder.suite(f"verify {number}") for number in range(secrets)]
@@ -98,7 +99,7 @@ class RuleVerifier:
 
     def _guards(self) -> Iterator[Remark]:
         if self._exact_strata:
-            where = listed([f"where {words}" if words else "in any case" for words in sorted(self._exact_strata)])
+            where = listed([f"where {words}" for words in sorted(self._exact_strata)])
             yield Remark(True, f"no guard is allowed for {where}, since a known mistake would pass for one")
         elif any(record.guard_room for record in self._rule.public.records):
             yield Remark(True, "a guard such as + 1e-8 passes, with a note where it shows")

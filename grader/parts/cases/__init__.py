@@ -1,0 +1,1 @@
+"""What cases are made of, and ready-made strata for the inputs that many rules share."""
