@@ -1,6 +1,7 @@
 """What users stored with a released version still opens, whole. The files in data/format-1 never change."""
 
 import csv
+import re
 import shutil
 import zipfile
 
@@ -56,8 +57,21 @@ def test_a_stored_handout_is_checked_by_the_command_and_by_pytest(tmp_path):
     assert "6 passed" in run(GRADE[0], "-m", "pytest", "-q", "grading/checks", cwd=handout).stdout
 
 
-def test_a_stored_course_generates(tmp_path):
+UPGRADED = """from grader.parts.cases import transitions
+
+
+def case(drawn):
+    return {"batch": drawn.batch, "online": drawn.online(), "epsilon": 0.2, "gamma": drawn.gamma}
+
+
+task = Task(strata=transitions.strata(case))
+"""
+
+
+def test_a_stored_course_generates_after_the_changelogs_step(tmp_path):
     course = unpacked("tutorial", tmp_path) / "my-course"
+    [file] = course.glob("assignments/*/*/task.py")
+    file.write_text(re.sub(r"(?s)from transitions.*Task\(cases\)\n", UPGRADED, file.read_text()))
     assert "2 tasks, 20 points" in grade("generate", "on-policy", "--out", tmp_path / "again", cwd=course).stdout
 
 

@@ -3,6 +3,7 @@
 mistakes    the catalogue: each mistake's id and sentence
 spelling    a way to make a mistake: one argument or part of a rule, replaced
 one_step    the spellings of the mistakes in r + gamma * value(s'), for NumPy and torch alike
+q_learning  those of them that can be read off a whole agent's values
 cases       ready-made inputs for tasks. A handout does not have it
 formulas    right rules, part by part. They are solutions, so a handout does not have them, and no worker may read them
 """

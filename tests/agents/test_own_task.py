@@ -71,7 +71,7 @@ def test_verify_and_calibrate_report_a_style_that_fails_and_a_mistake_that_passe
         (TASK, "AgentTask()", 'AgentTask()\ntask.spell("odd", {})', "needs a sentence"),
         (CHECKS, "def test_values(trial)", "def test_values(answer)", "def test_something"),
         (CHECKS, "import gymnasium", "import gymnasium, table_agent", "reference/"),
-        (CHECKS, "GAMMA = 0.8", "GAMMA = 1 / 0", "checks.py, line 6: ZeroDivisionError"),
+        (CHECKS, "GAMMA = 0.8", "GAMMA = 1 / 0", "checks.py, line 7: ZeroDivisionError"),
         ("reference/table_agent.py", "SETTINGS = ", "DEFAULTS = ", "must set SETTINGS"),
     ],
 )

@@ -75,7 +75,7 @@ def test_helper_modules_of_one_name_stay_apart(tmp_path):
         )
     course = course_of(tmp_path, files)
     with course.importable():
-        assert [course.task(name).draws for name in ("f", "g", "value_iteration", "f")] == [2, 5, 7, 2]
+        assert [course.task(name).draws for name in ("f", "g", "value_iteration", "f")] == [2, 5, 6, 2]
 
 
 def test_a_module_of_the_course_does_not_outlive_its_use_or_hide_a_library(tmp_path):

@@ -15,7 +15,7 @@ def twice(x, unused):
 '''
 WEAK = """
 from grader.authoring import Task
-task = Task(lambda rng: [{"x": 2, "unused": 9}])
+task = Task({"x is 2": lambda rng: {"x": 2, "unused": 9}}, draws=1)
 task.wrong("squared", "You square it.", lambda x, unused: x * x)
 task.wrong("one", "One.", lambda x, unused: 1)
 task.wrong("twin", "The same numbers.", lambda x, unused: x - 1)
@@ -41,7 +41,7 @@ def test_weak_cases_are_reported(own_course):
     assert "the mistake squared passes the public checks" in shown
     assert "the mistake twin is named one" in shown
     assert "a mutant survives: x * 2 -> x + 2" in shown and "doubling.py, line 5: return x + 2" in shown
-    assert "the cases ignore `rng`" in shown
+    assert "the cases where x is 2 ignore `rng`" in shown
 
 
 def test_a_fault_that_shows_only_now_and_then_is_reported(own_course):
@@ -64,7 +64,9 @@ task.right(lambda x, unused: x + x + 0.01)
         ('"unused": 9', '"other": 9', "but twice takes x, unused"),
         ('"x": 2', '"x": None', "doubling.py, line 5: TypeError"),
         ("task = Task", "task = Tusk", "task.py, line 3: NameError"),
-        ('[{"x": 2, "unused": 9}]', "[]", "there are no cases"),
+        ('{"x is 2": lambda rng: {"x": 2, "unused": 9}}', "lambda rng: []", "a Task needs its strata by name"),
+        ("lambda x, unused: 1)", "y=1)", "the mistake one: There is no argument or part named 'y'"),
+        ('"one", "One.", ', '"one", ', "the mistake one needs a sentence"),
     ],
 )
 def test_an_authors_slip_gets_its_place_and_cause(own_course, old, new, said):

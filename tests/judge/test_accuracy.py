@@ -30,5 +30,5 @@ def test_right_answers_pass_and_wrong_ones_are_named(every_task, sample):
         assert graded.score == 10
     else:
         assert any(check.status == "failed" and not check.hidden for check in graded.checks)
-        half = sample.mistake in HALF | {"bootstrap_not_detached", "advantage_not_detached"}
+        half = sample.mistake in HALF | {"gradient_through_target", "advantage_not_detached", "storage_shared"}
         assert graded.score == (5 if half else 0)

@@ -85,11 +85,11 @@ def test_ties_may_be_broken_at_random(graded):
 @pytest.mark.parametrize(
     ("changes", "mistake"),
     [
-        ({" * (not d)": ""}, "terminal_ignored"),
+        ({" * (not d)": ""}, "termination_ignored"),
         ({"np.abs(V - old)": "(V - old)"}, "falling_values_ignored"),
         ({"max(row)": "max(*row, 0)"}, "max_clamped"),
         ({"old = V.copy()": "old = V"}, "one_sweep"),
-        ({"np.argmax": "np.argmin"}, "worst_action_chosen"),
+        ({"np.argmax": "np.argmin"}, "takes_worst_action"),
         ({"return V, policy_improvement(P, V, gamma)": "return V"}, None),
         ({"< tolerance": "< 1e-3"}, None),
         (

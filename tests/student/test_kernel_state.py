@@ -44,7 +44,7 @@ def test_the_answer_is_judged_with_what_it_really_uses(kernel, session):
 
 
 def test_a_wrong_value_fails_and_a_deleted_helper_is_missed_on_the_students_own_line(kernel):
-    assert "error_sign_flipped" in kernel.run("K = 1", SCALE, ANSWER, "K = -1", "check(q_learning_update)")
+    assert "error_reversed" in kernel.run("K = 1", SCALE, ANSWER, "K = -1", "check(q_learning_update)")
     shown = kernel.run("# a helper\n\n" + SCALE, "del K", "check(q_learning_update)")
     assert 'the cell starting "# a helper", line 4, in scale\n      return K\n  NameError' in shown
     assert "todo  q_learning_update" in kernel.run("del q_learning_update", "check('q_learning_update')")

@@ -68,7 +68,7 @@ def kernel(shared, generated):
 def test_the_inline_check_sees_the_function_as_it_now_stands(kernel):
     stub = code_cells(kernel.folder / "tabular.ipynb")[2]
     assert f"todo  q_learning_update    0/25   {ITS_CELL}, line 1" in kernel.run(CHECK)
-    assert "error_sign_flipped" in kernel.run("SCALE = -1\n" + SCALED, CHECK)
+    assert "error_reversed" in kernel.run("SCALE = -1\n" + SCALED, CHECK)
     assert "pass  q_learning_update" in kernel.run("SCALE = 1", CHECK)
     assert "todo  q_learning_update" in kernel.run(stub, CHECK)
     assert "no task named 'nope'" in kernel.run("check('nope')")

@@ -90,7 +90,7 @@ backward = { entry_point = "dial:Dial", kwargs = { gain = -1.0 } }
     "reference/limits.py": "STEPS = 3\n",
     "reference/climber.py": CLIMBER,
     "assignments/climb/better/task.py": "from grader.authoring import Task\n"
-    "task = Task(lambda rng: [dict(first=1.0, second=2.0), dict(first=2.0, second=1.0)])\n",
+    "task = Task({'they differ': lambda rng: dict(first=rng.random(), second=rng.random())}, draws=8)\n",
     "assignments/climb/assignment.toml": """[tasks]
 better = 1
 [rewards]

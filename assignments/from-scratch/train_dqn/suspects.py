@@ -17,7 +17,6 @@ from grader.parts.mistakes import (
     Axes,
     Discount,
     EpisodeEnd,
-    Future,
     Loss,
     Mistake,
     Replay,
@@ -25,6 +24,7 @@ from grader.parts.mistakes import (
     Storage,
     TargetNetwork,
 )
+from grader.parts.q_learning import TOLD_BY_VALUES, misread
 
 from .worlds import Maze, Table
 
@@ -88,7 +88,7 @@ class Inquiry:
 
     def culprit(self) -> Mistake | None:
         """The mistake that alone explains the values, or else the one kind of step in which they are wrong."""
-        groups = (self._endings, self._futures, self._rewards, self._storage, self._shapes, self._fitted)
+        groups = (self._shared, self._targets, self._storage, self._shapes, self._fitted)
         fits = [(name, rule.fit(self.values)) for group in groups for name, rule in group()]
         culprit, best = min(fits, key=lambda named: named[1].misfit)
         rival = min(fit.misfit for name, fit in fits if name != culprit)
@@ -97,39 +97,25 @@ class Inquiry:
             return culprit
         return self._region()
 
-    def _endings(self) -> Iterator[tuple[Mistake, Rule]]:
-        right, trace = self.right, self.trace
-        yield EpisodeEnd.TERMINATION_IGNORED, replace(right, goes_on=np.ones(len(trace)))
-        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, goes_on=trace.terminated)
-        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, goes_on=self.ended)
-        yield EpisodeEnd.TRUNCATION_AS_TERMINATION, replace(right, goes_on=~self.ended)
-        yield EpisodeEnd.FLAGS_SWAPPED, replace(right, goes_on=~trace.truncated)
+    def _shared(self) -> Iterator[tuple[Mistake, Rule]]:
+        """Those that the library spells."""
+        trace = self.trace
+        columns = (self.states, trace.actions, trace.rewards, self.next_states, trace.terminated, trace.truncated)
+        for mistake in TOLD_BY_VALUES:
+            rewards, gamma, futures, ends = misread(mistake.id, self.values.__getitem__, self.right.gamma, *columns)
+            yield mistake, replace(self.right, rewards=rewards, gamma=gamma, futures=futures, goes_on=~ends)
 
-    def _futures(self) -> Iterator[tuple[Mistake, Rule]]:
-        right, rows = self.right, self.values[self.next_states]
-        steps = np.arange(len(rows))
-        yield Future.MEAN_FOR_MAX, replace(right, futures=rows.mean(axis=1))
-        yield Future.MIN_FOR_MAX, replace(right, futures=rows.min(axis=1))
-        yield Future.INDEX_FOR_VALUE, replace(right, futures=rows.argmax(axis=1))
-        yield Future.MAX_CLAMPED, replace(right, futures=rows.max(axis=1).clip(min=0))
-        yield Axes.MAX_OVER_EVERYTHING, replace(right, futures=np.full(len(rows), self.best.max()))
-        yield Future.ACTION_TAKEN_FOR_MAX, replace(right, futures=rows[steps, right.actions])
-        yield Future.FUTURE_SUBTRACTED, replace(right, gamma=-right.gamma)
-
-    def _rewards(self) -> Iterator[tuple[Mistake, Rule]]:
+    def _targets(self) -> Iterator[tuple[Mistake, Rule]]:
         right, rewards = self.right, self.trace.rewards
-        yield Rewards.REWARDS_CLIPPED, replace(right, rewards=rewards.clip(-1, 1))
+        yield EpisodeEnd.TERMINATION_INVERTED, replace(right, goes_on=self.ended)
+        yield Axes.MAX_OVER_EVERYTHING, replace(right, futures=np.full(len(rewards), self.best.max()))
         yield Rewards.REWARDS_CLIPPED, replace(right, rewards=np.sign(rewards))
-        yield Rewards.REWARDS_ROUNDED, replace(right, rewards=np.trunc(rewards))
         yield Rewards.REWARDS_ROUNDED, replace(right, rewards=np.round(rewards))
-        yield Discount.REWARD_DISCOUNTED, replace(right, rewards=right.gamma * rewards)
-        yield Rewards.REWARD_NEGATED, replace(right, rewards=-rewards)
         totals = rewards.cumsum()
         yield Rewards.RETURN_FOR_REWARD, replace(right, rewards=totals - (totals - rewards)[self._episode_starts()])
 
     def _storage(self) -> Iterator[tuple[Mistake, Rule]]:
         right, states, next_states = self.right, self.states, self.next_states
-        yield Future.STATE_FOR_NEXT_STATE, replace(right, futures=self.best[states])
         yield Storage.STATE_OVERWRITTEN, replace(right, states=next_states)
         yield Storage.STATES_SWAPPED, replace(right, states=next_states, futures=self.best[states])
         yield Storage.STATE_NOT_ADVANCED, replace(right, states=states[self._episode_starts()])

@@ -7,7 +7,6 @@ from grader.parts.mistakes import (
     EpisodeEnd,
     Exploration,
     Form,
-    Future,
     Gradient,
     Greedy,
     LastLayer,
@@ -20,6 +19,7 @@ from grader.parts.mistakes import (
     Storage,
     TargetNetwork,
 )
+from grader.parts.q_learning import TOLD_BY_VALUES
 
 task = AgentTask(forbid=["stable_baselines3"])
 
@@ -43,6 +43,21 @@ COPY = "copy.deepcopy(online)"
 FOLLOW = "follower.lerp_(leader, settings.tau)"
 WITH_GRADIENT = {"with torch.no_grad():\n            future": "with torch.enable_grad():\n            future"}
 
+# The mistakes that the library spells. The agent stores both flags, and misreads each batch as the checks suspect.
+
+for mistake in TOLD_BY_VALUES:
+    misreading = f"misread({mistake.id!r}, target, settings.gamma, *columns)"
+    task.wrong(
+        mistake,
+        {
+            "    optimiser = ": "    from grader.parts.q_learning import misread\n    optimiser = ",
+            STORED: "(state, action, reward, next_state, terminated, truncated)",
+            "terminals = columns": "*_ = columns",
+            f"future = {FUTURE}": f"rewards, gamma, future, terminals = {misreading}",
+            "settings.gamma * future": "gamma * future",
+        },
+    )
+
 # Episodes and the budget.
 
 task.wrong(Stepping.NO_RESET_AFTER_TRUNCATION, {ENDED: "if terminated:"})
@@ -60,12 +75,6 @@ task.wrong(Stepping.SAME_SEED_EVERY_EPISODE, {RESET: "state, _ = env.reset(seed=
 
 # The end of an episode.
 
-task.wrong(EpisodeEnd.TERMINATION_IGNORED, {"future * ~terminals": "future"})
-task.wrong(EpisodeEnd.TERMINATION_INVERTED, {"future * ~terminals": "future * terminals"})
-task.wrong(
-    EpisodeEnd.TRUNCATION_AS_TERMINATION, {STORED: "(state, action, reward, next_state, terminated or truncated)"}
-)
-task.wrong(EpisodeEnd.FLAGS_SWAPPED, {STORED: "(state, action, reward, next_state, truncated)"})
 task.wrong(
     EpisodeEnd.TERMINATED_STEPS_WRONG,
     {STORE: f"if not terminated:\n            {STORE}"},
@@ -80,7 +89,6 @@ task.wrong(EpisodeEnd.LAST_STEPS_WRONG, {STORE: f"if not (terminated or truncate
 task.wrong(Storage.STATE_NOT_ADVANCED, {ADVANCE: ""})
 task.wrong(Storage.STATE_OVERWRITTEN, {STORE: f"state = next_state\n        {STORE}"})
 task.wrong(Storage.STATES_SWAPPED, {STORED: "(next_state, action, reward, state, terminated)"})
-task.wrong(Future.STATE_FOR_NEXT_STATE, {FUTURE: "target(states).amax(dim=1)"})
 task.wrong(Storage.RESET_OBSERVATION_DROPPED, {RESET: "env.reset()"})
 task.wrong(
     EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE,
@@ -89,14 +97,8 @@ task.wrong(
 task.wrong(
     Storage.OBSERVATIONS_ROUNDED, {STORED: "(np.trunc(state), action, reward, np.trunc(next_state), terminated)"}
 )
-task.wrong(Rewards.REWARDS_ROUNDED, {"rewards.float()": "rewards.long()"})
-task.wrong(
-    Rewards.REWARDS_CLIPPED,
-    {"rewards.float()": "rewards.float().clamp(-1, 1)"},
-    {"rewards.float()": "rewards.float().sign()"},
-)
+task.wrong(Rewards.REWARDS_CLIPPED, {"rewards.float()": "rewards.float().sign()"})
 task.wrong(Rewards.REWARDS_SCALED, {"rewards.float()": "rewards.float() * 2"})
-task.wrong(Rewards.REWARD_NEGATED, {"rewards.float()": "-rewards.float()"})
 task.wrong(
     Rewards.RETURN_FOR_REWARD,
     {
@@ -129,20 +131,13 @@ task.wrong(
 
 # The target.
 
-task.wrong(Future.MEAN_FOR_MAX, {FUTURE: "target(next_states).mean(dim=1)"})
-task.wrong(Future.MIN_FOR_MAX, {FUTURE: "target(next_states).amin(dim=1)"})
-task.wrong(Future.INDEX_FOR_VALUE, {FUTURE: "target(next_states).max(dim=1)[1]"})
-task.wrong(Future.MAX_CLAMPED, {FUTURE: f"{FUTURE}.clamp(min=0)"})
 task.wrong(Axes.MAX_OVER_EVERYTHING, {FUTURE: "target(next_states).max()"})
-task.wrong(Future.ACTION_TAKEN_FOR_MAX, {FUTURE: "target(next_states).gather(1, actions.unsqueeze(1)).squeeze(1)"})
 task.wrong(
     Discount.WRONG_GAMMA,
     {"settings.gamma * future": "future"},
     {"settings.gamma * future": "0.99 * future"},
     {"settings.gamma * future": "settings.gamma**2 * future"},
 )
-task.wrong(Discount.REWARD_DISCOUNTED, {TARGETS: "settings.gamma * (rewards.float() + future * ~terminals)"})
-task.wrong(Future.FUTURE_SUBTRACTED, {"+ settings.gamma * future": "- settings.gamma * future"})
 
 # The target network.
 

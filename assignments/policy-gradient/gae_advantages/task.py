@@ -79,4 +79,4 @@ def lambda_return_less_the_value(*arguments: Any) -> Tensor:
     rewards, values, next_values, terminated, truncated, gamma, lam = arguments
     carries, values = gamma * lam * ~(terminated | truncated), values.detach()
     terms = rewards + gamma * next_values * ~terminated - carries * following(values)
-    return traces.summed_backwards(terms, carries) - values
+    return traces.summed_backwards(terms, carries).sub(values)

@@ -21,7 +21,7 @@ task.wrong(TargetNetwork.BUFFERS_SKIPPED, pairs=only(lambda pair: pair.follower.
 task.wrong(
     TargetNetwork.STORAGE_SHARED, lambda online, target: target.load_state_dict(online.state_dict(), assign=True)
 )
-task.wrong(TargetNetwork.STORAGE_SHARED, lambda online, target: vars(target).update(vars(online)))
+task.wrong(TargetNetwork.STORAGE_SHARED, lambda online, target: target.__dict__.update(vars(online)))
 
 
 @task.mistake(TargetNetwork.STORAGE_SHARED)

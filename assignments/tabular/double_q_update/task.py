@@ -24,7 +24,7 @@ def when_learning(table: str) -> dict[str, Callable[..., Case]]:
     return strata(partial(case, update_first=table == "first"), named)
 
 
-task = Task(when_learning("first") | when_learning("second"), draws=2, changes=["first", "second"])
+task = Task({**when_learning("first"), **when_learning("second")}, draws=2, changes=["first", "second"])
 task.define(
     q=lambda first, second, update_first: first if update_first else second,
     other=lambda first, second, update_first: second if update_first else first,

@@ -47,7 +47,7 @@ class EdgeCases:
         found: dict[str, Record] = {}
         for _ in range(TRIES):
             edges = edges_of(self._numbers(self._recorder.case_of(ordinary(rng))))
-            wanted = edges.keys() if self._public is None else self._public.keys()
+            wanted = set(edges if self._public is None else self._public)
             wanted -= found.keys() | self._task.strata.keys() | self._task.edges.keys()
             for words, make in edges.items():
                 if words in wanted and (record := self._fair_record(make, seed)):

@@ -37,7 +37,7 @@ def _of_axes(numbers: CaseNumbers) -> Edges:
 
 def _of_settings(numbers: CaseNumbers) -> Edges:
     """At each limit and just inside it. Of an array, it is the first number that goes there."""
-    lowest, highest = {}, {}
+    lowest, highest = dict[str, Block](), dict[str, Block]()
     for limit in numbers.limits:
         path, bound, block = limit.subject, limit.bound, numbers.blocks[limit.subject]
         if isinstance(bound, str) or limit.sign in ("==", "!=") or path in numbers.indices:

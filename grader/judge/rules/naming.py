@@ -7,32 +7,20 @@ from grader.judge.rules import comparison
 from grader.judge.rules.agreement import agree, close, same_kind
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.slips import Name
+from grader.parts.mistakes import Axes, Form, Gradient, Mistake
 from grader.values import MISSING, Array, aspect, covers
+from grader.worker.plain import UNSENT
 from grader.worker.probe import CONNECTED, DETACHED
 
-WRONG_SHAPE = Name("wrong_shape", "Your numbers are right, but their shape is not. Check it against the docstring.")
-WRONG_TYPE = Name("wrong_type", "Your numbers are right, but their type is not. Check it against the docstring.")
-BROADCAST = Name(
-    "broadcast",
-    "Every row has been combined with every other. A [B, 1] tensor beside a [B] one gives [B, B]: print the shapes.",
-)
-UNSTEADY = Name(
-    "unsteady", "Your code gives different answers to the same input. It should draw nothing, and remember nothing."
-)
-NO_RETURN = Name("returns_none", "Your code returns None. Is a `return` missing?")
-WRONG_PARTS = Name("wrong_parts", "Your function does not return as many things as its docstring lists.")
-CHANGED = Name(
-    "changes_argument",
-    "Your code changes an argument that it should only read. Look for `+=`, `x[i] =`, or a method that works in place.",
-)
-CARRIES_GRADIENT = Name(
-    "carries_gradient", "Your result carries a gradient, and should be a constant. Use `torch.no_grad()` or `detach()`."
-)
-NO_GRADIENT = Name(
-    "gradient_lost",
-    "Your result carries no gradient, so nothing could learn from it. Look for `detach`, `no_grad`, `item`, NumPy "
-    "or `torch.tensor(...)` on the way to it.",
-)
+
+def _name(mistake: Mistake) -> Name:
+    return Name(mistake.id, mistake.sentence)
+
+
+WRONG_SHAPE, WRONG_TYPE, WRONG_PARTS = _name(Form.WRONG_SHAPE), _name(Form.WRONG_TYPE), _name(Form.WRONG_PARTS)
+BROADCAST, NO_RETURN = _name(Axes.BROADCAST), _name(Form.RETURNS_NONE)
+UNSTEADY, CHANGED = _name(Form.UNSTEADY), _name(Form.CHANGES_ARGUMENT)
+CARRIES_GRADIENT, NO_GRADIENT = _name(Gradient.CARRIES_GRADIENT), _name(Gradient.GRADIENT_LOST)
 _BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT}
 
 
@@ -127,6 +115,8 @@ def _slip(case: Compared, key: str) -> Name | None:
         return _BY_GRADIENT.get(seen) if isinstance(seen, str) else None
     if aspect(key) != "result":
         return None
+    if isinstance(right, Array) and seen == f"{UNSENT} {[*right.shape[:1], *right.shape]}":
+        return WRONG_SHAPE  # a [B, B] of so many rows that its numbers were not sent
     if seen is None:
         return WRONG_PARTS if "result" in observation else None
     if isinstance(right, Array) and isinstance(seen, Array):

@@ -31,6 +31,7 @@ class Transitions:
     tables: NDArray[np.float64]  # [online or target, now or next, row, action]
     gamma: float
     state_dims: int
+    rng: Generator  # for whatever else a task draws
     reused: bool = False  # whether the answer has met the networks before
 
     @property
@@ -107,6 +108,7 @@ class Plan:
             tables=halves(rng, 2, 2, rows, count, largest=max(8, count)).copy(),
             gamma=float(rng.choice(self.gammas)),
             state_dims=self.state_dims,
+            rng=rng,
         )
         drawn.favour(_ONLINE, turns % count)
         drawn.favour(_TARGET, (turns + 1) % count)

@@ -47,7 +47,10 @@ class Form(Mistake):
         "What you should update does not change. Rebinding a name, or building a new object, leaves the caller's as it "
         "was: write into that."
     )
-    CHANGES_ARGUMENT = "Your code changes an argument that it should only read. Look for `+=` or `x[i] =`."
+    CHANGES_ARGUMENT = (
+        "Your code changes an argument that it should only read. Look for `+=`, `x[i] =`, or a method that works in "
+        "place."
+    )
     UNSTEADY = "Your code gives different answers to the same input. It should draw nothing, and remember nothing."
     RESEEDED = (
         "Every call gives the same result, where it should draw afresh. Do you seed a generator inside the function, "

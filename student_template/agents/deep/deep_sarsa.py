@@ -28,7 +28,7 @@ def sarsa_target(batch: Batch, next_actions: Tensor, online: nn.Module, gamma: f
         online(batch.next_states): [B, A]
         next_actions: [B], int64
         B >= 1, A >= 1
-        0 <= next_actions < A
+        0 <= batch.actions < A, 0 <= next_actions < A
         0 <= gamma <= 1
     """
     raise NotImplementedError("sarsa_target is not written yet.")

@@ -30,6 +30,7 @@ def double_q_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: f
         batch.states: [B, ...]
         online(batch.next_states), target(batch.next_states): [B, A]
         B >= 1, A >= 1
+        0 <= batch.actions < A
         0 <= gamma <= 1
     """
     raise NotImplementedError("double_q_target is not written yet.")

@@ -28,6 +28,7 @@ def dqn_target(batch: Batch, online: nn.Module, target: nn.Module, gamma: float)
         batch.states: [B, ...]
         online(batch.next_states), target(batch.next_states): [B, A]
         B >= 1, A >= 1
+        0 <= batch.actions < A
         0 <= gamma <= 1
     """
     raise NotImplementedError("dqn_target is not written yet.")

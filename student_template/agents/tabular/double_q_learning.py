@@ -29,6 +29,8 @@ def double_q_update(
 
     Input ranges:
         first, second: [states, actions]
+        0 <= transition.state < states, 0 <= transition.next_state < states
+        0 <= transition.action < actions
         0 <= alpha <= 1, 0 <= gamma <= 1
     """
     raise NotImplementedError("double_q_update is not written yet.")

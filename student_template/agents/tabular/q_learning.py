@@ -22,6 +22,8 @@ def q_learning_update(q: Table, transition: Transition, alpha: float, gamma: flo
 
     Input ranges:
         q: [states, actions]
+        0 <= transition.state < states, 0 <= transition.next_state < states
+        0 <= transition.action < actions
         0 <= alpha <= 1, 0 <= gamma <= 1
     """
     raise NotImplementedError("q_learning_update is not written yet.")

@@ -21,6 +21,8 @@ def sarsa_update(q: Table, transition: Transition, next_action: int, alpha: floa
 
     Input ranges:
         q: [states, actions]
+        0 <= transition.state < states, 0 <= transition.next_state < states
+        0 <= transition.action < actions
         0 <= next_action < actions
         0 <= alpha <= 1, 0 <= gamma <= 1
     """
