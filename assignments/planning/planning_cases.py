@@ -86,6 +86,21 @@ def repeated(rng: Generator) -> Model:
     return table
 
 
+def impossible(rng: Generator) -> Model:
+    table = model(rng)
+    for outcomes in [each for actions in table.values() for each in actions.values()]:
+        outcomes.insert(0, (0.0, int(rng.integers(len(table))), 9.0, False))
+    return table
+
+
+def wide(rng: Generator) -> Model:
+    """The best actions are among the last, whose numbers do not fit a byte."""
+    table = model(rng, states=2, actions=300, outcomes=1)
+    for state, actions in table.items():
+        actions[int(rng.integers(280, 300))] = [(1.0, 1 - state, float(rng.integers(20, 30)), False)]
+    return table
+
+
 def uneven(rng: Generator) -> Model:
     """The first and the last state end at once, so their values stop moving long before the others' do."""
     table = model(rng, states=4, ending=0, rewards=[1, 2, 3, 5])
@@ -118,6 +133,7 @@ PROBLEMS = {
     "every reward is negative": problem(ending=0.1, rewards=[-5, -3, -2, -1.5]),
     "rewards are large": problem(states=2, rewards=100 * np.array(_MIXED), tolerances=(1e-3,)),
     "a next state is listed twice": problem(repeated),
+    "an outcome has the probability 0": problem(impossible),
     "actions are tied": problem(tied),
     "the model is a frozen lake": problem(lake, gammas=(0.7, 0.8)),
     "the reward is several steps away": problem(corridor, gammas=(0.8, 0.9)),
@@ -130,9 +146,11 @@ PROBLEMS = {
     "rewards are tiny": problem(outcomes=1, rewards=1e-7 * np.arange(-4, 5), gammas=(0.1,), tolerances=(1e-12,)),
     "gamma is near 1 and the tolerance is tight": problem(gammas=(0.99, 0.995), tolerances=(1e-7,), **_ENDLESS),
 }
-# Each takes so many sweeps, or rounds of policy iteration, that it is drawn only once.
+# Each takes so long that it is drawn only once.
 EDGES = {
     "`gamma` is just below 1": problem(gammas=(0.9995,), tolerances=(2e-6,), actions=1, **_ENDLESS),
+    "there are very many actions": problem(wide, gammas=(0.3,)),
+    "there are very many states": problem(states=300, actions=1, outcomes=1, gammas=(0.3,)),
     "the reward is very many steps away": problem(corridor, gammas=(0.99,), length=54, leaving=0.0, onward=1),
 }
 DRAWS = 6
@@ -157,6 +175,10 @@ def strata(
 def error_bound(gamma: float, tolerance: float) -> float:
     """How far from the exact values the sweeps can be when they may first stop, in place or not."""
     return tolerance / (1 - gamma)
+
+
+def largest_reward(P: Model) -> float:
+    return max(abs(each[2]) for actions in P.values() for outcomes in actions.values() for each in outcomes)
 
 
 def action_values(P: Model, values: Values, gamma: float) -> NDArray[np.float64]:

@@ -54,6 +54,10 @@ def other_layers(rng: Generator) -> Case:
     return {"network": f"Sequential({others}, Linear({about(rng, 80)}, 16))"}
 
 
+def deep_and_wide(rng: Generator) -> Case:
+    return {"network": "Sequential(" * 12 + f"Linear(1, {about(rng, 64_000)})" + ")" * 12 + ".eval()"}
+
+
 def frozen_layer(rng: Generator) -> Case:
     return {"network": f"Sequential(Linear(16, {about(rng, 80)}).requires_grad_(False))"}
 
@@ -68,6 +72,7 @@ task = Task(
         "layers are nested in containers": nested_layers,
         "many layers have the same size": layers_alike,
         "there are other kinds of layer": other_layers,
+        "a very wide layer is nested very deep": deep_and_wide,
         "a layer requires no gradient": frozen_layer,
     },
     draws=1,

@@ -1,5 +1,3 @@
-from numpy.random import Generator
-
 from grader.authoring import Case, Task, tensor
 from grader.parts import one_step
 from grader.parts.cases import transitions
@@ -12,7 +10,7 @@ def case(drawn: Transitions) -> Case:
     return {"batch": drawn.batch, "next_actions": next_actions, "online": drawn.online(), "gamma": drawn.gamma}
 
 
-def repeat_the_action(drawn: Transitions, rng: Generator) -> None:
+def repeat_the_action(drawn: Transitions) -> None:
     drawn.actions = drawn.next_actions
 
 

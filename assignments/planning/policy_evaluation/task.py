@@ -11,8 +11,9 @@ from planning_rules import OF_AN_ACTIONS_WORTH, OF_STOPPING, Planner
 
 
 def with_a_policy(rng: Generator, problem: Problem) -> Problem:
+    """Of very many actions, it takes some of the last."""
     P = problem["P"]
-    return problem | {"policy": rng.integers(len(P[0]), size=len(P))}
+    return problem | {"policy": rng.choice(list(P[0])[-20:], size=len(P))}
 
 
 task = Task(strata(with_a_policy), edges=strata(with_a_policy, EDGES), draws=DRAWS, tolerance=allowed_error)

@@ -5,16 +5,16 @@ from numpy.typing import NDArray
 from grader.authoring import Task, halves
 from grader.parts.mistakes import Discount, Expectation, Future, Rewards
 from planning import Model, Values
-from planning_cases import DRAWS, Problem, action_values, best_within, model, strata
+from planning_cases import DRAWS, EDGES, Problem, action_values, best_within, largest_reward, model, strata
 from planning_rules import OF_AN_ACTIONS_WORTH, OF_CHOOSING, Planner, each_outcome
 
 
 def with_values(rng: Generator, problem: Problem) -> Problem:
     """The values are of the size of the rewards, unless those are ordinary."""
     P = problem["P"]
-    size = max(abs(reward) for actions in P.values() for outcomes in actions.values() for _, _, reward, _ in outcomes)
+    size = largest_reward(P)
     scale = size / 8 if size > 1e6 or 0 < size < 1e-3 else 1
-    return {"P": P, "values": scale * halves(rng, len(P)), "gamma": problem["gamma"]}
+    return {"P": P, "values": scale * halves(rng, len(P), 1)[:, 0], "gamma": problem["gamma"]}
 
 
 def many_states(rng: Generator) -> Problem:
@@ -25,6 +25,12 @@ def many_states(rng: Generator) -> Problem:
     return {"P": table, "values": halves(rng, 20), "gamma": rng.choice([0.4, 0.6])}
 
 
+def some_zeros(rng: Generator) -> Problem:
+    problem = many_states(rng)
+    problem["values"][::2] = 0
+    return problem
+
+
 def nearly_tied(rng: Generator) -> Problem:
     rewards = [1 + 0.001 * rng.permutation(3) for _ in range(3)]
     table = {state: {action: [(1.0, 0, rewards[state][action], False)] for action in range(3)} for state in range(3)}
@@ -32,11 +38,12 @@ def nearly_tied(rng: Generator) -> Problem:
 
 
 def greedy_actions(P: Model, values: Values, gamma: float) -> NDArray[np.bool_]:
-    return best_within(action_values(P, values, gamma), 0)
+    return best_within(action_values(P, values, gamma), 1e-5 * largest_reward(P))
 
 
 task = Task(
     strata={"there are many states": many_states, "actions are nearly tied": nearly_tied} | strata(with_values),
+    edges=strata(with_values, EDGES) | {"some values are 0": some_zeros},
     draws=DRAWS,
     any_of=greedy_actions,
 )

@@ -22,7 +22,8 @@ FOREIGN = 50  # the serial numbers in the second buffer start after this
 class Transitions:
     """Makes the transition with any serial number."""
 
-    def __init__(self, state_shape: list[int], state_type: str) -> None:
+    def __init__(self, state_shape: list[int], state_type: str, is_blank: bool) -> None:
+        self.scale = 0 if is_blank else 1  # of the states and the rewards
         self.shape, self.type = state_shape, getattr(torch, state_type)
 
     def numbered(self, serials: Tensor) -> Batch:
@@ -31,10 +32,10 @@ class Transitions:
         if self.type.itemsize == 8:  # then its numbers would not survive in a float32
             states = states.double() + 2**30
         return Batch(
-            states=(states + 0.125).to(self.type),
+            states=(self.scale * (states + 0.125)).to(self.type),
             actions=serials.clone(),
-            rewards=-0.3 - serials,
-            next_states=(states + 100.625).to(self.type),
+            rewards=self.scale * (-0.3 - serials),
+            next_states=(self.scale * (states + 100.625)).to(self.type),
             terminated=serials % 2 == 0,
             truncated=serials % 3 == 0,
         )
@@ -51,8 +52,8 @@ def overwrite(batch: Batch) -> Batch:
 
 
 def probe(buffer_class: Callable[..., Any], case: Case, changes: Sequence[str]) -> Observation:
-    capacity, pushes, count, state_shape, state_type, second_in_use = map(build, case.values())
-    transitions = Transitions(state_shape, state_type)
+    capacity, pushes, count, state_shape, state_type, is_blank, second_in_use = map(build, case.values())
+    transitions = Transitions(state_shape, state_type, is_blank)
     buffer, second = buffer_class(capacity), buffer_class(capacity)
     lengths, pushed = [len(buffer)], 0
     for serials in torch.arange(1, sum(pushes) + 1).split(pushes):

@@ -23,6 +23,7 @@ def draw(
     count: int | None = 4,
     state_shape: Sequence[int] | None = None,
     state_type: str = "float32",
+    is_blank: bool = False,
     second_in_use: bool = False,
 ) -> Case:
     """`pushes` gives the rows of each push. Without a `count`, each sample is as large as the buffer."""
@@ -33,6 +34,7 @@ def draw(
         "rows in each sample": count or min(capacity, sum(pushes(capacity))),
         "shape of a state": [int(rng.integers(2, 6))] if state_shape is None else list(state_shape),
         "type of a state": state_type,
+        "every state and reward is 0": is_blank,
         "a second buffer is in use": second_in_use,
     }
 
@@ -53,6 +55,7 @@ task = Task(
         "a state is one integer": partial(draw, state_shape=[], state_type="int64"),
         "a state is one number in a vector": partial(draw, state_shape=[1], count=1),
         "states are float64": partial(draw, state_type="float64"),
+        "every state and reward is 0": partial(draw, is_blank=True),
         "two buffers are in use": partial(draw, second_in_use=True),
     },
     draws=1,
@@ -132,7 +135,9 @@ task.wrong(Replay.ONE_SLOT_SHORT, ring(spare=-1))
 task.wrong(Replay.ONE_SLOT_SHORT, ring(spare=-1, __len__=lambda self: min(self.pushed, self.capacity + 1)))
 task.wrong(Replay.MEMORY_NOT_LIMITED, ring(slot=lambda self: self.pushed))
 task.wrong(Replay.MEMORY_KEEPS_OLDEST, ring(slot=lambda self: min(self.pushed, self.capacity - 1)))
-task.wrong(Replay.MEMORY_KEEPS_OLDEST, ring(slot=lambda self: self.pushed, drawn_below=len, __len__=Ring.stored))
+task.wrong(
+    Replay.MEMORY_KEEPS_OLDEST, ring(slot=lambda self: self.pushed, drawn_below=Ring.stored, __len__=Ring.stored)
+)
 task.wrong(Replay.WRONG_LENGTH, ring(__len__=lambda self: self.capacity), ring(__len__=Ring.slot))
 task.wrong(Replay.WRONG_LENGTH, ring(__len__=lambda self: self.pushed))
 SHARED: list[Any] = []

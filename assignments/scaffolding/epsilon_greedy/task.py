@@ -59,6 +59,8 @@ task = Task(
         "epsilon is 1 and there are many actions": partial(draw, epsilons=[1.0], actions=18, best=[5]),
         "there is one action": partial(draw, epsilons=[0.6, 0.7], actions=1, calls=60),
         "epsilon is 0 and there are very many actions": partial(draw, actions=300, best=(1, -1), copies=1),
+        "epsilon is 1 and there are very many actions": partial(draw, epsilons=[1.0], actions=300, best=[5]),
+        "epsilon is 0 and there are very many rows": partial(draw, copies=370, calls=10),
         "there is one row": partial(draw, epsilons=[0.6, 0.7], best=[1], copies=1, calls=1000),
     },
     draws=1,

@@ -22,7 +22,7 @@ def case(drawn: Transitions, error: float = 0.25, share: float = 1, carry_gradie
         "online": drawn.online(shown="s"),
         "targets": tensor(share * at(drawn.q, drawn.actions) + error * drawn.rewards),
         "the targets carry a gradient": carry_gradient,
-        "SGD's rate": 0.1 if drawn.gamma < 0.75 else 0.2,
+        "SGD's rate": drawn.rng.choice([0.1, 0.2]),
         "SGD's momentum": 0.75,
     }
 

@@ -37,7 +37,10 @@ from grader.worker.forbidding import module_to_preload
 STEADY_CASES = 24  # that are run a second time
 _STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
 # How an annotation says that it wants a tensor or an array, and the builder that makes one of a list.
-_ANNOTATED = {r"(<class ')?(torch\.)?Tensor\b": tensor, r"(<class ')?[\w.]*(ndarray|NDArray)\b(?!.*\| list)": array}
+_ANNOTATED: dict[str, Callable[[Any], Any]] = {
+    r"(<class ')?(torch\.)?Tensor\b": tensor,
+    r"(<class ')?[\w.]*(ndarray|NDArray)\b(?!.*\| list)": array,
+}
 
 
 class _Public(NamedTuple):

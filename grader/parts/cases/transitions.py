@@ -92,7 +92,7 @@ class Plan:
     action_counts: Sequence[int] = range(3, 10)
     gammas: Sequence[float] = (0.6, 0.7, 0.8, 0.9)
     state_dims: int = 1
-    change: Callable[[Transitions, Generator], None] | None = None
+    change: Callable[[Transitions], None] | None = None
 
     def draw(self, rng: Generator) -> Transitions:
         rows, count = len(self.pattern), int(rng.choice(self.action_counts))
@@ -113,68 +113,68 @@ class Plan:
         drawn.favour(_ONLINE, turns % count)
         drawn.favour(_TARGET, (turns + 1) % count)
         if self.change:
-            self.change(drawn, rng)
+            self.change(drawn)
         return drawn
 
 
-def _unround(drawn: Transitions, rng: Generator) -> None:
+def _unround(drawn: Transitions) -> None:
     """Add less than half the gap between two values, which keeps their order."""
-    drawn.tables += rng.uniform(-0.2, 0.2, drawn.tables.shape)
-    drawn.rewards += rng.uniform(-0.2, 0.2, drawn.rewards.shape)
+    drawn.tables += drawn.rng.uniform(-0.2, 0.2, drawn.tables.shape)
+    drawn.rewards += drawn.rng.uniform(-0.2, 0.2, drawn.rewards.shape)
 
 
-def _loop_back(drawn: Transitions, rng: Generator) -> None:
+def _loop_back(drawn: Transitions) -> None:
     drawn.states[_NEXT] = drawn.states[_NOW]
     drawn.tables[:, _NOW] = drawn.tables[:, _NEXT]
 
 
-def _blank_a_state(drawn: Transitions, rng: Generator) -> None:
+def _blank_a_state(drawn: Transitions) -> None:
     drawn.states[_NEXT, 1] = _BLANK
     drawn.tables[:, _NEXT, 1] = _BLANK_VALUE
 
 
-def _reuse(drawn: Transitions, rng: Generator) -> None:
+def _reuse(drawn: Transitions) -> None:
     drawn.reused = True
 
 
-def _repeat_a_row(drawn: Transitions, rng: Generator) -> None:
+def _repeat_a_row(drawn: Transitions) -> None:
     drawn.states[:, 1] = drawn.states[:, 0]
     drawn.tables[:, :, 1] = drawn.tables[:, :, 0]
     for column in (drawn.actions, drawn.rewards, drawn.next_actions):
         column[1] = column[0]
 
 
-def _choose(drawn: Transitions, rng: Generator, action: int | None) -> None:
+def _choose(drawn: Transitions, action: int | None) -> None:
     """Make this the action taken, the next action and both networks' best. None is any but the last."""
     rows, count = drawn.next_q.shape
-    actions = rng.permutation(rows) % (count - 1) if action is None else np.full(rows, action % count)
+    actions = drawn.rng.permutation(rows) % (count - 1) if action is None else np.full(rows, action % count)
     drawn.actions, drawn.next_actions = actions, actions
     drawn.favour(_ONLINE, actions)
     drawn.favour(_TARGET, actions)
 
 
-def _tie(drawn: Transitions, rng: Generator) -> None:
+def _tie(drawn: Transitions) -> None:
     """Both networks tie on the same actions, so every way of breaking the tie gives the same target."""
     for row, count in enumerate([2, 3, drawn.tables.shape[-1]]):
-        tied = rng.permutation(drawn.tables.shape[-1])[:count]
+        tied = drawn.rng.permutation(drawn.tables.shape[-1])[:count]
         for values in drawn.tables[:, _NEXT, row]:
             values[tied] = abs(values).max() + 1
 
 
-def _nearly_tie(drawn: Transitions, rng: Generator) -> None:
+def _nearly_tie(drawn: Transitions) -> None:
     """Rounding, or noise that is added to break ties, then changes which action is best."""
     ranks = drawn.next_q.argsort().argsort()
     drawn.tables[_ONLINE, _NEXT, 0::2] = 90 + 5e-4 * ranks[0::2]
     drawn.tables[_ONLINE, _NEXT, 1::2] = 1e-9 * ranks[1::2]
 
 
-def _untrained_online(drawn: Transitions, rng: Generator) -> None:
+def _untrained_online(drawn: Transitions) -> None:
     """Every action is then tied for best, so the target network must value them all alike."""
     drawn.tables[_ONLINE] = 0
     drawn.tables[_TARGET] = drawn.tables[_TARGET, ..., :1]
 
 
-def _scale_target(drawn: Transitions, rng: Generator, factor: float) -> None:
+def _scale_target(drawn: Transitions, factor: float) -> None:
     drawn.tables[_TARGET] = factor * drawn.tables[_ONLINE]
 
 
