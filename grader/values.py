@@ -122,6 +122,7 @@ class Data(Struct, tag=True, frozen=True):
     grad: bool = False
     shown: bool = True
     reused: bool = False  # the standard probe first calls the answer on this same tensor, holding other values
+    by_columns: bool = False  # it is laid out in memory as a transposed array is
 
 
 class Lookup(Struct, tag=True, frozen=True):

@@ -59,6 +59,12 @@ def samples(file: str = "answers.toml") -> list[Sample]:
     ]
 
 
+def passes_though_wrong(sample: Sample) -> bool:
+    """Whether it is one of the answers that are labelled wrong, and that tests/data/passing.toml accounts for."""
+    reasons = storage.read_toml(ROOT / "tests/data/passing.toml", dict[str, list[str]])
+    return not sample.is_right and any(f"{sample.task}.{sample.name}" in names for names in reasons.values())
+
+
 @cache
 def solved(module: str) -> str:
     return course().sources(course().homes)[module]

@@ -86,10 +86,11 @@ def repeated(rng: Generator) -> Model:
     return table
 
 
-def impossible(rng: Generator) -> Model:
+def impossible(rng: Generator, probability: float, reward: float) -> Model:
+    """Each action has a further outcome, too unlikely to change the sum of the probabilities."""
     table = model(rng)
     for outcomes in [each for actions in table.values() for each in actions.values()]:
-        outcomes.insert(0, (0.0, int(rng.integers(len(table))), 9.0, False))
+        outcomes.insert(0, (probability, int(rng.integers(len(table))), reward * int(rng.integers(1, 9)), False))
     return table
 
 
@@ -133,7 +134,8 @@ PROBLEMS = {
     "every reward is negative": problem(ending=0.1, rewards=[-5, -3, -2, -1.5]),
     "rewards are large": problem(states=2, rewards=100 * np.array(_MIXED), tolerances=(1e-3,)),
     "a next state is listed twice": problem(repeated),
-    "an outcome has the probability 0": problem(impossible),
+    "an outcome has the probability 0": problem(impossible, probability=0.0, reward=1.0),
+    "an outcome is very unlikely, and pays very much": problem(impossible, probability=1e-9, reward=1e9),
     "actions are tied": problem(tied),
     "the model is a frozen lake": problem(lake, gammas=(0.7, 0.8)),
     "the reward is several steps away": problem(corridor, gammas=(0.8, 0.9)),
@@ -178,7 +180,8 @@ def error_bound(gamma: float, tolerance: float) -> float:
 
 
 def largest_reward(P: Model) -> float:
-    return max(abs(each[2]) for actions in P.values() for outcomes in actions.values() for each in outcomes)
+    """As it counts in an action's worth: times its probability."""
+    return max(abs(each[0] * each[2]) for actions in P.values() for outcomes in actions.values() for each in outcomes)
 
 
 def action_values(P: Model, values: Values, gamma: float) -> NDArray[np.float64]:

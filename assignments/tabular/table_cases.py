@@ -26,6 +26,7 @@ class Drawn:
     truncated: bool
     rates: dict[str, float]
     reused: bool = False  # whether the answer has met the tables before
+    by_columns: bool = False
 
     @property
     def transition(self) -> Any:
@@ -33,7 +34,7 @@ class Drawn:
         return fields("tables.Transition", **{name: getattr(self, name) for name in names})
 
     def table(self, which: int) -> Any:
-        return array(self.tables[which], self.reused)
+        return array(self.tables[which], self.reused, self.by_columns)
 
     def favour(self, which: int, action: int) -> None:
         """Turn one table's values in s' so that this action is its best."""
@@ -162,6 +163,10 @@ def reuse(drawn: Drawn, rng: Generator) -> None:
     drawn.reused = True
 
 
+def transpose(drawn: Drawn, rng: Generator) -> None:
+    drawn.by_columns = True
+
+
 def zero_reward(drawn: Drawn, rng: Generator) -> None:
     drawn.reward = 0.0
 
@@ -174,6 +179,11 @@ def zero_row(drawn: Drawn, rng: Generator) -> None:
     """Every action is then tied for best, so the other table must value them all alike."""
     drawn.tables[0, drawn.next_state] = 0
     drawn.tables[1, drawn.next_state] = drawn.tables[1, drawn.next_state, 0]
+
+
+def zero_reward_and_row(drawn: Drawn, rng: Generator) -> None:
+    drawn.reward = 0.0
+    drawn.tables[:, drawn.next_state] = 0
 
 
 def zero_best(drawn: Drawn, rng: Generator) -> None:
@@ -207,5 +217,7 @@ def plans(chosen: str) -> dict[str, Plan]:
         "the error is tiny": Plan(alphas=[0.8, 0.9], change=nearly_converge),
         "the next state's values are all 0": Plan(change=zero_row),
         "the same table was passed before, with other values": Plan(change=reuse),
+        "the table is laid out by columns": Plan(change=transpose),
+        "the reward and the next state's values are all 0": Plan(change=zero_reward_and_row),
         "the cell is 0": Plan(change=zero_cell),
     }

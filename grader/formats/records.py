@@ -75,6 +75,7 @@ class Suite(Struct, dict=True):
     returns: list[str] = []  # the names of the result's parts, which are then compared one by one
     watched: bool = False  # whether the probe sends what the arguments hold afterwards
     first_round: int = 1  # the number of cases, from the start, that covers every stratum once
+    edges: int = 0  # the number of cases, at the end, that are edge cases
 
     @cached_property
     def records(self) -> list[Record]:

@@ -23,7 +23,7 @@ def _tensors() -> ModuleType:
 def build(argument: Argument) -> Any:
     """Return a fresh object for one argument of a case."""
     if isinstance(argument, Data):
-        numbers = argument.array.numpy().copy()
+        numbers = argument.array.numpy().copy(order="F" if argument.by_columns else "C")
         return _tensors().tensor(numbers, argument.grad) if argument.array.kind == "tensor" else numbers
     if isinstance(argument, (Lookup, Layers)):
         return _tensors().network(argument)

@@ -31,14 +31,17 @@ class LookupNetwork(nn.Module):
 
 
 class Scale(nn.Module):
-    """Its one parameter has no axes, like a learned temperature. No layer of torch's own has such a one."""
+    """Its parameter and its buffer have no axes, and names of their own, as in no layer of torch's."""
+
+    shift: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.factor = nn.Parameter(torch.ones(()))
+        self.register_buffer("shift", torch.zeros(()))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.factor * inputs
+        return self.factor * inputs + self.shift
 
 
 _LAYERS = vars(nn) | {"Scale": Scale}

@@ -1,14 +1,16 @@
 import pytest
 
 from grader.classroom import judges
-from synthetic import HALF, brief_of_every_task, course, grade_sample, samples
+from synthetic import HALF, brief_of_every_task, course, grade_sample, passes_though_wrong, samples
+
+RARE = ["rare-answers-1.toml", "rare-answers-2.toml"]
 
 pytestmark = pytest.mark.xdist_group("accuracy")
 
 
 @pytest.fixture(scope="module")
 def every_task():
-    brief = brief_of_every_task()
+    brief = brief_of_every_task(RARE[0])
     yield brief
     judges.dismiss(brief.batch)
 
@@ -32,3 +34,13 @@ def test_right_answers_pass_and_wrong_ones_are_named(every_task, sample):
         assert any(check.status == "failed" and not check.hidden for check in graded.checks)
         half = sample.mistake in HALF | {"gradient_through_target", "advantage_not_detached", "storage_shared"}
         assert graded.score == (5 if half else 0)
+
+
+@pytest.mark.parametrize("file", RARE)
+@pytest.mark.slow
+def test_rare_faults_fail_in_public_and_right_answers_pass(every_task, file):
+    for sample in samples(file):
+        graded = grade_sample(every_task, sample)
+        fails_in_public = any(check.status != "passed" and not check.hidden for check in graded.checks)
+        passes = sample.is_right or passes_though_wrong(sample)
+        assert (graded.score == 10, fails_in_public) == (passes, not passes), (sample, graded.feedback())

@@ -36,6 +36,10 @@ def draw(
     }
 
 
+def like_probabilities(rng: Generator) -> Case:
+    return draw(rng, [4]) | {"logits": tensor(rng.permuted([[0.5, 0.25, 0.1875, 0.0625]] * 3, axis=1), grad=True)}
+
+
 # Where the terms are large, the advantages share a sign. Otherwise they could cancel and leave only rounding error.
 far_apart = partial(draw, action_counts=[4], shift=95 * (2 * np.eye(3, 4) - 1))
 task = Task(
@@ -43,6 +47,7 @@ task = Task(
         "the advantages have both signs": draw,
         "the advantages are tiny": partial(draw, factors=[1e-3] * 3, weights=[1e-3]),
         "the advantages carry no gradient": partial(draw, advantage_grad=False),
+        "each row's logits are positive and add up to 1": like_probabilities,
         "there are many actions": partial(draw, action_counts=range(9, 19)),
         "the action taken is the likeliest": partial(draw, taken=np.argmax),
         "the rows' logits are far apart": partial(draw, shift=[[100], [-110], [0]], factors=[1] * 3, taken=np.argmin),

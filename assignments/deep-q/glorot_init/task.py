@@ -31,7 +31,7 @@ def one_convolution(rng: Generator) -> Case:
 
 
 def oblong_kernel(rng: Generator) -> Case:
-    return {"network": f"Sequential(Conv2d(10, {about(rng, 60)}, kernel_size=(2, 4), stride=2), ReLU())"}
+    return {"network": f"Sequential(Conv2d(10, {about(rng, 60)}, kernel_size=(2, 4), stride=2, dilation=3), ReLU())"}
 
 
 def no_biases(rng: Generator) -> Case:

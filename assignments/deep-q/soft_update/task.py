@@ -18,7 +18,8 @@ def draw(rng: Generator, pair: Callable[[Generator], Case], taus: Sequence[float
 
 task = Task(
     strata={words: partial(draw, pair=pair) for words, pair in PAIRS.items()}
-    | {"tau is over a half": partial(draw, pair=PAIRS["the two networks are close"], taus=[0.6, 0.7, 0.8])},
+    | {"tau is over a half": partial(draw, pair=PAIRS["the two networks are close"], taus=[0.6, 0.7, 0.8])}
+    | {"tau is tiny": partial(draw, pair=PAIRS["the target's parameters are all 0"], taus=[2e-6, 5e-6])},
     draws=2,
     changes=["target"],
 )

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,9 +14,12 @@ from grader.parts.formulas.traces import following, with_zero_at
 from grader.parts.mistakes import Advantage, Credit, Discount, EpisodeEnd, Gradient
 
 
-def draw(rng: Generator, lams: tuple[float, ...] = (0.3, 0.7, 0.8), grad: bool = False, **options: Any) -> Any:
+def draw(
+    rng: Generator, lams: Sequence[float] = (0.3, 0.7, 0.8), grad: bool = False, zeros: bool = False, **options: Any
+) -> Any:
     case = rollouts.rollout(rng, **options)
     values, others = halves(rng, 2, len(case["rewards"]) + 1, 1)[..., 0]
+    values[1::2] *= not zeros
     # Where an episode ends, the next value differs from that of the next row, which starts another episode.
     next_values = np.where(case["terminated"] | case["truncated"], (values + 0.25 + abs(others))[1:], values[1:])
     return case | {
@@ -30,7 +34,12 @@ def next_values_follow(values: Tensor, next_values: Tensor, terminated: Tensor, 
 
 
 task = Task(
-    rollouts.strata(draw) | {"the values carry a gradient": partial(draw, patterns=[".T.", ".C.", "..."], grad=True)},
+    {
+        "there are several episodes, and the values carry a gradient": partial(draw, grad=True),
+        "the values carry a gradient": partial(draw, patterns=[".T.", ".C.", "..."], grad=True),
+        "some values are 0": partial(draw, zeros=True),
+        **rollouts.strata(draw),
+    },
     edges=rollouts.edges(partial(draw, lams=(0.999,))),
     promise=next_values_follow,
     draws=3,

@@ -33,6 +33,12 @@ def large_memory(rng: Generator) -> Case:
     return draw(rng, stored=1100, ranks=rng.integers(1, 1100, 70).tolist())
 
 
+def very_large_memory(rng: Generator) -> Case:
+    """The last transitions, whose indices do not fit in 16 bits, have nearly all of the probability."""
+    shares = np.concatenate([np.full(70_000, 1e-6), rng.permutation([1, 2, 4])])
+    return draw(rng) | {"probabilities": tensor(shares / shares.sum()), "drawn": tensor(70_000 + rng.permutation(3))}
+
+
 def rare(
     rng: Generator, share: float, drawn: Sequence[int] = (1, 3, 0, 2), betas: Sequence[float] = (0.3, 0.4, 0.7)
 ) -> Case:
@@ -61,6 +67,7 @@ task = Task(
         "some probabilities are tiny": partial(rare, share=1e-9),
         "beta is 1": partial(draw, betas=[1.0], power=3),
     },
+    edges={"the memory is very large": very_large_memory},
     draws=2,
 )
 task.define(

@@ -19,6 +19,10 @@ def repeating(rng: Generator) -> Case:
     return draw(rng) | {"priorities": tensor(priorities[[0, 1, 0, 0]])}
 
 
+def summing_to_one(rng: Generator) -> Case:
+    return draw(rng) | {"priorities": tensor(rng.permutation([0.5, 0.25, 0.1875, 0.0625]))}
+
+
 def many(rng: Generator) -> Case:
     return draw(rng) | {"priorities": tensor(rng.lognormal(0, 1.5, 1100))}
 
@@ -40,6 +44,7 @@ task = Task(
     strata={
         "alpha is over a half": draw,
         "alpha is small": partial(draw, alphas=[0.05, 0.2, 0.3]),
+        "the priorities add up to 1": summing_to_one,
         "there are many priorities": many,
         "some priorities are equal": repeating,
         "the priorities are small": partial(draw, factors=[1e-3], alphas=[0.95, 0.98]),

@@ -55,6 +55,7 @@ task = Task(
         "epsilon is small": partial(draw, epsilons=[0.03, 0.04], actions=4),
         "epsilon is under a half": partial(draw, epsilons=[0.33, 0.35], actions=5),
         "epsilon is over a half and there are two actions": partial(draw, epsilons=[0.7, 0.8], actions=2),
+        "epsilon is over a half and the best actions are tied": partial(draw, epsilons=[0.6], actions=5, tied=True),
         "epsilon is 1": partial(draw, epsilons=[1.0]),
         "epsilon is 1 and there are many actions": partial(draw, epsilons=[1.0], actions=18, best=[5]),
         "there is one action": partial(draw, epsilons=[0.6, 0.7], actions=1, calls=60),

@@ -98,7 +98,7 @@ class Recorder:
             for stratum, record in zip(strata, records, strict=True):
                 if stratum not in public.exact_strata:
                     record.guard_room = public.guard_room.of(record)
-            return self._packed(records)
+            return self._packed(strata, records)
 
     @property
     def exact_strata(self) -> set[str]:
@@ -118,7 +118,7 @@ class Recorder:
     def _public(self) -> _Public:
         strata, records = self._records(None)
         self._check_names(records[0])
-        suite, seed = self._packed(records), seed_for("public", "record", self.name)
+        suite, seed = self._packed(strata, records), seed_for("public", "record", self.name)
         for mistake in self.task.mistakes:
             observe = partial(self._observe_mistake, mistake.function, records, seed)
             suite.mistakes.append(fingerprint(mistake, suite, observe))
@@ -156,8 +156,10 @@ class Recorder:
             if strange := set(names) - known - self.parameters.keys():
                 raise Refusal(f"{self.file}, {user}: {unknown('argument or part', min(strange), known)}")
 
-    def _packed(self, records: list[Record]) -> Suite:
-        return Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(self.task.strata) or 1)
+    def _packed(self, strata: list[str], records: list[Record]) -> Suite:
+        own = self.task.strata or {"": None}
+        edges = sum(words not in own for words in strata)
+        return Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(own), edges)
 
     def case_of(self, drawn: Drawn) -> Case:
         """The case as a worker will receive it. For the standard probe, in the order of the signature."""

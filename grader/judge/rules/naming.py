@@ -41,10 +41,13 @@ def known_mistake(suite: Suite, cases: list[Compared], aspects: tuple[str, ...])
     main = () if suite.aspects[:1] and suite.aspects[0] in map(aspect, aspects) else tuple(suite.aspects[:1])
     has_choices = any(isinstance(leeway, Array) for leeway in suite.records[0].leeways.values())
     # A student may break ties otherwise than the mistake does, so choices count only if they can decide.
-    for with_choices in (True, False) if has_choices else (True,):
-        fits = [_fit(mistake, cases, aspects, main, with_choices) for mistake in steady]
-        if any(fits):
-            return steady[fits.index(max(fits))]
+    # At an edge, two spellings of one mistake may fail in different ways. So those, too, count only if they can decide.
+    ordinary = [case for case in cases if case.number < len(suite.records) - suite.edges]
+    for counted in (cases, ordinary) if suite.edges else (cases,):
+        for with_choices in (True, False) if has_choices else (True,):
+            fits = [_fit(mistake, counted, aspects, main, with_choices) for mistake in steady]
+            if any(fits):
+                return steady[fits.index(max(fits))]
     return None
 
 

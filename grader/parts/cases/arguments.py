@@ -22,8 +22,8 @@ def tensor(values: ArrayLike, grad: bool = False, shown: bool = True, reused: bo
     return Data(Array.of(numbers.astype(dtype), "tensor"), grad, shown, reused)
 
 
-def array(values: ArrayLike, reused: bool = False) -> Data:
-    return Data(Array.of(values), reused=reused)
+def array(values: ArrayLike, reused: bool = False, by_columns: bool = False) -> Data:
+    return Data(Array.of(values), reused=reused, by_columns=by_columns)
 
 
 def fields(name: str, /, **values: Any) -> Fields:

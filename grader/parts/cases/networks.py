@@ -36,7 +36,7 @@ def strata(buffers: bool) -> dict[str, Callable[[Generator], Case]]:
         "the parameters are large": partial(_tables, size=1e5, gap=1e4),
         "the two networks are close": partial(_tables, size=1e-3, gap=1e-4),
         "the two networks are equal": partial(_tables, size=1, gap=0),
-        "the target's parameters are all 0": partial(_tables, size=1, gap=0, blank="target"),
+        "the target's parameters are all 0": partial(_tables, size=1e3, gap=0, blank="target"),
         "the online network's parameters are all 0": partial(_tables, size=1, gap=0, blank="online"),
     }
 
