@@ -102,6 +102,12 @@ def wide(rng: Generator) -> Model:
     return table
 
 
+def opposite(rng: Generator) -> Model:
+    """Two states that lead only to themselves, with opposite rewards."""
+    reward = float(rng.integers(1, 9))
+    return {state: {0: [(1.0, state, sign * reward, False)]} for state, sign in enumerate([1, -1])}
+
+
 def uneven(rng: Generator) -> Model:
     """The first and the last state end at once, so their values stop moving long before the others' do."""
     table = model(rng, states=4, ending=0, rewards=[1, 2, 3, 5])
@@ -140,6 +146,7 @@ PROBLEMS = {
     "the model is a frozen lake": problem(lake, gammas=(0.7, 0.8)),
     "the reward is several steps away": problem(corridor, gammas=(0.8, 0.9)),
     "some states settle long before others": problem(uneven),
+    "one value rises as fast as another falls": problem(opposite),
     "there is one state or one action": problem(narrow),
     "there are many actions": problem(states=4, actions=6, gammas=(0.3, 0.5)),
     "every outcome is terminated": problem(ending=1),

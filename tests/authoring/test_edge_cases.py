@@ -32,7 +32,9 @@ def recorder(folder, body=BEST, ranges="0 <= rate <= 1", options=""):
     }
     course = Course(write(folder, files))
     with course.importable():
-        return Recorder(course, "rule")
+        made = Recorder(course, "rule")
+        made.suite(None)
+    return made
 
 
 def failures(of, answer, secret=None):

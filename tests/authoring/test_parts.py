@@ -84,7 +84,7 @@ def test_a_hand_in_cannot_import_a_formula(judge, handout):
     graded = task(judge({"dqn.py": source}, "deep-q"), "dqn_target")
     assert graded.score == 0 and "grader.parts.formulas" in graded.feedback()
     folder = write(handout("deep-q"), {"dqn.py": source})
-    assert "parts" in grade("check", "dqn_target", cwd=folder, code=1).stdout
+    assert "parts" in grade("check", "--task", "dqn_target", cwd=folder, code=1).stdout
 
 
 @dataclass
@@ -150,6 +150,6 @@ def test_weights_that_are_there_are_not_called_missing(judge):
 
 def test_a_clipped_step_fails_only_the_check_of_the_step(judge):
     source = answer("td_step").replace("loss.backward()", "loss.backward(); nn.utils.clip_grad_norm_(online.table, 3)")
-    graded = task(judge({"td.py": source}, "scaffolding"), "td_step")
+    graded = task(judge({"td.py": source}, "dqn-parts"), "td_step")
     failed = {check.title for check in graded.checks if check.status == "failed"}
     assert len(failed) == 1 and "optimiser step" in failed.pop() and "missing" not in graded.feedback()

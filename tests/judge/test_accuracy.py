@@ -39,8 +39,11 @@ def test_right_answers_pass_and_wrong_ones_are_named(every_task, sample):
 @pytest.mark.parametrize("file", RARE)
 @pytest.mark.slow
 def test_rare_faults_fail_in_public_and_right_answers_pass(every_task, file):
+    misgraded = []
     for sample in samples(file):
         graded = grade_sample(every_task, sample)
         fails_in_public = any(check.status != "passed" and not check.hidden for check in graded.checks)
         passes = sample.is_right or passes_though_wrong(sample)
-        assert (graded.score == 10, fails_in_public) == (passes, not passes), (sample, graded.feedback())
+        if (graded.score == 10, fails_in_public) != (passes, not passes):
+            misgraded.append((sample.task, sample.name))
+    assert misgraded == []
