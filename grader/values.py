@@ -133,6 +133,7 @@ class Lookup(Struct, tag=True, frozen=True):
     shown: dict[str, tuple[int, int]] = {}  # a label, and the range of rows that it stands for
     blank: float = 0.0  # its output for a state of zeros, which in a real network is seldom 0
     reused: bool = False  # as for Data
+    repeats: int = 0  # further copies of the first row with which the batch begins, and so each range that is shown
 
 
 class Layers(Struct, tag=True, frozen=True):

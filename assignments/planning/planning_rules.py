@@ -93,18 +93,18 @@ OF_AN_ACTIONS_WORTH = [
 ]
 
 
-def _in_both_sweeps(measure: Callable[[list[float]], float]) -> list[Planner]:
-    return [Planner(measure=measure, in_place=in_place) for in_place in (True, False)]
+def _in_both_sweeps(**steps: Any) -> list[Planner]:
+    return [Planner(**steps, in_place=in_place) for in_place in (True, False)]
 
 
 OF_STOPPING = [
-    Spellings(Stopping.ONE_SWEEP, planner=_in_both_sweeps(lambda moves: 0)),
-    Spellings(Stopping.FALLING_VALUES_IGNORED, planner=_in_both_sweeps(max)),
-    Spellings(Stopping.LAST_STATE_DECIDES, planner=_in_both_sweeps(lambda moves: abs(moves[-1]))),
-    Spellings(Stopping.ONE_STATE_DECIDES, planner=_in_both_sweeps(lambda moves: min(map(abs, moves)))),
+    Spellings(Stopping.ONE_SWEEP, planner=_in_both_sweeps(measure=lambda moves: 0)),
+    Spellings(Stopping.FALLING_VALUES_IGNORED, planner=_in_both_sweeps(measure=max)),
+    Spellings(Stopping.LAST_STATE_DECIDES, planner=_in_both_sweeps(measure=lambda moves: abs(moves[-1]))),
+    Spellings(Stopping.ONE_STATE_DECIDES, planner=_in_both_sweeps(measure=lambda moves: min(map(abs, moves)))),
 ]
 OF_CHOOSING = [
-    Spellings(Greedy.TAKES_WORST_ACTION, planner=Planner(choose=np.argmin)),
+    Spellings(Greedy.TAKES_WORST_ACTION, planner=_in_both_sweeps(choose=np.argmin)),
     Spellings(Greedy.VALUE_FOR_ACTION, planner=Planner(choose=max)),
     Spellings(Greedy.BEST_STARTS_AT_ZERO, planner=Planner(choose=lambda worths: np.argmax(np.maximum(worths, 0)))),
 ]

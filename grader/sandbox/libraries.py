@@ -11,7 +11,7 @@ import grader
 
 # Where rlgrade is installed, seen from a folder of libraries, and where in it the solutions are.
 _INSTALLS = ["", "grader/", "*-packages/grader/", "python*/*-packages/grader/"]
-_SOLUTIONS = ["_course", "parts/formulas"]
+_PRIVATE = ["_course", "parts/formulas"]
 
 
 class Readable(NamedTuple):
@@ -31,7 +31,7 @@ def python_folders() -> list[str]:
 
 
 def solutions_in(folders: Iterable[Path]) -> list[Path]:
-    patterns = [install + solutions for install in _INSTALLS for solutions in _SOLUTIONS]
+    patterns = [install + solutions for install in _INSTALLS for solutions in _PRIVATE]
     return [found for folder in folders for pattern in patterns for found in folder.glob(pattern)]
 
 

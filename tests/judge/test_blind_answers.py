@@ -3,6 +3,7 @@
 import dataclasses
 
 import pytest
+import torch
 
 from grader.authoring.records.recorder import Recorder
 from grader.judge.rules.agreement import agree
@@ -23,7 +24,7 @@ def recorder_of(task):
 
 
 def passes(recorder, suite, body):
-    exec(answer(recorder.name, body), names := {"__name__": __name__})
+    exec(answer(recorder.name, body), names := {"__name__": __name__, "torch": torch})
     for seed, record in enumerate(suite.records):
         try:
             seen = recorder.observe(names[recorder.name], record, seed)

@@ -3,6 +3,7 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
 
 from grader.authoring import Case, Task, tensor
 from grader.parts.mistakes import Importance, Priority
@@ -89,3 +90,9 @@ task.wrong(Importance.DRAWN_IGNORED, weights=lambda everywhere: everywhere)
 task.wrong(Importance.ORDER_LOST, drawn=[lambda drawn: drawn.sort().values, lambda drawn: drawn.unique()])
 for constant in (1e-4, 1e-3, 1e-2):
     task.wrong(Priority.CONSTANT_ADDED, probabilities=lambda probabilities, added=constant: probabilities + added)
+
+
+@task.right
+def as_the_docstring_has_it(probabilities: Tensor, drawn: Tensor, beta: float) -> Tensor:
+    weights = (len(probabilities) * probabilities[drawn]) ** -beta
+    return weights / weights.max()

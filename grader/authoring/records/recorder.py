@@ -157,7 +157,7 @@ class Recorder:
                 raise Refusal(f"{self.file}, {user}: {unknown('argument or part', min(strange), known)}")
 
     def _packed(self, strata: list[str], records: list[Record]) -> Suite:
-        own = self.task.strata or {"": None}
+        own = set(self.task.strata) or {""}
         edges = sum(words not in own for words in strata)
         return Suite(pack(records), [], b"", list(self.task.returns), self._is_watched, len(own), edges)
 

@@ -137,8 +137,8 @@ def _showing(leaf: Argument, rows: int) -> Argument:
     """A failed check shows a network's outputs beside the rows of the batch, so they must be as many."""
     if not isinstance(leaf, Lookup):
         return leaf
-    shown = {label: (start, start + rows) for label, (start, end) in leaf.shown.items() if start + rows <= end}
-    return replace(leaf, shown=shown)
+    shown = {label: (start, min(end, start + rows)) for label, (start, end) in leaf.shown.items()}
+    return replace(leaf, shown=shown, repeats=max((rows - (end - start) for start, end in shown.values()), default=0))
 
 
 def _is_unshown(leaf: Argument) -> bool:

@@ -49,8 +49,8 @@ def _shown(name: str, argument: Argument) -> Iterator[tuple[str, Any]]:
         if argument.shown:
             yield name, argument.array.numpy()
     elif isinstance(argument, Lookup):
-        for label, rows in argument.shown.items():
-            yield f"{name}({label})", argument.table.numpy()[slice(*rows)]
+        for label, (start, end) in argument.shown.items():
+            yield f"{name}({label})", argument.table.numpy()[[start] * argument.repeats + [*range(start, end)]]
     elif isinstance(argument, Container):
         lines = list(_opened(name, argument))
         yield from lines[:LINES]

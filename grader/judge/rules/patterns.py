@@ -1,5 +1,7 @@
 """What the failed cases of an answer have in common. Every sentence is a count over the public cases, and says so."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ from grader.judge.rules import input_traits, separation
 from grader.judge.rules.agreement import close, differing_rows
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.criteria import Criterion
-from grader.judge.rules.input_traits import YesNoTrait
+from grader.judge.rules.input_traits import NumericTrait, YesNoTrait
 from grader.values import Array
 
 FEWEST_CASES = 6  # for a remark on the direction of the errors. The numbers of one case often err together
@@ -37,7 +39,30 @@ def _where(suite: Suite, failed: list[Compared], aspects: tuple[str, ...], verb:
         return f"It {verb} in all {total} public cases." if total > 1 else ""
     if found := separation.by_traits(input_traits.of_cases(suite), cases):
         return _told(verb, cases, "public cases", found)
+    is_edge = np.arange(total) >= total - suite.edges
+    if rows is not None:
+        edge_rows = np.repeat(is_edge, [record.rows for record in suite.records])
+        if found := _apart_from_edges(input_traits.of_rows(suite), rows, edge_rows):
+            return f"{_count(verb, rows, 'rows of the public cases')}, all of them where {found.words}."
+    if found := _apart_from_edges(input_traits.of_cases(suite), cases, is_edge):
+        return f"{_count(verb, cases, 'public cases')}, all of them where {found.words}."
     return f"{_count(verb, cases, 'public cases')}."
+
+
+def _apart_from_edges(
+    traits: Sequence[YesNoTrait | NumericTrait], failures: NDArray[np.bool_], is_edge: NDArray[np.bool_]
+) -> separation.Separation | None:
+    """Huge numbers or zeros can hide any fault, so an edge case that passes tells nothing against a trait."""
+    counted = failures | ~is_edge
+    if counted.all() or failures[counted].all():
+        return None
+    fewer = [
+        each._replace(holds=each.holds[counted])
+        if isinstance(each, YesNoTrait)
+        else each._replace(values=each.values[counted])
+        for each in traits
+    ]
+    return separation.by_traits(fewer, failures[counted])
 
 
 def _count(verb: str, failures: NDArray[np.bool_], things: str) -> str:
