@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.parts import one_step
 from grader.parts.mistakes import Discount, EpisodeEnd, Future, Mistake, Rewards
-from grader.parts.spelling import Part, Working
+from grader.parts.spelling import RulePart, Working
 
 # Each leaves other values than all the rest do.
 TOLD_BY_VALUES: list[Mistake] = [
@@ -39,6 +39,6 @@ def misread(id: str, q: Callable[[Any], Any], gamma: float, *columns: Any) -> tu
     `q` gives the values of some states. The columns are in the order of a `Batch`.
     """
     changes = next(changes for spellings in _SPELLINGS if spellings.mistake.id == id for changes in spellings)
-    parts = {"next_q": Part(q, ("next_states",)), "future": Part(one_step.largest, ("next_q",))}
+    parts = {"next_q": RulePart(q, ("next_states",)), "future": RulePart(one_step.largest, ("next_q",))}
     wrong = Working(dict(zip(_COLUMNS, columns, strict=True), gamma=gamma), parts).changed(changes)
     return wrong["rewards"], wrong["gamma"], wrong["future"], wrong["terminated"]

@@ -16,14 +16,14 @@ from grader.parts.mistakes import Mistake
 Formula = Mapping[str, Callable[..., Any]]  # the parts of a right rule, by name
 
 
-class Part(NamedTuple):
+class RulePart(NamedTuple):
     function: Callable[..., Any]
     inputs: tuple[str, ...]  # the name that each of its arguments is taken from
 
     @classmethod
-    def of(cls, value: Any) -> "Part":
-        """Anything but a function or a Part is a constant."""
-        if isinstance(value, Part):
+    def of(cls, value: Any) -> "RulePart":
+        """Anything but a function or a RulePart is a constant."""
+        if isinstance(value, RulePart):
             return value
         if not callable(value):
             return cls(lambda: value, ())
@@ -31,13 +31,13 @@ class Part(NamedTuple):
         return cls(value, tuple(name for name, each in parameters.items() if each.default is each.empty))
 
 
-Changes = Mapping[str, Part]  # what replaces each name
+Changes = Mapping[str, RulePart]  # what replaces each name
 
 
 def alternatives(replacements: Mapping[str, Any]) -> list[Changes]:
     """A list of replacements for one name stands for one spelling with each."""
     choices = [each if isinstance(each, list) else [each] for each in replacements.values()]
-    return [dict(zip(replacements, map(Part.of, chosen), strict=True)) for chosen in itertools.product(*choices)]
+    return [dict(zip(replacements, map(RulePart.of, chosen), strict=True)) for chosen in itertools.product(*choices)]
 
 
 def renamed(changes: Changes, names: Mapping[str, str]) -> Changes:
@@ -62,7 +62,7 @@ class Spellings:
 class Working:
     """The value of each name in one call of a rule. A part is worked out when it is first asked for."""
 
-    def __init__(self, arguments: Mapping[str, Any], parts: Mapping[str, Part]) -> None:
+    def __init__(self, arguments: Mapping[str, Any], parts: Mapping[str, RulePart]) -> None:
         self._arguments, self._parts = arguments, parts
         fields = {name: value for argument in arguments.values() for name, value in _fields(argument).items()}
         self._known = fields | dict(arguments)
@@ -81,7 +81,7 @@ class Working:
         arguments = {name: _with_fields(argument, wrong) for name, argument in self._arguments.items()}
         return Working(arguments | wrong, self._parts)
 
-    def _value_of(self, part: Part) -> Any:
+    def _value_of(self, part: RulePart) -> Any:
         return part.function(*(self[name] for name in part.inputs))
 
 

@@ -42,7 +42,7 @@ def test_a_students_text_stays_text_in_the_terminal(handout):
 def test_plain_pytest_runs_the_same_checks(handout):
     folder = write(handout("tabular", "sarsa_update"), {"q_learning.py": WRONG})
     shown = run(GRADE[0], "-m", "pytest", "-q", cwd=folder, code=1).stdout
-    assert "The table does not change" in shown and "4 failed, 2 passed" in shown
+    assert "What you should update does not change" in shown and "4 failed, 2 passed" in shown
 
 
 def test_the_debugger_stops_in_the_students_function(handout):

@@ -1,7 +1,7 @@
 from grader.authoring import Case, Task, tensor
 from grader.parts import one_step
 from grader.parts.cases import transitions
-from grader.parts.cases.transitions import ACTIONS, ENDINGS, ROWS, STATES, Plan, Transitions
+from grader.parts.cases.transitions import ACTIONS, ENDINGS, ROWS, STATES, BatchPlan, Transitions
 from grader.parts.formulas import targets
 
 
@@ -14,7 +14,7 @@ def repeat_the_action(drawn: Transitions) -> None:
     drawn.actions = drawn.next_actions
 
 
-REPEATED = {"the next action is the action just taken": Plan(change=repeat_the_action)}
+REPEATED = {"the next action is the action just taken": BatchPlan(change=repeat_the_action)}
 task = Task(transitions.strata(case, ROWS | ENDINGS | STATES | ACTIONS | REPEATED), draws=2)
 task.define(
     targets.CONSTANT_ROWS,

@@ -9,7 +9,7 @@ from torch.optim import SGD
 from batch import Batch
 from grader.authoring import Case, Task, tensor
 from grader.parts.cases import transitions
-from grader.parts.cases.transitions import ACTIONS, ROWS, STATES, Plan, Transitions
+from grader.parts.cases.transitions import ACTIONS, ROWS, STATES, BatchPlan, Transitions
 from grader.parts.formulas import losses
 from grader.parts.mistakes import Gradient, Loss, Optimiser
 from grader.parts.one_step import at
@@ -36,7 +36,7 @@ VARIANTS: dict[str, Callable[[Transitions], Case]] = {
 }
 strata = transitions.strata(case, ROWS | STATES | ACTIONS)
 for words, variant in VARIANTS.items():
-    strata |= transitions.strata(variant, {words: Plan()})
+    strata |= transitions.strata(variant, {words: BatchPlan()})
 task = Task(strata, draws=2, changes=["online"], preload=["torch._dynamo"])
 task.equivalents = {
     "mse_loss: swap predictions and targets.detach()": "the squared error is symmetric",

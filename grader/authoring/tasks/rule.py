@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 from numpy.random import Generator
 
 from grader.parts.mistakes.base import Mistake, id_and_sentence
-from grader.parts.spelling import Changes, Formula, Part, Spellings, Working, alternatives, renamed
+from grader.parts.spelling import Changes, Formula, RulePart, Spellings, Working, alternatives, renamed
 
 Wrong = Callable[..., Any]
 W = TypeVar("W", bound=Wrong)
@@ -57,7 +57,7 @@ class Task:
     # The methods below fill these, and the course sets the reference.
     mistakes: list[WrongAnswer] = field(default_factory=list)
     styles: list[Wrong] = field(default_factory=list)  # other right answers, which `grade verify` must see pass
-    parts: dict[str, Part] = field(default_factory=dict)
+    parts: dict[str, RulePart] = field(default_factory=dict)
     reference: Wrong | None = None
 
     def __post_init__(self) -> None:
@@ -85,7 +85,7 @@ class Task:
 
     def allows(self, arguments: Mapping[str, Any]) -> bool:
         """Whether these arguments keep the `promise`."""
-        return not self.promise or bool(Working(arguments, {"promise": Part.of(self.promise)})["promise"])
+        return not self.promise or bool(Working(arguments, {"promise": RulePart.of(self.promise)})["promise"])
 
     def right(self, function: W) -> W:
         """Decorate a right answer that is written otherwise than the reference."""
@@ -95,7 +95,7 @@ class Task:
     def define(self, *formulas: Formula, **parts: Callable[..., Any]) -> None:
         """Say how the rule is made of parts, so that a mistake can replace one. `result` is what it returns."""
         for formula in (*formulas, parts):
-            self.parts |= {name: Part.of(function) for name, function in formula.items()}
+            self.parts |= {name: RulePart.of(function) for name, function in formula.items()}
 
     @overload
     def mistake(self, known: Mistake, /) -> Callable[[W], W]: ...
@@ -138,7 +138,7 @@ class Task:
 
         `names` says what this rule calls things, as in terminated="dones".
         """
-        kept = {name: Part(lambda value: value, (name,)) for name in keeping}
+        kept = {name: RulePart(lambda value: value, (name,)) for name in keeping}
         for spellings in group:
             for changes in [] if spellings.mistake in without else spellings:
                 self._add(spellings.mistake.id, spellings.mistake.sentence, {**renamed(changes, names), **kept})
@@ -160,7 +160,7 @@ class Task:
         """Unless the task defines `result`, that is what the reference returns."""
         parameters = self._signature.parameters
         defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
-        return Working(defaults | dict(arguments), {"result": Part(self._solve, tuple(parameters))} | self.parts)
+        return Working(defaults | dict(arguments), {"result": RulePart(self._solve, tuple(parameters))} | self.parts)
 
     def _solve(self, *values: Any) -> Any:
         assert self.reference

@@ -85,7 +85,7 @@ class Transitions:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchPlan:
     """How to draw the batches of one stratum."""
 
     pattern: str = "..."  # for each row: `.` goes on, `T` terminated, `C` was truncated, and `B` both
@@ -180,54 +180,54 @@ def _scale_target(drawn: Transitions, factor: float) -> None:
 
 # For any rule that takes a batch. The first has rows of every kind, since edge cases are made from it.
 ROWS = {
-    "the rows are of every kind": Plan(MIXED),
-    "no row ended": Plan(),
-    "a row appears twice": Plan(change=_repeat_a_row),
-    "the numbers are not round": Plan(MIXED, gammas=[0.95, 0.99], change=_unround),
+    "the rows are of every kind": BatchPlan(MIXED),
+    "no row ended": BatchPlan(),
+    "a row appears twice": BatchPlan(change=_repeat_a_row),
+    "the numbers are not round": BatchPlan(MIXED, gammas=[0.95, 0.99], change=_unround),
 }
 # For one whose result depends on the flags and on gamma.
 ENDINGS = {
-    "some rows terminated": Plan("..T.T"),
-    "only the first row terminated": Plan("T.."),
-    "some rows were truncated": Plan(".C."),
-    "a row both terminated and was truncated": Plan(".B."),
-    "every row terminated or was truncated": Plan("CTB"),
-    "the only row terminated": Plan("T"),
-    "the only row was truncated": Plan("C"),
-    "gamma is small": Plan(gammas=[0.1, 0.2, 0.3]),
+    "some rows terminated": BatchPlan("..T.T"),
+    "only the first row terminated": BatchPlan("T.."),
+    "some rows were truncated": BatchPlan(".C."),
+    "a row both terminated and was truncated": BatchPlan(".B."),
+    "every row terminated or was truncated": BatchPlan("CTB"),
+    "the only row terminated": BatchPlan("T"),
+    "the only row was truncated": BatchPlan("C"),
+    "gamma is small": BatchPlan(gammas=[0.1, 0.2, 0.3]),
 }
 # For one that passes the states through a network.
 STATES = {
-    "a state is one number": Plan(state_dims=0),
-    "a state has two axes": Plan(state_dims=2),
-    "a state has three axes": Plan(state_dims=3),
-    "the next state is the state itself": Plan(change=_loop_back),
-    "a next state is all zeros": Plan(change=_blank_a_state),
-    "the same network was passed before, with other weights": Plan(change=_reuse),
+    "a state is one number": BatchPlan(state_dims=0),
+    "a state has two axes": BatchPlan(state_dims=2),
+    "a state has three axes": BatchPlan(state_dims=3),
+    "the next state is the state itself": BatchPlan(change=_loop_back),
+    "a next state is all zeros": BatchPlan(change=_blank_a_state),
+    "the same network was passed before, with other weights": BatchPlan(change=_reuse),
 }
 # For one that has a value for each action.
 ACTIONS = {
-    "there are as many rows as actions": Plan("..TC", [4]),
-    "there are many actions": Plan("." * 19, [17, 18]),
-    "the action that counts is always 0": Plan(change=partial(_choose, action=0)),
-    "the action that counts is always the last": Plan("...", range(5, 10), change=partial(_choose, action=-1)),
-    "the action that counts is never the last": Plan("...", range(5, 10), change=partial(_choose, action=None)),
-    "the best actions are tied": Plan(change=_tie),
+    "there are as many rows as actions": BatchPlan("..TC", [4]),
+    "there are many actions": BatchPlan("." * 19, [17, 18]),
+    "the action that counts is always 0": BatchPlan(change=partial(_choose, action=0)),
+    "the action that counts is always the last": BatchPlan("...", range(5, 10), change=partial(_choose, action=-1)),
+    "the action that counts is never the last": BatchPlan("...", range(5, 10), change=partial(_choose, action=None)),
+    "the best actions are tied": BatchPlan(change=_tie),
 }
 TWO_NETWORKS = {
-    "the online network's values are nearly tied": Plan("." * 8, [8], change=_nearly_tie),
-    "the online network's values are all 0": Plan(change=_untrained_online),
-    "the two networks are equal": Plan(change=partial(_scale_target, factor=1)),
-    "the two networks are far apart": Plan(change=partial(_scale_target, factor=-100)),
+    "the online network's values are nearly tied": BatchPlan("." * 8, [8], change=_nearly_tie),
+    "the online network's values are all 0": BatchPlan(change=_untrained_online),
+    "the two networks are equal": BatchPlan(change=partial(_scale_target, factor=1)),
+    "the two networks are far apart": BatchPlan(change=partial(_scale_target, factor=-100)),
 }
 
 
 def strata(
-    make_case: Callable[[Transitions], Mapping[str, Any]], plans: Mapping[str, Plan] = ROWS | ENDINGS | ACTIONS
+    make_case: Callable[[Transitions], Mapping[str, Any]], plans: Mapping[str, BatchPlan] = ROWS | ENDINGS | ACTIONS
 ) -> dict[str, Callable[[Generator], Mapping[str, Any]]]:
     """A task's strata, given how it turns a drawn batch into its arguments."""
 
-    def draw(plan: Plan, rng: Generator) -> Mapping[str, Any]:
+    def draw(plan: BatchPlan, rng: Generator) -> Mapping[str, Any]:
         return make_case(plan.draw(rng))
 
     return {words: partial(draw, plan) for words, plan in plans.items()}

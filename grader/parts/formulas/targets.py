@@ -1,6 +1,6 @@
 """The one-step target. A task gives the part `future`, the value of each next state, and what it needs for that."""
 
-from torch import Tensor
+from typing import Any
 
 from grader.parts import one_step
 from grader.parts.mistakes import Axes, EpisodeEnd, Future, Gradient, Rewards
@@ -24,13 +24,13 @@ CRITIC: Formula = {
 }
 
 
-def _zeroed(tensor: Tensor, rows: Tensor) -> Tensor:
+def _zeroed(tensor: Any, rows: Any) -> Any:
     zeroed = tensor.clone()
     zeroed[rows] = 0
     return zeroed
 
 
-def _left_in_the_rewards(targets: Tensor, rewards: Tensor) -> Tensor:
+def _left_in_the_rewards(targets: Any, rewards: Any) -> Any:
     rewards.copy_(targets.detach())
     return targets
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from grader.parts.mistakes import Credit, EpisodeEnd
-from grader.parts.spelling import Formula, Part, Spellings
+from grader.parts.spelling import Formula, RulePart, Spellings
 
 
 def summed_backwards(terms: Tensor, carries: Tensor) -> Tensor:
@@ -29,13 +29,13 @@ def with_zero_at(column: Tensor, step: int) -> Tensor:
     return changed
 
 
-def normalisers(name: str) -> list[Part]:
+def normalisers(name: str) -> list[RulePart]:
     """Replacements that normalise the value of this name, by NumPy's standard deviation and by torch's."""
 
     def normalised(values: Tensor, correction: int) -> Tensor:
         return (values - values.mean()) / (values.std(correction=correction) + 1e-8)
 
-    return [Part(partial(normalised, correction=correction), (name,)) for correction in (0, 1)]
+    return [RulePart(partial(normalised, correction=correction), (name,)) for correction in (0, 1)]
 
 
 def _summed_forwards(terms: Tensor, carries: Tensor) -> Tensor:
