@@ -137,7 +137,7 @@ def test_the_pages_work_offline_and_show_text_as_text(place, page):
     mistakes = page.locator("#mistakes")
     assert "no_effect" in mistakes.inner_text() and mistakes.locator("a").all_inner_texts() == [evil, "a"]
     mistakes.get_by_text(evil).click()
-    assert "The table does not change" in page.inner_text("body")
+    assert "What you should update does not change" in page.inner_text("body")
     assert "<script>alert(1)</script>" in page.inner_text("pre")
     assert page.complaints == []
 
