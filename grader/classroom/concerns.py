@@ -51,6 +51,11 @@ def about_result(result: Result) -> list[Concern]:
         found.append(_may_deserve_more(cause, "Read the code for a fault that the checks missed."))
     if lacking := [task.id for task in result.tasks if task.mistake == "missing_import" and not task.limits]:
         found.append(_may_deserve_more(f"An import is missing in {listed(lacking)}.", _TO_RAISE["package"]))
+    for task in result.tasks:
+        if task.unread:
+            cause = f"It passed {task.id} by its learning, but its updates could not all be read. {task.unread}"
+            step = "Read the code for a fault that still lets it learn. If it deserves less, give an override."
+            found.append(Concern(cause, step, asks_for_a_score=True))
     return found
 
 

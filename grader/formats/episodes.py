@@ -64,5 +64,5 @@ class Optimisers(Struct):
 
     steps: Count = 0
     without_gradient: Count = 0  # steps at which no parameter had a gradient
-    uncleared: Count = 0  # backward passes that added to a gradient which a step had already used
+    uncleared: Count = 0  # steps whose gradient had been added to one that an earlier step used
     with_state: Count = 0  # optimisers that took a step and keep running averages

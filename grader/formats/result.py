@@ -46,6 +46,7 @@ class TaskResult(Struct):
     curve: list[float] = []  # the mean return of each fiftieth of the training episodes
     written: Answer | None = None  # only for a written question
     code_digest: str = ""  # for any other task, of the student's code that it rests on
+    unread: str = ""  # for an agent that passed by its learning alone, why its updates could not all be read
 
     @property
     def place(self) -> str:

@@ -18,6 +18,7 @@ class _OptimiserWatch:
         self._hooked: set[int] = set()  # the ids of the parameters whose gradients are followed
         self._used: set[int] = set()  # those of them that have had a step since their last backward pass
         self._holding: set[int] = set()  # those that still held a used gradient when this backward pass reached them
+        self._mixed: set[int] = set()  # those whose gradient is the sum of a used one and a new one
 
     def after_step(self, optimiser: Any, *_: Any) -> None:
         self.seen.steps += 1
@@ -34,19 +35,24 @@ class _OptimiserWatch:
             torch_hooks = importlib.import_module("torch.utils.hooks")
             moved.register_hook(torch_hooks.unserializable_hook(partial(self._before_adding, weakref.ref(moved))))
             moved.register_post_accumulate_grad_hook(self._after_adding)
+        # Only a step makes a mixed gradient a fault. SAC's actor leaves one in its critics, which is cleared unused.
+        self.seen.uncleared += id(moved) in self._mixed
+        self._mixed.discard(id(moved))
         self._used.add(id(moved))
 
     def _before_adding(self, reference: "weakref.ref[Any]", _: Any) -> None:
         """Runs in a backward pass, before the new gradient is added to the one that the parameter holds."""
         parameter = reference()
         self._holding.discard(id(parameter))
-        if id(parameter) in self._used and _has_gradient(parameter):
+        if id(parameter) in self._used | self._mixed and _has_gradient(parameter):
             self._holding.add(id(parameter))
         self._used.discard(id(parameter))
+        self._mixed.discard(id(parameter))
 
     def _after_adding(self, parameter: Any) -> None:
         """Only now is it sure that anything was added: `torch.autograd.grad` makes the pass and adds nothing."""
-        self.seen.uncleared += id(parameter) in self._holding
+        if id(parameter) in self._holding:
+            self._mixed.add(id(parameter))
 
 
 def _has_gradient(parameter: Any) -> bool:

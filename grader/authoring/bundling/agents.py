@@ -18,7 +18,7 @@ from grader.authoring.tasks.agent import AgentTask
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.bundle import AgentReward, WholeAgent
-from grader.formats.diagnosis import ALGORITHMS, Aspect
+from grader.formats.diagnosis import ALGORITHMS, Algorithm, Aspect
 from grader.formats.manifest import Rung
 from grader.judge.agents import check_modules
 from grader.parts.mistakes import CATALOGUE
@@ -27,6 +27,7 @@ from grader.worker.forbidding import module_to_preload
 
 STANDARD_PROBE = "grader.worker.agent"
 _CLIMB_A_CRITIC = ("ddpg", "td3", "sac")
+_NO_SUCH_ACTIONS = (("dqn", True), ("sarsa", True), ("ddpg", False), ("td3", False))
 _STANDARD_CHECKS = "from grader.checks import test_updates, test_algorithm, test_learning\n"
 _NOT_FOR_THE_JUDGE = ("task", "probe")
 
@@ -83,10 +84,8 @@ def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Whole
             raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
     if declared.tries < 1:
         raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")
-    algorithm = next((each for each in ALGORITHMS if each == str(declared.algorithm).lower()), None)
-    if declared.algorithm and not algorithm:
-        raise Refusal(f"{folder / 'task.py'}: {unknown('algorithm', declared.algorithm, ALGORITHMS)}")
-    is_continuous = algorithm in _CLIMB_A_CRITIC or bool(declared.continuous and algorithm not in ("dqn", "sarsa"))
+    settings = _settings(course, name)
+    algorithm = _algorithm(declared, settings, folder / "task.py")
     return WholeAgent(
         id=name,
         points=points,
@@ -94,16 +93,33 @@ def _agent(course: Course, name: str, declared: AgentTask, points: int) -> Whole
         module=course.homes[name],
         probe=f"probe_of_{name}" if course.task_text(name, "probe.py") else STANDARD_PROBE,
         check_modules=_check_modules(course, name, has_an_algorithm=bool(algorithm)),
-        settings=_settings(course, name),
+        settings=settings,
         mistakes=declared.sentences,
         forbid=list(declared.forbid),
         tries=declared.tries,
         seconds=declared.seconds,
         hidden=True,
         algorithm=algorithm,
-        is_continuous=is_continuous,
-        learning_steps=declared.learning_steps or (600 if algorithm in _CLIMB_A_CRITIC else 3000),
+        is_continuous=algorithm in _CLIMB_A_CRITIC if declared.continuous is None else declared.continuous,
+        learning_steps=declared.learning_steps or (1024 if algorithm in _CLIMB_A_CRITIC else 4096),
     )
+
+
+def _algorithm(declared: AgentTask, settings: dict[str, Any], path: Path) -> Algorithm | None:
+    """The one that it names, if the standard checks can be run with the rest of what it says."""
+    if declared.algorithm is None:
+        return None
+    algorithm = next((each for each in ALGORITHMS if each == str(declared.algorithm).lower()), None)
+    if not algorithm:
+        raise Refusal(f"{path}: {unknown('algorithm', str(declared.algorithm), ALGORITHMS)}")
+    if (algorithm, declared.continuous) in _NO_SUCH_ACTIONS:
+        raise Refusal(f"{path}: {ALGORITHMS[algorithm]} cannot have `continuous={declared.continuous}`.")
+    steps = declared.learning_steps
+    if steps is not None and (type(steps) is not int or steps < 1):
+        raise Refusal(f"{path}: `learning_steps` must be a whole number, and at least 1.")
+    if "gamma" not in settings:
+        raise Refusal(f"{path}: the checks of an algorithm set the discount, so the reference's SETTINGS need `gamma`.")
+    return algorithm
 
 
 def _check_modules(course: Course, name: str, has_an_algorithm: bool) -> dict[str, str]:

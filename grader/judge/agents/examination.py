@@ -29,6 +29,7 @@ from grader.text import one_line
 AgentCheck = Callable[[Trial], None]
 
 _WIDTH = 94  # of evidence, so that with its indent it is as wide as a mistake's sentence
+_LONGEST_REASON = 300
 
 _CHECKS = '''"""The checks of {task}."""
 
@@ -44,7 +45,7 @@ class AgentExamination(Examination[WholeAgent]):
     def __init__(self, examinations: Examinations, task: WholeAgent) -> None:
         super().__init__(examinations, task)
         self.blamed: CodeAnswer | None = None
-        self._is_continuous = task.is_continuous  # or else as the world of its latest training was
+        self._is_continuous = task.is_continuous  # or, with no algorithm, as its latest training's world was
         self._diagnoses: dict[tuple[int, str], Diagnosis] = {}  # by the answer's id and the changes to the settings
 
     @classmethod
@@ -64,27 +65,27 @@ class AgentExamination(Examination[WholeAgent]):
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
-        is_its_own_fault = (
-            outcome.status == "failed" and self.blamed and not (outcome.limits or self.blamed.binding.lacks)
-        )
-        if (
-            self.blamed
-            and is_its_own_fault
-            and outcome.mistake != "forbidden_call"
-            and self.sitting.options.reads_agents
-        ):
-            earlier = (
-                each for (answer, _), each in self._diagnoses.items() if answer == id(self.blamed) and each.findings
+        if outcome.status == "passed" and self.task.algorithm:
+            self._note_if_unread(outcome, whole)
+        elif outcome.status == "failed" and self.blamed and self.sitting.options.reads_agents:
+            is_its_own_fault = not (outcome.limits or self.blamed.binding.lacks)
+            if is_its_own_fault and outcome.mistake != "forbidden_call":
+                self._add_faults(self.blamed, outcome)
+
+    def _note_if_unread(self, outcome: result.TaskResult, whole: result.Result) -> None:
+        reasons = [reason for each in self._diagnoses.values() for reason in each.unread]
+        if reasons:
+            outcome.unread = one_line(reasons[0], _LONGEST_REASON)
+            whole.warnings.append(
+                f"The updates of {self.task.id} could not all be read, so it passes by its learning. {outcome.unread}"
             )
-            diagnosis = next(earlier, None) or self._diagnose(self.blamed, {})
-            faults.explain(outcome, diagnosis)
-            if len(self.sitting.answers.to(self.task.id)) == 1:
-                outcome.score = faults.points_by_aspect(self.task, diagnosis)
-        elif outcome.status == "passed" and self.task.algorithm:
-            for reason in [reason for each in self._diagnoses.values() for reason in each.unread][:1]:
-                whole.warnings.append(
-                    f"The updates of {self.task.id} could not all be read, so it passes by its learning. {reason}"
-                )
+
+    def _add_faults(self, blamed: CodeAnswer, outcome: result.TaskResult) -> None:
+        earlier = (each for (answer, _), each in self._diagnoses.items() if answer == id(blamed) and each.findings)
+        diagnosis = next(earlier, None) or self._diagnose(blamed, {})
+        faults.explain(outcome, diagnosis)
+        if len(self.sitting.answers.to(self.task.id)) == 1:
+            outcome.score = faults.points_by_aspect(self.task, diagnosis)
 
     def _diagnose(self, answer: CodeAnswer, changes: dict[str, Any]) -> Diagnosis:
         key = id(answer), repr(changes)
@@ -100,7 +101,8 @@ class AgentExamination(Examination[WholeAgent]):
         with contextlib.ExitStack() as workers:
 
             def train(world: gymnasium.Env[Any, Any], settings: dict[str, Any], world_seed: int) -> Run:
-                self._is_continuous = isinstance(world.action_space, gymnasium.spaces.Box)
+                if not self.task.algorithm:
+                    self._is_continuous = isinstance(world.action_space, gymnasium.spaces.Box)
                 worker = workers.enter_context(sitting.worker([answer], budget=budget))
                 return training.train(worker, self.task, world, settings, world_seed, seconds)
 

@@ -1,12 +1,13 @@
 """Reads a graded agent's updates as `grade diagnose` does, and adds what that finds to the task's result."""
 
-import contextlib
-from typing import Any
+import os
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.formats.bundle import WholeAgent
-from grader.formats.diagnosis import ASPECTS, Diagnosis, Fault
+from grader.formats.diagnosis import ASPECTS, Algorithm, Aspect, Diagnosis, Fault
 from grader.formats.episodes import Box, Discrete
 from grader.formats.result import Check, TaskResult
 from grader.formats.tape import TapeAgent
@@ -14,31 +15,100 @@ from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.judge.time_budget import Timesheet
 from grader.judge.worker import Stopped
-from grader.parts.mistakes import Exploration, Form, Greedy, Replay, Schedule
+from grader.parts.mistakes import Discount, Exploration, Form, Greedy, Mistake, Replay, Schedule, TargetNetwork
 from grader.values import Array
 
 # A reading sees only the first few updates, so a check that names one of these knows something that it does not.
 _BEYOND_A_READING = {mistake.id for part in (Exploration, Schedule, Greedy, Replay, Form) for mistake in part}
 
 
+class _Telltale(NamedTuple):
+    """A setting that is given a value unlike any default, so that a number of the program's own shows."""
+
+    name: str
+    value: float
+    mistake: Mistake
+    aspect: Aspect
+
+
+_TELLTALES = [
+    _Telltale("gamma", 0.87, Discount.GAMMA_IGNORED, "targets"),
+    _Telltale("tau", 0.07, TargetNetwork.TAU_IGNORED, "target_networks"),
+]
+_ROUNDING = 0.003
+
+
 def diagnose(
     sitting: Sitting, task: WholeAgent, answer: CodeAnswer, is_continuous: bool, changes: dict[str, Any]
+) -> Diagnosis:
+    """Whatever goes wrong, the agent is only unread. Its checks then decide, as they do for one in NumPy."""
+    if not sitting.bundle.runtime.provides("torch"):
+        return Diagnosis(unread=["This assignment does not use torch."])
+    settings = _settings_to_read_with(task) | changes
+    actions = _box(2) if is_continuous else Discrete(3)
+    try:
+        diagnosis = _read(sitting, task, answer, (_box(5), actions), settings)
+        if task.algorithm and diagnosis.findings:
+            # Here a fault decides the grade, so it must be no accident. Another size changes every number of a tape.
+            second = _read(sitting, task, answer, (_box(6), actions), settings)
+            if not second.findings:
+                doubt = f"One reading found {diagnosis.findings[0].mistake}, and a second found no fault."
+                return replace(second, verdict="unread", unread=[doubt])
+    except Stopped:
+        return Diagnosis(unread=["It could not be loaded."])
+    except Exception as error:
+        if os.environ.get("RLGRADE_TRACEBACK"):
+            raise
+        return Diagnosis(unread=[f"The grader failed while reading them ({type(error).__name__})."])
+    return diagnosis
+
+
+def _settings_to_read_with(task: WholeAgent) -> dict[str, Any]:
+    if not task.algorithm:
+        return task.settings
+    telltales = {each.name: each.value for each in _TELLTALES if each.name in task.settings}
+    return task.settings | telltales | {"steps": task.learning_steps}  # an agent in NumPy is taped to its end
+
+
+def _read(
+    sitting: Sitting, task: WholeAgent, answer: CodeAnswer, spaces: tuple[Box, Box | Discrete], settings: dict[str, Any]
 ) -> Diagnosis:
     """It is off the hand-in's time budget, since a program that cannot be read must lose nothing by that."""
     from grader.judge import diagnosing  # here, because most agents are right and need none of it
 
-    if not sitting.bundle.runtime.provides("torch"):
-        return Diagnosis(unread=["This assignment does not use torch."])
-    spaces = _box(5), _box(2) if is_continuous else Discrete(3)
-    with contextlib.suppress(Stopped):
-        return diagnosing.diagnose(
-            lambda: sitting.worker([answer], budget=Timesheet().account()),
-            lambda conditions: TapeAgent(
-                task.id, task.probe, task.settings | changes, *spaces, conditions, task.seconds
-            ),
-            {cell.label: cell for document in sitting.handin.work.documents for cell in document.cells},
-        )
-    return Diagnosis(unread=["It could not be loaded."])
+    diagnosis = diagnosing.diagnose(
+        lambda: sitting.worker([answer], budget=Timesheet().account()),
+        lambda conditions: TapeAgent(task.id, task.probe, settings, *spaces, conditions, task.seconds),
+        {cell.label: cell for document in sitting.handin.work.documents for cell in document.cells},
+    )
+    if task.algorithm and (ignored := _ignored_settings(settings, diagnosis)):
+        return replace(diagnosis, verdict="faulty", findings=[*diagnosis.findings, *ignored])
+    return diagnosis
+
+
+def _ignored_settings(settings: dict[str, Any], diagnosis: Diagnosis) -> list[Fault]:
+    """Where an aspect has a fault already, that may be why its setting is read as another number."""
+    faults = []
+    for name, _, mistake, aspect in _TELLTALES:
+        used = diagnosis.settings.get(name)
+        if name not in settings or not isinstance(used, int | float) or aspect in _faulty_aspects(diagnosis):
+            continue
+        if abs(used - settings[name]) > _ROUNDING:
+            detail = f"`settings.{name}` was {settings[name]}, and your updates use {used}."
+            faults.append(Fault(mistake.id, mistake.sentence, aspect, detail=detail))
+    return faults
+
+
+def _faulty_aspects(diagnosis: Diagnosis) -> set[Aspect]:
+    return {fault.aspect for fault in diagnosis.findings}
+
+
+def other_algorithm(task: WholeAgent, diagnosis: Diagnosis) -> Algorithm | None:
+    """The one that the agent was read as, if the task names another."""
+    read = diagnosis.algorithm
+    if (task.algorithm, read) == ("reinforce", "a2c") and diagnosis.settings.get("lambda") == 1:
+        return None  # its baseline also values the state in which an episode was truncated
+    return read if task.algorithm and read != task.algorithm else None
 
 
 def _box(size: int) -> Box:
@@ -75,5 +145,7 @@ def _evidence(fault: Fault) -> str:
 
 def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> int:
     """For an agent that has failed. Only a fault that was found can show that the others are not to blame."""
-    sound = set(diagnosis.checked) - {fault.aspect for fault in diagnosis.findings}
-    return sum(points for aspect, points in task.aspects.items() if aspect in sound and diagnosis.findings)
+    if not diagnosis.findings or other_algorithm(task, diagnosis):
+        return 0
+    sound = set(diagnosis.checked) - _faulty_aspects(diagnosis)
+    return sum(points for aspect, points in task.aspects.items() if aspect in sound)
