@@ -25,6 +25,7 @@ BENCHMARKS = {
     "agent": agents.cost,
     "fairness": agents.fairness,
     "ppo": agents.ppo,
+    "learning": agents.learning,
     "accuracy": accuracy.accuracy,
 }
 

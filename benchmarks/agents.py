@@ -1,4 +1,4 @@
-"""The diagnoses of a whole DQN and a whole PPO: what they cost, and whether they are fair to right agents."""
+"""The checks of whole agents: what they cost, and whether they are fair to right agents."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from grader.judge.options import no_progress
 from tests import synthetic
 
 SEEDS = 10
+FIRST_TRIES = {"continuous-control": 10, "reinforce": 15}  # seeds for each style
 
 
 def cost(workspace: Workspace) -> Iterator[str]:
@@ -22,8 +23,8 @@ def cost(workspace: Workspace) -> Iterator[str]:
     shutil.copy(synthetic.course().modules["dqn_from_scratch"].path, folder / "handout")
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result"]
     commands: dict[str, Command] = {
-        "the diagnosis, in grade check": (folder / "handout", ["grade", "check", "--task", "train_dqn"]),
-        "the diagnosis, public and hidden, in grade run": (folder, [*run, "--rules-only", "--min-score", "70"]),
+        "the checks, in grade check": (folder / "handout", ["grade", "check", "--task", "train_dqn"]),
+        "the checks, public and hidden, in grade run": (folder, [*run, "--rules-only", "--min-score", "70"]),
     }
     yield from beside_importing_torch(commands)
     peaks = weighed(folder, "taskset", "-c", "0", *run, "--min-score", "100", every=0.2)
@@ -46,6 +47,20 @@ def ppo(workspace: Workspace) -> Iterator[str]:
     yield from _misses("policy-gradient", "train_ppo", "stable_baselines_ppo.py")
 
 
+def learning(workspace: Workspace) -> Iterator[str]:
+    """right agents in the first try of the standard checks"""
+    course = synthetic.course()
+    for assignment, seeds in FIRST_TRIES.items():
+        bundle = assemble(course, course.assignments[assignment], "benchmark")
+        task = bundle.whole_agents[0]
+        task.tries = 1
+        solved = solutions(course, bundle.homes)
+        with Judge(bundle) as judge:
+            for style, sources in ({"the reference": solved} | right_styles(course, task, solved)).items():
+                misses = count_misses(judge, task, {style: sources}, seeds, no_progress)[style]
+                yield f"{task.id}, {style}: {misses.failed} of {seeds} first tries miss"
+
+
 def _misses(assignment: str, task_id: str, outside_file: str) -> Iterator[str]:
     course = synthetic.course()
     bundle = assemble(course, course.assignments[assignment], "benchmark")
@@ -59,4 +74,4 @@ def _misses(assignment: str, task_id: str, outside_file: str) -> Iterator[str]:
     with Judge(bundle) as judge:
         for style, sources in styles.items():
             misses = count_misses(judge, task, {style: sources}, SEEDS, no_progress)[style]
-            yield "; ".join([f"{style}: {misses.failed} of {SEEDS} diagnoses fail", *misses.lines()])
+            yield "; ".join([f"{style}: {misses.failed} of {SEEDS} runs fail", *misses.lines()])

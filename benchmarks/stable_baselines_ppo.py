@@ -1,4 +1,4 @@
-"""stable-baselines3's PPO as an answer to `train_ppo`: an outside check that the diagnosis is fair."""
+"""stable-baselines3's PPO as an answer to `train_ppo`: outside evidence that its checks are fair."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The shipped diagnosis of a DQN. `grade verify from-scratch` tries all its styles and mistakes; here are a few."""
+"""The shipped checks of a DQN. `grade verify from-scratch` tries all its styles and mistakes; here are a few."""
 
 import importlib
 import json
@@ -33,8 +33,8 @@ def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
 @pytest.mark.slow
 @pytest.mark.parametrize("style", sorted(path.name for path in (FOLDER / "train_dqn/styles").iterdir()))
 def test_a_right_dqn_in_any_style_passes(judge, style):
-    diagnosis = task(judge(FOLDER / "train_dqn/styles" / style, "from-scratch"), "train_dqn")
-    assert diagnosis.score == 70, diagnosis.feedback()
+    outcome = task(judge(FOLDER / "train_dqn/styles" / style, "from-scratch"), "train_dqn")
+    assert outcome.score == 70, outcome.feedback()
 
 
 @pytest.mark.parametrize(
@@ -50,8 +50,8 @@ def test_a_right_dqn_in_any_style_passes(judge, style):
     ],
 )
 def test_a_known_mistake_is_named(judge, wrong, mistake):
-    diagnosis = task(judge({"dqn.py": wrong[mistake]}, "from-scratch"), "train_dqn")
-    assert (diagnosis.score, diagnosis.mistake) == (0, mistake)
+    outcome = task(judge({"dqn.py": wrong[mistake]}, "from-scratch"), "train_dqn")
+    assert (outcome.score, outcome.mistake) == (0, mistake)
 
 
 def test_a_failure_is_told_every_fault_with_its_line(judge, wrong):
@@ -75,26 +75,26 @@ def test_a_failure_is_told_every_fault_with_its_line(judge, wrong):
     ],
 )
 def test_the_later_checks_name_mistakes_in_another_style(judge, old, new, mistake):
-    diagnosis = task(judge({"dqn.py": NUMPY_ONLY.replace(old, new)}, "from-scratch"), "train_dqn")
-    assert (diagnosis.score, diagnosis.mistake) == (0, mistake)
+    outcome = task(judge({"dqn.py": NUMPY_ONLY.replace(old, new)}, "from-scratch"), "train_dqn")
+    assert (outcome.score, outcome.mistake) == (0, mistake)
 
 
 def test_an_unknown_mistake_gets_the_world_and_no_name(judge):
     second_best = NUMPY_ONLY.replace(
         "forward(slow, next_states)[1].max(axis=1)", "np.median(forward(slow, next_states)[1], 1)"
     )
-    diagnosis = task(judge({"dqn.py": second_best}, "from-scratch"), "train_dqn")
-    assert (diagnosis.score, diagnosis.mistake) == (0, None)
-    assert "true Q   your Q" in diagnosis.feedback() and "how it values the next state" in diagnosis.feedback()
+    outcome = task(judge({"dqn.py": second_best}, "from-scratch"), "train_dqn")
+    assert (outcome.score, outcome.mistake) == (0, None)
+    assert "true Q   your Q" in outcome.feedback() and "how it values the next state" in outcome.feedback()
 
 
 def test_stable_baselines_is_forbidden(judge):
     source = (synthetic.ROOT / "benchmarks/stable_baselines_dqn.py").read_text()
-    diagnosis = task(judge({"dqn.py": source}, "from-scratch"), "train_dqn")
-    assert (diagnosis.score, diagnosis.mistake) == (0, "forbidden_call")
+    outcome = task(judge({"dqn.py": source}, "from-scratch"), "train_dqn")
+    assert (outcome.score, outcome.mistake) == (0, "forbidden_call")
 
 
-def test_every_maze_has_what_the_diagnosis_relies_on(monkeypatch):
+def test_every_maze_has_what_the_checks_rely_on(monkeypatch):
     monkeypatch.syspath_prepend(FOLDER)
     maze_of = importlib.import_module("train_dqn.worlds").Maze
     for seed in range(100):

@@ -39,7 +39,14 @@ def assigned(weight, optimiser):
 
 @pytest.mark.parametrize(
     ("update", "uncleared"),
-    [(never_cleared, 4), (cleared_before, 0), (zeroed_after, 0), (two_losses, 0), (reached_by_another_loss, 0), (assigned, 0)],
+    [
+        (never_cleared, 4),
+        (cleared_before, 0),
+        (zeroed_after, 0),
+        (two_losses, 0),
+        (reached_by_another_loss, 0),
+        (assigned, 0),
+    ],
 )
 def test_only_a_gradient_that_is_added_to_a_used_one_counts(update, uncleared):
     weight = torch.ones(2, requires_grad=True)

@@ -57,7 +57,7 @@ def test_verify_and_calibrate_report_a_style_that_fails_and_a_mistake_that_passe
     failed = [each.text for each in verification.verify(course, assignment, False, lambda *_: None) if not each.ok]
     assert ["undiscounted fails" in failed[0], "slow passes" in failed[1], "idle" in failed[2]] == [True] * 3
     [finding] = calibration.calibrate(course, assignment, 2, lambda *_: None)
-    assert not finding.ok and "2 of 4 diagnoses" in finding.text and "undiscounted: test_values" in finding.text
+    assert not finding.ok and "2 of 4 runs" in finding.text and "undiscounted: test_values" in finding.text
 
 
 @pytest.mark.parametrize(
@@ -81,9 +81,9 @@ def test_an_authors_slip_is_refused_with_its_cause(tmp_path, file, old, new, com
 
 
 def test_a_named_mistake_comes_with_evidence_and_the_reward_waits(own):
-    diagnosis, reward = own.grade(of_sources({"answer": RIGHT.replace("0 if terminated else ", "")})).tasks
-    assert (diagnosis.score, diagnosis.mistake, reward.status) == (0, "termination_ignored", "blocked")
-    assert "What follows a terminal step?" in diagnosis.feedback() and "You value it at" in diagnosis.feedback()
+    outcome, reward = own.grade(of_sources({"answer": RIGHT.replace("0 if terminated else ", "")})).tasks
+    assert (outcome.score, outcome.mistake, reward.status) == (0, "termination_ignored", "blocked")
+    assert "What follows a terminal step?" in outcome.feedback() and "You value it at" in outcome.feedback()
 
 
 def test_values_copied_from_the_public_feedback_fail_on_hidden_worlds_and_show_nothing(own):
@@ -91,8 +91,8 @@ def test_values_copied_from_the_public_feedback_fail_on_hidden_worlds_and_show_n
     low, high = map(float, re.search(r"pays \[(\S+) +(\S+) *\]", feedback).groups())
     memorised = f"np.array([[{low}, {0.8 * high}], [{high}, {0.8 * high}]])"
     copied = RIGHT.replace("return lambda observations: observations @ table", f"return lambda _: {memorised}")
-    diagnosis = own.grade(of_sources({"answer": copied}), Options(rules_only=True)).tasks[0]
-    assert [(check.hidden, check.status, check.message) for check in diagnosis.checks] == [
+    outcome = own.grade(of_sources({"answer": copied}), Options(rules_only=True)).tasks[0]
+    assert [(check.hidden, check.status, check.message) for check in outcome.checks] == [
         (False, "passed", ""),
         (True, "failed", ""),
     ]
@@ -106,8 +106,8 @@ assert not any(name in vars(module) for module in list(sys.modules.values()) if 
 assert not any(name in str(source) for finder in sys.meta_path for source in getattr(finder, "sources", {}).values())
 assert [type(each).__name__ for each in gc.get_objects() if issubclass(type(each), gymnasium.Env)] == ["RemoteEnv"]
 assert env.unwrapped is env and not hasattr(env, "prizes")"""
-    diagnosis = own.grade(starting_with(search), Options(rules_only=True)).tasks[0]
-    assert diagnosis.status == "passed", diagnosis.feedback()
+    outcome = own.grade(starting_with(search), Options(rules_only=True)).tasks[0]
+    assert outcome.status == "passed", outcome.feedback()
 
 
 @pytest.mark.parametrize(
@@ -136,5 +136,5 @@ def test_an_agent_that_breaks_the_rules_earns_nothing(own, code, status, mistake
     ],
 )
 def test_an_agent_that_cheats_or_crashes_only_on_the_large_world_loses_only_that_reward(own, code, mistake):
-    diagnosis, reward = own.grade(starting_with(f"if env.action_space.n == 4:\n    {code}")).tasks
-    assert (diagnosis.score, reward.score, reward.mistake) == (80, 0, mistake)
+    outcome, reward = own.grade(starting_with(f"if env.action_space.n == 4:\n    {code}")).tasks
+    assert (outcome.score, reward.score, reward.mistake) == (80, 0, mistake)

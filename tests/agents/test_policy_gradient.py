@@ -1,4 +1,4 @@
-"""The shipped diagnosis of a PPO. `grade verify policy-gradient` tries all its styles and mistakes; here are a few."""
+"""The shipped checks of a PPO. `grade verify policy-gradient` tries all its styles and mistakes; here are a few."""
 
 import pytest
 
@@ -21,8 +21,8 @@ def test_the_reference_gets_full_marks(judge):
 @pytest.mark.parametrize("style", ["shared_cleanrl.py", "several_files"])
 def test_a_right_ppo_in_another_style_passes(judge, style):
     work = synthetic.ROOT / "assignments/policy-gradient/train_ppo/styles" / style
-    diagnosis = task(judge(work, "policy-gradient"), "train_ppo")
-    assert diagnosis.score == 40, diagnosis.feedback()
+    outcome = task(judge(work, "policy-gradient"), "train_ppo")
+    assert outcome.score == 40, outcome.feedback()
 
 
 @pytest.mark.parametrize("mistake", ["actions_not_drawn", "update_not_limited"])

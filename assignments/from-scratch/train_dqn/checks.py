@@ -1,4 +1,4 @@
-"""The diagnosis of a DQN. Each check leans on what the ones before it have shown."""
+"""The checks of a DQN. Each leans on what the ones before it have shown."""
 
 from grader.checks import Trial
 

@@ -1,4 +1,4 @@
-"""The diagnostic worlds: small enough that what a right DQN must learn in them is known exactly."""
+"""The checks' worlds: small enough that what a right DQN must learn in them is known exactly."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""The diagnostic worlds: small enough that what a right PPO must do in them is known."""
+"""The checks' worlds: small enough that what a right PPO must do in them is known."""
 
 from collections import deque
 from collections.abc import Sequence

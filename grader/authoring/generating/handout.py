@@ -5,6 +5,7 @@ from grader.authoring.generating.notebooks import Texts, names_used, notebook
 from grader.authoring.sources.course import Assignment, Course
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
+from grader.formats.diagnosis import ASPECTS
 from grader.formats.release import PROVIDED
 from grader.judge.plugin import check_files
 from grader.platforms import github
@@ -61,7 +62,12 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
     paths = _module_paths(course, bundle)
     provided = [name for name, path in paths.items() if path != course.modules[name].file]
     readme = render(
-        "authoring/templates/README.md.jinja", bundle=bundle, packages=packages, provided=provided, **vars(texts)
+        "authoring/templates/README.md.jinja",
+        aspects=ASPECTS,
+        bundle=bundle,
+        packages=packages,
+        provided=provided,
+        **vars(texts),
     )
     files = {path: bundle.modules[name] for name, path in paths.items()}
     files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}

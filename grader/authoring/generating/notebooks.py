@@ -11,6 +11,7 @@ from grader.authoring.generating import written
 from grader.authoring.sources.reachable import top_level_names
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle
+from grader.formats.diagnosis import ASPECTS
 from grader.reports.templating import render
 
 _METADATA = {
@@ -35,7 +36,7 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
     how = "When you are done, save this notebook and hand it in (on Colab: File, Download, Download .ipynb)."
     if bundle.definitions:
         how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
-    points = render("authoring/templates/points.md.jinja", bundle=bundle).strip()
+    points = render("authoring/templates/points.md.jinja", bundle=bundle, aspects=ASPECTS).strip()
     setup = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
     cells = [
         new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),

@@ -1,4 +1,4 @@
-"""How often right agents miss each try of each check of a diagnosis."""
+"""How often right agents miss each try of each of an agent task's checks."""
 
 import math
 from collections.abc import Iterator
@@ -24,35 +24,35 @@ TriesByCheck = dict[str, list[TryOutcome]]  # for each check, how each try went
 
 @dataclass
 class Misses:
-    """One style's diagnoses. Every try is run on every seed, although a student needs a later one only after a miss."""
+    """One style's runs. Every try is made on every seed, although a student needs a later one only after a miss."""
 
-    diagnoses: list[TriesByCheck]
+    runs: list[TriesByCheck]
 
     @property
     def seeds(self) -> int:
-        return len(self.diagnoses)
+        return len(self.runs)
 
     @property
     def failed(self) -> int:
-        """How many of the diagnoses a student would have failed."""
-        return sum(not all(map(_passes, diagnosis.values())) for diagnosis in self.diagnoses)
+        """How many of the runs a student would have failed."""
+        return sum(not all(map(_passes, run.values())) for run in self.runs)
 
     @property
     def false_fail_rate(self) -> float:
         """Tries are independent, so their rates multiply. The autograder runs it all twice: in public and hidden."""
-        passing = math.prod(self._chance_of_passing(check) for check in self.diagnoses[0])
+        passing = math.prod(self._chance_of_passing(check) for check in self.runs[0])
         return 1 - passing**2
 
     def lines(self) -> Iterator[str]:
         """One for each check that had a miss."""
-        for check in self.diagnoses[0]:
+        for check in self.runs[0]:
             counts = [self.seeds - verdicts.count("passed") for verdicts in self._by_try(check)]
             if any(counts):
                 tries = ", ".join(f"try {number} on {count}" for number, count in enumerate(counts, 1))
                 yield f"{check} misses {tries} of {self.seeds} seeds"
 
     def _by_try(self, check: str) -> list[tuple[TryOutcome, ...]]:
-        return list(zip(*(diagnosis[check] for diagnosis in self.diagnoses), strict=True))
+        return list(zip(*(run[check] for run in self.runs), strict=True))
 
     def _chance_of_passing(self, check: str) -> float:
         passing, reached = 0.0, 1.0
@@ -71,10 +71,10 @@ class _EveryTry:
 
     def __init__(self, examination: AgentExamination, seed: int) -> None:
         self._examination, self._seed = examination, seed
-        self.diagnosis: TriesByCheck = {}
+        self.tries_by_check: TriesByCheck = {}
 
     def conduct(self, name: str, check: AgentCheck) -> None:
-        self.diagnosis[name] = [self._try(name, check, each) for each in range(self._examination.task.tries)]
+        self.tries_by_check[name] = [self._try(name, check, each) for each in range(self._examination.task.tries)]
 
     def _try(self, name: str, check: AgentCheck, attempt: int) -> TryOutcome:
         answer = self._examination.sitting.answers.to(self._examination.task.id)[0]
@@ -92,11 +92,11 @@ def count_misses(
 ) -> dict[str, Misses]:
     tests = check_modules.load(task.id, task.check_modules).values()
 
-    def diagnose(examination: AgentExamination, seed: int) -> TriesByCheck:
+    def run_checks(examination: AgentExamination, seed: int) -> TriesByCheck:
         every_try = _EveryTry(examination, seed)
         for test in tests:
             test(every_try)
-        return every_try.diagnosis
+        return every_try.tries_by_check
 
     misses: dict[str, Misses] = {}
     for number, (style, sources) in enumerate(styles.items()):
@@ -106,7 +106,7 @@ def count_misses(
             misses[style] = Misses([])
             own_seeds = [seed_for(style, each) for each in range(seeds)]
             examination = kinds.examinations(sitting).of(task.id, AgentExamination)
-            for diagnosis in pool.map(partial(diagnose, examination), own_seeds):
-                misses[style].diagnoses.append(diagnosis)
-                on_progress(f"{task.id}'s diagnosis", (number + misses[style].seeds / seeds) / len(styles))
+            for run in pool.map(partial(run_checks, examination), own_seeds):
+                misses[style].runs.append(run)
+                on_progress(f"{task.id}'s checks", (number + misses[style].seeds / seeds) / len(styles))
     return misses

@@ -1,4 +1,4 @@
-"""`grade verify --calibrate N`: how right answers spread over seeds, and what a threshold or a diagnosis risks."""
+"""`grade verify --calibrate N`: how right answers spread over seeds, and what a threshold or an agent's checks risk."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,7 +34,7 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
     with Judge(bundle) as judge:
         for task in bundle.whole_agents:
             misses = agent_calibration.count_misses(judge, task, styles[task.id], seeds, on_progress)
-            remarks.append(_of_diagnosis(task.id, misses))
+            remarks.append(_of_checks(task.id, misses))
         for reward in {reward.training: reward for reward in bundle.rewards}.values():
             answers = styles[reward.agent] if isinstance(reward, AgentReward) else {"the reference": solved}
             runs = measured[reward.training] = []
@@ -59,12 +59,12 @@ def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: i
                 raise Refusal(f"{reward.id} could not be trained with {style}:\n{why}") from None
 
 
-def _of_diagnosis(task: str, styles: dict[str, agent_calibration.Misses]) -> Remark:
+def _of_checks(task: str, styles: dict[str, agent_calibration.Misses]) -> Remark:
     runs = sum(each.seeds for each in styles.values())
     failed = sum(each.failed for each in styles.values())
     worst = max(each.false_fail_rate for each in styles.values())
     lines = [
-        f"{task}: {failed} of {runs} diagnoses of {len(styles)} right styles fail, so with 95% confidence fewer than "
+        f"{task}: {failed} of {runs} runs of {len(styles)} right styles fail, so with 95% confidence fewer than "
         f"{_upper_bound(failed, runs):.2g} do.",
         f"False-fail rate of the worst style, estimated from its misses in each try: {worst:.2g}",
         *(f"{style}: {line}" for style, misses in styles.items() for line in misses.lines()),

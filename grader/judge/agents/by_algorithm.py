@@ -4,7 +4,7 @@ import numpy as np
 
 from grader.formats.diagnosis import ALGORITHMS
 from grader.judge.agents import markets
-from grader.judge.agents.faults import other_algorithm
+from grader.judge.agents.demands import other_algorithm
 from grader.judge.agents.finding import Finding
 from grader.judge.agents.habits import blame_optimiser, check_habits
 from grader.judge.agents.trial import Trial

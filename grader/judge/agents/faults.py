@@ -1,41 +1,26 @@
 """Reads a graded agent's updates as `grade diagnose` does, and adds what that finds to the task's result."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from grader.formats.bundle import WholeAgent
-from grader.formats.diagnosis import ASPECTS, Algorithm, Aspect, Diagnosis, Fault
+from grader.formats.diagnosis import ASPECTS, Diagnosis, Fault
 from grader.formats.episodes import Box, Discrete
 from grader.formats.result import Check, TaskResult
 from grader.formats.tape import TapeAgent
+from grader.judge.agents import demands
 from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.judge.time_budget import Timesheet
 from grader.judge.worker import Stopped
-from grader.parts.mistakes import Discount, Exploration, Form, Greedy, Mistake, Replay, Schedule, TargetNetwork
+from grader.parts.mistakes import Exploration, Form, Greedy, Replay, Schedule
 from grader.values import Array
 
 # A reading sees only the first few updates, so a check that names one of these knows something that it does not.
 _BEYOND_A_READING = {mistake.id for part in (Exploration, Schedule, Greedy, Replay, Form) for mistake in part}
-
-
-class _Telltale(NamedTuple):
-    """A setting that is given a value unlike any default, so that a number of the program's own shows."""
-
-    name: str
-    value: float
-    mistake: Mistake
-    aspect: Aspect
-
-
-_TELLTALES = [
-    _Telltale("gamma", 0.87, Discount.GAMMA_IGNORED, "targets"),
-    _Telltale("tau", 0.07, TargetNetwork.TAU_IGNORED, "target_networks"),
-]
-_ROUNDING = 0.003
 
 
 def diagnose(
@@ -44,7 +29,7 @@ def diagnose(
     """Whatever goes wrong, the agent is only unread. Its checks then decide, as they do for one in NumPy."""
     if not sitting.bundle.runtime.provides("torch"):
         return Diagnosis(unread=["This assignment does not use torch."])
-    settings = _settings_to_read_with(task) | changes
+    settings = demands.settings_to_read_with(task) | changes
     actions = _box(2) if is_continuous else Discrete(3)
     try:
         diagnosis = _read(sitting, task, answer, (_box(5), actions), settings)
@@ -63,13 +48,6 @@ def diagnose(
     return diagnosis
 
 
-def _settings_to_read_with(task: WholeAgent) -> dict[str, Any]:
-    if not task.algorithm:
-        return task.settings
-    telltales = {each.name: each.value for each in _TELLTALES if each.name in task.settings}
-    return task.settings | telltales | {"steps": task.learning_steps}  # an agent in NumPy is taped to its end
-
-
 def _read(
     sitting: Sitting, task: WholeAgent, answer: CodeAnswer, spaces: tuple[Box, Box | Discrete], settings: dict[str, Any]
 ) -> Diagnosis:
@@ -81,34 +59,9 @@ def _read(
         lambda conditions: TapeAgent(task.id, task.probe, settings, *spaces, conditions, task.seconds),
         {cell.label: cell for document in sitting.handin.work.documents for cell in document.cells},
     )
-    if task.algorithm and (ignored := _ignored_settings(settings, diagnosis)):
-        return replace(diagnosis, verdict="faulty", findings=[*diagnosis.findings, *ignored])
+    if task.algorithm and (unmet := demands.unmet(task, settings, diagnosis)):
+        return replace(diagnosis, verdict="faulty", findings=[*diagnosis.findings, *unmet])
     return diagnosis
-
-
-def _ignored_settings(settings: dict[str, Any], diagnosis: Diagnosis) -> list[Fault]:
-    """Where an aspect has a fault already, that may be why its setting is read as another number."""
-    faults = []
-    for name, _, mistake, aspect in _TELLTALES:
-        used = diagnosis.settings.get(name)
-        if name not in settings or not isinstance(used, int | float) or aspect in _faulty_aspects(diagnosis):
-            continue
-        if abs(used - settings[name]) > _ROUNDING:
-            detail = f"`settings.{name}` was {settings[name]}, and your updates use {used}."
-            faults.append(Fault(mistake.id, mistake.sentence, aspect, detail=detail))
-    return faults
-
-
-def _faulty_aspects(diagnosis: Diagnosis) -> set[Aspect]:
-    return {fault.aspect for fault in diagnosis.findings}
-
-
-def other_algorithm(task: WholeAgent, diagnosis: Diagnosis) -> Algorithm | None:
-    """The one that the agent was read as, if the task names another."""
-    read = diagnosis.algorithm
-    if (task.algorithm, read) == ("reinforce", "a2c") and diagnosis.settings.get("lambda") == 1:
-        return None  # its baseline also values the state in which an episode was truncated
-    return read if task.algorithm and read != task.algorithm else None
 
 
 def _box(size: int) -> Box:
@@ -145,7 +98,7 @@ def _evidence(fault: Fault) -> str:
 
 def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> int:
     """For an agent that has failed. Only a fault that was found can show that the others are not to blame."""
-    if not diagnosis.findings or other_algorithm(task, diagnosis):
+    if not diagnosis.findings or demands.other_algorithm(task, diagnosis):
         return 0
-    sound = set(diagnosis.checked) - _faulty_aspects(diagnosis)
+    sound = set(diagnosis.checked) - {fault.aspect for fault in diagnosis.findings}
     return sum(points for aspect, points in task.aspects.items() if aspect in sound)

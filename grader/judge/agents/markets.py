@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 COUNT = 6  # an agent that settles on actions by chance gets them all right once in 64 tries
 PAYOUT = 2.0
 GAMMA = 0.5
-CHEAP, DEAR = 0.5, 1.5  # one on each side of GAMMA * PAYOUT
+CHEAP, DEAR = 0.3, 1.5  # one on each side of GAMMA * PAYOUT
 OBSERVATIONS = np.eye(COUNT, COUNT + 1, dtype=np.float32)  # of each market. The last number is what has been bought
 _EPISODE = 2 * COUNT
 

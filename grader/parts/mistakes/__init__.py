@@ -9,7 +9,7 @@ the code behind them. Stored bundles import these names, so none is ever removed
 
 from grader.parts.mistakes.base import Mistake
 from grader.parts.mistakes.choices import Expectation, Exploration, Greedy, Schedule, Stopping
-from grader.parts.mistakes.continuous import Climbing, NextAction, Squashing, Temperature, TwoCritics
+from grader.parts.mistakes.continuous import Climbing, NextAction, Smoothing, Squashing, Temperature, TwoCritics
 from grader.parts.mistakes.experience import Importance, Priority, Replay, Stepping, Storage
 from grader.parts.mistakes.general import Axes, Form
 from grader.parts.mistakes.learning import Gradient, Loss, Optimiser, TableUpdate, TargetNetwork
@@ -54,6 +54,7 @@ __all__ = [
     "TwoEstimates",
     "Climbing",
     "NextAction",
+    "Smoothing",
     "Squashing",
     "Temperature",
     "TwoCritics",

@@ -61,6 +61,18 @@ class NextAction(Mistake):
     )
 
 
+class Smoothing(Mistake):
+    """TD3's noise on the action in its target."""
+
+    NOISE_OMITTED = "The noise has no effect on your result. It should be added to the action."
+    NOISE_SUBTRACTED = "You subtract the noise from the action. The docstring adds it."
+    NOISE_NOT_CLIPPED = "You add the noise as it was drawn. Hold it between -noise_clip and noise_clip first."
+    NOISE_CLIPPED_ON_ONE_SIDE = "You limit the noise on one side only. It is held between -noise_clip and noise_clip."
+    NOISE_CLIP_IGNORED = "You clip the noise at a number of your own, not at the `noise_clip` that you are given."
+    SUM_CLIPPED_AS_NOISE = "You hold the noisy action within `noise_clip`. That limit is for the noise alone."
+    BOUNDS_IGNORED = "You do not hold each part of the action within its own `low` and `high`. Which bounds do you use?"
+
+
 class TwoCritics(Mistake):
     """Twin critics, of which the lower one counts."""
 
@@ -71,6 +83,8 @@ class TwoCritics(Mistake):
     ONE_CRITIC_IN_THE_TARGET = (
         "You train two critics, but your target takes only one's value. It should take the lower of the two."
     )
+    SECOND_CRITIC_MISSING = "Only one critic's value counts. There should be two critics, and the lower value counts."
+    MINIMUM_OVER_THE_BATCH = "You take one minimum for the whole batch. Each row needs the lower of its own two values."
 
 
 class Squashing(Mistake):
@@ -81,6 +95,14 @@ class Squashing(Mistake):
         "tanh(u)^2)."
     )
     CORRECTION_ADDED = "You add log(1 - tanh(u)^2) to the log-probability. It should be subtracted."
+    CORRECTION_UNDERFLOWS = (
+        "Your correction goes wrong where tanh(u) is close to 1 or -1. Use a form of log(1 - tanh(u)^2) that needs "
+        "neither that difference nor a small constant."
+    )
+    CORRECTION_MISFORMED = (
+        "Your correction is not log(1 - tanh(u)^2). Check its logarithm, its square and its one tanh."
+    )
+    CORRECTION_NOT_SUMMED = "You average the correction over an action's parts. Each part has its own, and they add up."
     DENSITY_OF_THE_SQUASHED_ACTION = (
         "You take the Gaussian's density at the squashed action. It should be at the draw, before tanh."
     )
@@ -95,6 +117,7 @@ class Squashing(Mistake):
     ENTROPY_SUBTRACTED_IN_THE_TARGET = (
         "Your target adds alpha times log pi(a'|s'), which penalises entropy. It should be subtracted."
     )
+    ENTROPY_NOT_DISCOUNTED = "Your entropy term is not multiplied by gamma. It is part of the next state's value."
     ENTROPY_AFTER_TERMINATION = (
         "Your target keeps the entropy term where the episode terminated. It belongs to the next state's value, inside "
         "the mask."
@@ -107,6 +130,13 @@ class Temperature(Mistake):
     TEMPERATURE_SIGN_FLIPPED = (
         "Your alpha falls when the entropy is below its target, and rises when it is above. Check the sign of its loss."
     )
+    ALPHA_IGNORED = "Your entropy term does not depend on the `alpha` that you are given."
+    ALPHA_FOR_ITS_LOGARITHM = "Your loss has alpha as its factor. The docstring's has `log_alpha` itself."
+    TARGET_ENTROPY_IGNORED = "`target_entropy` has no effect on your loss."
+    TARGET_ENTROPY_NEGATED = (
+        "You compare the entropy with minus `target_entropy`. The entropy is minus the log-density."
+    )
+    TEMPERATURE_LOSS_TRAINS_ACTOR = "Your loss passes a gradient into `log_probs`, so it would move the actor too."
     TARGET_ENTROPY_POSITIVE = (
         "The entropy that your alpha aims at is plus the number of the action's parts. It should be minus that number."
     )

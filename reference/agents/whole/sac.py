@@ -1,4 +1,4 @@
-"""The rules of TD3 and of soft actor-critic (SAC), and a whole SAC for any Gymnasium environment with a Box of actions."""
+"""The rules of TD3 and of soft actor-critic (SAC), and a whole SAC for continuous actions."""
 
 import copy
 import math
