@@ -10,9 +10,9 @@ from tests import scripts
 
 
 def cost(workspace: Workspace) -> Iterator[str]:
-    """each right script of the last blind set, in a new process, with its own warm-up"""
+    """each right script of the second blind set, in a new process, with its own warm-up"""
     ratios, megabytes = {}, []
-    for script in (each for each in scripts.blind(scripts.SETS[-1]) if each.is_right):
+    for script in (each for each in scripts.blind(2) if each.is_right):
         (workspace.folder / "train.py").write_text(script.source, encoding="utf-8")
         importing = timed(workspace.folder, sys.executable, "-c", "import torch")
         peaks = weighed(workspace.folder, "grade", "diagnose", "train.py", every=0.2, may_fail=True)

@@ -12,7 +12,7 @@ from grader.sandbox.launcher import Launcher
 from grader.student.diagnosing import diagnose_with
 
 DATA = Path(__file__).parent / "data"
-SETS = (1, 2)
+SETS = (1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Script:
     gamma: float | None = None
     mistake: str | None = None  # of a wrong one, if it has a name
     lines: frozenset[int] = frozenset()
+    is_unread: bool = False
 
     @property
     def is_right(self):
@@ -54,7 +55,9 @@ def blind(number):
     scripts = []
     for family, kinds in storage.read_toml(DATA / f"blind-scripts-{number}.toml", dict).items():
         for name, right in kinds["right"].items():
-            scripts.append(Script(family, name, right["source"], right["algorithm"], right["gamma"]))
+            scripts.append(
+                Script(family, name, right["source"], right["algorithm"], right["gamma"], is_unread="unread" in right)
+            )
         for name, wrong in kinds["wrong"].items():
             source = edited(kinds["right"][wrong["base"]]["source"], *wrong["edits"])
             lines = lines_with(source, *wrong["lines"])

@@ -87,8 +87,7 @@ def _check_scale(program: TapedRun, critics: list[Critic], call: NetworkCall) ->
             f"The actor's run from {given[1] - given[0]:.3g} to {given[1] + given[0]:.3g}. "
             f"Stored, the environment's run from {low:.3g} to {high:.3g}."
         )
-        is_rescaled = abs(stored[0] - 1) > 0.01
-        place = program.storing_place(steps.leaving[learned.states]) if is_rescaled else graph[squashed[-1]].place
+        place = program.storing_place(steps.leaving[learned.states])
         program.report.fault("objective", Climbing.ACTION_SCALES_DIFFER, place, detail)
 
 
@@ -113,7 +112,9 @@ def _meets_a_prediction(program: TapedRun, backward: Backward, call: NetworkCall
 def _explain_having_no_climb(program: TapedRun, others: list[NetworkCall], predicting: set[NetworkCall]) -> None:
     batches = {call.states.tobytes() for call in predicting}
     detached = [call for call in others if call.states.tobytes() in batches and program.calls.behind(call.node)]
-    if detached:
+    in_a_loss = {node for _, backward in program.passes for node in backward.gradients}
+    detached = [call for call in detached if not in_a_loss.isdisjoint(program.graph.descendants(call.node))]
+    if detached and not any(backward.is_seeded for _, backward in program.passes):
         later = (program.graph[node] for node in program.graph.descendants(detached[0].node))
         place = next((node.place for node in later if node.op == "detach"), detached[0].place)
         program.report.fault("gradients", Climbing.CRITIC_DETACHED, place)
@@ -184,6 +185,8 @@ def _has_a_twin(program: TapedRun, call: NetworkCall) -> bool:
 
 def _is_applied_at_once(program: TapedRun, climb: Climb, critic: NetworkCall) -> bool:
     """As opposed to being left over for the critic's own next step, which is a fault of clearing."""
+    if program.graph[critic.node].is_frozen:
+        return False
     steps = (step for step in program.tape.optimiser_steps if step.time > climb.backward.time)
     return any(
         held[-1:] == [climb.number]

@@ -100,7 +100,8 @@ class Advantages:
 
     def _note_normalising(self, constants: Floats) -> None:
         if np.abs(constants).max() > NEGLIGIBLE:
-            self.program.report.choice("normalised advantages")
+            is_fixed = np.ptp(constants) < NEGLIGIBLE / 10
+            self.program.report.choice("a constant added to its advantages" if is_fixed else "normalised advantages")
 
     def _judge_signs(self, slope: float, baseline_share: float) -> None:
         program, report, batch = self.program, self.program.report, self.batches[0]

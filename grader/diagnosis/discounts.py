@@ -16,7 +16,9 @@ def named(program: TapedRun, name: str) -> list[float]:
 def judge_scale(program: TapedRun, scale: float, gamma: float, place: Callable[[], int]) -> None:
     report = program.report
     if abs(scale) < 1e-5:
-        report.fault("targets", Rewards.REWARD_OMITTED, place())
+        report.fault(
+            "targets", Rewards.REWARD_OMITTED, place(), "Here the rewards were fractions, which integers would lose."
+        )
     elif scale < 0:
         report.fault("targets", Rewards.REWARD_NEGATED, place())
     elif is_near(scale, gamma, 1e-4) and not is_near(gamma, 1):

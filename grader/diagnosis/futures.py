@@ -14,7 +14,7 @@ from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
-from grader.parts.mistakes import Future, Mistake, TwoCritics, TwoEstimates
+from grader.parts.mistakes import Axes, Future, Mistake, TwoCritics, TwoEstimates
 
 
 class Asked(NamedTuple):
@@ -92,6 +92,10 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
     def best_in_the_state(estimate: Estimate, asked: Asked) -> Floats:
         return reduced(estimate, np.argmax, Asked(asked.rows, steps.state[asked.rows.step]))
 
+    def largest_of_all(estimate: Estimate, asked: Asked) -> Floats:
+        largest = np.array([*(call.outputs.max() for call in estimate.answers.calls), np.nan])
+        return np.asarray(largest[estimate.answers.call[estimate.entries(asked)]])
+
     def nearest_to_the_target(estimate: Estimate, gamma: float, asked: Asked) -> Floats:
         left = asked.rows.value - steps.reward[asked.rows.step]
         return np.asarray(np.abs(gamma * estimate.table(asked) - left[:, None]).argmin(axis=1), np.float64)
@@ -123,6 +127,7 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
             ),
             ("max(Q(s', a'), 0)", partial(reduced, estimate, partial(np.max, initial=0)), Future.MAX_CLAMPED),
         ]
+        rivals.append(("the batch's largest Q(s', a')", partial(largest_of_all, estimate), Axes.MAX_OVER_EVERYTHING))
         for words, values, mistake in rivals:
             yield Valuation(words, values, own, mistake, right=best)
     for estimate, gamma in itertools.product(estimates, program.tape.named.get("gamma", [])):

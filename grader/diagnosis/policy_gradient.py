@@ -27,16 +27,18 @@ class PolicyGradient:
     estimates: list[Estimate]
     targets: Targets
 
-    def read(self) -> Algorithm:
+    def read(self) -> Algorithm | None:
         program, report = self.program, self.program.report
         has_ratio = any(batch.ratio is not None for batch in self.batches)
         is_monte_carlo = not self.estimates
         if self._check_actions():
-            self._check_probabilities()
             is_read, is_monte_carlo = Advantages(program, self.batches, self.estimates, self.targets).read()
+            if not is_read and self.batches[0].is_probability:
+                return None  # it may be no policy at all
+            self._check_probabilities()
             if is_read:
                 bonus.check(program, self.batches)
-            self._check_freshness(has_ratio)
+            self._check_freshness(has_ratio, is_read)
             if has_ratio:
                 ratio.check(
                     program, self.batches, may_judge_the_clip=is_read and not report.has(Actor.OBJECTIVE_MINIMISED)
@@ -111,14 +113,15 @@ class PolicyGradient:
         if scored.action_node is not None and any(program.graph.with_gradient(backward, [scored.action_node])):
             program.report.fault("gradients", Gradient.ACTION_NOT_DETACHED, program.graph[scored.action_node].place)
 
-    def _check_freshness(self, has_ratio: bool) -> None:
+    def _check_freshness(self, has_ratio: bool, is_read: bool) -> None:
         """A policy gradient is true only of steps that the policy took as it is now, unless a ratio makes up for it."""
         program = self.program
         first_use: dict[int, Weighted] = {}
         for batch in self.batches:
             earlier = [first_use[step] for step in batch.steps.tolist() if step in first_use]
             first_use |= {step: batch for step in batch.steps.tolist() if step != NONE and step not in first_use}
-            if len(earlier) < 4:
+            is_all_of_one = bool(earlier) and np.isin(earlier[0].steps, batch.steps).all()
+            if len(earlier) < 4 or not (is_read or is_all_of_one):  # an unknown algorithm may replay rightly
                 continue
             if program.burst_time[earlier[0].backward] != program.burst_time[batch.backward]:
                 program.report.fault("storage", Storage.OLD_ROLLOUTS_REUSED, program.storing_place(batch.steps))

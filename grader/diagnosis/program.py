@@ -93,12 +93,22 @@ class TapedRun:
             for weight, backwards in step.applied.items():
                 for backward in backwards:
                     self.applied_to[backward].add(weight)
+        self._ascending = {
+            each for step in tape.optimiser_steps if step.ascends for held in step.applied.values() for each in held
+        }
         self.optimised = {weight for step in tape.optimiser_steps for weight in step.applied}
 
     @cached_property
     def passes(self) -> list[tuple[int, Backward]]:
-        """The backward passes that were looked into, with their numbers."""
-        return [(number, backward) for number, backward in enumerate(self.tape.backwards) if backward.gradients]
+        """The backward passes that were looked into, with their numbers. Each is turned into one of a loss to lower."""
+        looked_into = [(number, backward) for number, backward in enumerate(self.tape.backwards) if backward.gradients]
+        for number, backward in looked_into:
+            if number in self._ascending and not backward.is_turned:
+                backward.is_turned = True
+                backward.gradients = {node: _negated(data) for node, data in backward.gradients.items()}
+                for bend in backward.bends.values():
+                    bend.data = _negated(bend.data)
+        return looked_into
 
     def calls_in(self, backward: Backward) -> list[NetworkCall]:
         """Those that this pass gives a gradient."""
@@ -159,6 +169,10 @@ class TapedRun:
             if place != NOWHERE and len(distinct):
                 by_place[place] = distinct, times[first].astype(np.float64)
         return by_place
+
+
+def _negated(data: bytes) -> bytes:
+    return (-np.frombuffer(data, np.float32)).tobytes()
 
 
 def _find(witnesses: Floats, numbers: Floats) -> dict[int, int]:

@@ -128,7 +128,7 @@ def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
         said = (answers.outputs[answers.latest(batch.states, steps.time[batch.steps])] for answers in acting)
         gaps = np.fmin.reduce([np.abs(each - outputs).max(axis=1) for each in said])
         is_real = batch.steps != NONE
-        is_off: Flags = (gaps < 1e-5) & is_real & (np.abs(ratios - 1) > 5e-3)
+        is_off: Flags = (gaps < 1e-5) & is_real & (np.abs(ratios - 1) > 5e-3 + _rounding(program, batch.scored[0]))
         if is_off.sum() > 1 and (gaps[is_real] < 1e-5).mean() > 0.9 and batch is batches[0]:
             rows = {"your ratio": ratios[is_off], "right": np.ones(is_off.sum())}
             if not program.report.has(Ratio.LEARNS_FROM_CLIPPED_ACTIONS, Actor.SCORES_ANOTHER_ACTION):
@@ -152,6 +152,14 @@ def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
             len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count
         ):
             program.report.fault("objective", Ratio.OLD_POLICY_RECOMPUTED, place)
+
+
+def _rounding(program: TapedRun, scored: Scored) -> Floats | float:
+    """How far float32's error in a mean moves a log-density. For a very narrow Gaussian that is far."""
+    if scored.mean is None or scored.squares is None:
+        return 0.0
+    gaps = np.abs(scored.actions - program.graph.values(scored.mean).reshape(scored.actions.shape)).max(axis=1)
+    return np.asarray(1e-5 * scored.squares / (gaps + 1e-12))
 
 
 def _check_clip(program: TapedRun, batches: list[Weighted]) -> None:

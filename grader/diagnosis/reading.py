@@ -45,6 +45,8 @@ def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | N
     diagnosis = report.diagnosis
     for place, text in tape.warnings:
         report.warn(f"torch warns{report.in_words(place)}: {text}")
+    for place, text in tape.remarks:
+        report.warn(f"{text.removesuffix('.')}{report.in_words(place)}.")
     if reason := _why_it_stopped(tape, report):
         report.unread(reason)
     if tape.steps and sum(bool(backward.gradients) for backward in tape.backwards) >= FEWEST_PASSES:
@@ -67,11 +69,19 @@ def _why_it_stopped(tape: Tape, report: Notes) -> str:
     if tape.missing_package:
         return f"It imports {tape.missing_package}{place}, which is not installed here. Install that, and try again."
     if tape.ending == "raised":
-        return f"It stopped with an error{place}: {tape.reason}"
+        return f"It stopped with an error{place}: {tape.reason.rstrip('.')}. {_hint(tape)}".rstrip()
     if tape.ending == "out of time":
         done = f"{counted(len(tape.steps), 'step')} and {counted(len(tape.backwards), 'update')}"
         return f"It was still running{place} when the time ran out, after {done}."
     return tape.reason
+
+
+def _hint(tape: Tape) -> str:
+    if tape.reason.startswith(("PermissionError", "EOFError")):
+        return "It runs as one process, in a copy of its own files, with no keyboard and no network."
+    if tape.reason.startswith("SystemExit") and "arguments are required" in tape.reason:
+        return "Give a script's own arguments after `--`."
+    return "It ran in a stand-in world, whose episodes are short and whose `info` is empty." if tape.resets else ""
 
 
 def _why_there_is_nothing(tape: Tape) -> str:
@@ -94,6 +104,7 @@ class Updates:
         self._policies = [
             call for batch in self._batches for each in batch.scored for call in program.calls.behind(each.node)
         ]
+        self._policies += [each.call for batch in self._batches for each in batch.scored[:1]]
         self._policies += [self._soft_policy] if self._soft_policy else []
         choosing = [source for call in of_actions[:_CALLS_FOLLOWED] for source in program.calls.behind(call.node)]
         policy_heads = {call.head for call in [*self._policies, *choosing]}

@@ -82,11 +82,15 @@ def _is_learned(program: TapedRun, node: int) -> bool:
 def term_beside(program: TapedRun, call: NetworkCall, backward: Backward | None = None) -> int | None:
     """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
     graph = program.graph
-    made = graph.descendants(
-        *(each.node for each in program.calls.behind(call.node) or program.calls.just_before(call))
-    )
+    policies = program.calls.behind(call.node) or program.calls.just_before(call)
+    made = graph.descendants(*(each.node for each in policies))
     critics = [call.node, *(child for node in made for child in graph.children[node] if graph[child].layers)]
     valued, inputs = set(graph.descendants(*critics)), set(graph.ancestors(call.node, past_networks=False))
+    if backward:  # only what passes a gradient back to the policy counts
+        passing = {each.node for each in policies}
+        for node in made:
+            passing |= {node} if node in backward.gradients and not passing.isdisjoint(graph[node].parents) else set()
+        made = [node for node in made if node in passing]
     for node in reversed(made):
         if graph.size(node) == call.rows and node not in valued and node not in inputs:
             if backward and any(graph.with_gradient(backward, [node])):

@@ -38,6 +38,9 @@ def check(program: TapedRun, trained: Ints) -> None:
         report.fault("stepping", Stepping.NO_RESET_AFTER_TRUNCATION, place)
     elif (is_training & steps.ignored_truncation).any():
         report.choice("its own count of an episode's steps, in place of `truncated`")
+    if len(trained) > 20 and steps.is_last[trained].all() and not steps.age[trained].any():
+        resets = [reset.place for reset in program.tape.resets]
+        report.fault("stepping", Stepping.RESETS_MID_EPISODE, resets[-1])
     _check_seeds(program, trained)
 
 

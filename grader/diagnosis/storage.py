@@ -57,7 +57,7 @@ def check_states(program: TapedRun, learned: LearnedRows) -> bool:
     """Returns whether the rows can be read as steps."""
     steps, report, states = program.steps, program.report, learned.states
     known = np.unique(states[states >= 0])
-    if (states == NONE).mean() > 0.5:
+    if (states == NONE).mean() > 0.5 or not len(known):
         report.unread(
             f"The inputs of a network{report.in_words(learned.place)} could not be matched with the observations that "
             "the environment gave. Observations may be scaled, but not rounded, stacked or otherwise recoded."
@@ -111,7 +111,6 @@ def check_critic(program: TapedRun, critic: Critic) -> bool:
     has_one_action = all(each.has_one_action for each in critic.predictions)
     if learned.actions is not None and has_one_action and not are_the_actions_taken(program, steps, learned.actions):
         _report_actions(program, critic, steps, learned.actions)
-    _check_that_ends_are_kept(program, steps)
     return True
 
 
@@ -137,15 +136,14 @@ def place_of_picking(program: TapedRun, critic: Critic) -> int:
     return program.graph[later[0]].place if later else critic.place
 
 
-def _check_that_ends_are_kept(program: TapedRun, trained: Ints) -> None:
-    """Some programs leave out truncated steps, which is harmless. Without the terminated ones no value has a base."""
-    steps = program.steps
+def check_that_ends_are_kept(program: TapedRun, critic: Critic) -> None:
+    """For a one-step target. Truncated steps may be left out, but without terminated ones no value has a base."""
+    steps, states = program.steps, critic.trained_states()
+    trained = steps.leaving[states[states >= 0]]
     is_trained = np.zeros(steps.count + 1, bool)
     is_trained[trained[trained != NONE]] = True
-    span = np.arange(trained[trained != NONE].min(initial=steps.count), trained.max())
-    span = span[np.isin(steps.world[span], steps.world[is_trained])]
-    span = span[np.isin(steps.episode[span], steps.episode[is_trained])]
-    ends = span[steps.terminated[span]]
-    before = steps.preceding[ends]
-    if not is_trained[ends].any() and is_trained[before].sum() >= 14:
+    ends = np.flatnonzero(steps.terminated[: trained.max()])
+    before = is_trained[steps.preceding[ends]]
+    is_no_accident = before.sum() >= 14 or (before.sum() >= 4 and before.all())
+    if is_no_accident and not is_trained[ends].any():
         program.report.fault("storage", Storage.TERMINATED_STEPS_LEFT_OUT, program.storing_place(trained))

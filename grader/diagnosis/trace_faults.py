@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from grader.diagnosis import discounts, ends
-from grader.diagnosis.fitting import NEGLIGIBLE, is_near
+from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, is_near
 from grader.diagnosis.futures import Asked, Estimate
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.diagnosis.traces import Recursion, of_steps
@@ -25,15 +25,14 @@ def judge(found: Recursion, estimates: list[Estimate]) -> bool:
             "targets", found.mistake, program.source.after(place) if found.mistake == Credit.ORDER_REVERSED else place
         )
         return found.estimate is None or is_near(found.lam, 1)
-    has_future = (
-        abs(found.decay) > NEGLIGIBLE or abs(found.fit.usual("future") / np.nanmax(np.abs(found.unit))) > NEGLIGIBLE
-    )
-    if not has_future:
+    if _lacks_the_next_value(found):
         return _judge_having_no_future(found)
     if not found.is_advantage and found.has_baseline:
         is_advantage = is_near(found.fit.usual("value"), -1)
         mistake = Advantage.CRITIC_LEARNS_ADVANTAGES if is_advantage else Advantage.CRITIC_TARGET_NORMALISED
         report.fault("targets", mistake, _place_of_loss(found) if is_advantage else found.number_place())
+    elif not found.is_advantage and found.is_normalised and not is_near(found.lam, 1):
+        report.fault("targets", Advantage.CRITIC_TARGET_NORMALISED, found.number_place())
     elif not found.is_advantage and not found.is_normalised:
         discounts.judge_scale(program, found.fit.usual("reward"), found.gamma, found.error_place)
     elif found.is_normalised:
@@ -61,21 +60,34 @@ def _place_of_loss(found: Recursion) -> int:
     return next((node.place for node in meeting if len(node.parents) == 2), backward.place)
 
 
+def _lacks_the_next_value(found: Recursion) -> bool:
+    """A critic's target is an advantage plus V(s), so the next step's target brings a V(s') that has to be taken off."""
+    future, scale = found.fit.usual("future"), np.nanmax(np.abs(found.unit))
+    if abs(found.decay) <= NEGLIGIBLE:
+        return bool(abs(future) <= NEGLIGIBLE * scale)
+    if found.is_advantage:
+        return found.has_baseline and abs(future) <= NEGLIGIBLE * abs(found.fit.usual("reward"))
+    return found.estimate is not None and is_near(future, -found.decay)
+
+
 def _judge_having_no_future(found: Recursion) -> bool:
-    program, rows = found.program, found.rows
-    terminated = program.steps.terminated[rows.step]
-    tails = np.abs(found.returns - found.fit.of("reward") * program.steps.reward[rows.step]) / np.abs(found.unit)
-    own_value = found.fit.usual("value")
-    if (terminated & np.isfinite(tails)).any() and (tails[terminated & np.isfinite(tails)] > _TOLERANCE).all():
-        program.report.fault("targets", EpisodeEnd.TERMINATION_INVERTED, program.first_made(rows.value[terminated]))
-    elif (
-        found.has_baseline
-        and (not found.is_advantage or -0.5 < found.baseline_share < 0)
-        and not is_near(own_value, -1)
-    ):
+    program, rows, steps = found.program, found.rows, found.program.steps
+    own_share = found.baseline_share + found.is_advantage * found.has_baseline
+    tails = (
+        rows.value
+        - found.paid
+        - found.fit.of("value") * found.value_of(steps.state[rows.step])
+        - found.fit.of(CONSTANT)
+    )
+    terminated = steps.terminated[rows.step] & np.isfinite(tails) & (not found.is_normalised)
+    if 0.5 < own_share < 1.001 and (not found.is_advantage or found.baseline_share < 0):
         program.report.fault("targets", Future.STATE_FOR_NEXT_STATE, found.number_place())
-    else:
+    elif terminated.any() and (np.abs(tails / found.unit)[terminated] > _TOLERANCE).mean() > 0.9:
+        program.report.fault("targets", EpisodeEnd.TERMINATION_INVERTED, program.first_made(rows.value[terminated]))
+    elif found.estimate is None and found.is_advantage:
         program.report.fault("targets", Credit.LATER_REWARDS_IGNORED, found.number_place())
+    else:
+        program.report.fault("targets", Future.FUTURE_OMITTED, found.number_place())
     return found.estimate is None
 
 

@@ -55,6 +55,8 @@ class Recursion:
         own = self.fit.of("value")
         if self.is_advantage:
             return -own if self.has_baseline else self.fit.of("reward")
+        if self.is_normalised and not self.has_baseline:
+            return self.fit.of("reward")
         return np.ones(len(own)) if not self.has_baseline or is_near(self.fit.usual("value"), -1) else 1 - own
 
     @cached_property
@@ -140,7 +142,9 @@ def find(
             for estimate, columns in values:
                 columns = {"reward": steps.reward[own], "later": later} | columns
                 found = fit(rows.value, columns, usable, groups if is_normalised else None)
-                if found and max(abs(found.usual(name)) for name in ("reward", "value")) > 1e-6:  # or all are equal
+                if (
+                    found and max(abs(found.usual(name)) for name in ("reward", "value", "future")) > 1e-6
+                ):  # or all are equal
                     return Recursion(program, rows, groups, estimate, found, mistake, is_normalised, is_advantage)
     return None
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from grader.diagnosis import futures, soft_values, storage, trace_faults, traces, window_faults, windows
 from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
@@ -31,7 +33,7 @@ def read(
     targets = Targets()
     for critic in critics:
         rows, is_of_states = critic.rows(program), critic.trained_actions() is None
-        if not critic.is_readable or not len(rows):
+        if not critic.is_readable or not len(rows) or _are_all_alike(critic):
             is_read = False
         elif is_of_states and any(each.call.actions is not None for each in critics):
             is_read = soft_values.read_value_network(program, rows, critics)
@@ -43,6 +45,8 @@ def read(
             if window := windows.find(program, rows, valuations):
                 window_faults.judge(window, is_shifted=bool(critic.shift))
                 targets.windows.append(window)
+                if window.length == 1 and not critic.shift:
+                    storage.check_that_ends_are_kept(program, critic)
             is_read = window is not None
         if is_read:
             _check_loss(program, critic)
@@ -51,6 +55,12 @@ def read(
             program.report.unread(f"The targets of a critic{place} fit no rule that is known, right or wrong.")
         _check_dueling(program, critic)
     return targets
+
+
+def _are_all_alike(critic: Critic) -> bool:
+    """As the targets of a batch are when each row is compared with all of them."""
+    known = [each.targets[np.isfinite(each.targets) & each.is_trained] for each in critic.predictions]
+    return all(len(targets) > 3 and np.ptp(targets) < 1e-4 for targets in known)
 
 
 def _read_of_states(program: TapedRun, rows: Rows, estimates: list[Estimate], targets: Targets) -> bool:

@@ -142,7 +142,7 @@ def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
         step = steps.later(rows.step, index)
         reward = found.usual(f"reward {index}") * steps.reward[step]
         paid, paid_in_full = paid + np.where(end == NONE, reward, 0), paid_in_full + reward
-        is_first_end = (end == NONE) & steps.is_last[step]
+        is_first_end = (end == NONE) & steps.is_last[step] & (steps.time[step] < program.backward_time[rows.backward])
         end, reach = np.where(is_first_end, step, end), np.where(is_first_end, index + 1, reach)
 
     def entropy_of(states: Ints) -> Floats | float:

@@ -48,6 +48,7 @@ def find(program: TapedRun, rows: Rows, valuations: Iterable[Valuation], longest
     terms = cache(lambda index: EntropyTerms(program, valuations[index].estimates[0]))
     for length, states, rewards, mistake in _shapes(program, rows, longest):
         among, asked = steps.is_far_from_ends(rows.step, length), Asked(rows, states)
+        among &= steps.time[steps.later(rows.step, length - 1)] < program.backward_time[rows.backward]
         if length == 1 and (found := fit(rows.value, rewards, among)):
             return Window(program, rows, 1, None, None, asked, found, mistake)
         for index, valuation in enumerate(valuations):

@@ -35,6 +35,7 @@ class TapeScript(Struct, tag=True):
     arguments: list[str]
     conditions: Conditions
     seconds: float
+    folder: str = ""  # of the copy, in which it is run
 
 
 class TapeAgent(Struct, tag=True):
@@ -93,6 +94,7 @@ class Node(Struct, array_like=True):
     head: int = NOWHERE  # if it is a network's output, which one
     layers: tuple[int, ...] = ()  # the layers between its parents and it
     weight: int = NOWHERE  # if it is a parameter, which one
+    is_frozen: bool = False  # its last layer's weights took no gradient at the time
 
 
 class Bend(Struct, array_like=True):
@@ -109,6 +111,8 @@ class Backward(Struct):
     gradients: dict[int, bytes]  # by node; empty if this pass was not looked into
     bends: dict[int, Bend]
     weights: list[int]  # those that it reached
+    is_turned: bool = False  # its optimiser ascends, and the reading has changed its signs
+    is_seeded: bool = False  # the program gave it a gradient to start from
 
 
 class OptimiserStep(Struct):
@@ -188,6 +192,7 @@ class Tape(Struct):
     produced: list[Produced] = []
     named: dict[str, list[float]] = {}  # the values of variables with names such as `gamma`
     warnings: list[tuple[int, str]] = []  # torch's own, each with its place
+    remarks: list[tuple[int, str]] = []  # on what of the program was passed over
 
 
 class Taped(Struct, tag=True):

@@ -12,16 +12,23 @@ from grader.handin.files import Upload
 _MOST_FILES = 2000
 
 
-def with_what_it_names(file: Path, arguments: list[str]) -> Work:
-    """The script is the first document. What it names, beside it or in the current folder, comes too."""
+def root_of(file: Path) -> Path:
+    """The folder that the copy begins at. A script that changes `sys.path` mostly reaches one folder up."""
     file, here = file.resolve(), Path.cwd().resolve()
     root = here if file.is_relative_to(here) else file.parent
+    with file.open("rb") as start:
+        return root.parent if root == file.parent and b"sys.path" in start.read(documents.MAX_CODE) else root
+
+
+def with_what_it_names(file: Path, arguments: list[str]) -> Work:
+    """The script is the first document. What it names, beside it or in the current folder, comes too."""
+    file, root = file.resolve(), root_of(file)
     if file.stat().st_size > files.MAX_FILE_BYTES:
         raise Refusal(f"{file.name} is over {files.MAX_FILE_BYTES >> 20} MB. If it is a notebook, clear its outputs.")
     work = Work(_documents_in(file, root, is_alone=True))
     if not work.documents:
         raise Refusal(f"{file.name} holds no Python. Give a training script or a notebook.")
-    unnamed = sorted({*file.parent.iterdir(), *root.iterdir()} - {file})
+    unnamed = sorted({*file.parent.iterdir(), *root.iterdir()} - {file, file.parent})
     words, searched, room = _words(" ".join(arguments)), 0, files.MAX_DATA_BYTES
     while searched < len(work.documents) < _MOST_FILES:
         words |= _words(work.documents[searched].text)

@@ -4,15 +4,26 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
+from msgspec.structs import replace
+
 from grader.diagnosis.reading import read
 from grader.formats.diagnosis import Diagnosis
-from grader.formats.programs import Cell
+from grader.formats.programs import Cell, Work
 from grader.formats.protocol import Reply
 from grader.formats.tape import MAX_TAPE, Conditions, Tape, TapeAgent, Taped, TapeScript
 from grader.judge.worker import Worker
 
 _GRACE = 5  # seconds beyond the worker's own limit, at which it says where the program was
 _FEW_PASSES = 12
+
+
+def cells_of(work: Work) -> dict[str, Cell]:
+    """By their labels. In a cell that writes a file, the magic itself is line 1."""
+    return {
+        cell.label: replace(cell, source="\n" + cell.source) if document.writer else cell
+        for document in work.documents
+        for cell in document.cells
+    }
 
 
 def diagnose(

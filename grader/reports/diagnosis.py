@@ -47,4 +47,6 @@ def _verdict(diagnosis: Diagnosis) -> str:
         return f"Faulty: {counted(len(diagnosis.findings), 'fault')}."
     if diagnosis.verdict == "sound":
         return "Sound, in the aspects that were checked."
+    if not diagnosis.checked:
+        return "Unread: nothing could be checked."
     return "Unread: no fault was found, but not all of it could be read."

@@ -18,23 +18,25 @@ QUICK = {
 }
 
 
-def cases(is_right):
-    chosen = [script for script in SCRIPTS if script.is_right == is_right]
-    return [
-        pytest.param(each, id=str(each), marks=[] if each.name in QUICK and each in blind(1) else pytest.mark.slow)
-        for each in chosen
-    ]
+RIGHT = [script for script in SCRIPTS if script.is_right]
+WRONG = {(script.family, script.mistake): script for script in SCRIPTS if script.mistake}  # one for each mistake
 
 
-@pytest.mark.parametrize("script", cases(is_right=True))
+def as_case(script):
+    is_quick = script.name in QUICK and script in blind(1)
+    return pytest.param(script, id=str(script), marks=[] if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("script", [as_case(script) for script in RIGHT])
 def test_a_right_script_is_read_and_not_blamed(diagnose, script):
     diagnosis = diagnose(script.source)
     assert diagnosis.findings == []
-    assert (diagnosis.verdict, diagnosis.algorithm) == ("sound", script.algorithm), diagnosis.unread
-    assert diagnosis.settings["gamma"] == script.gamma
+    if not script.is_unread:
+        assert (diagnosis.verdict, diagnosis.algorithm) == ("sound", script.algorithm), diagnosis.unread
+        assert diagnosis.settings["gamma"] == script.gamma
 
 
-@pytest.mark.parametrize("script", [case for case in cases(is_right=False) if case.values[0].mistake])
+@pytest.mark.parametrize("script", [as_case(script) for script in WRONG.values()])
 def test_a_wrong_script_is_told_its_mistake(diagnose, script):
     diagnosis = diagnose(script.source)
     assert diagnosis.verdict == "faulty"

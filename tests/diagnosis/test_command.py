@@ -52,6 +52,15 @@ def test_a_notebook_is_told_its_cell(launcher, tmp_path):
     assert (fault.file, fault.cell, fault.code) == ("hw.ipynb", 4, "y = r + GAMMA * q_next")
 
 
+def test_a_notebooks_stale_cell_is_passed_over_and_only_its_first_agent_is_read(launcher, tmp_path):
+    short = edited(DQN, ("EPISODES = 400", "EPISODES = 4"), ("len(memory) >= 500", "len(memory) >= BATCH"))
+    cells = ["import google.colab, pandas\nprint(scores)", short, edited(WRONG, ("0.99\n", "0.5\n"))]
+    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells))), tmp_path / "hw.ipynb")
+    diagnosis = diagnose_with(launcher, tmp_path / "hw.ipynb", [], 60)
+    assert (diagnosis.verdict, diagnosis.settings["gamma"]) == ("sound", 0.99)
+    assert ["NameError" in diagnosis.warnings[0], "another agent" in diagnosis.warnings[1]] == [True, True]
+
+
 def test_a_fault_in_a_module_is_placed_there(launcher, tmp_path):
     (tmp_path / "rl").mkdir()
     (tmp_path / "rl/__init__.py").touch()

@@ -35,8 +35,8 @@ class Climbing(Mistake):
         "that optimiser hold?"
     )
     ACTION_SCALES_DIFFER = (
-        "The actions that your actor gives your critic do not span the same range as the stored ones do. Is each "
-        "scaled to the environment's bounds, once?"
+        "The actions that your actor gives your critic do not span the same range as the stored ones do. Are the "
+        "actor's, the stored ones and those of any warm-up all on one scale?"
     )
 
 

@@ -78,6 +78,9 @@ class Networks:
             return output
         output = output + self._ripple(module, given, output.shape[-1])
         nodes = self._tensors.add("layer", output, parents, True, self._head(module), layers).nodes
+        self._tape.nodes[-1].is_frozen = not any(
+            each is not None and each.requires_grad for each in module._parameters.values()
+        )
         self._outputs_since_input += nodes
         self._outputs += nodes
         return output

@@ -28,11 +28,17 @@ from grader.worker.recorder.tensors import Tensors
 from grader.worker.recorder.weights import Weights
 from grader.worker.recorder.worlds import Worlds
 
-_MOST_NUMBERS = 12 * 2**20  # in the tape's nodes
 # A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
 _IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
 _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
-_PASSING_ON = ("__torch_function__", "_in_place", "_run", "_run_file")  # what these raise is the program's own
+_PASSING_ON = (
+    "__torch_function__",
+    "_in_place",
+    "_run_statement",
+    "_run_file",
+)  # what these raise is the program's own
+_LONGEST_BURST = 700  # backward passes, after which a second burst is not waited for
+_MOST_PASSES = 1200
 _LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
 
 
@@ -56,6 +62,7 @@ class TapeRecorder:
         self._at_first_pass = (0, 0)  # steps and episodes
         self._is_followed = self._has_just_stepped = self._is_resting = False
         self._waiting_since: int | None = None  # once it has enough, but for a target network's copy
+        self._passed_over: list[Exception] = []
         self._stepping: OptimiserStep | None = None
 
     def run(self, program: Callable[[], object]) -> NoReturn:
@@ -72,7 +79,17 @@ class TapeRecorder:
                 self._end_after(exit)
         except BaseException as error:
             self._end_after(error)
+        if self._passed_over and not self.tape.backwards:  # it is most likely why
+            self.tape.remarks = []
+            self._end_after(self._passed_over[0])
         self._end("finished")
+
+    def passes_over(self, error: Exception) -> bool:
+        """A notebook's stale cell does no harm before the training begins."""
+        if not self.tape.backwards:
+            self._passed_over.append(error)
+            self.tape.remarks.append((self._place_of(error), f"A cell was passed over after {_in_words(error)}"))
+        return not self.tape.backwards
 
     def _install(self) -> None:
         self._worlds.install()
@@ -86,6 +103,11 @@ class TapeRecorder:
         def build_and_note(optimiser: Any, *arguments: Any, **options: Any) -> None:
             self._weights.note_building(optimiser)
             build(optimiser, *arguments, **options)
+            if len(self.tape.optimiser_steps) > 1 and self._weights.are_all_new_to(optimiser):
+                self.tape.remarks.append(
+                    (self._clock.place(), "It goes on to train another agent, which was not read.")
+                )
+                self._end("finished")
 
         optimizer.Optimizer.__init__ = build_and_note  # type: ignore[method-assign,assignment]
         for name in ("clip_grad_norm_", "clip_grad_value_"):
@@ -122,7 +144,7 @@ class TapeRecorder:
         if self._waiting_since is not None:
             self.tape.updates_waited += 1
             return
-        backward = Backward(self._clock.tick(), self._clock.place(), {}, {}, [])
+        backward = Backward(self._clock.tick(), self._clock.place(), {}, {}, [], is_seeded=seeds is not None)
         self._graphs.note_backward()
         self._bursts += not self._in_this_burst
         self._in_this_burst[backward.place] += 1
@@ -199,11 +221,12 @@ class TapeRecorder:
         has_seen_ends = self._worlds.episodes_ended >= _ENOUGH_EPISODES
         has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
-        is_full = self._tensors.numbers > _MOST_NUMBERS
+        is_full = self._tensors.is_full or self._passes > _MOST_PASSES
         # A second burst shows whether the first rollout is put away. That is not worth a library's long one.
         has_bursts = self._bursts > 1 or (
             not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting
         )
+        has_bursts |= self._in_this_burst.total() > _LONGEST_BURST
         return is_full or (has_bursts and has_seen_ends and has_rows and has_passes)
 
     def _watch_the_time(self) -> None:
@@ -216,17 +239,16 @@ class TapeRecorder:
         innermost = list(traceback.walk_tb(error.__traceback__))[-1][0]
         if innermost.f_globals.get("__package__") == __package__ and innermost.f_code.co_name not in _PASSING_ON:
             self._end("unsupported", f"It does something that cannot be followed: {one_line(repr(error))}")
-        own = [
-            (frame.f_code.co_filename, line)
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_code.co_filename in self._clock.own_files
-        ]
-        if isinstance(error, SyntaxError) and error.filename and error.lineno:
-            own.append((error.filename, error.lineno))
         if isinstance(error, ModuleNotFoundError):
             self.tape.missing_package = (error.name or "").partition(".")[0]
-        reason = one_line(f"{type(error).__name__}: {getattr(error, 'msg', None) or error}".removesuffix(": "), 500)
-        self._end("raised", reason, self._clock.place_of(*own[-1]) if own else NOWHERE)
+        self._end("raised", _in_words(error), self._place_of(error))
+
+    def _place_of(self, error: BaseException) -> int:
+        if isinstance(error, SyntaxError) and error.filename in self._clock.own_files and error.filename:
+            return self._clock.place_of(error.filename, error.lineno or 1)
+        places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        own = [place for place in places if place[0] in self._clock.own_files]
+        return self._clock.place_of(*own[-1]) if own else NOWHERE
 
     def _end(self, ending: Any, reason: str = "", place: int | None = None) -> NoReturn:
         """The process ends here, since a program may catch any exception that was meant to stop it."""
@@ -237,6 +259,10 @@ class TapeRecorder:
         self.tape.ended_at = self._clock.place() if place is None else place
         self._send(Taped(self.tape))
         os._exit(0)
+
+
+def _in_words(error: BaseException) -> str:
+    return one_line(f"{type(error).__name__}: {getattr(error, 'msg', None) or error}".removesuffix(": "), 500)
 
 
 def _is_not_warnings(frame: Any) -> bool:

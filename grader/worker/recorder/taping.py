@@ -26,7 +26,8 @@ class BareWorld(gymnasium.Env[Any, Any]):
 
 def script(request: TapeScript, send: Callable[[Taped], None]) -> NoReturn:
     program = Script(request)
-    TapeRecorder(program.own_files, request.conditions, request.seconds, send).run(program.run)
+    recorder = TapeRecorder(program.own_files, request.conditions, request.seconds, send)
+    recorder.run(lambda: program.run(recorder.passes_over))
 
 
 def agent(request: TapeAgent, function: Any, own_files: Container[str], send: Callable[[Taped], None]) -> NoReturn:

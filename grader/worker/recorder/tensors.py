@@ -14,6 +14,7 @@ from grader.worker.recorder.weights import Weights
 
 NODE = "tape_node"  # the key under which autograd's graph remembers a node
 MOST_NUMBERS = 2**17  # in one node
+_ROOM = 12 * 2**20  # for numbers, in all
 _LARGEST_LOOSE_WEIGHT = 32  # a parameter such as a log standard deviation, as opposed to a layer's
 _ORIGIN = "_tape_origin"
 _INSIDE_A_LAYER = {"linear", "conv1d", "conv2d"}
@@ -52,8 +53,12 @@ class Tensors(TorchFunctionMode):
     def __init__(self, clock: Clock, weights: Weights) -> None:
         super().__init__()
         self.is_on = self._is_muted = False
-        self.numbers = 0  # on the tape so far
+        self._numbers = 0  # on the tape so far
         self._clock, self._nodes, self._weights = clock, clock.tape.nodes, weights
+
+    @property
+    def is_full(self) -> bool:
+        return self._numbers > _ROOM
 
     def switch(self, on: bool) -> None:
         if on and not self.is_on:
@@ -89,9 +94,9 @@ class Tensors(TorchFunctionMode):
 
     def _in_place(self, op: str, function: Any, arguments: Any, options: dict[str, Any]) -> Any:
         operands = [] if op in _ONLY_SHAPE_MATTERS else _tensors_in(arguments)
-        origins = self._origins_of(op, operands)
+        origins = self._origins_of(operands)
         result = function(*arguments, **options)
-        if origins is not None and isinstance(result, Tensor) and result.is_floating_point():
+        if isinstance(result, Tensor) and result.is_floating_point():
             self._derive(op if op in _DRAWS else op.removesuffix("_"), result, origins)
         return result
 
@@ -113,16 +118,13 @@ class Tensors(TorchFunctionMode):
             operands = []  # a whole buffer is not worth its room
         is_of_interest = result.numel() > 1 or result.requires_grad or op in _DRAWS
         if is_of_interest or any(origin and origin.is_live for origin in map(self.origin_of, operands)):
-            origins = self._origins_of(op, operands)
-            if origins is not None:
-                self._derive(op, result, origins)
+            self._derive(op, result, self._origins_of(operands))
 
-    def _origins_of(self, op: str, operands: list[Tensor]) -> list[Origin] | None:
-        """None if the operation is on a layer's weights, as a target network's update is."""
+    def _origins_of(self, operands: list[Tensor]) -> list[Origin]:
+        """What is made of a layer's weights, as in a target network's update, lies inside a network."""
         floats = [each for each in operands if each.is_floating_point()]
         if any(isinstance(each, torch.nn.Parameter) and self._weights.is_a_layers(each) for each in floats):
-            origins = [origin for origin in map(self.origin_of, floats) if origin and origin.is_inside]
-            return origins or None
+            return [Origin(0, (), is_inside=True), *filter(None, map(self.origin_of, floats))]
         return [self.origin_of(each) or self.given(each) for each in floats]
 
     def _derive(self, op: str, result: Tensor, origins: list[Origin]) -> None:
@@ -158,12 +160,12 @@ class Tensors(TorchFunctionMode):
         layers: tuple[int, ...] = (),
         weight: int = NOWHERE,
     ) -> Origin:
-        if tensor.numel() > MOST_NUMBERS:
+        if tensor.numel() > MOST_NUMBERS or (self.is_full and head == NOWHERE):
             return self.mark_inside(tensor, parents, layers)
         number, shape = len(self._nodes), tuple(tensor.shape)
         time, place = self._clock.tick(), self._clock.place() if head == NOWHERE else self._clock.place_of_caller()
         self._nodes.append(Node(time, place, op, parents, shape, bytes_of(tensor), head, layers, weight))
-        self.numbers += tensor.numel() + 16
+        self._numbers += tensor.numel() + 16
         if tensor.grad_fn:
             tensor.grad_fn.metadata.setdefault(NODE, []).append((tensor.output_nr, number))  # type: ignore[attr-defined]
         return _mark(tensor, Origin(_version(tensor), (number,), is_live=is_live))

@@ -94,6 +94,11 @@ class Weights:
     def note_building(self, optimiser: Any) -> None:
         self._built_at[id(optimiser)] = self._clock.place()
 
+    def are_all_new_to(self, optimiser: Any) -> bool:
+        """Whether it holds layers' weights, and none that the program had when it began to learn."""
+        own = [weight for group in optimiser.param_groups for weight in group["params"]]
+        return len(own) > 1 and all(id(weight) not in self._numbers for weight in own)
+
     def before_step(self, optimiser: Any) -> OptimiserStep:
         own = {self.number_of(weight): weight for group in optimiser.param_groups for weight in group["params"]}
         self.look_for_changes()

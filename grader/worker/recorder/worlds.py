@@ -158,6 +158,7 @@ class Worlds:
         return result
 
     def _note_reset(self, world: RandomWorld, observation: Any, seed: Any, is_automatic: bool) -> None:
+        self.episodes_ended += bool(self._tape.steps)
         self._new_state(world, observation)
         seed = None if seed is None else int(seed) % 2**63
         place = self._clock.place()
@@ -181,7 +182,6 @@ class Worlds:
         )
         self._tape.steps.append(step)
         self._latest_steps[world.number] = step
-        self.episodes_ended += step.terminated or (step.truncated and not step.is_overdue)
 
     def _new_state(self, world: RandomWorld, observation: Any) -> None:
         world.state, self._states = self._states, self._states + 1
