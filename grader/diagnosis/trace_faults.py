@@ -61,7 +61,7 @@ def _place_of_loss(found: Recursion) -> int:
 
 
 def _lacks_the_next_value(found: Recursion) -> bool:
-    """A critic's target is an advantage plus V(s), so the next step's target brings a V(s') that has to be taken off."""
+    """A critic's target is an advantage plus V(s), so the next step's target brings a V(s') of its own."""
     future, scale = found.fit.usual("future"), np.nanmax(np.abs(found.unit))
     if abs(found.decay) <= NEGLIGIBLE:
         return bool(abs(future) <= NEGLIGIBLE * scale)

@@ -53,7 +53,7 @@ def test_a_notebook_is_told_its_cell(launcher, tmp_path):
 
 
 def test_a_notebooks_stale_cell_is_passed_over_and_only_its_first_agent_is_read(launcher, tmp_path):
-    short = edited(DQN, ("EPISODES = 400", "EPISODES = 4"), ("len(memory) >= 500", "len(memory) >= BATCH"))
+    short = edited(DQN, ("EPISODES = 400", "EPISODES = 10"), ("len(memory) >= 500", "len(memory) >= BATCH"))
     cells = ["import google.colab, pandas\nprint(scores)", short, edited(WRONG, ("0.99\n", "0.5\n"))]
     nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells))), tmp_path / "hw.ipynb")
     diagnosis = diagnose_with(launcher, tmp_path / "hw.ipynb", [], 60)
