@@ -4,6 +4,7 @@ The gradient at a log-probability is minus the weight that the program gives tha
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -43,12 +44,36 @@ def log_softmax(logits: Floats, axis: int = 1) -> Floats:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True)))
 
 
-def scored_in(program: TapedRun, backward: Backward) -> list[Scored]:
-    calls = [call for call in program.calls_in(backward) if call.actions is None]
-    if program.world.action_count:
-        return _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
-    found = [_by_torch(program, backward, call) or _gaussian(program, backward, call) for call in calls]
-    return list({scored.node: scored for scored in reversed(found) if scored}.values())[::-1]
+def scored_by_pass(program: TapedRun) -> dict[int, list[Scored]]:
+    found = {}
+    for number, backward in program.passes:
+        calls = [call for call in program.calls_in(backward) if call.actions is None]
+        if program.world.action_count:
+            found[number] = _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
+        else:
+            each = (
+                _by_torch(program, backward, call) or _gaussian(program, backward, call) for call in reversed(calls)
+            )
+            found[number] = list({scored.node: scored for scored in each if scored}.values())[::-1]
+    return _without_accidents(program, found)
+
+
+def _without_accidents(program: TapedRun, found: dict[int, list[Scored]]) -> dict[int, list[Scored]]:
+    """One number may match by chance, but not at every step. Of a call's other matches, the first logarithm counts."""
+
+    def kind(scored: Scored) -> tuple[object, ...]:
+        return program.graph[scored.node].place, program.graph[scored.node].op, scored.mistake, scored.is_probability
+
+    counts = Counter(kind(scored) for each in found.values() for scored in each)
+    usual = {each for each, count in counts.items() if count >= max(counts.values()) / 3}
+    kept = {}
+    for number, matches in found.items():
+        by_call: dict[NetworkCall, Scored] = {}
+        for scored in sorted(matches, key=lambda each: each.is_probability):
+            if kind(scored) in usual:
+                by_call.setdefault(scored.call, scored)
+        kept[number] = sorted(by_call.values(), key=lambda each: each.call.time)
+    return kept
 
 
 def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -> list[Scored]:
@@ -56,25 +81,19 @@ def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -
     graph = program.graph
     behind: dict[int, tuple[NetworkCall, ...]] = {call.node: (call,) for call in calls}
     normalised: set[int] = set()
-    found: dict[NetworkCall, Scored] = {}
+    found: list[Scored] = []
     for node in sorted(backward.gradients.keys() - behind.keys()):
         parents = graph[node].parents
         sources = tuple(dict.fromkeys(call for parent in parents for call in behind.get(parent, ())))
-        if (
-            not sources
-            or graph[node].layers
-            or all(call in found and not found[call].is_probability for call in sources)
-        ):
+        if not sources or graph[node].layers:
             continue
         behind[node] = sources
         if graph[node].op in _NORMALISING or not normalised.isdisjoint(parents):
             normalised.add(node)
         gradient = floats(backward.gradients[node])
         if node in normalised and len(gradient) == sum(call.rows for call in sources) and gradient.any():
-            for scored in _as_log_probs(node, graph.values(node), gradient, sources):
-                if scored.call not in found or not scored.is_probability:
-                    found[scored.call] = scored
-    return list(found.values())
+            found += _as_log_probs(node, graph.values(node), gradient, sources)
+    return found
 
 
 def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[NetworkCall, ...]) -> Iterator[Scored]:

@@ -10,7 +10,7 @@ from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.fitting import agree
 from grader.diagnosis.futures import Estimate
 from grader.diagnosis.graph import floats
-from grader.diagnosis.log_probs import Scored, log_softmax, scored_in
+from grader.diagnosis.log_probs import Scored, log_softmax, scored_by_pass
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.ratio import Weighted
 from grader.diagnosis.steps import NONE, Ints
@@ -177,5 +177,4 @@ def _check_chances(program: TapedRun, head: int) -> None:
 
 
 def batches_of(program: TapedRun) -> list[Weighted]:
-    found = ((number, scored_in(program, backward)) for number, backward in program.passes)
-    return [Weighted(program, number, scored) for number, scored in found if scored]
+    return [Weighted(program, number, scored) for number, scored in scored_by_pass(program).items() if scored]

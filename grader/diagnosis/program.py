@@ -161,12 +161,12 @@ class TapedRun:
         everything: list[Produced | Node] = [*self.tape.produced, *computed]
         for each in sorted(everything, key=lambda each: each.time):
             made[each.place].append(each)
-        by_place = {}
+        by_place, stepping = {}, set(self.steps.place.tolist())  # a reward is never at fault where it is given
         for place, items in made.items():
             numbers = floats(b"".join(each.data for each in items))
             times = np.repeat([each.time for each in items], [len(each.data) // 4 for each in items])
             distinct, first = np.unique(numbers, return_index=True)
-            if place != NOWHERE and len(distinct):
+            if place != NOWHERE and place not in stepping and len(distinct):
                 by_place[place] = distinct, times[first].astype(np.float64)
         return by_place
 
