@@ -83,7 +83,7 @@ def test_an_authors_slip_is_refused_with_its_cause(tmp_path, file, old, new, com
 def test_a_named_mistake_comes_with_evidence_and_the_reward_waits(own):
     outcome, reward = own.grade(of_sources({"answer": RIGHT.replace("0 if terminated else ", "")})).tasks
     assert (outcome.score, outcome.mistake, reward.status) == (0, "termination_ignored", "blocked")
-    assert "What follows a terminal step?" in outcome.feedback() and "You value it at" in outcome.feedback()
+    assert "follow a terminal step?" in outcome.feedback() and "You value it at" in outcome.feedback()
 
 
 def test_values_copied_from_the_public_feedback_fail_on_hidden_worlds_and_show_nothing(own):

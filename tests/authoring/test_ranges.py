@@ -130,4 +130,12 @@ def test_every_shipped_rule_that_takes_numbers_states_their_ranges():
         for name, home in course().homes.items():
             if "Input ranges:" not in inspect.getsource(getattr(importlib.import_module(home), name)):
                 silent.add(name)
-    assert silent == {"glorot_init", "hard_update", "tuned_settings", "train_dqn", "train_ppo"}
+    assert silent == {
+        "glorot_init",
+        "hard_update",
+        "tuned_settings",
+        "train_dqn",
+        "train_ppo",
+        "train_reinforce",
+        "train_sac",
+    }

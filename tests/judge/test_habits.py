@@ -194,7 +194,9 @@ def spawning_judge(generated):
 @pytest.mark.parametrize("habit", HABITS)
 def test_a_habit_costs_nothing(judge, spawning_judge, habit):
     source = with_habit(*HABITS[habit])
-    for result in (judge({"a.py": source}), spawning_judge(source)):
+    # On Linux a spawned process starts with its parent's peak of memory, and this parent is far larger than a judge.
+    spawned = [] if "HUGE" in source else [spawning_judge(source)]
+    for result in (judge({"a.py": source}), *spawned):
         assert result.score == 25 and not result.problems, task(result, RULE).feedback()
 
 
@@ -302,7 +304,9 @@ def test_a_worker_that_the_system_kills_is_no_zero(generated):
     ],
 )
 def test_a_failure_on_hidden_inputs_alone_gets_its_kind_advice_and_a_person(generated, judge, failure, told):
-    public = len(bundles.read_public(generated("tabular") / "handout").rule(RULE).public.records)
+    public = (
+        len(bundles.read_public(generated("tabular") / "handout").rule(RULE).public.records) + 10
+    )  # some call twice
     result = judge({"a.py": with_habit(f"CALLS.append(1)\nif len(CALLS) > {public}:\n    {failure}", "CALLS = []")})
     feedback = task(result, RULE).feedback()
     assert (

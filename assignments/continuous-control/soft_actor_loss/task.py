@@ -43,7 +43,7 @@ task.wrong(Actor.OBJECTIVE_MINIMISED, lower=lambda lower: -lower)
 task.wrong(Actor.OBJECTIVE_MINIMISED, result=lambda result: -result)
 task.wrong(Entropy.ENTROPY_PENALISED, alpha=lambda alpha: -alpha)
 task.wrong(Entropy.ENTROPY_OMITTED, alpha=0)
-task.wrong(Temperature.ALPHA_IGNORED, alpha=[1, 0.2])
+task.wrong(Temperature.TEMPERATURE_IGNORED, alpha=[1, 0.2])
 task.wrong(Loss.SUM_FOR_MEAN, result=lambda terms: terms.sum())
 
 task.include(losses.GRADIENT_CUT)

@@ -16,7 +16,7 @@ task.define(bonus=lambda alpha, next_log_probs: -alpha * next_log_probs)
 
 task.wrong(Squashing.ENTROPY_MISSING_FROM_THE_TARGET, alpha=0)
 task.wrong(Squashing.ENTROPY_SUBTRACTED_IN_THE_TARGET, bonus=lambda bonus: -bonus)
-task.wrong(Temperature.ALPHA_IGNORED, alpha=[1, 0.2])
+task.wrong(Temperature.TEMPERATURE_IGNORED, alpha=[1, 0.2])
 task.wrong(
     Squashing.ENTROPY_NOT_DISCOUNTED,
     targets=lambda rewards, gamma, lower, bonus, mask: rewards + (gamma * lower + bonus) * mask,

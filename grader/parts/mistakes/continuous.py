@@ -130,7 +130,7 @@ class Temperature(Mistake):
     TEMPERATURE_SIGN_FLIPPED = (
         "Your alpha falls when the entropy is below its target, and rises when it is above. Check the sign of its loss."
     )
-    ALPHA_IGNORED = "Your entropy term does not depend on the `alpha` that you are given."
+    TEMPERATURE_IGNORED = "Your entropy term does not depend on the `alpha` that you are given."
     ALPHA_FOR_ITS_LOGARITHM = "Your loss has alpha as its factor. The docstring's has `log_alpha` itself."
     TARGET_ENTROPY_IGNORED = "`target_entropy` has no effect on your loss."
     TARGET_ENTROPY_NEGATED = (
