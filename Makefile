@@ -6,16 +6,19 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 RLGRADE_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test test-slow lint template bench
+.PHONY: demo test test-slow test-thorough lint template bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python docs/demo.py
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow'
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow and not thorough'
 
 test-slow: $(VENV)/.installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'slow and not thorough'
+
+test-thorough: $(VENV)/.installed
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m thorough
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

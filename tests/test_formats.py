@@ -14,6 +14,8 @@ from grader.formats.result import Result
 from support import GRADE, grade, holds, read_json, run
 from synthetic import ROOT, write
 
+pytestmark = pytest.mark.slow
+
 STORED = ROOT / "tests/data/format-1"
 
 

@@ -18,6 +18,8 @@ from grader.formats import release as releases
 from support import grade, holds, read_json, run
 from synthetic import ROOT, answer, write
 
+pytestmark = pytest.mark.slow
+
 STORED = ROOT / "tests/data/release-0.2"
 KINDS = {
     "rules": {"rule", "reward", "written"},

@@ -13,6 +13,8 @@ from grader.judge import Judge, diagnosing
 from grader.judge.agents import markets
 from synthetic import ROOT, course, solved, write
 
+pytestmark = pytest.mark.slow
+
 STYLES = ROOT / "assignments/reinforce/train_reinforce/styles"
 REINFORCE, IN_NUMPY = solved("reinforce"), (STYLES / "in_numpy.py").read_text()
 SAC = (ROOT / "assignments/continuous-control/train_sac/styles/fixed_temperature.py").read_text()
@@ -139,13 +141,11 @@ def test_a_reading_that_fails_leaves_the_verdict_to_the_other_checks(reinforce, 
     assert (wrong.score, wrong.tasks[0].mistake) == (0, "stops_early")
 
 
-@pytest.mark.slow
 def test_the_references_sac_gets_full_marks(sac):
     result = sac(solved("sac"))
     assert (result.score, result.warnings) == (100, []), [task.feedback() for task in result.tasks]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edits", "mistake", "score"),
     [

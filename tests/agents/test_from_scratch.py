@@ -10,6 +10,8 @@ import synthetic
 from scripts import edited, lines_with
 from support import task
 
+pytestmark = pytest.mark.slow
+
 FOLDER = synthetic.ROOT / "assignments/from-scratch"
 NUMPY_ONLY = (FOLDER / "train_dqn/styles/numpy_only.py").read_text()
 
@@ -19,7 +21,6 @@ def wrong():
     return synthetic.mistaken_agents("from-scratch", "train_dqn")
 
 
-@pytest.mark.slow
 def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
     cells = [NUMPY_ONLY, "from dqn_from_scratch import Settings\nimport gymnasium"]
     cells.append('q = train_dqn(gymnasium.make("CartPole-v1"), Settings(steps=10**6))')
@@ -30,7 +31,6 @@ def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
     assert task(result, "reward_cartpole").curve
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("style", sorted(path.name for path in (FOLDER / "train_dqn/styles").iterdir()))
 def test_a_right_dqn_in_any_style_passes(judge, style):
     outcome = task(judge(FOLDER / "train_dqn/styles" / style, "from-scratch"), "train_dqn")

@@ -12,6 +12,8 @@ from grader.handin.reading import of_sources
 from grader.judge import Judge, Options
 from synthetic import ROOT, write
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/authoring/agents.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"(?s)```\w+\n# (\S+\.(?:py|toml))\n(.*?)```", PAGE))
 MANIFEST, TASK = "assignments/tables/assignment.toml", "assignments/tables/train_table/task.py"

@@ -5,20 +5,20 @@ import pytest
 import synthetic
 from support import task
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def wrong():
     return synthetic.mistaken_agents("policy-gradient", "train_ppo")
 
 
-@pytest.mark.slow
 def test_the_reference_gets_full_marks(judge):
     result = judge({"ppo.py": synthetic.solved("ppo")}, "policy-gradient", rules_only=False)
     assert result.score == 100, [each.feedback() for each in result.tasks]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("style", ["shared_cleanrl.py", "several_files"])
+@pytest.mark.parametrize("style", ["shared_cleanrl.py", pytest.param("two_optimisers.py", marks=pytest.mark.thorough)])
 def test_a_right_ppo_in_another_style_passes(judge, style):
     work = synthetic.ROOT / "assignments/policy-gradient/train_ppo/styles" / style
     outcome = task(judge(work, "policy-gradient"), "train_ppo")

@@ -13,6 +13,8 @@ from grader.handin.files import Gathered, Upload, gather
 from grader.judge import Judge
 from synthetic import course, write
 
+pytestmark = pytest.mark.slow
+
 NAMES = list(course().assignments)
 TELLING = 5  # words in a row
 
@@ -34,7 +36,6 @@ def ways_to_hand_in(handout):
     return [whole, Gathered(scripts), Gathered(cut)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("assignment", NAMES)
 def test_no_handout_earns_a_point(generated, assignment):
     with Judge(bundles.read_private(generated(assignment) / "autograder")) as judge:

@@ -11,6 +11,8 @@ from grader.formats import bundle as bundles
 from support import grade
 from synthetic import ROOT, course, definition, write
 
+pytestmark = pytest.mark.slow
+
 MARKED = 'def f(x):\n    """Doc. # BEGIN SOLUTION"""\n    {}\n    return x + 1\n    {}\n'
 
 

@@ -6,6 +6,8 @@ from grader.authoring.verifying import calibration, verification
 from support import grade
 from synthetic import write
 
+pytestmark = pytest.mark.slow
+
 SOLUTION = '''
 def twice(x, unused):
     """Return 2x."""
@@ -28,8 +30,13 @@ def own_course(tmp_path):
     return write(tmp_path, files | {"assignments/a/twice/task.py": WEAK})
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", [assignment.name for _, assignment in verification.assignments(None)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(each.name, marks=[] if each.name == "deep-q" else pytest.mark.thorough)
+        for _, each in verification.assignments(None)
+    ],
+)
 def test_the_shipped_course_catches_every_mistake_and_mutant(name):
     course, assignment = next(pair for pair in verification.assignments(None) if pair[1].name == name)
     findings = verification.verify(course, assignment, True, lambda *_: None, secrets=3)

@@ -17,6 +17,8 @@ from grader.classroom.folder import GradedFolder
 from grader.classroom.marking.server import serving
 from synthetic import definition
 
+pytestmark = pytest.mark.slow
+
 
 class Marker:
     def __init__(self, page, address):
@@ -58,7 +60,6 @@ def marking(page, tmp_path):
     return as_marker
 
 
-@pytest.mark.slow
 def test_a_class_of_300_by_keyboard(course_of_essays, marking):
     office = course_of_essays
     shutil.rmtree(office.path / "class")
@@ -206,7 +207,6 @@ def test_typing_changes_no_mark(course_of_essays, marking):
     assert office.scores()["b"] == ""
 
 
-@pytest.mark.slow
 def test_one_tab_never_undoes_another(course_of_essays, marking):
     office = course_of_essays
     office.batch()

@@ -24,7 +24,8 @@ WRONG = {(script.family, script.mistake): script for script in SCRIPTS if script
 
 def as_case(script):
     is_quick = script.name in QUICK and script in blind(1)
-    return pytest.param(script, id=str(script), marks=[] if is_quick else pytest.mark.slow)
+    longer = pytest.mark.slow if script.is_right and script in blind(2) else pytest.mark.thorough
+    return pytest.param(script, id=str(script), marks=[] if is_quick else longer)
 
 
 @pytest.mark.parametrize("script", [as_case(script) for script in RIGHT])

@@ -12,7 +12,7 @@ from synthetic import answer, course, passes_though_wrong, samples
 BLIND = [sample for number in (1, 2, 3, 4) for sample in samples(f"blind-answers-{number}.toml")]
 GUARDED = samples("guarded-answers.toml")
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
 
 def recorder_of(task):
@@ -44,7 +44,6 @@ def test_blind_answers_pass_if_and_only_if_they_are_right(task):
                 assert passes(recorder, recorder.suite(None), sample.body) == sample.is_right, sample.name
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("task", sorted({sample.task for sample in GUARDED}))
 def test_guards_pass_and_mistakes_that_look_like_them_fail(task):
     with course().importable():

@@ -7,6 +7,8 @@ from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.judge.options import Options
 
+pytestmark = pytest.mark.slow
+
 SWEEPS = """
 import random
 import numpy as np

@@ -16,6 +16,8 @@ from grader.judge.rewards.training import TrainingOrder, train
 from support import grade_path, task
 from synthetic import answer, course, definition, samples
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["deep-q", "tabular", "prioritized-replay", "actor-critic", "tuning"])
 def test_the_reference_gets_full_marks_and_the_stubs_none(judge, handout, generated, name):
@@ -81,7 +83,6 @@ def test_random_untrained_and_faulty_agents_miss_the_bar(generated):
             assert measured.mean_return < min(reward.threshold for reward in bundle.rewards) - 2
 
 
-@pytest.mark.slow
 def test_every_right_style_runs_in_every_training_loop_that_uses_it():
     """A check's networks and tensors must allow nothing that the real ones do not."""
     bundle = reference_bundle(course())

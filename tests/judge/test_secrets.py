@@ -5,6 +5,8 @@ from grader.authoring.records.recorder import Recorder
 from grader.judge.rules.agreement import agree
 from synthetic import answer, course, samples
 
+pytestmark = pytest.mark.slow
+
 SECRETS = 4
 
 

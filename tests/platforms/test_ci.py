@@ -13,6 +13,8 @@ from grader.platforms import github, junit
 from support import grade, local_torch_index, read_json, run
 from synthetic import ROOT, answer, write
 
+pytestmark = pytest.mark.slow
+
 NOISY = answer("sarsa_update", "print('\\n::error::forged\\n</pre><h1>\\x1b')\nraise ValueError('50%\\nsure')")
 CLASSROOM50 = {
     "CLASSROOM": "rl", "ASSIGNMENT": "tabular", "SUBMISSION_TAG": "submit/1", "OWNER": "student-1",

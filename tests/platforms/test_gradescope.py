@@ -13,7 +13,7 @@ from grader.platforms import gradescope
 from support import local_torch_index, read_json, run
 from synthetic import answer, course, write
 
-pytestmark = pytest.mark.xdist_group("gradescope")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gradescope")]
 
 METADATA = {
     "created_at": "2027-03-03T10:00:00.365935-07:00",
@@ -39,7 +39,6 @@ def image(generated, tmp_path_factory):
     return root
 
 
-@pytest.mark.slow
 def test_it_grades_and_results_json_is_valid_at_every_moment(image):
     path, seen = image / "results/results.json", []
     with subprocess.Popen(["bash", image / "run_autograder"]) as running:
@@ -62,13 +61,11 @@ def is_no_grade(image):
     return "score" not in results and results["tests"] == [] and "GRADER ERROR" in results["output"]
 
 
-@pytest.mark.slow
 def test_running_out_of_time_is_no_grade(image):
     run("bash", image / "run_autograder", env={"RLGRADE_GRADESCOPE_SECONDS": "0.5"}, code=3)
     assert is_no_grade(image)
 
 
-@pytest.mark.slow
 def test_a_broken_install_is_no_grade(image, tmp_path):
     write(tmp_path, {"source/bundle.json": "", "results/results.json": '{"score": 100}'})
     run("bash", shutil.copy(image / "run_autograder", tmp_path), code=127)

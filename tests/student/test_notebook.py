@@ -14,6 +14,8 @@ from kernels import Kernel, code_cells, scores
 from support import grade
 from synthetic import answer, course, definition, write
 
+pytestmark = pytest.mark.slow
+
 RIGHT = definition("q_learning_update")
 SCALED = RIGHT.replace("+= alpha", "+= SCALE * alpha")
 WRONG = RIGHT.replace("gamma * future", "future")
@@ -42,7 +44,6 @@ def test_the_blank_notebook_runs_from_top_to_bottom(handout, name):
     assert "Traceback" not in shown and "saved files" not in shown
 
 
-@pytest.mark.slow
 def test_the_solved_notebook_runs_draws_its_curves_and_is_a_right_hand_in(handout, generated, judge):
     solved = generated("deep-q") / "autograder/deep-q-solved.ipynb"
     outputs = execute(nbformat.read(solved, 4), handout("deep-q"))

@@ -21,6 +21,8 @@ from grader.formats.release import STAMP, ReleasedCell
 from grader.student import merging
 from synthetic import ROOT, write
 
+pytestmark = pytest.mark.slow
+
 MANIFEST = "name = 'week'\n[tasks]\nsarsa_update = 10\nq_learning_update = 10\n"
 STUB = '    raise NotImplementedError("sarsa_update is not written yet.")'
 MINE = "    mine = 1  # ñ\n    return mine"

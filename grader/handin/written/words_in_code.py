@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 WORDS = re.compile(r"\b[^\W\d_]+(?:,? [^\W\d_]+){3}|[^\x00-\xff]{6}")
@@ -17,7 +18,13 @@ _NAMES_IN_A_ROW = re.compile(r"\b[^\W\d]\w*(?: [^\W\d]\w*){3,}")
 def strings(source: str, given: str) -> list[str]:
     """Those that hold a sentence, and that the `given` code does not have."""
     found = (piece["string"] or "" for piece in _PIECE.finditer(source))
-    return [each for each in found if WORDS.search(each) and each not in given]
+    return [each for each in found if WORDS.search(each) and _letters(each) not in _letters(given)]
+
+
+@lru_cache(64)
+def _letters(code: str) -> str:
+    """What is left of strings however they are quoted, escaped or split over lines."""
+    return re.sub(r"""\\[nt]|\b[fr](?=["'])|\W""", "", code)
 
 
 def has_a_sentence(source: str, given: str) -> bool:
