@@ -14,7 +14,7 @@ from grader.formats.archives import zipped
 from support import NO_LANDLOCK, TABULAR, borrowing_environment, read_json, run
 from synthetic import ROOT, answer, course, definition, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("install")]
 
 ESSAY = "[written.why]\nprompt = 'Why?'\npoints = 1"
 
@@ -46,7 +46,6 @@ def installed(wheel, tmp_path_factory):
     return install(tmp_path_factory.mktemp("environment"), wheel)
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("place", ["the checkout", "an edited copy", "elsewhere"])
 def test_the_readmes_three_commands(installed, repository, tmp_path, place):
     folder, full_marks = tmp_path, "100"
@@ -107,7 +106,6 @@ def test_an_installed_kit_grades_and_keeps_its_own_solutions_from_the_student(in
     assert re.search("PermissionError|FileNotFoundError", attempt()["checks"][0]["message"])
 
 
-@pytest.mark.thorough
 def test_the_tutorial_works_in_an_install(installed, tmp_path):
     page = (ROOT / "docs/authoring.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
     folder, shown = tmp_path, ""
@@ -125,7 +123,6 @@ def test_the_tutorial_works_in_an_install(installed, tmp_path):
     assert "NotImplementedError" in next(folder.glob("**/handout/expected_sarsa_target.py")).read_text()
 
 
-@pytest.mark.thorough
 def test_from_a_git_url(repository, tmp_path):
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "test"]):
@@ -140,7 +137,6 @@ def test_from_a_git_url(repository, tmp_path):
     )
 
 
-@pytest.mark.thorough
 def test_a_handout_installs_with_one_command_in_a_fresh_environment(handout):
     folder = handout("tabular", *TABULAR)
     venv.create(folder / ".venv", with_pip=True)

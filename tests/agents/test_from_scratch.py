@@ -32,6 +32,7 @@ def test_a_notebook_with_its_own_training_run_gets_full_marks(judge):
 
 
 @pytest.mark.parametrize("style", sorted(path.name for path in (FOLDER / "train_dqn/styles").iterdir()))
+@pytest.mark.thorough
 def test_a_right_dqn_in_any_style_passes(judge, style):
     outcome = task(judge(FOLDER / "train_dqn/styles" / style, "from-scratch"), "train_dqn")
     assert outcome.score == 70, outcome.feedback()

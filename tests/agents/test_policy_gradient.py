@@ -18,7 +18,8 @@ def test_the_reference_gets_full_marks(judge):
     assert result.score == 100, [each.feedback() for each in result.tasks]
 
 
-@pytest.mark.parametrize("style", ["shared_cleanrl.py", pytest.param("two_optimisers.py", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("style", ["shared_cleanrl.py", "two_optimisers.py"])
+@pytest.mark.thorough
 def test_a_right_ppo_in_another_style_passes(judge, style):
     work = synthetic.ROOT / "assignments/policy-gradient/train_ppo/styles" / style
     outcome = task(judge(work, "policy-gradient"), "train_ppo")

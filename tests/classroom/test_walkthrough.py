@@ -16,7 +16,7 @@ from grader.cli import main
 from grader.formats.archives import zipped
 from synthetic import ROOT, definition, write
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 GRADEBOOK = "Student,ID,Section,Week 1 (8)\nPoints Possible,,,25\nStudent A,101,1,\nStudent B,102,1,\n"
 # Student A has only Q-learning right, and updates. Student B has only SARSA right, and stays on the first handout.

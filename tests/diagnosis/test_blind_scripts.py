@@ -24,8 +24,7 @@ WRONG = {(script.family, script.mistake): script for script in SCRIPTS if script
 
 def as_case(script):
     is_quick = script.name in QUICK and script in blind(1)
-    longer = pytest.mark.slow if script.is_right and script in blind(2) else pytest.mark.thorough
-    return pytest.param(script, id=str(script), marks=[] if is_quick else longer)
+    return pytest.param(script, id=str(script), marks=[] if is_quick else pytest.mark.thorough)
 
 
 @pytest.mark.parametrize("script", [as_case(script) for script in RIGHT])

@@ -13,7 +13,7 @@ from grader.reports import plots
 from support import grade
 from synthetic import answer, write
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 QUICK = ["--set", "steps=3000"]
 
@@ -47,7 +47,6 @@ def test_in_a_handout_the_lab_runs_the_students_code(handout):
     assert "not an agent" in grade("play", write(folder, {"a.npz": "x"}) / "a.npz", cwd=folder, code=2).stderr
 
 
-@pytest.mark.thorough
 def test_the_article_preset_has_its_baseline_and_three_switches(tmp_path):
     short = ["--preset", "article", "--set", "episodes=2", "--set", "learning_starts=100"]
     shown = grade("train", "dqn", *short, "--set", "update=soft", cwd=tmp_path).stdout

@@ -54,6 +54,7 @@ task = Task(
         "the mean is far from 0": partial(draw, means=400),
     },
     draws=2,
+    promise=lambda log_std: log_std.abs().max() < 10,  # nor is any edge case
 )
 task.equivalents = {"actions - mean -> mean - actions": "the difference is squared"}
 task.define(
