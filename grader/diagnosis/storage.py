@@ -67,7 +67,7 @@ def check_states(program: TapedRun, learned: LearnedRows) -> bool:
     if (states == EMPTY).sum() > 3:
         report.fault("storage", Replay.EMPTY_SLOTS_SAMPLED, _sampling_place(program, learned))
     is_first, is_final = steps.arriving[known] == NONE, steps.is_final(known)
-    if len(known) and len(states) > 40 and is_first.all() and steps.age.max() > 5:
+    if len(states) > 40 and is_first.all() and steps.age.max() > 5:
         report.fault("storage", Storage.STATE_NOT_ADVANCED, program.storing_place(steps.leaving[known]))
         return False
     if is_final.any():
@@ -76,8 +76,8 @@ def check_states(program: TapedRun, learned: LearnedRows) -> bool:
 
 
 def _report_final_states(program: TapedRun, finals: Ints, has_firsts: bool) -> None:
-    following = program.steps.reset_state[program.steps.arriving[finals]]
-    resets = [reset for reset in program.tape.resets if reset.state in set(following.tolist())]
+    following = set(program.steps.reset_state[program.steps.arriving[finals]].tolist())
+    resets = [reset for reset in program.tape.resets if reset.state in following]
     if any(reset.is_automatic for reset in resets):
         place = program.storing_place(program.steps.arriving[finals])
         program.report.fault("storage", Storage.LEARNS_FROM_THE_RESET_STEP, place)

@@ -124,7 +124,6 @@ class OptimiserStep(Struct):
     ascends: bool
     applied: dict[int, list[int]]  # for each of its weights, the backward passes whose gradients it held
     moved: list[int]
-    scalar_gradients: dict[int, float]  # of the weights that are one number
 
 
 class WeightChange(Struct):

@@ -9,8 +9,6 @@ from grader.formats.programs import Cell, Document, Work
 from grader.handin import documents, files
 from grader.handin.files import Upload
 
-_MOST_FILES = 2000
-
 
 def root_of(file: Path) -> Path:
     """The folder that the copy begins at. A script that changes `sys.path` mostly reaches one folder up."""
@@ -30,7 +28,7 @@ def with_what_it_names(file: Path, arguments: list[str]) -> Work:
         raise Refusal(f"{file.name} holds no Python. Give a training script or a notebook.")
     unnamed = sorted({*file.parent.iterdir(), *root.iterdir()} - {file, file.parent})
     words, searched, room = _words(" ".join(arguments)), 0, files.MAX_DATA_BYTES
-    while searched < len(work.documents) < _MOST_FILES:
+    while searched < len(work.documents) < files.MAX_FILES:
         words |= _words(work.documents[searched].text)
         searched += 1
         named = [path for path in unnamed if _words(path.stem) and _words(path.stem) <= words]
@@ -39,7 +37,7 @@ def with_what_it_names(file: Path, arguments: list[str]) -> Work:
             size = path.stat().st_size
             if path.suffix == ".py" and size <= documents.MAX_CODE:
                 work.documents += _documents_in(path, root) or [_empty(path, root)]
-            elif size <= min(room, files.MAX_DATA_FILE_BYTES) and len(work.data) < _MOST_FILES:
+            elif size <= min(room, files.MAX_DATA_FILE_BYTES) and len(work.data) < files.MAX_FILES:
                 work.data[path.relative_to(root).as_posix()], room = path.read_bytes(), room - size
     return work
 
@@ -51,7 +49,7 @@ def _words(text: str) -> set[str]:
 def _files_at(path: Path) -> Iterator[Path]:
     if path.is_dir() and not (path / "pyvenv.cfg").exists():
         entries = (entry for entry in files.folder_entries(path) if entry.open and not files.is_litter(entry.path))
-        yield from (path / entry.path for entry, _ in zip(entries, range(_MOST_FILES), strict=False))
+        yield from (path / entry.path for entry, _ in zip(entries, range(files.MAX_FILES), strict=False))
     elif path.is_file():
         yield path
 

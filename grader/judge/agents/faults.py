@@ -57,7 +57,7 @@ def _read(
     diagnosis = diagnosing.diagnose(
         lambda: sitting.worker([answer], budget=Timesheet().account()),
         lambda conditions: TapeAgent(task.id, task.probe, settings, *spaces, conditions, task.seconds),
-        {cell.label: cell for document in sitting.handin.work.documents for cell in document.cells},
+        diagnosing.cells_of(sitting.handin.work),
     )
     if task.algorithm and (unmet := demands.unmet(task, settings, diagnosis)):
         return replace(diagnosis, verdict="faulty", findings=[*diagnosis.findings, *unmet])

@@ -102,7 +102,7 @@ class Weights:
     def before_step(self, optimiser: Any) -> OptimiserStep:
         own = {self.number_of(weight): weight for group in optimiser.param_groups for weight in group["params"]}
         self.look_for_changes()
-        with_gradient = {number: weight for number, weight in own.items() if _has_gradient(weight)}
+        with_gradient = {number for number, weight in own.items() if _has_gradient(weight)}
         self._fresh -= own.keys()
         return OptimiserStep(
             time=self._clock.tick(),
@@ -113,11 +113,6 @@ class Weights:
             ascends=any(group.get("maximize") or group.get("lr", 0) < 0 for group in optimiser.param_groups),
             applied={number: self._held.get(number, []) if number in with_gradient else [] for number in own},
             moved=[],
-            scalar_gradients={
-                number: float(weight.grad)
-                for number, weight in with_gradient.items()
-                if weight.grad is not None and weight.numel() == 1
-            },
         )
 
     def after_step(self, optimiser: Any, step: OptimiserStep) -> None:
