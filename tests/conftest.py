@@ -1,3 +1,4 @@
+import os
 import shutil
 from functools import cache
 
@@ -12,6 +13,7 @@ from grader.classroom import judges
 from grader.formats import bundle as bundles
 from grader.handin.files import gather
 
+os.environ["RLGRADE_CACHE"] = str(synthetic.ROOT / ".pytest_cache" / "rlgrade")  # and not the user's own
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
 

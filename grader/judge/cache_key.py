@@ -16,7 +16,7 @@ _NEVER_DECIDING = {
 
 
 def digest(bundle_file: bytes, rules_only: bool, is_confined: bool) -> bytes:
-    found = hashlib.sha256(repr((rules_only, is_confined, sys.version_info[:3], _installed_packages())).encode())
+    found = hashlib.sha256(repr((rules_only, is_confined, sys.version_info[:3], installed_packages())).encode())
     found.update(bundle_file)
     for path in deciding_files():
         found.update(path.read_bytes())
@@ -29,7 +29,7 @@ def deciding_files() -> list[Path]:
     return sorted(path for top in tops for path in [top, *top.rglob("*")] if path.suffix == ".py")
 
 
-def _installed_packages() -> list[str]:
+def installed_packages() -> list[str]:
     """Each package's folder of metadata is named for it and its version."""
     folders = [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
     return sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))

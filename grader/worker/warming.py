@@ -55,12 +55,12 @@ def import_library(name: str) -> bool:
 
 def _ready_torch(torch: ModuleType) -> None:
     torch.set_flush_denormal(True)
-    _defer_compiler(torch)
+    defer_compiler(torch)
     if sys.platform == "linux":  # only there are workers forked
         importlib.import_module("grader.worker.tensors").warm_up()
 
 
-def _defer_compiler(torch: ModuleType) -> None:
+def defer_compiler(torch: ModuleType) -> None:
     """The first `torch.optim` optimiser imports torch's compiler, for a second, only to tell it to keep out.
 
     A stand-in answers those two calls. Asked for anything else by a library, it imports the compiler and steps aside.

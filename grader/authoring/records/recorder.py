@@ -15,16 +15,18 @@ import numpy as np
 
 from grader import checks
 from grader.agents import seed_everything
+from grader.authoring import cache
 from grader.authoring.records import tolerances
 from grader.authoring.records.edge_cases import EdgeCases
 from grader.authoring.records.fingerprints import fingerprint, without_large_cases
 from grader.authoring.records.guard_room import GuardRoom, exact_strata
 from grader.authoring.records.traits import traits_of
+from grader.authoring.sources import dependencies
 from grader.authoring.sources.course import Course
-from grader.authoring.tasks.rule import Drawn, Task
+from grader.authoring.tasks.rule import Drawn, Task, WrongAnswer
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
-from grader.formats.records import Leeway, Record, Suite, pack
+from grader.formats.records import Fingerprint, Leeway, Record, Suite, pack
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import CHANGED, settle
 from grader.parts.cases.arguments import array, as_argument, tensor
@@ -33,6 +35,7 @@ from grader.values import Array, Calls, Case, Held, Observation, Parts, Sample, 
 from grader.worker import probe as standard
 from grader.worker.arguments import steps_of
 from grader.worker.forbidding import module_to_preload
+from grader.worker.warming import defer_compiler
 
 STEADY_CASES = 24  # that are run a second time
 _STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
@@ -52,11 +55,17 @@ class _Public(NamedTuple):
     exact_strata: set[str]  # those in which no guard is allowed for
 
 
+class _Mistakes(NamedTuple):
+    fingerprints: list[Fingerprint]
+    exact_strata: set[str]
+
+
 class Recorder:
     """Use it inside `course.importable()`."""
 
     def __init__(self, course: Course, name: str) -> None:
         self.course, self.name = course, name
+        self._digest = dependencies.digest(course, name)
         self.task: Task = course.task(name)
         self.file = course.task_folders[name] / "task.py"
         self.probe_source = course.task_text(name, "probe.py")
@@ -119,23 +128,36 @@ class Recorder:
         strata, records = self._records(None)
         self._check_names(records[0])
         suite, seed = self._packed(strata, records), seed_for("public", "record", self.name)
-        for mistake in self.task.mistakes:
-            observe = partial(self._observe_mistake, mistake.function, records, seed)
-            suite.mistakes.append(fingerprint(mistake, suite, observe))
         answers = [] if suite.is_random or self.task.tunes else [self.reference, *self.task.styles]
         guard_room = GuardRoom(answers, records, partial(self.observe, seed=seed))
         for record in records:
             record.guard_room = guard_room.of(record)
-        has_room = any(record.guard_room for record in records)
-        exact = exact_strata(records, strata, suite.mistakes) if has_room else set()
+        suite.mistakes, exact = self._known_mistakes(strata, records, seed)
         for stratum, record in zip(strata, records, strict=True):
             if stratum in exact:
                 record.guard_room = {}
-        suite.mistakes[:] = map(without_large_cases, suite.mistakes)
         traits = pack(traits_of(records, strata, self.task.traits))
         return _Public(
             msgspec.structs.replace(suite, packed=pack(records), packed_traits=traits), guard_room, strata, exact
         )
+
+    def _known_mistakes(self, strata: list[str], records: list[Record], seed: int) -> _Mistakes:
+        """From the cache, if neither the task's code nor its records have changed."""
+        suite = self._packed(strata, records)
+        entry = cache.Entry("known mistakes", self._digest, suite)
+        if self._digest and (kept := entry.read(_Mistakes)):
+            return _Mistakes(*kept)
+
+        def fingerprint_of(mistake: WrongAnswer) -> Fingerprint:
+            return fingerprint(mistake, suite, partial(self._observe_mistake, mistake.function, records, seed))
+
+        fingerprints = list(map(fingerprint_of, self.task.mistakes))
+        has_room = any(record.guard_room for record in records)
+        exact = exact_strata(records, strata, fingerprints) if has_room else set()
+        found = _Mistakes(list(map(without_large_cases, fingerprints)), exact)
+        if self._digest and self._digest == dependencies.digest(self.course, self.name):  # nothing was edited meanwhile
+            entry.write(found)
+        return found
 
     def _records(self, secret: str | None) -> tuple[list[str], list[Record]]:
         """The stratum of each case, and its record."""
@@ -329,6 +351,7 @@ def _computing_as_a_worker() -> Iterator[None]:
     """On one thread, and with the tiniest floats rounded to 0. Otherwise an underflow would leave another record."""
     with contextlib.ExitStack() as afterwards:
         if torch := sys.modules.get("torch"):
+            defer_compiler(torch)
             torch.set_num_threads(1)
             torch.set_flush_denormal(True)
             afterwards.callback(torch.set_flush_denormal, False)

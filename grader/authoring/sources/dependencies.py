@@ -1,0 +1,127 @@
+"""A digest of the code on which a task's records and its verification depend. In doubt, a file counts."""
+
+import ast
+import hashlib
+import importlib.util
+import platform
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import grader
+from grader.authoring.sources.course import MANIFEST, Course
+from grader.formats import course as declarations
+from grader.formats import storage
+from grader.judge import cache_key
+
+# With any of these, code may read or run something that no import names.
+_OUTWARD_MODULES = {
+    "ctypes", "dbm", "fileinput", "glob", "http", "importlib", "io", "linecache", "os", "pathlib", "pkgutil", "runpy",
+    "shelve", "socket", "sqlite3", "subprocess", "sys", "urllib",
+}  # fmt: skip
+_OUTWARD_NAMES = {"__file__", "__import__", "eval", "exec", "open"}
+_OUTWARD_FUNCTIONS = {"from_file", "fromfile", "genfromtxt", "imread", "load", "loadtxt", "memmap", "open"}
+
+
+def digest(course: Course, task: str) -> bytes | None:
+    """It covers the kit, the installed packages and the course, but for what is plainly another task's.
+
+    None if the task's code may depend on more than that.
+    """
+    reached = _reached(course, task)
+    if reached is None:
+        return None
+    unreached = {module.path for module in course.modules.values() if module.blocks} - reached
+    other_tasks = {path.parent for path in _in_any_root(course, "assignments/*/*/task.py") if path.parent.name != task}
+    found = hashlib.sha256(_of_the_kit())
+    for root in course.roots:
+        for path in _course_files(root):
+            is_another_tasks = path in unreached or not other_tasks.isdisjoint(path.parents)
+            counts = path in reached or not (is_another_tasks or path.name in (MANIFEST, "handout.md"))
+            if counts:
+                found.update(_of_file(path, root))
+        found.update(b"the end of a course")
+    return found.digest()
+
+
+def _course_files(root: Path) -> Iterator[Path]:
+    for path in [
+        root / declarations.FILE,
+        *sorted(root.glob("reference/**/*")),
+        *sorted(root.glob("assignments/**/*")),
+    ]:
+        if "__pycache__" not in path.parts and path.is_file():
+            yield path
+
+
+def _in_any_root(course: Course, pattern: str) -> list[Path]:
+    return [path for root in course.roots for path in root.glob(pattern)]
+
+
+def _of_file(path: Path, root: Path) -> bytes:
+    return hashlib.sha256(path.relative_to(root).as_posix().encode() + b"\0" + path.read_bytes()).digest()
+
+
+@cache
+def _of_the_kit() -> bytes:
+    home = Path(grader.__file__).parent
+    files = [*cache_key.deciding_files(), *sorted(home.glob("authoring/**/*.py"))]
+    machine = repr((sys.version, sys.platform, platform.machine(), cache_key.installed_packages()))
+    return machine.encode() + b"".join(_of_file(path, home) for path in files)
+
+
+def _reached(course: Course, task: str) -> set[Path] | None:
+    """The task's own code, and all of the course's that it imports. None if that may not be all that it uses."""
+    modules = {module.path: module for module in course.modules.values()}
+    reached: set[Path] = set()
+    unread = [course.modules[course.homes[task]].path, *_in_any_root(course, f"assignments/*/{task}/*.py")]
+    while unread:
+        path = unread.pop()
+        if path in reached:
+            continue
+        reached.add(path)
+        imports = _imports_in(storage.read_text(path))
+        if imports is None:
+            return None
+        names = imports | (modules[path].imports if path in modules else set())
+        for top in {name.partition(".")[0] for name in names}:
+            own = [module.path for name, module in course.modules.items() if name.partition(".")[0] == top]
+            own += _in_any_root(course, f"assignments/*/{top}.py") + _in_any_root(
+                course, f"assignments/*/{top}/**/*.py"
+            )
+            if not own and not _is_installed(top):
+                return None
+            unread += own
+    return reached
+
+
+@cache
+def _imports_in(source: str) -> frozenset[str] | None:
+    """None if the code can reach beyond them, or cannot be read."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return None
+    imports = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imports |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level}
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    functions = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    functions |= {node.name for node in nodes if isinstance(node, ast.alias)}
+    reaches_beyond = (
+        any(name.partition(".")[0] in _OUTWARD_MODULES for name in imports)
+        or names & _OUTWARD_NAMES
+        or any(name in _OUTWARD_FUNCTIONS or name.startswith("read_") for name in functions)
+    )
+    return None if reaches_beyond else frozenset(imports)
+
+
+def _is_installed(top: str) -> bool:
+    """In such a way that it cannot change while its version stays the same."""
+    if top == grader.__name__ or top in sys.stdlib_module_names:
+        return True
+    try:
+        spec = importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return False
+    return bool(spec and spec.origin and any(part.endswith("-packages") for part in Path(spec.origin).parts))
