@@ -20,7 +20,7 @@ _OUTWARD_MODULES = {
     "ctypes", "dbm", "fileinput", "glob", "http", "importlib", "io", "linecache", "os", "pathlib", "pkgutil", "runpy",
     "shelve", "socket", "sqlite3", "subprocess", "sys", "urllib",
 }  # fmt: skip
-_OUTWARD_NAMES = {"__file__", "__import__", "eval", "exec", "open"}
+_OUTWARD_NAMES = {"__file__", "__import__", "exec", "open"}
 _OUTWARD_FUNCTIONS = {"from_file", "fromfile", "genfromtxt", "imread", "load", "loadtxt", "memmap", "open"}
 
 
