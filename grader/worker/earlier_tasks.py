@@ -1,5 +1,6 @@
 """For a task that builds on others: notes which of them the answer calls, and can put right ones in their place."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,6 +12,21 @@ def solution_from(source: str, module: str, task: str) -> Any:
     names = {"__name__": module, "__file__": stubbed.__file__, "__package__": stubbed.__package__}
     exec(compile(source, f"the reference's {module}.py", "exec"), names)
     return names[task]
+
+
+def in_place_of(own: Any, lent: Any) -> Any:
+    """The lent helper. A class becomes the parent of the student's subclasses, with the members that they added."""
+    if not (isinstance(own, type) and isinstance(lent, type)):
+        return lent
+    for name, member in vars(own).items():
+        if not hasattr(lent, name) and (callable(member) or not name.startswith("__")):
+            setattr(lent, name, member)
+    subclasses: list[type] = type.__subclasses__(own)
+    for subclass in subclasses:
+        # Python refuses where the two lay out their instances differently. That subclass then stays as it is.
+        with contextlib.suppress(TypeError):
+            subclass.__bases__ = tuple(lent if base is own else base for base in subclass.__bases__)
+    return lent
 
 
 def noting_calls(helper: Any, note: Callable[[], None]) -> Any:

@@ -7,17 +7,20 @@ code, and at generation beside the reference and each known mistake.
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from grader.values import Calls, Case, Contents, Held, Layers, Lookup, Observation, contents
+from grader.values import Calls, Case, Contents, Held, Layers, Lookup, Observation, Value, contents
 from grader.worker.arguments import build, leaves, steps_of
 from grader.worker.plain import is_tensor, plain
 from grader.worker.reuse import call_with_other_values, reused_arguments
+from grader.worker.seeded_layers import seeded_layers
 
 __all__ = ["Call", "is_tensor", "plain", "probe"]
 
 CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gradient"
+USED_UP = "the result's graph is used up, as by backward()"
 # What a call can leave behind in an argument besides its numbers, and the words for leaving nothing.
 MODE, GRAD = "untouched: the mode of ", "untouched: the .grad of each argument"
 AS_GIVEN = "as it was given"
+STORED_GRADIENT = "afterwards: the .grad of "  # and an argument's path. It is reported only if some `.grad` is filled
 # Whether what was changed has storage of its own, and the key for that in bundles up to release 0.2.
 STORAGE, STORED_STORAGE = "untouched: the storage of what is changed", "afterwards: storage"
 
@@ -55,9 +58,20 @@ class Call:
                 seen[MODE + name] = AS_GIVEN if argument.training else "left in eval mode"
         if learnable := [leaf for path, leaf in self.learnable.items() if path in others]:
             seen[GRAD] = AS_GIVEN if all(leaf.grad is None for leaf in learnable) else "filled, as by backward()"
+        if any(leaf.grad is not None for leaf in self.learnable.values()):
+            seen |= {STORED_GRADIENT + path: _stored_in(leaf) for path, leaf in self.learnable.items()}
         if (own := _storage(changed.values())) and (rest := _storage(others.values())):
             seen[STORAGE] = seen[STORED_STORAGE] = "shared with another argument" if own & rest else "its own"
         return seen
+
+
+def is_stored_gradient(key: str) -> bool:
+    return key.startswith(STORED_GRADIENT)
+
+
+def _stored_in(leaf: Any) -> Value:
+    """A gradient of None is one of zeros."""
+    return plain(leaf.new_zeros(leaf.shape) if leaf.grad is None else leaf.grad)
 
 
 def _learns(leaf: Any) -> bool:
@@ -80,9 +94,11 @@ def probe(function: Callable[..., Any], case: Case, changes: Sequence[str]) -> O
     call = Call(case)
     if reused := reused_arguments(case):
         call_with_other_values(function, case, {name: call.arguments[name] for name in reused})
-    result = call.of(function)
     if calls := steps_of(case):
-        return _use(result, calls) | call.afterwards(changes)
+        with seeded_layers(function):
+            instance = call.of(function)
+        return _use(instance, calls) | call.afterwards(changes)
+    result = call.of(function)
     seen = {"result": plain(result)} | call.afterwards(changes)
     if call.learnable and not changes:
         seen |= _gradients(result, call.learnable)
@@ -107,5 +123,10 @@ def _gradients(result: Any, inputs: dict[str, Any]) -> Observation:
     from grader.worker.tensors import gradients  # here, because many tasks need no torch
 
     live = {path: leaf for path, leaf in inputs.items() if leaf.requires_grad}
-    found = gradients(tensors, live) if live else {}
+    try:
+        found = gradients(tensors, live) if live else {}
+    except RuntimeError as error:
+        if "through the graph a second time" not in str(error):
+            raise
+        return {"gradient": USED_UP}
     return {"gradient": CONNECTED} | {f"gradient: {path}": plain(gradient) for path, gradient in found.items()}

@@ -138,7 +138,8 @@ class Handler:
         lent = earlier_tasks.solution_from(source, self._course.homes[task], task) if source else None
 
         def replacement_for(own: Any) -> Any:
-            return earlier_tasks.noting_calls(lent or own, partial(self._send, Called(task)))
+            helper = earlier_tasks.in_place_of(own, lent) if lent else own
+            return earlier_tasks.noting_calls(helper, partial(self._send, Called(task)))
 
         self._answers[task] = replacement_for(self.answer_to(task) or self._course.stubs[task])
         earlier_tasks.rebind(self._programs.namespaces(), task, replacement_for)

@@ -20,6 +20,7 @@ from grader.authoring.records import tolerances
 from grader.authoring.records.edge_cases import EdgeCases
 from grader.authoring.records.fingerprints import fingerprint, without_large_cases
 from grader.authoring.records.guard_room import GuardRoom, exact_strata
+from grader.authoring.records.stored_gradients import StoredGradients
 from grader.authoring.records.traits import traits_of
 from grader.authoring.sources import dependencies
 from grader.authoring.sources.course import Course
@@ -74,6 +75,7 @@ class Recorder:
             raise Refusal(f"{self.file.with_name('probe.py')} must define `probe(function, case, changes)`.")
         self.reference = course.reference(name)
         self.parameters = inspect.signature(self.reference).parameters
+        self._stored_gradients = StoredGradients(self)
         self._is_watched = False  # whether the probe has sent what the arguments hold
         try:
             self.preload = [*self.task.preload, *filter(None, map(module_to_preload, self.task.forbid))]
@@ -273,7 +275,7 @@ class Recorder:
             seen.pop("result", None)
         if steps_of(case):
             seen = {key: value for key, value in seen.items() if value != "None"}
-        return seen
+        return self._stored_gradients.graded(seen)
 
     def _relaxed(self, seen: Observation) -> Observation:
         if self.task.exact_types:

@@ -1,12 +1,14 @@
 """When a value that a probe saw counts as equal to a recorded one."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.formats.records import Leeway
+from grader.judge.rules.keys import key_from
 from grader.values import MISSING, Array, Parts, Sample, Value, split
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-5  # room for float32 and for any order of operations
@@ -33,7 +35,7 @@ def paired(recorded: Value, seen: Value | None) -> list[tuple[Value, Value | Non
     """The parts of two containers, side by side. None if they are not laid out alike."""
     if isinstance(recorded, Parts) and isinstance(seen, Parts) and recorded.kind == seen.kind != "list":
         if recorded.kind == "set":
-            return [] if recorded.keys == seen.keys else None
+            return [] if set(map(key_from, recorded.keys)) == set(map(key_from, seen.keys)) else None
         ours, theirs = entries(recorded), entries(seen)
         return [(ours.get(key, recorded.default or MISSING), theirs.get(key, seen.default)) for key in ours | theirs]
     if _is_list(recorded) and seen is not None and _is_list(seen):
@@ -43,8 +45,8 @@ def paired(recorded: Value, seen: Value | None) -> list[tuple[Value, Value | Non
     return None
 
 
-def entries(mapping: Parts) -> dict[str, Value]:
-    return dict(zip(mapping.keys, mapping.items, strict=False))
+def entries(mapping: Parts) -> dict[Hashable, Value]:
+    return dict(zip(map(key_from, mapping.keys), mapping.items, strict=False))
 
 
 def _is_list(value: Value) -> bool:

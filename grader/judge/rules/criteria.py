@@ -1,6 +1,5 @@
 """What a check asks of each case: that it matches the record, or that it has some property."""
 
-import ast
 import inspect
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -10,10 +9,9 @@ from grader.formats.records import Suite
 from grader.judge.rules import explanation
 from grader.judge.rules.agreement import entries
 from grader.judge.rules.comparison import Compared
+from grader.judge.rules.keys import key_from
 from grader.values import Argument, Array, Calls, Container, Data, Fields, Layers, Lookup, Parts, Sample, Value, covers
 from grader.worker.arguments import build, contain
-
-_LONGEST_LITERAL = 2000
 
 
 class Criterion:
@@ -83,17 +81,9 @@ def _python(value: Value) -> Any:
         return value.quantiles.numpy()
     if isinstance(value, Parts):
         if value.kind == "dict":
-            return {_literal(key): _python(item) for key, item in entries(value).items()}
-        return set(map(_literal, value.keys)) if value.kind == "set" else [_python(item) for item in value.items]
-    return _literal(value) if isinstance(value, str) else None
-
-
-def _literal(text: str) -> Any:
-    """A key, a string or None, from how Python writes it. Other text stays as it is."""
-    try:
-        return ast.literal_eval(text) if len(text) <= _LONGEST_LITERAL else text
-    except (ValueError, SyntaxError, MemoryError, RecursionError):
-        return text
+            return {key: _python(item) for key, item in entries(value).items()}
+        return set(map(key_from, value.keys)) if value.kind == "set" else [_python(item) for item in value.items]
+    return key_from(value) if isinstance(value, str) else None  # a string or None is written as a key is
 
 
 def _argument(argument: Argument) -> Any:

@@ -14,6 +14,7 @@ from grader.judge.worker import Outcome
 from grader.text import one_line, printable
 from grader.values import Array, Held, Observation, Parts, Value, aspect, contents
 from grader.worker.arguments import steps_of
+from grader.worker.probe import is_stored_gradient
 
 CANDIDATES = 8  # of the failed cases with the fewest numbers, the one that is shortest to read is shown
 
@@ -132,7 +133,8 @@ def _lines(case: Compared, key: str) -> dict[str, str]:
         return change
     lines = _before(case, key.partition(": ")[2]) if aspect(key) == "afterwards" else {}
     lines["expected"] = display.choices(leeway.numpy()) if isinstance(leeway, Array) else display.described(right)
-    lines["yours"] = "could not be measured" if seen is None else display.described(seen)
+    absent = "None" if is_stored_gradient(key) else "could not be measured"
+    lines["yours"] = absent if seen is None else display.described(seen)
     if isinstance(leeway, float) and leeway > 1e-4:
         lines["tolerance"] = f"{leeway:.2g}"
     return lines | _first_difference(right, seen, leeway)
@@ -173,7 +175,7 @@ def _first_difference(right: Value, seen: Value | None, leeway: Leeway, path: st
         names = entries(right) | entries(seen) if right.kind == "dict" else range(len(pairs))
         for name, (first, second) in zip(names, pairs, strict=True):
             if not agree(first, second, leeway):
-                return _first_difference(first, second, leeway, f"{path}[{printable(str(name), 60)}]")
+                return _first_difference(first, second, leeway, f"{path}[{printable(repr(name), 60)}]")
     elif path:
         return {f"at {path}": f"expected {display.described(right)}, yours {display.described(seen)}"}
     return {}

@@ -10,7 +10,7 @@ from grader.judge.rules.slips import Name
 from grader.parts.mistakes import Axes, Form, Gradient, Mistake
 from grader.values import MISSING, Array, aspect, covers
 from grader.worker.plain import UNSENT
-from grader.worker.probe import CONNECTED, DETACHED
+from grader.worker.probe import CONNECTED, DETACHED, USED_UP, is_stored_gradient
 
 
 def _name(mistake: Mistake) -> Name:
@@ -21,7 +21,8 @@ WRONG_SHAPE, WRONG_TYPE, WRONG_PARTS = _name(Form.WRONG_SHAPE), _name(Form.WRONG
 BROADCAST, NO_RETURN = _name(Axes.BROADCAST), _name(Form.RETURNS_NONE)
 UNSTEADY, CHANGED = _name(Form.UNSTEADY), _name(Form.CHANGES_ARGUMENT)
 CARRIES_GRADIENT, NO_GRADIENT = _name(Gradient.CARRIES_GRADIENT), _name(Gradient.GRADIENT_LOST)
-_BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT}
+NOT_STORED = _name(Gradient.GRADIENT_NOT_STORED)
+_BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
 
 
 def unsteady(suite: Suite) -> Name:
@@ -116,6 +117,8 @@ def _slip(case: Compared, key: str) -> Name | None:
         return NO_RETURN
     if key == "gradient":
         return _BY_GRADIENT.get(seen) if isinstance(seen, str) else None
+    if is_stored_gradient(key) and seen is None:
+        return NOT_STORED
     if aspect(key) != "result":
         return None
     if isinstance(right, Array) and seen == f"{UNSENT} {[*right.shape[:1], *right.shape]}":

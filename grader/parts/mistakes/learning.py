@@ -80,9 +80,10 @@ class Gradient(Mistake):
     OLD_POLICY_NOT_DETACHED = "The gradient also flows into `old_log_probs`, where it would cancel the policy's own."
     CONSTANTS_NOT_DETACHED = "The gradient also flows into `old_log_probs` and `advantages`. Both are constants here."
     BACKWARD_CALLED = (
-        "You leave a gradient stored in the network, which would be counted twice. Return the loss, and the caller "
-        "will go backward."
+        "You go backward through your result, so its gradient is used up or would be counted twice. Leave that to the "
+        "caller."
     )
+    GRADIENT_NOT_STORED = "You leave no gradient in `.grad`, where the docstring asks for one. Is `backward()` called?"
     LEFT_IN_EVAL_MODE = (
         "You leave a network in eval mode, which would switch off its dropout for the rest of the training. To stop "
         "gradients, use `torch.no_grad()`."
