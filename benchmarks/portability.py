@@ -10,13 +10,14 @@ import msgspec
 
 from grader.classroom import judges
 from grader.formats import bundle as bundles
+from grader.formats.points import Points
 from grader.sandbox.processes import python_command
 from tests import synthetic
 
 _ABOUT = "import platform, numpy, torch; print(platform.python_version(), torch.__version__, numpy.__version__)"
 
 
-def _verdicts(brief: judges.Brief) -> dict[synthetic.Sample, tuple[str, int | None, str | None]]:
+def _verdicts(brief: judges.Brief) -> dict[synthetic.Sample, tuple[str, Points | None, str | None]]:
     graded = {sample: synthetic.grade_sample(brief, sample) for sample in synthetic.samples()}
     judges.dismiss(brief.batch)
     return {sample: (task.status, task.score, task.mistake) for sample, task in graded.items()}

@@ -23,6 +23,7 @@ from grader.classroom.views.last_shown import LastShown, ShownRow
 from grader.errors import Refusal
 from grader.formats import lateness, storage
 from grader.formats.bundle import Late, Written
+from grader.formats.points import Points
 from grader.formats.result import Result, TaskResult
 
 _ONLY_POINTS = "unknown"  # the isolation of a result that was made up from a row of grades.csv
@@ -41,7 +42,7 @@ class _OldHandIn(Struct):
 
 class _OldClass(Struct):
     assignment: str
-    points: dict[str, int]
+    points: dict[str, Points]
     due: datetime | None
     late: Late | None
     source: str
@@ -176,7 +177,7 @@ def from_first_release(folder: Path, history: StoredHistory) -> None:
     members = {loosely(row.student) for row in files.rows(folder / files.GROUPS, lambda cell: None)}
     results = {row["student"]: _first_result(folder, row, tasks, members) for row in rows}
     found = [result for result in results.values() if result]
-    points: dict[str, int] = {}
+    points: dict[str, Points] = {}
     for source in [each for each in found if each.isolation != _ONLY_POINTS] or found:
         points |= {task.id: max(task.max_score, points.get(task.id, 0)) for task in source.tasks}
 

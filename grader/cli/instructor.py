@@ -11,6 +11,7 @@ import click
 from grader.cli import outputs, shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
+from grader.formats.points import added, in_words, shown
 from grader.judge.options import Options
 from grader.reports import terminal
 from grader.reports.terminal import say
@@ -24,7 +25,7 @@ def list_command() -> None:
         bundle = bundles.read_public(bundles.find_handout(Path.cwd()))
         say(bundle.assignment, "bold")
         for task, points in bundle.points.items():
-            say(f"  {task:28} {points:3}")
+            say(f"  {task:28} {shown(points):>3}")
         agents = [*bundle.agents, *(task.id for task in bundle.whole_agents)]
         _say_names(Agents=agents, Presets=bundle.presets, Experiments=bundle.experiments, Worlds=bundle.worlds)
         return
@@ -36,11 +37,11 @@ def list_command() -> None:
         if name in course.teaches:
             say(f"  {course.teaches[name]}", "dim")
         for task, points in assignment.manifest.tasks.items():
-            say(f"  {task:28} {points:3}")
+            say(f"  {task:28} {shown(points):>3}")
         for task, (_, rung) in assignment.manifest.reward_tasks().items():
-            say(f"  {task:28} {rung.points:3}   return of {rung.threshold:+.2f}")
+            say(f"  {task:28} {shown(rung.points):>3}   return of {rung.threshold:+.2f}")
         for task, question in assignment.manifest.written.items():
-            say(f"  {task:28} {question.points:3}   written")
+            say(f"  {task:28} {shown(question.points):>3}   written")
     if course.unassigned:
         say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
     experiments = {name for each in course.assignments.values() for name in each.manifest.experiments}
@@ -62,7 +63,7 @@ def generate(assignment: str, out: Path) -> None:
     from grader.authoring.sources.course import find_assignment
 
     bundle = generation.generate(*find_assignment(assignment), out)
-    say(f"{bundle.assignment}: {counted(len(bundle.points), 'task')}, {counted(sum(bundle.points.values()), 'point')}")
+    say(f"{bundle.assignment}: {counted(len(bundle.points), 'task')}, {in_words(added(bundle.points.values()))}")
     say(f"  release:       {bundle.release}")
     say(f"  for students:  {out / 'handout'}, or {out / 'handout.zip'}")
     say(f"  keep private:  {out / 'autograder'}")

@@ -15,6 +15,7 @@ from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.diagnosis import Algorithm, Aspect
 from grader.formats.migrations.bundle import MIGRATIONS
+from grader.formats.points import Points
 from grader.formats.records import Suite
 from grader.formats.runtime import MEMORY_MB, Runtime
 from grader.formats.worlds import Declared
@@ -29,7 +30,7 @@ class BundledTask(Struct, tag_field="kind", kw_only=True):
     """What every kind of task has. Each kind is a subclass, listed in `AnyTask`."""
 
     id: str
-    points: int
+    points: Points
     needs: list[str] = []  # the tasks that must pass before this one is tried
 
 
@@ -83,7 +84,7 @@ class WholeAgent(BundledTask, tag="agent", kw_only=True):
     algorithm: Algorithm | None = None  # if the kit's own checks for it are among the task's
     is_continuous: bool = False  # whether those give it continuous actions
     learning_steps: int = 0  # in which they expect it to learn
-    aspects: dict[Aspect, int] = {}  # the points that an agent which fails keeps for each aspect that is sound
+    aspects: dict[Aspect, Points] = {}  # the points that an agent which fails keeps for each aspect that is sound
 
 
 class AgentReward(Reward, tag="agent_reward", kw_only=True):
@@ -164,7 +165,7 @@ class Bundle(Struct, kw_only=True):
         return Runtime(packages, self.python, self.memory_mb)
 
     @property
-    def points(self) -> dict[str, int]:
+    def points(self) -> dict[str, Points]:
         """What each task is worth, in the order of grading."""
         return {task.id: task.points for task in self.tasks}
 

@@ -4,9 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.formats.points import Points, added, in_words, out_of, tidy
 from grader.formats.runtime import LimitId
 from grader.formats.written import Answer, Passage
-from grader.text import counted, listed
+from grader.text import listed
 
 Status = Literal["passed", "failed", "not_started", "blocked", "skipped", "timed_out", "grader_error", "unmarked"]
 
@@ -30,8 +31,8 @@ class Check(Struct):
 class TaskResult(Struct):
     id: str
     status: Status
-    score: int | None  # None after a grader error, and for a written answer, which a person marks
-    max_score: int
+    score: Points | None  # None after a grader error, and for a written answer, which a person marks
+    max_score: Points
     mistake: str | None = None
     checks: list[Check] = []
     message: str = ""  # one line, where the status alone does not say enough
@@ -129,16 +130,16 @@ class File(Struct):
 class Result(Struct, kw_only=True):
     format: int = 1
     assignment: str
-    score: int | None  # None after a grader error; it has nothing for written answers
-    max_score: int
+    score: Points | None  # None after a grader error; it has nothing for written answers
+    max_score: Points
     isolation: str = "none"
     protections: list[str] = []
     tasks: list[TaskResult]
     files: list[File] = []
     problems: list[str] = []  # what may have cost points, and needs a person
     warnings: list[str] = []
-    hidden_points: int = 0  # the points that hidden checks, not run here, will decide
-    deferred_points: int = 0  # those of trainings that wait here for rules which the autograder has of its own
+    hidden_points: Points = 0  # the points that hidden checks, not run here, will decide
+    deferred_points: Points = 0  # those of trainings that wait here for rules which the autograder has of its own
     leaderboard: dict[str, float] = {}
     release: str = ""  # of the assignment that graded it
     handout_release: str = ""  # the one that the hand-in began from, if its files say
@@ -150,9 +151,14 @@ class Result(Struct, kw_only=True):
         return all(task.status in ("passed", "skipped", "unmarked") and not task.is_unplaced for task in self.tasks)
 
     @property
-    def unmarked_points(self) -> int:
+    def unmarked_points(self) -> Points:
         """What the written answers that wait for a person are worth."""
-        return sum(task.max_score for task in self.tasks if task.status == "unmarked")
+        return added(task.max_score for task in self.tasks if task.status == "unmarked")
+
+    @property
+    def checked_points(self) -> Points:
+        """What the score is out of until a person has marked the written answers."""
+        return tidy(self.max_score - self.unmarked_points)
 
     @property
     def headline(self) -> str:
@@ -161,33 +167,35 @@ class Result(Struct, kw_only=True):
         if self.deferred_points:
             return self._headline_with_deferred_points()
         scope = " on the public checks" if self.hidden_points else ""
-        text = f"{self.score}/{self.max_score - self.unmarked_points}{scope}."
+        text = f"{out_of(self.score, self.checked_points)}{scope}."
         if self.unmarked_points:
-            text += f" A person will mark the written answers, for up to {counted(self.unmarked_points, 'more point')}."
+            text += (
+                f" A person will mark the written answers, for up to {in_words(self.unmarked_points, 'more point')}."
+            )
         if empty := [task.id for task in self.tasks if task.written and task.status == "not_started"]:
             text += f" Written answers that are empty, and so earn 0: {listed(empty)}."
-        if skipped := sum(task.max_score for task in self.tasks if task.status == "skipped"):
-            text += f" Reward tasks worth {skipped} points were not run."
+        if skipped := added(task.max_score for task in self.tasks if task.status == "skipped"):
+            text += f" Reward tasks worth {in_words(skipped)} were not run."
         if self.hidden_points:
-            text += f" Hidden checks remain: they repeat these on other inputs, for {self.hidden_points} points."
+            text += f" Hidden checks remain: they repeat these on other inputs, for {in_words(self.hidden_points)}."
         return text
 
     def _headline_with_deferred_points(self) -> str:
-        decided = self.max_score - self.unmarked_points - self.deferred_points
+        decided = tidy(self.checked_points - self.deferred_points)
         return (
-            f"{f'{self.score}/{decided} so far' if decided else 'No score here'}. The autograder decides "
-            f"{counted(self.deferred_points, 'point')} by training your settings with its own rules. To train here "
+            f"{f'{out_of(self.score, decided)} so far' if decided else 'No score here'}. The autograder decides "
+            f"{in_words(self.deferred_points)} by training your settings with its own rules. To train here "
             "too, your earlier answers must pass: `grade bring` copies them into this handout."
         )
 
 
-def total(tasks: list[TaskResult]) -> int | None:
+def total(tasks: list[TaskResult]) -> Points | None:
     if any(task.score is None and task.status != "unmarked" for task in tasks):
         return None
-    return sum(task.score or 0 for task in tasks)
+    return added(task.score or 0 for task in tasks)
 
 
-def unfinished(assignment: str, points: dict[str, int], why: str = "The grader did not finish this task.") -> Result:
+def unfinished(assignment: str, points: dict[str, Points], why: str = "The grader did not finish this task.") -> Result:
     """The result before grading has ended: no grade, not a zero."""
     tasks = [TaskResult(task, "grader_error", None, worth, message=why) for task, worth in points.items()]
-    return Result(assignment=assignment, score=None, max_score=sum(points.values()), tasks=tasks)
+    return Result(assignment=assignment, score=None, max_score=added(points.values()), tasks=tasks)

@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.formats.points import Points, in_words
+
 FOLDER = "answers"
 MAX_CHARACTERS = 100_000  # of one answer, without the figures that are pasted into it
 CELL_KEY = "rlgrade_answer"  # in the metadata of an answer's cell
@@ -111,9 +113,9 @@ def path_of(question: str) -> str:
     return f"{FOLDER}/{question}.md"
 
 
-def heading(question: str, points: int, prompt: str) -> str:
+def heading(question: str, points: Points, prompt: str) -> str:
     """What stands above an answer. Its checksum lets it be told from an answer even after the prompt is corrected."""
-    text = f"## {question} ({points} {'point' if points == 1 else 'points'})\n\n{prompt.strip()}\n\n"
+    text = f"## {question} ({in_words(points)})\n\n{prompt.strip()}\n\n"
     return f"{text}<!-- Write your answer to {question} below this line. ({checksum(text)}) -->"
 
 

@@ -4,6 +4,7 @@ from concurrent.futures import Executor
 
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle
+from grader.formats.points import added
 from grader.formats.protocol import Ready
 from grader.formats.result import Check, Result, TaskResult, total, unfinished
 from grader.judge import kinds, limits, releases
@@ -56,7 +57,7 @@ class Grading:
     def _unfinished(self, ready: Ready) -> Result:
         answers, names = self._sitting.answers, [task.id for task in self._tasks]
         result = unfinished(self._sitting.bundle.assignment, {task.id: task.points for task in self._tasks})
-        result.hidden_points = sum(
+        result.hidden_points = added(
             each.points for each in self._tasks if kinds.kind_of(each).awaits_hidden_checks(each)
         )
         result.isolation, result.protections = ready.isolation, ready.protections

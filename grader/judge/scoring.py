@@ -1,12 +1,13 @@
 """From a task's checks to its status and points."""
 
+from grader.formats.points import Points, tidy
 from grader.formats.result import Status, TaskResult
 from grader.judge.checking import Ran
 
 _GRAVEST_FIRST: list[Status] = ["grader_error", "not_started", "blocked", "timed_out", "failed", "passed", "skipped"]
 
 
-def scored(task_id: str, points: int, ran: list[Ran]) -> TaskResult:
+def scored(task_id: str, points: Points, ran: list[Ran]) -> TaskResult:
     checks = [each.check for each in ran]
     status = min((check.status for check in checks), key=_GRAVEST_FIRST.index)
     task = TaskResult(task_id, status, _points_earned(status, points, ran), points, checks=checks)
@@ -15,12 +16,12 @@ def scored(task_id: str, points: int, ran: list[Ran]) -> TaskResult:
     return task
 
 
-def _points_earned(status: Status, points: int, ran: list[Ran]) -> int | None:
+def _points_earned(status: Status, points: Points, ran: list[Ran]) -> Points | None:
     if status == "grader_error":
         return None
     if status == "passed":
         return points
     main_checks = [each.check for each in ran if not each.is_side_condition]
     if main_checks and all(check.status == "passed" for check in main_checks):
-        return points // 2
+        return points // 2 if isinstance(points, int) else tidy(points / 2)
     return 0

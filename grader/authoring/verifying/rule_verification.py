@@ -12,6 +12,7 @@ from grader.authoring.sources.course import Course
 from grader.authoring.verifying import range_verification, review
 from grader.authoring.verifying.mutation import mutants
 from grader.formats.bundle import Bundle, Rule
+from grader.formats.points import Points
 from grader.formats.result import TaskResult
 from grader.handin.reading import of_sources
 from grader.judge import Judge, kinds
@@ -23,7 +24,7 @@ from grader.text import listed
 SECRETS = 10
 FULL = 2  # the points of a verdict, so that half is whole too
 _AUTHORS = "authors_answers"
-_VERDICTS = {None: "no grade", 0: "no points", 1: "half the points", 2: "full points"}
+_VERDICTS: dict[Points | None, str] = {None: "no grade", 0: "no points", 1: "half the points", 2: "full points"}
 # A mutant may never end. It is given this many times as long for one case as the reference takes on average.
 PATIENCE, LEAST_SECONDS = 30, 0.3
 

@@ -33,6 +33,7 @@ from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
+from grader.formats.points import added
 from grader.judge.cache_key import digest
 from grader.judge.options import processors
 from grader.text import counted
@@ -165,7 +166,7 @@ def _setting(job: BatchJob, bundle: Bundle, record: ClassRecord, download: Downl
     terms = Terms(
         assignment=bundle.assignment,
         points=bundle.points,
-        maximum=sum(bundle.points.values()),
+        maximum=added(bundle.points.values()),
         due=bundle.due,
         time_zone=bundle.time_zone,
         late=bundle.late,

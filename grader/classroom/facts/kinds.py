@@ -8,6 +8,7 @@ from msgspec import Struct
 from grader.classroom.concerns import Concern
 from grader.classroom.identity import Person
 from grader.formats.bundle import Late, Written
+from grader.formats.points import Points, added, tidy
 from grader.formats.result import Result
 
 UNKNOWN_WORK = "unknown"  # stands for the digest of a hand-in, which release 0.1 did not keep
@@ -20,21 +21,21 @@ class _Fact(Struct, tag_field="fact", omit_defaults=True):
 class ResultScale(Struct):
     """What a result is out of. One result can stand in for another only on the same scale."""
 
-    maximum: int
-    written: dict[str, int]  # the points of each written question
+    maximum: Points
+    written: dict[str, Points]  # the points of each written question
 
     @property
-    def checked(self) -> int:
+    def checked(self) -> Points:
         """The points that checks give."""
-        return self.maximum - sum(self.written.values())
+        return tidy(self.maximum - added(self.written.values()))
 
 
 class Terms(_Fact, tag="terms", kw_only=True):
     """What the assignment is worth, and when it is due."""
 
     assignment: str
-    points: dict[str, int]
-    maximum: int
+    points: dict[str, Points]
+    maximum: Points
     due: datetime | None = None
     time_zone: str = ""
     late: Late | None = None
@@ -101,7 +102,7 @@ class Graded(_Fact, tag="result", kw_only=True):
     students: list[str]
     work: str
     result: str  # where history/ keeps it
-    score: int | None
+    score: Points | None
     scale: ResultScale
     is_partial: bool = False  # tasks that are worth points were not run
 
@@ -181,7 +182,7 @@ class MarkRead(_Fact, tag="mark", kw_only=True):
     row: str  # a digest of it
     owner: str = ""
     version: str = ""  # of the answer. With none, the row has gone
-    out_of: int | None = None  # what the task was worth then
+    out_of: Points | None = None  # what the task was worth then
     handin: str = ""  # the version of the whole hand-in then
 
 

@@ -12,6 +12,7 @@ from grader.classroom.gradebooks.worksheets import Participant
 from grader.classroom.identity import Person
 from grader.classroom.staff.files import Extension, Override, StaffRow
 from grader.formats.bundle import Late
+from grader.formats.points import Points
 from grader.formats.result import Result
 from grader.formats.written import Passage
 
@@ -72,8 +73,8 @@ class Grade:
 
     result: Result | None = None  # the one that counts
     result_name: str = ""
-    kept_over: int | None = None  # what a regrade gave, where --keep-higher keeps an earlier result
-    held_over: int | None = None  # what a regrade gave, where nobody has yet agreed to it
+    kept_over: Points | None = None  # what a regrade gave, where --keep-higher keeps an earlier result
+    held_over: Points | None = None  # what a regrade gave, where nobody has yet agreed to it
     tasks: dict[str, float | None] = field(default_factory=dict)
     marked: dict[str, Marked] = field(default_factory=dict)
 
@@ -95,7 +96,7 @@ class Grade:
         return self.dossier.handin if self.dossier else None
 
     @property
-    def automatic(self) -> int | None:
+    def automatic(self) -> Points | None:
         return self.result.score if self.result else None
 
     @property

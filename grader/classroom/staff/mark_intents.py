@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from grader.classroom.staff.rubrics import Rubric, Start
 from grader.classroom.tables import shown
+from grader.formats.points import Points
 
 _STARTS: list[Start] = ["zero", "full", "checks"]
 _ADJUST, _TYPED, _OF, _CHOSEN = "adjust", "typed", "of", "chosen"
@@ -16,7 +17,7 @@ class Intent:
 
     start: Start | None
     number: float = 0  # the one that was typed, or the one that the checks gave
-    out_of: int | None = None  # the task's points when this was last worked out, or when the number was typed
+    out_of: Points | None = None  # the task's points when this was last worked out, or when the number was typed
     items: dict[str, float] = field(default_factory=dict)  # by key
     adjust: float = 0
     is_chosen: bool = False  # the start was a mark before it had items, and is one again without them

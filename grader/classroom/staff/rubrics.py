@@ -14,6 +14,7 @@ from msgspec import Struct
 from grader.classroom.facts.kinds import Terms
 from grader.formats import storage
 from grader.formats.bundle import RubricItem
+from grader.formats.points import Points
 
 FILE = "marks/rubric.json"
 _ALIKE = 0.8  # the share of their text from which two items with different points count as wordings of one
@@ -33,12 +34,12 @@ class RubricChanges(Struct, kw_only=True):
 
 @dataclass
 class Rubric:
-    maximum: int = 0
+    maximum: Points = 0
     start: Start = "checks"  # of a new mark
     items: dict[str, ScoredItem] = field(default_factory=dict)  # by key
     retired: dict[str, ScoredItem] = field(default_factory=dict)  # no longer offered, though a mark may have them
     aliases: dict[str, str] = field(default_factory=dict)  # a copy of the folder may have met a later wording first
-    history: list[tuple[int, Start]] = field(default_factory=list)  # each maximum so far, with the manifest's start
+    history: list[tuple[Points, Start]] = field(default_factory=list)  # each maximum so far, with the manifest's start
     rewordings: dict[str, str] = field(default_factory=dict)  # by key, the text that the last change guessed it had
 
     def text_of(self, key: str) -> str:

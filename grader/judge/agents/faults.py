@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from grader.formats.bundle import WholeAgent
 from grader.formats.diagnosis import ASPECTS, Diagnosis, Fault
 from grader.formats.episodes import Box, Discrete
+from grader.formats.points import Points, added
 from grader.formats.result import Check, TaskResult
 from grader.formats.tape import TapeAgent
 from grader.judge.agents import demands
@@ -96,9 +97,9 @@ def _evidence(fault: Fault) -> str:
     return "\n\n".join(filter(None, [fault.place and f"{fault.place}:\n    {fault.code}", fault.evidence]))
 
 
-def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> int:
+def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> Points:
     """For an agent that has failed. Only a fault that was found can show that the others are not to blame."""
     if not diagnosis.findings or demands.other_algorithm(task, diagnosis):
         return 0
     sound = set(diagnosis.checked) - {fault.aspect for fault in diagnosis.findings}
-    return sum(points for aspect, points in task.aspects.items() if aspect in sound)
+    return added(points for aspect, points in task.aspects.items() if aspect in sound)

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 from grader.formats import result
 from grader.formats.bundle import AgentReward, Reward
+from grader.formats.points import tidy
 from grader.judge.examination import Examination
 from grader.judge.rewards.attempts import Attempts, RewardEvidence
 from grader.judge.rewards.measuring import Measurement
@@ -47,7 +48,7 @@ class RewardExamination(Examination[Reward]):
                 whole.leaderboard["Mean return"] = min(agent.mean_return for agent in self.agents)
         waits_for = self.sitting.waiting_for(self.task.id) if outcome.status == "blocked" else []
         if self.task.tuned_by and waits_for and self.task.tuned_by not in waits_for:
-            whole.deferred_points += self.task.points
+            whole.deferred_points = tidy(whole.deferred_points + self.task.points)
 
     def _attempts(self) -> list[Measurement]:
         __tracebackhide__ = True

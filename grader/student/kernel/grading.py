@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import msgspec
 
 from grader.formats.notebook import DigestAnswer, GlobalDigest
+from grader.formats.points import Points, added, out_of, tidy
 from grader.formats.programs import Effort
 from grader.formats.result import Result, TaskResult, total
 from grader.handin.files import Gathered
@@ -89,9 +90,7 @@ class Kernel:
             return Verdict(result, result.headline, notes, cell_names)
         _point_at_cells(result, saved, there)
         notes += self._differences(pairs, changed, lambda task, ahead: causes.of(task, here[task], there[task], ahead))
-        score = (
-            result.headline if result.score is None else f"{result.score}/{result.max_score - result.unmarked_points}."
-        )
+        score = result.headline if result.score is None else f"{out_of(result.score, result.checked_points)}."
         handed_in = on_disk.headline.replace(". ", ".\n", 1)
         headline = f"In this kernel: {score}\nYour saved files, which are what you hand in: {handed_in}"
         return Verdict(result, headline, notes, cell_names)
@@ -137,7 +136,7 @@ class Kernel:
             # An answer that scores alike on both sides is a suspect only if no other explains it.
             suspects = self._needs_among(ours.id, differing) or self._needs_among(ours.id, changed)
             causes = tuple(dict.fromkeys(cause for task in suspects for cause in causes_of(task, ahead)))
-            scores.setdefault(causes, []).append(f"{theirs.score}/{theirs.max_score} on {theirs.id}")
+            scores.setdefault(causes, []).append(f"{out_of(theirs.score, theirs.max_score)} on {theirs.id}")
         return ["\n".join([f"The saved files earn {listed(earned)}.", *causes]) for causes, earned in scores.items()]
 
 
@@ -155,7 +154,7 @@ def _holdings_in(sitting: Sitting, answers: list[CodeAnswer]) -> list[Holding]:
     return [Holding(answer, held.get(answer.task)) for answer in answers]
 
 
-def _earned(task: TaskResult) -> tuple[int, bool]:
+def _earned(task: TaskResult) -> tuple[Points, bool]:
     return -1 if task.score is None else task.score, task.status == "passed"
 
 
@@ -208,6 +207,6 @@ def _leave_out_written(result: Result) -> list[str]:
     """Where the notebook is saved out of sight, nothing true can be said of its written answers. Return a note."""
     written = [task for task in result.tasks if task.written is not None]
     result.tasks = [task for task in result.tasks if task.written is None]
-    result.max_score -= sum(task.max_score for task in written)
+    result.max_score = tidy(result.max_score - added(task.max_score for task in written))
     names = listed(task.id for task in written)
     return [f"Written answers cannot be seen from here either, so check these yourself: {names}."] if written else []
