@@ -74,7 +74,8 @@ def generate(assignment: str, out: Path) -> None:
 @shared.rules_only
 @click.option("--calibrate", type=click.IntRange(2), metavar="N", help="Instead, measure each threshold over N seeds.")
 @click.option("--secrets", type=click.IntRange(1), default=10, metavar="N", help="Try the hidden cases of N secrets.")
-def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secrets: int) -> None:
+@click.option("--again", is_flag=True, help="Also try the tasks that have not changed since they passed.")
+def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secrets: int, again: bool) -> None:
     """Test the checks: the reference gets full marks, stubs get 0, and mistakes and mutants are caught.
 
     With no ASSIGNMENT, it verifies the whole course.
@@ -88,7 +89,7 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
             if calibrate:
                 remarks = calibration.calibrate(course, each, calibrate, progress)
             else:
-                remarks = verification.verify(course, each, rules_only, progress, secrets)
+                remarks = verification.verify(course, each, rules_only, progress, secrets, skips_unchanged=not again)
         for remark in remarks:
             say(f"  {'ok  ' if remark.ok else 'FAIL'}  {remark.text}", "" if remark.ok else "bold red")
             sound &= remark.ok

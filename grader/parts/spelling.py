@@ -9,6 +9,7 @@ import dataclasses
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from grader.parts.mistakes import Mistake
@@ -82,14 +83,20 @@ class Working:
         return Working(arguments | wrong, self._parts)
 
     def _value_of(self, part: RulePart) -> Any:
-        return part.function(*(self[name] for name in part.inputs))
+        return part.function(*map(self.__getitem__, part.inputs))
 
 
 def _fields(argument: Any) -> dict[str, Any]:
     """Of a named tuple or a dataclass."""
-    if dataclasses.is_dataclass(argument):
-        return {each.name: getattr(argument, each.name) for each in dataclasses.fields(argument) if each.init}
-    return dict(argument._asdict()) if hasattr(argument, "_asdict") else {}
+    names = _field_names(argument.__class__)
+    return {name: getattr(argument, name) for name in names} if names else {}
+
+
+@lru_cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    if dataclasses.is_dataclass(kind):
+        return tuple(each.name for each in dataclasses.fields(kind) if each.init)
+    return getattr(kind, "_fields", ()) if hasattr(kind, "_asdict") else ()
 
 
 def _with_fields(argument: Any, values: Mapping[str, Any]) -> Any:

@@ -98,7 +98,7 @@ def test_new_starts_a_course_that_verifies_and_overwrites_nothing(tmp_path):
     assert "not inside a course" in grade("new", "task", "f", cwd=tmp_path, code=2).stderr
     grade("new", "course", "mine", cwd=tmp_path)
     grade("new", "task", "scaled_mean", cwd=tmp_path / "mine")
-    assert "scaled_mean: 1 known mistakes" in grade("verify", cwd=tmp_path / "mine").stdout
+    assert "scaled_mean: 1 known mistakes" in grade("verify", "--again", cwd=tmp_path / "mine").stdout
     grade("new", "assignment", "one", cwd=tmp_path / "mine")
     for kind, name in [("assignment", "one"), ("task", "scaled_mean"), ("task", "../x"), ("task", "class")]:
         grade("new", kind, name, cwd=tmp_path / "mine", code=2)

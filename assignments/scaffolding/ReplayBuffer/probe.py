@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from grader.worker.probe import plain
 CALLS, LARGE_CALLS = 600, 120  # of `sample`: for a few rows, and for more than ten
 OVERWRITTEN = 255
 FOREIGN = 50  # the serial numbers in the second buffer start after this
+FIELDS_OF = attrgetter(*Batch._fields)
 
 
 class Transitions:
@@ -79,7 +81,7 @@ def probe(buffer_class: Callable[..., Any], case: Case, changes: Sequence[str]) 
     seen["contents: what `sample` returns"] = form(samples, count)
     if seen["contents: what `sample` returns"] != "a Batch of as many rows as were asked for":
         return seen
-    drawn = Batch(*(torch.cat([getattr(sample, name) for sample in samples]) for name in Batch._fields))
+    drawn = Batch(*map(torch.cat, zip(*map(FIELDS_OF, samples), strict=True)))
     if drawn.actions.ndim > 1:
         return seen | {"contents: actions": "of another shape"}
     stored = range(max(0, pushed - capacity) + 1, pushed + 1)
@@ -96,10 +98,11 @@ def holds_something(buffer: Any) -> bool:
 
 def form(samples: list[Any], count: int) -> str:
     for sample in samples:
-        fields = [getattr(sample, name, None) for name in Batch._fields]
-        if not all(isinstance(field, Tensor) for field in fields):
+        try:
+            shapes = set(map(Tensor.size, FIELDS_OF(sample)))
+        except (AttributeError, TypeError):
             return "None" if sample is None else "not a Batch of tensors"
-        if any(field.shape[:1] != (count,) for field in fields):  # type: ignore[union-attr]
+        if not all(shape and shape[0] == count for shape in shapes):
             return "a Batch of another number of rows than were asked for"
     return "a Batch of as many rows as were asked for"
 

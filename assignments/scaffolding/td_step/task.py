@@ -37,7 +37,7 @@ VARIANTS: dict[str, Callable[[Transitions], Case]] = {
 strata = transitions.strata(case, ROWS | STATES | ACTIONS)
 for words, variant in VARIANTS.items():
     strata |= transitions.strata(variant, {words: BatchPlan()})
-task = Task(strata, draws=2, changes=["online"], preload=["torch._dynamo"])
+task = Task(strata, draws=2, changes=["online"])
 task.equivalents = {
     "mse_loss: swap predictions and targets.detach()": "the squared error is symmetric",
     "optimizer -> online": "online.zero_grad() clears the same gradients",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from grader.authoring import parallel
 from grader.authoring.bundling import agents, data_and_packages, worlds
 from grader.authoring.records.recorder import Recorder
 from grader.authoring.sources.course import Assignment, Course
@@ -49,7 +50,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
 
     with course.importable():
         recorders = {task: Recorder(course, task) for task in points}
-        rules = [recorders[task].rule(points[task], secret) for task in points]
+        rules = parallel.mapped(lambda task: recorders[task].rule(points[task], secret), list(points))
         for rule in rules:
             rule.builds_on = sorted(helpers_of(course, rule.id) & points.keys())
             lent = course.sources(solved=[*rule.builds_on, *course.homes.keys() - withheld]) if rule.builds_on else {}

@@ -15,7 +15,7 @@ import numpy as np
 
 from grader import checks
 from grader.agents import seed_everything
-from grader.authoring import cache
+from grader.authoring import cache, parallel
 from grader.authoring.records import tolerances
 from grader.authoring.records.edge_cases import EdgeCases
 from grader.authoring.records.fingerprints import fingerprint, without_large_cases
@@ -153,7 +153,7 @@ class Recorder:
         def fingerprint_of(mistake: WrongAnswer) -> Fingerprint:
             return fingerprint(mistake, suite, partial(self._observe_mistake, mistake.function, records, seed))
 
-        fingerprints = list(map(fingerprint_of, self.task.mistakes))
+        fingerprints = parallel.mapped(fingerprint_of, self.task.mistakes, fewest_each=8)
         has_room = any(record.guard_room for record in records)
         exact = exact_strata(records, strata, fingerprints) if has_room else set()
         found = _Mistakes(list(map(without_large_cases, fingerprints)), exact)

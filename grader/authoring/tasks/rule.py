@@ -158,9 +158,16 @@ class Task:
 
     def working(self, arguments: Mapping[str, Any]) -> Working:
         """Unless the task defines `result`, that is what the reference returns."""
+        return Working({**self._defaults, **arguments}, {"result": self._solution, **self.parts})
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
         parameters = self._signature.parameters
-        defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
-        return Working(defaults | dict(arguments), {"result": RulePart(self._solve, tuple(parameters))} | self.parts)
+        return {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+
+    @cached_property
+    def _solution(self) -> RulePart:
+        return RulePart(self._solve, tuple(self._signature.parameters))
 
     def _solve(self, *values: Any) -> Any:
         assert self.reference

@@ -1,12 +1,18 @@
 """`grade verify`: puts right and wrong answers through the same judge that students meet."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
+from grader.authoring import parallel
 from grader.authoring.bundling import data_and_packages
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.sources.course import Assignment, Course, find_assignment
 from grader.authoring.verifying import agent_verification
-from grader.authoring.verifying.rule_verification import SECRETS, Remark, RuleVerifier, bring_authors_answers
+from grader.authoring.verifying.passes import Passes
+from grader.authoring.verifying.rule_verification import SECRETS, Remark, RuleVerifier, with_authors_answers
+from grader.formats.bundle import Bundle, Rule, WholeAgent
 from grader.formats.manifest import Manifest
 from grader.handin.reading import of_sources
 from grader.judge import Judge
@@ -15,6 +21,11 @@ from grader.judge.options import OnProgress, Options
 __all__ = ["Remark", "assignments", "verify"]
 
 SECRET = "verify"  # fixed, so that a verification can be repeated
+_WORTH_A_JUDGE = 40  # answers, which take about as long as a judge takes to start
+_RULES_ONLY = "its styles and mistakes are left out by --rules-only"
+_UNCHANGED = "it passed before, and nothing that it depends on has changed"
+
+_Job = Callable[[Judge], Any]
 
 
 def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
@@ -29,32 +40,78 @@ def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
 
 
 def verify(
-    course: Course, assignment: Assignment, rules_only: bool, on_progress: OnProgress, secrets: int = SECRETS
+    course: Course,
+    assignment: Assignment,
+    rules_only: bool,
+    on_progress: OnProgress,
+    secrets: int = SECRETS,
+    skips_unchanged: bool = False,
 ) -> list[Remark]:
+    passes = Passes(course, assignment, secrets)
     bundle = assemble(course, assignment, SECRET)
     if not bundle.tasks:
         return [Remark(True, "all its questions are written ones, so there is no code to verify")]
-    solved = solutions(course, bundle.homes)
     rules = [rule for rule in bundle.rules if rule.id in assignment.manifest.tasks and rule.hidden]
-    bring_authors_answers(course, bundle, rules)
-    with Judge(bundle, guard="off") as judge:  # the author's code may read the course's folder
-        remarks = list(_ends(course, judge, solved, Options(rules_only=rules_only, on_progress=on_progress)))
-        remarks += [Remark(False, text) for text in data_and_packages.missing_packages(course, bundle)]
-        remarks += [Remark(False, f"{path} belongs to no task") for path in course.stray_files()]
-        for rule in rules:
-            remarks += RuleVerifier(course, judge, rule, secrets, on_progress).remarks()
-        for agent in bundle.whole_agents:
-            if rules_only:
-                remarks.append(Remark(True, f"{agent.id}: its styles and mistakes are left out by --rules-only"))
-            else:
-                remarks += agent_verification.remarks(course, judge, agent, solved, on_progress)
-        return remarks
+    tasks: list[Rule | WholeAgent] = [*rules, *bundle.whole_agents]
+    left_out = {agent.id: _RULES_ONLY for agent in bundle.whole_agents if rules_only}
+    left_out |= {task.id: _UNCHANGED for task in tasks if skips_unchanged and passes.includes(task, bundle)}
+
+    rules_to_try = [rule for rule in rules if rule.id not in left_out]
+    remarks, by_task = _try_rules(course, bundle, rules_to_try, rules_only, on_progress, secrets)
+    remarks += [Remark(False, text) for text in data_and_packages.missing_packages(course, bundle)]
+    remarks += [Remark(False, f"{path} belongs to no task") for path in course.stray_files()]
+    for task in tasks:
+        if task.id in left_out:
+            remarks.append(Remark(True, f"{task.id}: {left_out[task.id]}"))
+            continue
+        own = _try_agent(course, bundle, task, on_progress) if isinstance(task, WholeAgent) else by_task[task.id]
+        passes.note(task, bundle, all(remark.ok for remark in own))
+        remarks += own
+    return remarks
 
 
-def _ends(course: Course, judge: Judge, solved: dict[str, str], options: Options) -> Iterator[Remark]:
-    result = judge.grade(of_sources(solved), options)
+def _try_rules(
+    course: Course, bundle: Bundle, rules: list[Rule], rules_only: bool, on_progress: OnProgress, secrets: int
+) -> tuple[list[Remark], dict[str, list[Remark]]]:
+    """The remarks on the reference and the stubs, and those on each rule. Several judges share the work."""
+    verifiers = parallel.mapped(partial(RuleVerifier, course, secrets=secrets), rules)
+    jobs: list[_Job] = [partial(_ends, course, rules_only)]
+    jobs += [partial(verifier.verdicts_on, candidate) for verifier in verifiers for candidate in verifier.candidates]
+
+    @contextlib.contextmanager
+    def judging() -> Iterator[Callable[[_Job], Any]]:
+        with _judge(with_authors_answers(course, bundle, rules)) as judge:
+            yield lambda job: job(judge)
+
+    with contextlib.closing(parallel.each_result(judging, jobs, _WORTH_A_JUDGE)) as results:
+        on_progress("the reference", 0)
+        ends, by_task = next(results), {}
+        on_progress("the reference", 1)
+        for verifier in verifiers:
+            verdicts = []
+            for number, _ in enumerate(verifier.candidates, 1):
+                verdicts.append(next(results))
+                on_progress(f"{verifier.rule.id}'s mistakes and mutants", number / len(verifier.candidates))
+            by_task[verifier.rule.id] = verifier.remarks(verdicts)
+    return ends, by_task
+
+
+def _try_agent(course: Course, bundle: Bundle, agent: WholeAgent, on_progress: OnProgress) -> list[Remark]:
+    with _judge(bundle) as judge:
+        return list(agent_verification.remarks(course, judge, agent, solutions(course, bundle.homes), on_progress))
+
+
+def _judge(bundle: Bundle) -> Judge:
+    return Judge(bundle, guard="off")  # the author's code may read the course's folder
+
+
+def _ends(course: Course, rules_only: bool, judge: Judge) -> list[Remark]:
+    options = Options(rules_only=rules_only)
+    result = judge.grade(of_sources(solutions(course, judge.bundle.homes)), options)
     shortfalls = "".join(f"\n{task.id}: {task.feedback()}" for task in result.tasks if task.went_wrong)
-    yield Remark(result.passed, f"the reference gets {result.score}/{result.max_score}{shortfalls}")
     stubs = {name: source for name, source in judge.bundle.modules.items() if name in course.modules}
-    result = judge.grade(of_sources(stubs), options)
-    yield Remark(result.score == 0, f"the stubs get {result.score}")
+    stubs_score = judge.grade(of_sources(stubs), options).score
+    return [
+        Remark(result.passed, f"the reference gets {result.score}/{result.max_score}{shortfalls}"),
+        Remark(stubs_score == 0, f"the stubs get {stubs_score}"),
+    ]

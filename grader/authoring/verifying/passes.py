@@ -1,0 +1,46 @@
+"""Remembers which tasks have passed `grade verify`, for as long as nothing changes that could change the outcome."""
+
+import os
+
+from msgspec.structs import replace
+
+from grader.authoring import cache
+from grader.authoring.sources import dependencies
+from grader.authoring.sources.course import Assignment, Course
+from grader.formats.bundle import Bundle, Rule, WholeAgent
+from grader.judge.grading import select
+
+
+class Passes:
+    def __init__(self, course: Course, assignment: Assignment, secrets: int) -> None:
+        """Make it before the course's code is loaded, so that an edit during the run is seen."""
+        self._course = course
+        self._digests = self._digests_now([task for task in assignment.manifest.tasks if task in course.homes])
+        self._conditions = (assignment.manifest, secrets, os.environ.get("RLGRADE_WORKERS"))
+
+    def includes(self, task: Rule | WholeAgent, bundle: Bundle) -> bool:
+        entry = self._entry(task, bundle)
+        return bool(entry and entry.read(bool))
+
+    def note(self, task: Rule | WholeAgent, bundle: Bundle, has_passed: bool) -> None:
+        """A failure is noted too, since it undoes an earlier pass."""
+        if entry := self._entry(task, bundle):
+            is_unedited = self._digests_now(_with_needs(task, bundle)).items() <= self._digests.items()
+            entry.write(has_passed and is_unedited)
+
+    def _digests_now(self, tasks: list[str]) -> dict[str, bytes | None]:
+        return {task: dependencies.digest(self._course, task) for task in tasks}
+
+    def _entry(self, task: Rule | WholeAgent, bundle: Bundle) -> cache.Entry | None:
+        digests = [self._digests.get(name) for name in _with_needs(task, bundle)]
+        if not all(digests):
+            return None
+        # A rule is tried with its own modules, which its digest covers, and an agent with all of the assignment's.
+        sources = {name: self._course.modules[name].source for name in bundle.modules if name in self._course.modules}
+        setting = replace(bundle, tasks=[task], modules=sources if isinstance(task, WholeAgent) else {}, solutions={})
+        return cache.Entry("passed", digests, setting, self._conditions)
+
+
+def _with_needs(task: Rule | WholeAgent, bundle: Bundle) -> list[str]:
+    """It, and the tasks that are graded whenever it is."""
+    return [each.id for each in select(bundle, (task.id,))]
