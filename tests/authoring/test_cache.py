@@ -1,0 +1,170 @@
+import os
+
+import pytest
+
+from grader.authoring import cache
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.records import recorder
+from grader.authoring.sources import dependencies
+from grader.authoring.sources.course import Course
+from grader.authoring.verifying import verification
+from grader.judge import cache_key
+from synthetic import course, write
+
+SOLUTION = '''
+import constants
+
+def {name}(x):
+    """Return {factor} times x."""
+    # BEGIN SOLUTION
+    return x * constants.{factor}
+    # END SOLUTION
+'''
+TASK = """
+import draws
+from grader.authoring import Task
+task = Task({"x is any number": draws.number}, draws=3)
+task.wrong("negated", "You negate it.", lambda x: -x)
+"""
+FILES = {
+    "course.toml": "standalone = true",
+    "reference/constants.py": "TWO, THREE = 2, 3",
+    "reference/doubling.py": SOLUTION.format(name="twice", factor="TWO"),
+    "reference/tripling.py": SOLUTION.format(name="thrice", factor="THREE"),
+    "assignments/a/assignment.toml": "[tasks]\ntwice = 1\nthrice = 1",
+    "assignments/a/draws.py": "def number(rng): return {'x': 5 + rng.random()}",
+    "assignments/a/twice/task.py": TASK,
+    "assignments/a/thrice/task.py": TASK,
+}
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("RLGRADE_CACHE", str(tmp_path / "cache"))
+    return write(tmp_path / "course", FILES)
+
+
+def append(root, file, text="\n# edited"):
+    write(root, {file: FILES.get(file, "") + text})
+
+
+def digest(root):
+    return dependencies.digest(Course(root), "twice")
+
+
+def bundle_of(root):
+    own = Course(root)
+    return assemble(own, own.assignments["a"], "a secret to keep")
+
+
+@pytest.mark.parametrize(
+    ("file", "counts"),
+    [
+        ("assignments/a/twice/task.py", True),
+        ("assignments/a/twice/probe.py", True),
+        ("assignments/b/twice/checks.py", True),
+        ("assignments/a/twice/styles/other.py", True),
+        ("assignments/a/draws.py", True),
+        ("assignments/b/draws.py", True),
+        ("reference/doubling.py", True),
+        ("reference/constants.py", True),
+        ("reference/prices.csv", True),
+        ("course.toml", True),
+        ("assignments/a/thrice/task.py", False),
+        ("reference/tripling.py", False),
+    ],
+)
+def test_a_tasks_digest_covers_all_but_another_tasks_files(root, file, counts):
+    before = digest(root)
+    append(root, file)
+    assert before and digest(root) and (digest(root) != before) == counts
+
+
+@pytest.mark.parametrize("file", ["assignments/a/twice/task.py", "assignments/a/draws.py", "reference/constants.py"])
+def test_another_tasks_solution_counts_once_it_is_imported(root, file):
+    append(root, file, "\ndef later():\n    from tripling import thrice")
+    before = digest(root)
+    append(root, "reference/tripling.py")
+    assert before and digest(root) != before
+
+
+@pytest.mark.parametrize(
+    "line", ["open('../x')", "import importlib", "from os import environ", "np.loadtxt('x')", "import not_installed"]
+)
+def test_code_that_may_reach_outside_the_course_has_no_digest(root, line):
+    append(root, "assignments/a/draws.py", f"\n{line}")
+    assert digest(root) is None
+
+
+@pytest.mark.parametrize("part", ["installed_packages", "deciding_files"])
+def test_the_kit_and_the_installed_packages_count(root, monkeypatch, part):
+    before, fewer = digest(root), getattr(cache_key, part)()[1:]
+    monkeypatch.setattr(cache_key, part, lambda: fewer)
+    monkeypatch.setattr(dependencies, "_of_the_kit", dependencies._of_the_kit.__wrapped__)
+    assert digest(root) != before
+
+
+def test_every_shipped_task_can_be_remembered():
+    assert [task for task in course().task_folders if not dependencies.digest(course(), task)] == []
+
+
+def test_a_bundle_from_the_cache_is_the_same_and_runs_no_mistake(root, monkeypatch):
+    first = bundle_of(root)
+    monkeypatch.setattr(recorder, "fingerprint", None)
+    assert bundle_of(root) == first and first.rules[0].public.mistakes
+
+
+def test_an_edited_mistake_is_run_again(root):
+    first = bundle_of(root)
+    write(root, {"assignments/a/twice/task.py": TASK.replace("-x", "-2 * x")})
+    assert [ours == theirs for ours, theirs in zip(first.rules, bundle_of(root).rules, strict=True)] == [False, True]
+
+
+def test_a_damaged_entry_is_no_entry(root):
+    cache.Entry("key").write([1, 2])
+    assert cache.Entry("key").read(list[int]) == [1, 2]
+    (path,) = (root.parent / "cache").iterdir()
+    for damaged in [b"", path.read_bytes()[:-1] + b"\x03"]:
+        path.write_bytes(damaged)
+        assert cache.Entry("key").read(list[int]) is None
+
+
+@pytest.mark.parametrize("place", ["off", "course.toml/in-a-file"])
+def test_a_cache_that_is_off_or_cannot_be_written_keeps_nothing(root, monkeypatch, place):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("RLGRADE_CACHE", place)
+    cache.Entry("key").write(True)
+    assert cache.Entry("key").read(bool) is None and not (root / "off").exists()
+
+
+def test_the_least_used_entries_are_dropped_and_no_other_file(root, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
+    folder = write(root.parent / "cache", {"notes.txt": "mine"})
+    for key in "ab":
+        cache.Entry(key).write(True)
+    for path in folder.iterdir():
+        os.utime(path, (0, 0))
+    cache.Entry("a").read(bool)
+    cache.Entry("c").write(True)
+    assert [cache.Entry(key).read(bool) for key in "abc"] == [True, None, True] and (folder / "notes.txt").exists()
+
+
+def test_verify_skips_only_what_passed_and_is_unchanged(root):
+    def tried(secrets=1, on_progress=lambda *_: None):
+        own = Course(root)
+        remarks = verification.verify(own, own.assignments["a"], True, on_progress, secrets, skips_unchanged=True)
+        assert remarks[0].text == "the reference gets 2/2"
+        return [each.text.partition(":")[0] for each in remarks if "mutants are caught" in each.text]
+
+    append(root, "assignments/a/thrice/task.py", "\ntask.right(lambda x: 0.0)")
+    assert tried() == ["twice", "thrice"]
+    assert tried() == ["thrice"]  # which fails
+    append(root, "assignments/a/thrice/task.py")
+    assert tried(secrets=2) == ["twice", "thrice"]
+
+    append(root, "reference/doubling.py")
+    assert tried(2, on_progress=lambda *_: append(root, "reference/doubling.py", "\n# during the run")) == ["twice"]
+    append(root, "reference/doubling.py")
+    assert tried(secrets=2) == ["twice"]
+    kept = b"".join(path.read_bytes() for path in (root.parent / "cache").iterdir())
+    assert b"constants" not in kept
