@@ -120,6 +120,15 @@ def test_an_edited_mistake_is_run_again(root):
     assert [ours == theirs for ours, theirs in zip(first.rules, bundle_of(root).rules, strict=True)] == [False, True]
 
 
+def test_a_run_without_the_mistakes_does_not_stand_for_one_with_them(root):
+    own = Course(root)
+    with own.importable():
+        bare = recorder.Recorder(own, "twice")
+        bare.task.mistakes.clear()
+        assert bare.suite(None).mistakes == []
+    assert bundle_of(root).rules[0].public.mistakes
+
+
 def test_a_damaged_entry_is_no_entry(root):
     cache.Entry("key").write([1, 2])
     assert cache.Entry("key").read(list[int]) == [1, 2]

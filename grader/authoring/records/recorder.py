@@ -146,7 +146,8 @@ class Recorder:
     def _known_mistakes(self, strata: list[str], records: list[Record], seed: int) -> _Mistakes:
         """From the cache, if neither the task's code nor its records have changed."""
         suite = self._packed(strata, records)
-        entry = cache.Entry("known mistakes", self._digest, suite)
+        listed_mistakes = [(each.id, each.message, each.raises) for each in self.task.mistakes]
+        entry = cache.Entry("known mistakes", self._digest, suite, listed_mistakes)
         if self._digest and (kept := entry.read(_Mistakes)):
             return _Mistakes(*kept)
 
