@@ -39,9 +39,10 @@ def png(colour="teal"):
     return buffer.getvalue()
 
 
-def release(folder, manifest=MANIFEST, files=None):
+def release(folder, manifest=MANIFEST, files=None, models=None):
     """Write the assignment under `folder`, and return what `grade generate` makes of it."""
     model = {"answers/curves.md": "SARSA keeps off the cliff. ![returns](model.png)", "answers/model.png": png("gold")}
+    model = model if models is None else models
     write(folder / "essay", {"assignment.toml": manifest} | model | (files or {}))
     generate(course(), Assignment.read(folder / "essay/assignment.toml"), folder / "out")
     return folder / "out"

@@ -47,6 +47,8 @@ class Table:
         return [row for row in below if any(map(str.strip, row.cells))]
 
     def column(self, name: str) -> int | None:
+        if name in self.header.cells:  # only their punctuation tells the tasks `q1.2` and `q12` apart
+            return self.header.cells.index(name)
         return _columns(tuple(self.header.cells)).get(plain(name))
 
     def text(self, row: Row, name: str) -> str:

@@ -33,6 +33,11 @@ class BundledTask(Struct, tag_field="kind", kw_only=True):
     points: Points
     needs: list[str] = []  # the tasks that must pass before this one is tried
 
+    @property
+    def may_earn_fractions(self) -> bool:
+        """Whether any hand-in could get a score for it that is no whole number."""
+        return self.points % 1 != 0
+
 
 class Rule(BundledTask, tag="rule", kw_only=True):
     """A function or class that is probed on cases."""
@@ -85,6 +90,10 @@ class WholeAgent(BundledTask, tag="agent", kw_only=True):
     is_continuous: bool = False  # whether those give it continuous actions
     learning_steps: int = 0  # in which they expect it to learn
     aspects: dict[Aspect, Points] = {}  # the points that an agent which fails keeps for each aspect that is sound
+
+    @property
+    def may_earn_fractions(self) -> bool:
+        return any(points % 1 for points in [self.points, *self.aspects.values()])
 
 
 class AgentReward(Reward, tag="agent_reward", kw_only=True):

@@ -34,4 +34,4 @@ def percent_for(rule: Late, days: int) -> float:
 
 
 def after_penalty(score: float, percent: float) -> float:
-    return round(score * (100 - percent) / 100, 2)
+    return min(round(score * (100 - percent) / 100, 2), score) if percent else score

@@ -9,11 +9,12 @@ from msgspec import Meta, Struct
 from grader.formats.bundle import Late, RubricItem
 from grader.formats.diagnosis import ASPECTS
 from grader.formats.lateness import zone_named
+from grader.formats.points import added, shown, tidy
 from grader.formats.runtime import MEMORY_MB
 from grader.text import unknown
 
 MAX_POINTS = 10_000
-Points = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
+Worth = Annotated[int, Meta(ge=0, le=MAX_POINTS)] | Annotated[float, Meta(ge=0, le=MAX_POINTS)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Threshold = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]
@@ -30,11 +31,14 @@ def _letters(name: str) -> str:
 
 
 class Rung(Struct, forbid_unknown_fields=True):
-    points: Points
+    points: Worth
     threshold: Threshold
     agent: str | None = None  # by default the key that it stands under
     world: str | None = None  # by default the agent's own
     settings: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        self.points = tidy(self.points)
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -43,9 +47,12 @@ class Rung(Struct, forbid_unknown_fields=True):
 
 class Question(Struct, forbid_unknown_fields=True):
     prompt: Annotated[str, Meta(pattern=r"\S")]
-    points: Points
+    points: Worth
     rubric: dict[str, float] | list[RubricItem] = {}  # each item's text and points
     answer: str = ""  # the model answer, unless it is in answers/ID.md beside the manifest
+
+    def __post_init__(self) -> None:
+        self.points = tidy(self.points)
 
     def items(self) -> list[RubricItem]:
         if isinstance(self.rubric, dict):
@@ -53,8 +60,8 @@ class Question(Struct, forbid_unknown_fields=True):
         return self.rubric
 
     def check(self, name: str) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
-            raise ValueError(f"{name!r} cannot be a written question's id. Use up to 60 letters, digits, - and _")
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}(?<!\.)", name):
+            raise ValueError(f"{name!r} cannot be a written question's id. Use up to 60 letters, digits, ., - and _")
         # In "$\frac{a}{b}$" or "$\theta$", TOML turns the backslash and its letter into a control character.
         texts, ids = [item.text for item in self.items()], [item.id for item in self.items() if item.id]
         for text in [self.prompt, self.answer, *texts]:
@@ -65,7 +72,9 @@ class Question(Struct, forbid_unknown_fields=True):
                 raise ValueError(f"two items in the rubric of {name} have the same {what}")
         for item in self.items():
             if not abs(item.points) <= self.points:
-                raise ValueError(f"{name} is out of {self.points}, so {item.text!r} cannot be worth {item.points:g}")
+                raise ValueError(
+                    f"{name} is out of {shown(self.points)}, so {item.text!r} cannot be worth {item.points:g}"
+                )
 
 
 class Manifest(Struct, forbid_unknown_fields=True):
@@ -74,7 +83,7 @@ class Manifest(Struct, forbid_unknown_fields=True):
     name: Name | None = None  # by default its folder's, or its own if it is not called assignment.toml
     title: str | None = None
     rewards: dict[str, Rung | Annotated[list[Rung], Meta(min_length=1)]] = {}  # by name; a list is a ladder
-    aspects: dict[str, dict[str, Points]] = {}  # by agent task, its points for each aspect
+    aspects: dict[str, dict[str, Worth]] = {}  # by agent task, its points for each aspect
     written: dict[str, Question] = {}
     given: list[str] = []
     include: list[str] = []  # further modules and data files for the handout
@@ -110,14 +119,13 @@ class Manifest(Struct, forbid_unknown_fields=True):
         if not self.tasks and not self.written:
             raise ValueError("it needs at least one task under `tasks`, or a written question")
         for task, points in self.tasks.items():
-            if type(points) is not int or not 0 <= points <= MAX_POINTS:
-                raise ValueError(
-                    f"the points of {task} must be a whole number from 0 to {MAX_POINTS:,}, not {points!r}"
-                )
+            if type(points) not in (int, float) or not 0 <= points <= MAX_POINTS:
+                raise ValueError(f"the points of {task} must be a number from 0 to {MAX_POINTS:,}, not {points!r}")
+            self.tasks[task] = tidy(points)
         for task, shares in self.aspects.items():
             for aspect in shares.keys() - ASPECTS.keys():
                 raise ValueError(unknown("aspect", aspect, ASPECTS))
-            if sum(shares.values()) >= self.tasks.get(task, 0):
+            if added(shares.values()) >= self.tasks.get(task, 0):
                 raise ValueError(f"the aspects of {task} must add up to less than its points under `tasks`")
         taken = {_letters(name) for name in [*self.tasks, *self.reward_tasks(), *_RESERVED]}
         for name, question in self.written.items():

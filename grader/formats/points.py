@@ -43,3 +43,9 @@ def in_words(points: Points, noun: str = "point") -> str:
 def out_of(score: Points | None, most: Points) -> str:
     """As in "0.5/2", and "-/2" where there is no score."""
     return f"{'-' if score is None else shown(score)}/{shown(most)}"
+
+
+def as_meant(number: float, exact: Points) -> float:
+    """`exact`, if `number` is the nearest that two decimals come to it. So 0.67 is all of two thirds of a point."""
+    has_more_decimals = round(exact, 2) != exact
+    return exact if number and has_more_decimals and abs(tidy(number - exact)) <= 0.005 else number

@@ -33,9 +33,9 @@ MEDIA_TYPES = {
 }
 
 DIVIDER = re.compile(
-    r"<!--\s*Write\s+your\s+answer\s+to\s+(?P<id>[\w-]+)\s+below\s+this\s+line\.\s+\((?P<checksum>\w{8})\)\s*-->"
+    r"<!--\s*Write\s+your\s+answer\s+to\s+(?P<id>[\w.-]+)\s+below\s+this\s+line\.\s+\((?P<checksum>\w{8})\)\s*-->"
 )
-PLACEHOLDER = re.compile(r"[*_]?Write\syour\sanswer\sto\s`?(?P<id>[\w\\-]+)`?\shere\.[*_]?")
+PLACEHOLDER = re.compile(r"[*_]?Write\syour\sanswer\sto\s`?(?P<id>[\w\\.-]+)`?\shere\.[*_]?")
 _PASTED = re.compile(r"(data:image/[\w+]{1,20};base64,[\w+/=]*)")
 # Looser than Markdown, which allows no space in a file's name. Code comes first, so that nothing in it is a link.
 _REFERENCE = re.compile(

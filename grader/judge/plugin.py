@@ -14,16 +14,18 @@ from grader.text import listed
 
 # The names under which a check can ask for its task's evidence.
 FIXTURES = ("answer", "training", "trial")
+# For a dot of a task's id in its module's name. pytest would take a dot for a package, or `q1.2` for `q1_2`.
+_DOT = "+"
 
 
 def check_files(bundle: Bundle) -> dict[str, str]:
     """The pytest module of each task, by file name."""
-    sources = {f"test_{task.id}.py": kinds.kind_of(task).checks(task) for task in bundle.tasks}
+    sources = {f"test_{task.id.replace('.', _DOT)}.py": kinds.kind_of(task).checks(task) for task in bundle.tasks}
     return {name: source for name, source in sources.items() if source}
 
 
 def task_of(item: pytest.Item) -> str:
-    return item.path.stem.removeprefix("test_")
+    return item.path.stem.removeprefix("test_").replace(_DOT, ".")
 
 
 def is_hidden(item: pytest.Item) -> bool:

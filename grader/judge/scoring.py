@@ -23,5 +23,5 @@ def _points_earned(status: Status, points: Points, ran: list[Ran]) -> Points | N
         return points
     main_checks = [each.check for each in ran if not each.is_side_condition]
     if main_checks and all(check.status == "passed" for check in main_checks):
-        return points // 2 if isinstance(points, int) else tidy(points / 2)
+        return tidy(points // 2 if points % 1 == 0 else points / 2)
     return 0

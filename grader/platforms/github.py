@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.formats.bundle import Bundle
+from grader.formats.points import out_of
 from grader.formats.result import Result, TaskResult
 from grader.formats.versions import platform_python
 from grader.reports.terminal import LABELS
@@ -30,8 +31,7 @@ def summary(result: Result) -> str:
         return f"<pre>{html.escape(printable(text, MAX_DETAIL))}</pre>"
 
     rows = [
-        f"| {LABELS[task.status][0]} | `{task.id}` | {'-' if task.score is None else task.score}/{task.max_score} |"
-        for task in result.tasks
+        f"| {LABELS[task.status][0]} | `{task.id}` | {out_of(task.score, task.max_score)} |" for task in result.tasks
     ]
     parts = [
         f"## {result.assignment}",

@@ -13,6 +13,7 @@ from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats import lateness, storage
 from grader.formats.bundle import Bundle
+from grader.formats.points import out_of, shown
 from grader.formats.result import Result, TaskResult
 from grader.formats.versions import platform_python
 from grader.judge.failsafe import grade_for_the_record
@@ -60,7 +61,7 @@ def results(result: Result, late_percent: float = 0) -> dict[str, Any]:
     notes = [result.headline if result.score is not None else _NO_GRADE, *result.problems, *result.warnings]
     if result.score is not None and late_percent:
         notes.append(_lateness(result, late_percent))
-    finished = [f"{task.id} {task.score}/{task.max_score}" for task in result.tasks if task.score is not None]
+    finished = [f"{task.id} {out_of(task.score, task.max_score)}" for task in result.tasks if task.score is not None]
     if result.score is None and finished:
         notes.append(f"Finished so far: {', '.join(finished)}.")
     notes += [f"In {each.place}, this belongs to no question:\n{each.content.text[:2000]}" for each in result.loose]
@@ -110,7 +111,7 @@ def _test(number: int, task: TaskResult, late_percent: float) -> dict[str, Any]:
 
 def _written(number: int, task: TaskResult, answer: str, late_percent: float) -> dict[str, Any]:
     """It has no score here: its points belong to a manually graded question in the assignment's outline."""
-    test = {"name": f"{task.id} (manually graded, out of {task.max_score})", "number": str(number)}
+    test = {"name": f"{task.id} (manually graded, out of {shown(task.max_score)})", "number": str(number)}
     if not answer and not task.is_unplaced:
         return test | {"status": "failed", "output": f"{task.message} An empty answer earns 0."}
     if late_percent:  # an autograder is never told the marks, so only the marker can take their share off

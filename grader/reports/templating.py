@@ -6,12 +6,13 @@ from typing import Any
 
 import jinja2
 
+from grader.formats.points import shown
 from grader.text import printable
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parents[1]),
         autoescape=jinja2.select_autoescape(["html"]),
         finalize=lambda value: printable(value, 10**6) if type(value) is str else value,
@@ -20,6 +21,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["points"] = shown
+    return environment
 
 
 def render(template: str, **values: Any) -> str:

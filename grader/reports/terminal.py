@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
+from grader.formats.points import out_of
 from grader.formats.result import Result, TaskResult
 from grader.text import one_line, printable
 
@@ -57,10 +58,12 @@ def show(
 ) -> None:
     """`reword` is applied to all that may name a place."""
     width = max((len(task.id) for task in result.tasks), default=0)
+    scores = [out_of(task.score, task.max_score).split("/") for task in result.tasks]
+    digits = max([3, *(len(number) for pair in scores for number in pair)])
     say()
-    for task in result.tasks:
+    for task, (earned, most) in zip(result.tasks, scores, strict=True):
         label = LABELS[task.status]
-        score = f"{'-' if task.score is None else task.score:>3}/{task.max_score:<3}"
+        score = f"{earned:>{digits}}/{most:<{digits}}"
         say(f"  {label[0]}  {task.id:{width}}  {score}  {one_line(reword(task.remark))}".rstrip(), label=label)
     failed = [task for task in result.tasks if task.went_wrong]
     for task in failed[:most_details]:

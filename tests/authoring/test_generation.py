@@ -54,7 +54,7 @@ def test_a_bad_marker_names_its_file_and_cause(begin, end, said):
         ("", "needs at least one task"),
         ("titel = 'x'\n[tasks]\nsarsa_update = 1", "unknown field `titel`"),
         ("[tasks]\nsarsa_updat = 1", "Did you mean sarsa_update"),
-        ("[tasks]\nsarsa_update = 1.5", "points of sarsa_update must be a whole number"),
+        ("[tasks]\nsarsa_update = nan", "points of sarsa_update must be a number from 0"),
         ("[tasks]\nsarsa_update = -1", "not -1"),
         ("due = 2027-01-01T10:00:00\n[tasks]\nsarsa_update = 1", "needs a time zone"),
         ("given = ['sarsa_update']\n[tasks]\nsarsa_update = 1", "both `tasks` and `given`"),

@@ -64,6 +64,12 @@ class Office:
 
 
 @pytest.fixture
+def empty_office(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Office(tmp_path)
+
+
+@pytest.fixture
 def office(generated, judged, tmp_path, monkeypatch):
     office = Office(tmp_path)
 

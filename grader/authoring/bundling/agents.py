@@ -20,6 +20,7 @@ from grader.formats import storage
 from grader.formats.bundle import AgentReward, WholeAgent
 from grader.formats.diagnosis import ALGORITHMS, Algorithm, Aspect
 from grader.formats.manifest import Rung
+from grader.formats.points import Points
 from grader.judge.agents import check_modules
 from grader.parts.mistakes import CATALOGUE
 from grader.text import listed, unknown
@@ -77,7 +78,7 @@ def _why_not_an_agent(course: Course, name: str, rules: set[str], whole_agents: 
     return unknown("agent", name, [*whole_agents, *course.agents])
 
 
-def _agent(course: Course, name: str, declared: AgentTask, points: int) -> WholeAgent:
+def _agent(course: Course, name: str, declared: AgentTask, points: Points) -> WholeAgent:
     folder = course.task_folders[name]
     for wrong in declared.wrong_agents:
         if wrong.id not in CATALOGUE.keys() | declared.sentences.keys():

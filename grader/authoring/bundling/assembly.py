@@ -12,6 +12,7 @@ from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.sources.reachable import helpers_of, rules_used_by, top_level_names
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle, Preset, Reward, Written
+from grader.formats.points import Points
 from grader.formats.versions import running_python
 from grader.handin.files import Gathered
 from grader.handin.reading import of_sources
@@ -95,7 +96,7 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         preload=["torch"] * uses_torch + sorted(records | slow | {rule.probe for rule in rules}),
         packages=["torch"] * uses_torch + _PACKAGES + data_and_packages.import_names(manifest),
         requirements=list(manifest.packages),
-        data=data_and_packages.data_for(course, manifest.include, names),
+        data=data_and_packages.handed_out(course, manifest.include, names),
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
         experiments=experiments,
         worlds=carried,
@@ -117,9 +118,9 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     return bundle
 
 
-def _helpers_first(course: Course, points: dict[str, int]) -> dict[str, int]:
+def _helpers_first(course: Course, points: dict[str, Points]) -> dict[str, Points]:
     """In the same order, except that a task is moved up if an earlier one builds on it."""
-    ordered: dict[str, int] = {}
+    ordered: dict[str, Points] = {}
     for task in points:
         helpers = sorted(helpers_of(course, task) & points.keys(), key=lambda each: len(helpers_of(course, each)))
         ordered |= {each: points[each] for each in [*helpers, task]}

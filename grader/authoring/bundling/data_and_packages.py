@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.authoring.sources import markers
 from grader.authoring.sources.course import Course
 from grader.errors import Refusal
+from grader.formats import storage
 from grader.formats.bundle import Bundle
 from grader.formats.manifest import Manifest
 
@@ -30,6 +32,15 @@ def data_for(course: Course, include: list[str], modules: list[str]) -> dict[str
         largest = max((files[name] for name in names), key=lambda path: path.stat().st_size)
         raise Refusal(f"A handout may hold {MAX_DATA_BYTES >> 20} MB of data files. The largest of these is {largest}.")
     return {name: files[name].read_bytes() for name in sorted(names)}
+
+
+def handed_out(course: Course, include: list[str], modules: list[str]) -> dict[str, bytes]:
+    """The data files of a handout. Nothing is taken out of them, so none may hold a marked solution or test."""
+    data = data_for(course, include, modules)
+    for name, content in data.items():
+        if decoded := storage.decode(content):
+            markers.refuse_marked(decoded[0], course.data_files[name])
+    return data
 
 
 def _mentions(text: str, file: str) -> bool:

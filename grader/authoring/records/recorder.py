@@ -27,6 +27,7 @@ from grader.authoring.sources.course import Course
 from grader.authoring.tasks.rule import Drawn, Task, WrongAnswer
 from grader.errors import Refusal
 from grader.formats.bundle import Rule, Settings, seed_for
+from grader.formats.points import Points
 from grader.formats.records import Fingerprint, Leeway, Record, Suite, pack
 from grader.judge.rules.agreement import agree
 from grader.judge.rules.comparison import CHANGED, settle
@@ -82,7 +83,7 @@ class Recorder:
         except ValueError as error:
             raise Refusal(f"{self.file}, `forbid`: {error}.") from None
 
-    def rule(self, points: int, secret: str) -> Rule:
+    def rule(self, points: Points, secret: str) -> Rule:
         public = self.suite(None)
         if not self.course.task_text(self.name, "checks.py"):
             self._require_steady(public)

@@ -35,6 +35,7 @@ class Module:
 
     @cached_property
     def blocks(self) -> list[markers.SolutionBlock]:
+        markers.refuse_foreign(self.source, self.path)
         return markers.find_blocks(self.source, self.path)
 
     @cached_property

@@ -14,6 +14,7 @@ from grader.authoring.verifying.passes import Passes
 from grader.authoring.verifying.rule_verification import SECRETS, Remark, RuleVerifier, with_authors_answers
 from grader.formats.bundle import Bundle, Rule, WholeAgent
 from grader.formats.manifest import Manifest
+from grader.formats.points import out_of
 from grader.handin.reading import of_sources
 from grader.judge import Judge
 from grader.judge.options import OnProgress, Options
@@ -112,6 +113,6 @@ def _ends(course: Course, rules_only: bool, judge: Judge) -> list[Remark]:
     stubs = {name: source for name, source in judge.bundle.modules.items() if name in course.modules}
     stubs_score = judge.grade(of_sources(stubs), options).score
     return [
-        Remark(result.passed, f"the reference gets {result.score}/{result.max_score}{shortfalls}"),
+        Remark(result.passed, f"the reference gets {out_of(result.score, result.max_score)}{shortfalls}"),
         Remark(stubs_score == 0, f"the stubs get {stubs_score}"),
     ]

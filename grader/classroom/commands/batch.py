@@ -33,7 +33,7 @@ from grader.classroom.views.publishing import Published
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
 from grader.formats.bundle import Bundle
-from grader.formats.points import added
+from grader.formats.points import added, shown
 from grader.judge.cache_key import digest
 from grader.judge.options import processors
 from grader.text import counted
@@ -175,8 +175,8 @@ def _setting(job: BatchJob, bundle: Bundle, record: ClassRecord, download: Downl
     keep_higher = record.keep_higher if job.keep_higher is None else job.keep_higher
     if keep_higher and record.terms.scale != terms.scale:
         raise Refusal(
-            f"The assignment was out of {record.terms.maximum} and is now out of {terms.maximum}, or a written "
-            "question's points have changed. So the higher of two scores cannot be kept. "
+            f"The assignment was out of {shown(record.terms.maximum)} and is now out of {shown(terms.maximum)}, or a "
+            "written question's points have changed. So the higher of two scores cannot be kept. "
             "Use `grade regrade --no-keep-higher`."
         )
     autograder = str(job.autograder.resolve())
@@ -244,7 +244,7 @@ def _conclude(
         shown_last.rows = grades_table.shown_rows(settled)
     published = Published(after, last_shown.changes(shown_last, after))
     if base.dossiers and (old := base.terms.maximum) != (new := after.record.terms.maximum):
-        published.remarks.append(f"The earlier scores are out of {old}, and the new ones out of {new}.")
+        published.remarks.append(f"The earlier scores are out of {shown(old)}, and the new ones out of {shown(new)}.")
     if not job.preview:
         with publishing.on_its_own(job.out / flags.FILE, published.failures):
             finding.write(job.out, after.grades, folder.history, bundle, job.autograder)

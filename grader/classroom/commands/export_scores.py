@@ -58,6 +58,12 @@ def of_lone_table(path: Path) -> ExportScores:
     return ExportScores(table.text(table.body[0], "assignment") or "?", table.text(table.body[0], "source"), each)
 
 
+def _follows(score: float, raw: float, percent: float) -> bool:
+    """The penalty was taken off the raw score before that was cut to two decimals."""
+    least, most = (round(lateness.after_penalty(raw + error, percent), 2) for error in (-0.005, 0.005))
+    return least <= score <= most if percent else score == raw
+
+
 def _of_row(table: Table, row: Row) -> ExportScore:
     person = Person(*(table.text(row, name) for name in ("student", "name", "email")))
     note = table.text(row, "note")
@@ -70,7 +76,7 @@ def _of_row(table: Table, row: Row) -> ExportScore:
     if not 0 <= score <= maximum or not maximum:
         raise table.refusal(row, f"a score of {score:g} out of {maximum:g} cannot be exported.")
     raw, percent = (number_or_none(table.text(row, name)) for name in ("raw_score", "late_percent"))
-    if raw is not None and not table.text(row, "override") and lateness.after_penalty(raw, percent or 0) != score:
+    if raw is not None and not table.text(row, "override") and not _follows(score, raw, percent or 0):
         raise table.refusal(
             row,
             f"the score {shown(score)} does not follow from the raw score {shown(raw)}, and no override gives a "

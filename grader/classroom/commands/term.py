@@ -17,6 +17,7 @@ from grader.classroom.views import grades_table, student_tables, term_table
 from grader.classroom.views.last_shown import ScoreChange
 from grader.errors import Refusal
 from grader.formats import lateness
+from grader.formats.points import added
 
 _NOT_FINAL = {
     "partial": "From --rules-only, so not final, and no total",
@@ -199,7 +200,7 @@ def _rows(term: Term, folders: list[Path], classes: list[ClassGrades], allowance
     names = [graded.record.terms.assignment for graded in classes]
     if len(set(names)) < len(names):
         names = [str(folder) for folder in folders]
-    maximum = sum(graded.record.terms.maximum for graded in classes)
+    maximum = added(graded.record.terms.maximum for graded in classes)
     heads = ["student", "name", "email", *names, "total", "max_score", "slip_days_used", "slip_days_left"]
     rows = [[*heads, *(name + ending for name in names for ending in term_table.ENDINGS)]]
     for student in term.students:
@@ -214,7 +215,7 @@ def _rows(term: Term, folders: list[Path], classes: list[ClassGrades], allowance
         total = None if None in scores else sum(score or 0 for score in scores)
         left = "" if allowance is None else str(allowance - student.slip_days)
         row = [person.id, person.name, person.email, *(shown(grade.final) if grade else "" for grade in found)]
-        row += [shown(total), str(maximum), str(student.slip_days), left]
+        row += [shown(total), shown(maximum), str(student.slip_days), left]
         for grade in found:
             is_timed = grade is not None and grade.timing.is_known
             row += [str(grade.timing.days_late), str(grade.timing.slip_days)] if grade and is_timed else ["", ""]

@@ -15,6 +15,7 @@ from grader.classroom.staff import marks as sheets
 from grader.classroom.staff.files import StaffFiles
 from grader.classroom.staff.marks import Mark
 from grader.classroom.tables import shown
+from grader.formats.points import added, tidy
 from grader.formats.result import Result
 from grader.text import listed
 
@@ -79,7 +80,7 @@ class ClassMarks:
             return
         tasks = [task.id for task in grade.result.tasks if task.written or (grade.owner, task.id) in self._marked]
         answers = [answer for task in tasks if (answer := self.answer(grade.owner, task))]
-        earned, worth = 0.0, sum(self._record.terms.scale.written.values())
+        earned, worth = 0.0, added(self._record.terms.scale.written.values())
         if worth and worth == self._record.terms.maximum:  # there is nothing for checks to give
             del grade.steps[0]
         for answer in answers:
@@ -89,15 +90,17 @@ class ClassMarks:
             if task.written:
                 earned += points or 0
             elif points is not None and points != task.score:
-                grade.raw = grade.score = round(grade.raw + points - (task.score or 0), 2)
-                text = f"A marker gave {task.id} {shown(points)} of {task.max_score}, in place of {task.score}."
+                grade.raw = grade.score = tidy(grade.raw + points - (task.score or 0))
+                given = f"{shown(points)} of {shown(task.max_score)}"
+                text = f"A marker gave {task.id} {given}, in place of {shown(task.score)}."
                 grade.steps.append(GradeStep(text, grade.score))
         if waiting := [answer.task.id for answer in answers if answer.points is None]:
             grade.raw, grade.score, grade.state = None, None, "unmarked"
             grade.steps.append(GradeStep(f"Waits for the marking of {listed(waiting)}."))
         elif any(answer.task.written for answer in answers):
-            grade.raw = grade.score = round(grade.raw + earned, 2)
-            grade.steps.append(GradeStep(f"The written answers earned {shown(earned)} of {worth}.", grade.score))
+            grade.raw = grade.score = tidy(grade.raw + earned)
+            text = f"The written answers earned {shown(earned)} of {shown(worth)}."
+            grade.steps.append(GradeStep(text, grade.score))
 
     def _reading_now(self, owner: str, task: str, included: set[str]) -> Reading | None:
         if owner not in self.members or task not in self.rubrics:

@@ -4,6 +4,7 @@ from grader.classroom.facts.kinds import UNKNOWN_WORK
 from grader.classroom.grading.calculation import ClassGrades
 from grader.classroom.grading.grade import Grade
 from grader.classroom.tables import shown
+from grader.formats.points import tidy
 
 
 def by_a_batch(before: ClassGrades, after: ClassGrades) -> list[str]:
@@ -38,11 +39,11 @@ def _fall(old: Grade, new: Grade, before: ClassGrades, after: ClassGrades) -> st
     old_maximum, new_maximum = before.record.terms.maximum, after.record.terms.maximum
     if old.final is None:
         return ""
-    was = f"{new.person.label}: {shown(old.final)} of {old_maximum}"
+    was = f"{new.person.label}: {shown(old.final)} of {shown(old_maximum)}"
     if new.final is None:
         return f"{was} -> no final score. {new.story}"
-    is_lower = new.final < old.final or new.final * old_maximum < old.final * new_maximum
-    return f"{was} -> {shown(new.final)} of {new_maximum}" if is_lower else ""
+    is_lower = new.final < old.final or tidy(new.final * old_maximum - old.final * new_maximum) < 0
+    return f"{was} -> {shown(new.final)} of {shown(new_maximum)}" if is_lower else ""
 
 
 def _higher_penalty(old: Grade, new: Grade) -> str:

@@ -10,6 +10,7 @@ from grader.classroom.grading.grade import Marked
 from grader.classroom.staff.marks import Mark
 from grader.classroom.staff.rubrics import Rubric
 from grader.classroom.tables import shown
+from grader.formats.points import as_meant
 from grader.formats.result import Result, TaskResult
 from grader.formats.written import Passage
 from grader.text import listed
@@ -118,7 +119,9 @@ class MarkedAnswer:
     def points(self) -> float | None:
         state = self.state
         if state == "marked":
-            return self.counting[0].points
+            # A marker who types the 0.33 that the checks are shown to give changes nothing.
+            given = self.counting[0].points or 0
+            return given if given == self.rubric.maximum else as_meant(given, self.task.score or 0)
         return (self.task.score or 0) if state in ("empty", "checked") else None
 
     def is_for_other_points(self, mark: Mark) -> bool:
@@ -139,7 +142,7 @@ class MarkedAnswer:
         return told
 
     def concerns(self) -> list[Concern]:
-        name, maximum, counting = self.task.id, self.rubric.maximum, self.counting
+        name, maximum, counting = self.task.id, shown(self.rubric.maximum), self.counting
         match self.state:
             case "disputed":
                 cause = f"Its marks for {name} disagree: {_who_gave(counting)}."

@@ -5,6 +5,7 @@ from grader.classroom.facts.kinds import OverrideRead
 from grader.classroom.facts.record import ClassRecord
 from grader.classroom.grading.grade import Grade, GradeStep, with_reason
 from grader.classroom.tables import shown
+from grader.formats.points import tidy
 
 _KEEP_OR_NOT = "Remove the override, or reword its reason to keep it."
 
@@ -19,7 +20,9 @@ def apply(grade: Grade, maximum: float) -> None:
     elif grade.score is None:
         text = f"Once there is a score, the instructor {'takes off' if points < 0 else 'adds'} {shown(abs(points))}"
     else:
-        before, grade.score = grade.score, min(max(round(grade.score + points, 2), 0), maximum)
+        before, after = grade.score, grade.score + points
+        after = round(after, 2) if before == round(before, 2) else tidy(after)  # a third stays a third
+        grade.score = min(max(after, 0), maximum)
         text = _adjusted(points, round(grade.score - before, 2), maximum)
     grade.steps.append(GradeStep(with_reason(text, reason), grade.score, is_personal=True))
 

@@ -9,6 +9,8 @@ from grader.classroom.concerns import Concern
 from grader.classroom.facts.kinds import Graded, PassedOver, ResultScale
 from grader.classroom.facts.record import ClassRecord, Dossier
 from grader.classroom.grading.grade import Grade, GradeStep
+from grader.classroom.tables import shown
+from grader.formats.points import added
 from grader.formats.result import Result
 
 
@@ -107,7 +109,7 @@ def _is_from_another_release(result: Result) -> bool:
 
 def _without_result(lost: Graded | None) -> Concern:
     if lost:
-        cause = f"Its result, history/{lost.result}.json, is missing or damaged. It gave {lost.score}."
+        cause = f"Its result, history/{lost.result}.json, is missing or damaged. It gave {shown(lost.score)}."
         return Concern(cause, "Run the batch again, or restore that file from a backup.", blocks=True)
     cause = "It has no result for the assignment as it is now."
     return Concern(cause, "Run the batch on a download that holds it.", blocks=True)
@@ -116,11 +118,11 @@ def _without_result(lost: Graded | None) -> Concern:
 def _checks_step(result: Result, graded: Graded) -> GradeStep:
     checked = graded.scale.checked
     if not graded.is_partial:
-        return GradeStep(f"The checks gave {graded.score} of {checked}.", graded.score)
-    skipped = sum(task.max_score for task in result.tasks if task.status == "skipped")
+        return GradeStep(f"The checks gave {shown(graded.score)} of {shown(checked)}.", graded.score)
+    skipped = added(task.max_score for task in result.tasks if task.status == "skipped")
     return GradeStep(
-        f"Only the rules were graded, and they gave {graded.score} of {checked - skipped}. The tasks that train an "
-        f"agent, worth {skipped}, were not run, so this is not a final score.",
+        f"Only the rules were graded, and they gave {shown(graded.score)} of {shown(checked - skipped)}. The tasks "
+        f"that train an agent, worth {shown(skipped)}, were not run, so this is not a final score.",
         graded.score,
     )
 
@@ -128,11 +130,12 @@ def _checks_step(result: Result, graded: Graded) -> GradeStep:
 def _compare(grade: Grade, counting: Graded, newest: Graded, keep_higher: bool) -> None:
     if newest.score == counting.score:
         return
+    now, earlier = shown(newest.score), shown(counting.score)
     if keep_higher:
         grade.kept_over = newest.score
-        grade.steps.append(GradeStep(f"A regrade gave the checks {newest.score}. The earlier, higher result is kept."))
+        grade.steps.append(GradeStep(f"A regrade gave the checks {now}. The earlier, higher result is kept."))
     else:
         grade.held_over = newest.score
-        cause = f"The same files now get {newest.score} from the checks. The earlier {counting.score} still counts."
+        cause = f"The same files now get {now} from the checks. The earlier {earlier} still counts."
         step = "Accept the lower result in `grade mark` or with `grade regrade --apply`, or add --keep-higher to that."
         grade.concerns.append(Concern(cause, step))

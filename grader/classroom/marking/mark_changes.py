@@ -12,6 +12,7 @@ from grader.classroom.staff.marks import MAX_COMMENT, Mark, is_same_comment
 from grader.classroom.staff.rubrics import Rubric, Start
 from grader.classroom.tables import shown
 from grader.errors import Refusal
+from grader.formats.points import as_meant
 
 Action = Literal["item", "full", "zero", "clear", "points", "adjust", "keep", "overrule", "passage", "comment"]
 
@@ -80,7 +81,9 @@ def to_keep(own: Mark | None, answer: MarkedAnswer) -> list[Mark]:
     if len({mark.points for mark in marks}) > 1:
         raise Refusal("The outdated marks disagree, so none was kept. Give your own.")
     if (marks[0].points or 0) > (maximum := answer.rubric.maximum):
-        raise Refusal(f"This is now out of {maximum}, so {shown(marks[0].points)} cannot be kept. Give new points.")
+        raise Refusal(
+            f"This is now out of {shown(maximum)}, so {shown(marks[0].points)} cannot be kept. Give new points."
+        )
     return marks
 
 
@@ -92,8 +95,10 @@ def _intent(before: Intent | None, change: MarkChange, answer: MarkedAnswer) -> 
         return Intent(start, (answer.task.score or 0) if start == "checks" else 0, rubric.maximum)
 
     def typed(number: float) -> Intent:
+        number = as_meant(number, rubric.maximum)
         if not 0 <= number <= rubric.maximum:
-            raise Refusal(f"{answer.task.id} is marked from 0 to {rubric.maximum}, so {shown(number)} was not saved.")
+            most = shown(rubric.maximum)
+            raise Refusal(f"{answer.task.id} is marked from 0 to {most}, so {shown(number)} was not saved.")
         return Intent(None, number, rubric.maximum)
 
     match change.action:

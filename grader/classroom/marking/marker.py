@@ -23,6 +23,7 @@ from grader.classroom.staff import marks as sheets
 from grader.classroom.staff.marks import Mark
 from grader.classroom.staff.rubrics import Rubric, ScoredItem
 from grader.errors import Refusal
+from grader.formats.points import as_meant, shown
 from grader.text import one_line
 
 
@@ -102,8 +103,9 @@ class Marker:
                     raise Refusal("Some marks have this item, so it stays. You can set its points to 0.")
             elif not text:
                 raise Refusal("A rubric item needs some text.")
-            elif abs(change.points) > rubric.maximum:
-                raise Refusal(f"{task} is out of {rubric.maximum}, so an item cannot be worth {change.points:g}.")
+            elif as_meant(abs(change.points), rubric.maximum) > rubric.maximum:
+                most = shown(rubric.maximum)
+                raise Refusal(f"{task} is out of {most}, so an item cannot be worth {change.points:g}.")
             elif any(item.text == text for key, item in rubric.items.items() if key != change.key):
                 raise Refusal("The rubric already has an item with that text.")
             key = change.key or rubrics.key_of(secrets.token_hex())

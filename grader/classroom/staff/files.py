@@ -18,6 +18,7 @@ from grader.classroom.staff.rubrics import Rubric
 from grader.errors import Refusal
 from grader.formats import lateness, storage
 from grader.formats.bundle import Late
+from grader.formats.points import as_meant
 from grader.text import without_root
 
 T = TypeVar("T")
@@ -201,6 +202,7 @@ def override(maximum: float, cell: Cells) -> Override:
         points = tables.number(score or adjust)
     except ValueError as error:
         raise ValueError(f"the score {error}") from None
+    points = as_meant(points, maximum)
     if abs(points) > maximum:
         raise ValueError(f"the score must be from 0 to {maximum:g}, not {points:g}.")
     if not reason:

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from grader.classroom.staff.rubrics import Rubric, Start
-from grader.classroom.tables import shown
-from grader.formats.points import Points
+from grader.formats.points import Points, as_meant, tidy
 
 _STARTS: list[Start] = ["zero", "full", "checks"]
 _ADJUST, _TYPED, _OF, _CHOSEN = "adjust", "typed", "of", "chosen"
@@ -34,7 +33,9 @@ class Intent:
     def points(self) -> float:
         if self.start is None and self.is_bare:
             return self.number
-        return round(min(max(self.base + sum(self.items.values()) + self.adjust, 0), self.out_of or 0), 2)
+        most = self.out_of or 0
+        total = min(max(self.base + sum(self.items.values()) + self.adjust, 0), most)
+        return total if total == self.base else as_meant(round(total, 2), most)
 
     @property
     def decision(self) -> tuple[object, float | None]:
@@ -55,13 +56,20 @@ class Intent:
         """For the column `rubric`."""
         terms = {self.start or _TYPED: self.base, **self.items, _ADJUST: self.adjust or None, _OF: self.out_of}
         terms |= {_CHOSEN: 1} if self.is_chosen else {}
-        return " ".join(f"{name}={shown(value)}" for name, value in terms.items() if value is not None)
+        return " ".join(f"{name}={_in_full(value)}" for name, value in terms.items() if value is not None)
+
+
+def _in_full(points: float) -> str:
+    """With enough decimals for `tidy` to know a third again."""
+    return f"{points:.12f}".rstrip("0").rstrip(".")
 
 
 def parse(points: float, cell: str, rubric: Rubric) -> Intent:
     """If the cell does not come to `points`, somebody typed over those, and they stand."""
-    terms = {name: float(value) for name, value in re.findall(r"(\w+)=(-?\d{1,9}(?:\.\d+)?)", cell.lower())}
-    out_of = int(terms.pop(_OF)) if _OF in terms else None
+    terms = {
+        name: float(tidy(float(value))) for name, value in re.findall(r"(\w+)=(-?\d{1,9}(?:\.\d+)?)", cell.lower())
+    }
+    out_of = tidy(terms.pop(_OF)) if _OF in terms else None
     is_chosen, adjust = bool(terms.pop(_CHOSEN, 0)), terms.pop(_ADJUST, 0)
     start = next((each for each in _STARTS if each in terms), None)
     if start or _TYPED in terms:
@@ -69,4 +77,5 @@ def parse(points: float, cell: str, rubric: Rubric) -> Intent:
         readings = [Intent(start, 0 if start in ("zero", "full") else number, out_of, terms, adjust, is_chosen)]
     else:  # release 0.2 wrote only the items
         readings = [Intent(was, 0, maximum, terms, adjust) for maximum, was in reversed(rubric.history) if terms]
-    return next((each.today(rubric) for each in readings if each.points == points), Intent(None, points))
+    fitting = (each.today(rubric) for each in readings if round(each.points, 2) == round(points, 2))
+    return next(fitting, Intent(None, as_meant(points, rubric.maximum)))

@@ -13,6 +13,7 @@ from grader.classroom.staff.mark_intents import Intent
 from grader.classroom.staff.rubrics import Rubric
 from grader.classroom.tables import Table, shown
 from grader.errors import Refusal
+from grader.formats.points import as_meant
 from grader.text import one_line, unknown
 
 FOLDER = "marks"
@@ -112,8 +113,13 @@ def _mark(path: Path, line: int, cells: dict[str, str], rubrics: dict[str, Rubri
 def _task(typed: str, tasks: list[str], former: Collection[str]) -> str:
     if typed in tasks:
         return typed
-    for task in [*tasks, *former]:
-        if tables.plain(unicodedata.normalize("NFKC", typed)) == tables.plain(task):
+    normal = unicodedata.normalize("NFKC", typed)
+    alike = [task for task in tasks if tables.plain(task) == tables.plain(normal)]
+    alike = [task for task in alike if task.casefold() == normal.casefold()] or alike
+    if len(alike) > 1:
+        raise ValueError(f"{typed!r} could be {' or '.join(alike)}. Write it as the assignment does.")
+    for task in [*alike, *former]:
+        if tables.plain(normal) == tables.plain(task):
             return task
     raise ValueError(unknown("task", typed, tasks))
 
@@ -124,12 +130,14 @@ def _intent(text: str, rubric_cell: str, task: str, rubric: Rubric) -> tuple[flo
         return "full", Intent("full", out_of=rubric.maximum)
     if rubric.start == "checks" and text.startswith(("+", "-")):  # a spreadsheet would drop the plus
         raise ValueError(f"write the points that {task} should have in all, without a sign, and not {text!r}.")
-    fraction = re.fullmatch(r"([\d.,]+) ?/ ?(\d+)", text)
+    fraction = re.fullmatch(r"([\d.,]+) ?/ ?(\d+(?:[.,]\d+)?)", text)
     points = round(tables.number(fraction[1] if fraction else text), 2)
-    maxima = [maximum for maximum, _ in rubric.history if not fraction or maximum == int(fraction[2])]
-    if not 0 <= points <= max(maxima, default=-1):
-        raise ValueError(f"{task} is marked from 0 to {rubric.maximum}, so {text!r} cannot be its points.")
-    return points, Intent(None, points, maxima[0]) if fraction else mark_intents.parse(points, rubric_cell, rubric)
+    maxima = [most for most, _ in rubric.history if not fraction or as_meant(tables.number(fraction[2]), most) == most]
+    if not any(0 <= as_meant(points, most) <= most for most in maxima):
+        raise ValueError(f"{task} is marked from 0 to {shown(rubric.maximum)}, so {text!r} cannot be its points.")
+    if fraction:
+        return points, Intent(None, as_meant(points, maxima[0]), maxima[0])
+    return points, mark_intents.parse(points, rubric_cell, rubric)
 
 
 def update(path: Path, marks: list[Mark], drop: list[int]) -> None:

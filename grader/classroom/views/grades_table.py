@@ -40,10 +40,10 @@ def write(folder: Path, graded: ClassGrades, shown_last: LastShown) -> list[str]
         shown_last.unconfirmed.append(rows)
         last_shown.write(folder, shown_last)
 
-    headings = [*FIRST, *record.terms.points, *LAST]
+    headings = [*FIRST, *map(_column_of, record.terms.points), *LAST]
     cells = [_words(grade, graded) | rows[grade.person.id].numbers for grade in graded.grades]
     table = [headings, *([row[name] for name in headings] for row in cells)]
-    tasks_so_far = [task for terms in record.all_terms for task in terms.points]
+    tasks_so_far = [_column_of(task) for terms in record.all_terms for task in terms.points]
     student_tables.write(folder / FILE, table, old, tasks_so_far, last_shown.earlier_ids(shown_last, graded))
     shown_last.rows, shown_last.unconfirmed = rows, []
     shown_last.lacks_worksheet = record.source == "moodle" and not record.worksheets
@@ -54,13 +54,17 @@ def shown_rows(graded: ClassGrades) -> dict[str, ShownRow]:
     return {grade.person.id: ShownRow(_numbers(grade, graded), grade.automatic) for grade in graded.grades}
 
 
+def _column_of(task: str) -> str:
+    return f"{task} (task)" if task in FIRST + LAST else task
+
+
 def _note(grade: Grade) -> str:
     waiting = [step.text for step in grade.steps if grade.state == "unmarked" and step.text.startswith("Waits")]
     return " ".join([*waiting, *map(str, grade.concerns)])
 
 
 def _numbers(grade: Grade, graded: ClassGrades) -> Numbers:
-    tasks = {task: shown(grade.tasks.get(task)) for task in graded.record.terms.points}
+    tasks = {_column_of(task): shown(grade.tasks.get(task)) for task in graded.record.terms.points}
     return tasks | {"score": shown(grade.score), "raw_score": shown(grade.raw)}
 
 
@@ -68,7 +72,7 @@ def _words(grade: Grade, graded: ClassGrades) -> dict[str, str]:
     submitted, terms = grade.timing.submitted, graded.record.terms
     return {
         "student": grade.person.id,
-        "max_score": str(terms.maximum),
+        "max_score": shown(terms.maximum),
         "name": grade.person.name,
         "email": grade.person.email,
         "submitted": submitted.isoformat(timespec="seconds") if submitted else "",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.classroom import tables
 from grader.classroom.identity import loosely
-from grader.classroom.tables import Row, Table, plain
+from grader.classroom.tables import Row, Table
 from grader.text import one_line
 
 _WHO = ("student", "name", "email")
@@ -50,12 +50,10 @@ def write(
 
 def their_columns(table: Table, headings: Iterable[str]) -> list[int]:
     """Those that a person has added, if `headings` are ours."""
-    body, ours = table.body, set(map(plain, headings))
+    body, ours = table.body, set(map(table.column, headings))
     width = max(len(row.cells) for row in [table.header, *body])
 
     def is_theirs(at: int) -> bool:
-        heading = table.header[at]
-        is_ours = plain(heading) in ours and table.column(heading) == at
-        return not is_ours and (bool(heading) or any(row[at] for row in body))
+        return at not in ours and (bool(table.header[at]) or any(row[at] for row in body))
 
     return list(filter(is_theirs, range(width)))

@@ -18,8 +18,9 @@ from grader.formats.written import letters
 _MARKER = re.compile(rf"{written.DIVIDER.pattern}|{re.escape(written.END)}|{re.escape(written.CLOSING)}")
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 _TITLE = re.compile(
-    r"[\s#*_>]{0,20}(?:(?:question|answer|q)(?: to| for)?[\s:.]+)?(?:\d+[.):]\s*)?[*_`]{0,4}"
-    r"(?P<name>[a-z0-9][\w\\ -]{0,70}?)[*_`]{0,4}\s?(?P<points>\(\d+\s?(?:points?|pts?)\))?[\s*_#]{0,9}"
+    r"[\s#*_>]{0,20}(?:(?:question|answer|q)(?: to| for)?[\s:.]+)?(?:\d+(?:[):]|\.(?!\d))\s*)?[*_`]{0,4}"
+    r"(?P<name>[a-z0-9](?:[\w\\ -]|\.(?=\w)){0,70}?)[*_`]{0,4}\s?"
+    r"(?P<points>\(\d+(?:[.,]\d+)?\s?(?:points?|pts?)\))?[\s*_#]{0,9}"
     r"(?::(?P<rest>.*))?",
     re.IGNORECASE,
 )
@@ -42,7 +43,11 @@ class Questionnaire:
         return cls(prompts, set(bundle.prose), list(bundle.data), "\n".join(bundle.modules.values()))
 
     def named(self, name: str) -> str | None:
-        return next((each for each in self.prompts if letters(each).lower() == letters(name).lower()), None)
+        """Only their punctuation tells `q1.2` from `q12`."""
+        alike = [each for each in self.prompts if letters(each).lower() == letters(name).lower()]
+        if len(alike) > 1:
+            alike = [each for each in alike if each.lower() == name.replace("\\", "").strip().lower()]
+        return alike[0] if alike else None
 
     def titled(self, line: str) -> "Sign | None":
         """The sign that this line is, if it is a title such as `## bias (5 points)`, or begins like `Bias:`."""
@@ -193,7 +198,7 @@ class _Sorter:
         """Of the text above a divider: what stands above the question, and what was typed into the question."""
         if written.checksum(text) == divider["checksum"]:
             return "", ""
-        titles = list(re.finditer(rf"(?m)^[\W_]{{0,9}}{re.escape(divider['id'])}\W{{1,9}}\d+\spoints?\).*", text))
+        titles = list(re.finditer(rf"(?m)^[\W_]{{0,9}}{re.escape(divider['id'])}\W{{1,9}}[\d.]+\spoints?\).*", text))
         if not titles and not is_first:
             return text, ""
         start = titles[-1].start() if titles else 0

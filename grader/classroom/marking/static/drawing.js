@@ -22,7 +22,9 @@ function element(tag, properties, ...children) {
 
 const warning = (text) => element("p", { className: "warning" }, text);
 const badge = (state, text) => element("span", { className: `state ${state}` }, text);
-const signed = (points) => (points < 0 ? `−${-points}` : `+${points}`);
+// With two decimals, or three if it has no more.
+const shown = (points) => points && Number(points.toFixed(Number(points.toFixed(3)) === points ? 3 : 2));
+const signed = (points) => (points < 0 ? `−${shown(-points)}` : `+${shown(points)}`);
 
 const sentences = (...texts) => texts.filter(Boolean).join(" ");
 
@@ -88,7 +90,7 @@ export async function drawAnswer(overview, answer, curvesAddress, togglePassage)
   );
   byId("other-answers").replaceChildren(...others);
   byId("work").hidden = !answer.tasks.length && !answer.code.length;
-  const scores = answer.tasks.map((task) => badge(task.status, `${task.id} ${task.score ?? "–"}/${task.maximum}`));
+  const scores = answer.tasks.map((task) => badge(task.status, `${task.id} ${shown(task.score) ?? "–"}/${shown(task.maximum)}`));
   byId("tasks").replaceChildren(...scores);
 
   // A new element, since an image keeps showing the last student's curves until its new source has loaded.
@@ -141,20 +143,20 @@ export function drawMarks(marks, toggleItem, editItem) {
   const counting = own && own.points !== null && !own.is_stale ? own : null;
   byId("state").className = `state ${marks.state}`;
   byId("state").textContent = STATES[marks.state];
-  byId("maximum").textContent = marks.maximum;
-  const starts = { zero: "adds up from 0", full: `takes off from ${marks.maximum}`, checks: `starts from the checks' ${marks.checks ?? 0}` };
+  byId("maximum").textContent = shown(marks.maximum);
+  const starts = { zero: "adds up from 0", full: `takes off from ${shown(marks.maximum)}`, checks: `starts from the checks' ${shown(marks.checks) ?? 0}` };
   byId("start").textContent = marks.items.length || marks.start === "checks" ? starts[marks.start] : "has no items yet";
-  if (document.activeElement !== byId("points")) byId("points").value = counting?.points ?? "";
-  byId("points").placeholder = marks.start === "checks" ? (marks.checks ?? "–") : "–";
+  if (document.activeElement !== byId("points")) byId("points").value = shown(counting?.points) ?? "";
+  byId("points").placeholder = marks.start === "checks" ? (shown(marks.checks) ?? "–") : "–";
   byId("sum").textContent = counting ? meaning(counting, marks) : "";
   byId("keep").hidden = !marks.keep;
   byId("keep").firstChild.textContent = `${marks.keep} `;
   byId("overrule").hidden = !(counting && (marks.state === "disputed" || own.is_overruled));
 
   const notes = marks.others.filter((mark) => mark.points !== null || mark.comment).map(otherMark);
-  if (own?.is_stale) notes.unshift(warning(lines(`You gave an earlier version ${own.points}, so that does not count.`, own)));
+  if (own?.is_stale) notes.unshift(warning(lines(`You gave an earlier version ${shown(own.points)}, so that does not count.`, own)));
   if (own?.is_read_otherwise) notes.unshift(warning("These files were read otherwise when you marked them. Your mark counts."));
-  if (counting?.typed_out_of) notes.unshift(warning(`You typed ${own.points} when this was out of ${own.typed_out_of}.`));
+  if (counting?.typed_out_of) notes.unshift(warning(`You typed ${shown(own.points)} when this was out of ${shown(own.typed_out_of)}.`));
   if (own?.is_overruled) notes.unshift(warning("Another marker has overruled your mark."));
   if (marks.state === "disputed") notes.unshift(warning("The markers disagree, so this student has no score yet."));
   byId("others").replaceChildren(...notes);
@@ -177,14 +179,14 @@ export function drawMarks(marks, toggleItem, editItem) {
 
 // What the items that are lit do not say by themselves.
 function meaning(mark, marks) {
-  const start = { zero: "no points", full: "full points", checks: "what the checks gave" }[mark.start] ?? `the ${mark.base} that you typed`;
+  const start = { zero: "no points", full: "full points", checks: "what the checks gave" }[mark.start] ?? `the ${shown(mark.base)} that you typed`;
   const hasParts = mark.items.length > 0 || mark.adjust !== 0;
   const goesWithoutSaying = mark.start ? mark.items.length > 0 && mark.start === marks.start : !hasParts;
   const beyond = mark.items.reduce((sum, item) => sum + item.points, mark.base + mark.adjust) - mark.points;
   return sentences(
     !goesWithoutSaying && `${hasParts ? "Your mark starts from" : "You gave"} ${start}.`,
     mark.adjust && `It has your adjustment of ${signed(mark.adjust)}.`,
-    Math.abs(beyond) > 0.005 && `It cannot go ${beyond < 0 ? "below" : "above"} ${mark.points}.`,
+    Math.abs(beyond) > 0.0051 && `It cannot go ${beyond < 0 ? "below" : "above"} ${shown(mark.points)}.`,
   );
 }
 
@@ -193,7 +195,7 @@ function lines(first, mark) {
 }
 
 function otherMark(mark) {
-  let verdict = mark.points === null ? " left a comment" : ` gave ${mark.points}`;
+  let verdict = mark.points === null ? " left a comment" : ` gave ${shown(mark.points)}`;
   if (mark.typed_out_of) verdict += ` when this was out of ${mark.typed_out_of}`;
   if (mark.is_stale || mark.is_read_otherwise) verdict += " on an earlier version";
   if (mark.is_overruled) verdict += " (overruled)";
@@ -210,7 +212,7 @@ export function drawList(overview, openAnswer) {
       { onclick: () => openAnswer(answer.key) },
       element("span", {}, answer.label),
       badge(answer.state, STATES[answer.state]),
-      element("span", {}, answer.points ?? ""),
+      element("span", {}, shown(answer.points) ?? ""),
     ),
   );
   byId("class-notes").replaceChildren(...overview.notes.map(warning));
