@@ -59,8 +59,8 @@ def test_full_marks_in_thirds_are_the_full_score(office):
     assert press(office, "q12", "points", points=0.33).task.written.text == "Because of q12."
     press(office, "cell-93f2", "points", points=0.67)
     office.write({"graded/marks/two.csv": "student,task,points\nb,Q1.2,0.67/0.67\nb,q12,0.1\nb,cell-93f2,0.67\n"})
-    office.write({"graded/overrides.csv": "student,adjust,reason\nb,-1,Copied\n"})
-    office.grade("regrade graded")
+    office.write({"graded/overrides.csv": "student,score,reason\nb,-1,Copied\n"})
+    office.grade("regrade graded --apply")
     columns = ["score", "max_score", "raw_score", "sarsa_update", *QUESTIONS, "note"]
     assert {student: [row[name] for name in columns] for student, row in office.rows().items()} == {
         "a": ["2", "2", "2", "0.33", "0.67", "0.33", "0.67", ""],
