@@ -71,7 +71,7 @@ def test_full_marks_in_thirds_are_the_full_score(office):
 
     book = "Student,ID,SIS User ID,SIS Login ID,Section,essay (8)\n    Points Possible,,,,,300\nA,1,,a,S,\nB,2,,b,S,\n"
     office.write({"book.csv": book})
-    office.grade("export graded --gradebook book.csv --out filled.csv")
+    office.grade("export graded book.csv --out filled.csv")
     filled = office.rows("filled.csv", "SIS Login ID")
     assert [filled[student]["essay (8)"] for student in "ab"] == ["300", "115"]
 
