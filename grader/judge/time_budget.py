@@ -28,6 +28,8 @@ class Timesheet:
             self._used[task] += seconds
 
     def has_run_out_by(self, task: str) -> bool:
+        if self.used < self.seconds:  # it is asked before every case
+            return False
         rows = list(self._used)
         return sum(self._used[row] for row in rows[: rows.index(task) + 1]) >= self.seconds
 

@@ -123,7 +123,7 @@ class Worker:
             raise
         if self._room < 0:
             outcome = Outcome(ended="Your code returned far more numbers than the task asks for, and was stopped.")
-        outcome.prints = printable(outcome.prints, 2100)
+        outcome.prints = outcome.prints and printable(outcome.prints, 2100)
         if outcome.ended:
             self._end = outcome
         return outcome

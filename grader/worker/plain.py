@@ -28,6 +28,8 @@ def is_tensor(thing: object) -> bool:
 
 def plain(thing: Any) -> Value:
     """Copy the numbers out of whatever a function returned, or else say what it is."""
+    if is_tensor(thing):  # by far the most usual, so it is spared the questions
+        return _block(thing)
     try:
         return _PlainCopier().copy(thing, DEEPEST)
     except _TooLarge:

@@ -23,4 +23,4 @@ def steps(answer: Any, request: Probe, student_files: Container[str]) -> Iterato
             return seen
 
         for case in request.cases:
-            yield partial(observe, case)
+            yield partial(observe, case) if request.forbid else partial(probe, answer, case, request.changes)

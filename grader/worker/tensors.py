@@ -1,6 +1,7 @@
 """The arguments that need torch."""
 
 import itertools
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,31 @@ from grader.values import Array, Layers, Lookup
 
 # Easy to work with by hand, and never zero, so that a tensor which was skipped shows.
 _QUARTERS = np.array([quarter / 4 for quarter in range(-16, 17) if quarter], dtype=np.float32)
+_ONE = torch.ones(())  # torch would make this anew for every Python number
 
 
 class LookupNetwork(nn.Module):
-    """A real affine map, so it serves any part of a batch, a single state or none."""
+    """A real affine map, so it serves any part of a batch, a single state or none.
+
+    One hand-in builds it a thousand times, and may call it for each row. So it goes round a Module's slow attributes.
+    """
+
+    state_dims: int
+    blank: float
 
     def __init__(self, lookup: Lookup) -> None:
         super().__init__()
-        self.table = nn.Parameter(torch.from_numpy(lookup.table.numpy().copy()))
-        self.state_dims, self.blank = lookup.state_dims, lookup.blank
+        self._parameters["table"] = nn.Parameter(torch.from_numpy(lookup.table.numpy().copy()))
+        vars(self).update(state_dims=lookup.state_dims, blank=lookup.blank)
 
     def forward(self, states: Tensor) -> Tensor:
+        table = self._parameters["table"]
+        assert table is not None
         if not self.state_dims:
-            return self.table[states.long()]
+            return table[states.long()]
         states = states.flatten(-self.state_dims)
-        outputs = states @ self.table
-        return outputs + self.blank * (1 - states.sum(dim=-1, keepdim=True)) if self.blank else outputs
+        outputs = states @ table
+        return outputs.add(_ONE - states.sum(-1, True), alpha=self.blank) if self.blank else outputs
 
 
 class Scale(nn.Module):
@@ -55,11 +65,12 @@ def network(argument: Lookup | Layers) -> nn.Module:
     if isinstance(argument, Lookup):
         return LookupNetwork(argument)
     stack = _stack(argument, {})
-    tensors = [each.detach().numpy() for each in (*stack.parameters(), *stack.buffers())]
+    tensors = [each.numpy(force=True) for each in (*stack.parameters(), *stack.buffers())]
     sizes = [each.size for each in tensors]
-    drawn = _QUARTERS[np.random.default_rng(argument.seed).integers(len(_QUARTERS), size=sum(sizes), dtype=np.uint8)]
+    picks = np.random.default_rng(argument.seed).integers(len(_QUARTERS), size=sum(sizes), dtype=np.uint8)
+    drawn = argument.scale * _QUARTERS[picks]
     for each, end in zip(tensors, itertools.accumulate(sizes), strict=True):
-        each[...] = argument.scale * drawn[end - each.size : end].reshape(each.shape)
+        each[...] = drawn[end - each.size : end].reshape(each.shape)
     return stack if argument.grad else stack.requires_grad_(False)
 
 
@@ -77,13 +88,17 @@ def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
 
 def gradients(results: list[Tensor], inputs: dict[str, Tensor]) -> dict[str, Tensor]:
     """The gradient of a fixed weighted sum of all the numbers in `results`, with respect to each input."""
-    numbers = torch.cat([result.reshape(-1) for result in results])
-    weights = torch.arange(len(numbers)).mul(2.4).cos()
-    found = torch.autograd.grad((numbers * weights).sum(), list(inputs.values()), allow_unused=True)
+    numbers = results[0] if len(results) == 1 else torch.cat([result.reshape(-1) for result in results])
+    found = torch.autograd.grad((numbers * _weights(numbers.shape)).sum(), list(inputs.values()), allow_unused=True)
     return {
         name: torch.zeros_like(inputs[name]) if gradient is None else gradient
         for name, gradient in zip(inputs, found, strict=True)
     }
+
+
+@lru_cache(maxsize=32)
+def _weights(shape: torch.Size) -> Tensor:
+    return torch.arange(shape.numel()).mul(2.4).cos().reshape(shape)
 
 
 def warm_up() -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from grader.judge.rules.keys import key_from
 from grader.values import MISSING, Array, Parts, Sample, Value, split
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-5  # room for float32 and for any order of operations
+_REALS: dict[str, Literal["f", "d"]] = {"float32": "f", "float64": "d"}
+_FEW_BYTES = 512
 
 # Each of a sample's five tests wrongly fails right code with at most this probability.
 FALSE_ALARM = 1e-9
@@ -65,7 +67,17 @@ def same_numbers(recorded: Array, seen: Array, leeway: Leeway = 0.0) -> bool:
         return False
     if recorded.data == seen.data and recorded.dtype == seen.dtype:
         return True
+    if not isinstance(leeway, Array) and _are_plainly_close(recorded, seen):
+        return True
     return bool(close(recorded.numpy(), seen.numpy(), leeway).all())
+
+
+def _are_plainly_close(recorded: Array, seen: Array) -> bool:
+    """Most values are a few reals that differ only by rounding, and NumPy takes ten times as long to say so."""
+    if len(seen.data) > _FEW_BYTES or recorded.dtype not in _REALS or seen.dtype not in _REALS:
+        return False
+    ours, theirs = (memoryview(each.data).cast(_REALS[each.dtype]).tolist() for each in (recorded, seen))
+    return math.dist(ours, theirs) <= ABSOLUTE  # no one gap is wider than this, and a NaN fails
 
 
 def close(recorded: NDArray[Any], seen: NDArray[Any], leeway: Leeway = 0.0) -> NDArray[np.bool_]:

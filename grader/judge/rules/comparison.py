@@ -1,6 +1,7 @@
 """Sets what the probe saw in one case beside the record of that case."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from grader.formats.records import Record, Suite
@@ -28,14 +29,16 @@ def compare(suite: Suite, number: int, outcome: Outcome) -> Compared:
     if outcome.observation is None:
         return Compared(number, record, outcome, None, [])
     seen = settle(outcome.observation, record, suite.returns, suite.watched)
-    unequal = [key for key, right in record.expected.items() if right != seen.get(key)]
-    inexact = [key for key in unequal if not agree(record.expected[key], seen.get(key), record.leeways.get(key, 0))]
-    guarded = [
-        key
-        for key in inexact
-        if key in record.guard_room and agree(record.expected[key], seen.get(key), record.with_guards(key))
-    ]
-    return Compared(number, record, outcome, seen, [key for key in inexact if key not in guarded], guarded)
+    wrong, guarded = [], []
+    for key, right in record.expected.items():
+        value = seen.get(key)
+        if right == value or agree(right, value, record.leeways.get(key, 0)):
+            continue
+        if key in record.guard_room and agree(right, value, record.with_guards(key)):
+            guarded.append(key)
+        else:
+            wrong.append(key)
+    return Compared(number, record, outcome, seen, wrong, guarded)
 
 
 def settle(observation: Observation, record: Record, returns: Sequence[str], watched: bool) -> Observation:
@@ -46,6 +49,9 @@ def settle(observation: Observation, record: Record, returns: Sequence[str], wat
         if len(parts) == len(returns):
             seen |= {f"result: {name}": part for name, part in zip(returns, parts, strict=True)}
     held = seen.get("untouched")
+    if held == record.untouched:  # nearly always, and it takes one comparison
+        seen.update(_all_unchanged(*record.untouched.contents))
+        return seen
     now, switched = (held.contents, held.switched) if isinstance(held, Held) else ({}, [])
     for path, before in record.untouched.contents.items():
         if path in now:
@@ -53,3 +59,8 @@ def settle(observation: Observation, record: Record, returns: Sequence[str], wat
         elif watched:
             seen.pop(f"untouched: {path}", None)  # the worker's word is no evidence
     return seen
+
+
+@cache
+def _all_unchanged(*paths: str) -> Observation:
+    return {f"untouched: {path}": UNCHANGED for path in paths}
