@@ -4,6 +4,7 @@ The handout's has public suites only. The autograder's adds the hidden ones and 
 """
 
 import hashlib
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -206,6 +207,14 @@ class Bundle(Struct, kw_only=True):
 
     def task(self, task: str) -> AnyTask:
         return next(each for each in self.tasks if each.id == task)
+
+    def with_needs(self, named: Collection[str]) -> list[AnyTask]:
+        """These tasks and all that they need, or every task if none is named."""
+        wanted = set(named or self.points)
+        for task in reversed(self.tasks):
+            if task.id in wanted:
+                wanted.update(task.needs)
+        return [task for task in self.tasks if task.id in wanted]
 
     def agent(self, task: str) -> WholeAgent:
         return next(agent for agent in self.whole_agents if agent.id == task)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from grader.errors import GraderFault
@@ -48,8 +49,9 @@ class CodeAnswer:
 
 
 class Answers:
-    def __init__(self, handin: HandIn, bundle: Bundle, loading: Loading) -> None:
-        self._handin, self._bundle, self._loading = handin, bundle, loading
+    def __init__(self, handin: HandIn, bundle: Bundle, loading: Loading, examined: Container[str]) -> None:
+        """Of a task that is not `examined`, it need only be known where its answer is, in case another calls it."""
+        self._handin, self._bundle, self._loading, self._examined = handin, bundle, loading, examined
         self._documents, self._runtime = handin.work.documents, bundle.runtime
         self._surveys: dict[int, Loaded | str] = {}  # what each program defines, or why it could not be run
         self._limits_met: dict[int, LimitId | None] = {}  # by those that could not
@@ -153,7 +155,10 @@ class Answers:
         return document.text in self._bundle.modules.values()
 
     def _answer_in(self, entry: int, task: str, defines: re.Pattern[str]) -> CodeAnswer | None:
-        document, loaded = self._documents[entry], self._survey(entry)
+        document = self._documents[entry]
+        if task not in self._examined and (earlier := self._loading.own_definition(entry, task)):
+            return CodeAnswer(task, entry, document, earlier)
+        loaded = self._survey(entry)
         if isinstance(loaded, str):
             cell = next((cell for cell in document.cells if defines.search(cell.source)), None)
             limit = self._limits_met.get(entry)

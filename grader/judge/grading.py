@@ -16,15 +16,11 @@ from grader.text import listed, unknown
 
 
 def select(bundle: Bundle, named: tuple[str, ...]) -> list[AnyTask]:
-    """These tasks and all that they need, or every task if none is named."""
+    """The tasks to grade. Raises Refusal for a name that is no task's."""
     for task_id in named:
         if task_id not in bundle.points:
             raise Refusal(unknown("task", task_id, bundle.points))
-    wanted = set(named or bundle.points)
-    for task in reversed(bundle.tasks):
-        if task.id in wanted:
-            wanted.update(task.needs)
-    return [task for task in bundle.tasks if task.id in wanted]
+    return bundle.with_needs(named)
 
 
 class Grading:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from grader.formats.programs import LeftOut, Loaded, Omission, Plan, Reached, Work
+from grader.formats.programs import Binding, LeftOut, Loaded, Omission, Plan, Reached, Work
 from grader.formats.protocol import Load, Reply
 from grader.judge.between_saves import Remembered
 from grader.judge.limits import LIMITS
@@ -73,6 +73,10 @@ class Loading:
 
     def request(self, entry: int | None, report: bool = False) -> Load:
         return Load(self._work, entry, self.plan(entry), report)
+
+    def own_definition(self, entry: int, task: str) -> Binding | None:
+        """How this file defined the task at an earlier save, if it is still the same file."""
+        return self._memory.own_definition(self._work, entry, task)
 
     def survey(self, entry: int) -> Loaded:
         """Run a program to see what it defines. Raises Stopped."""

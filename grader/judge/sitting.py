@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from grader.formats.bundle import Bundle
+from grader.formats.bundle import Bundle, Rule
 from grader.formats.protocol import Load, Use
 from grader.handin import reading
 from grader.handin.files import Gathered
@@ -42,7 +42,7 @@ class Sitting:
         )
         self._cleanup.callback(self._loading.close)
         try:
-            self.answers = Answers(self.handin, bundle, self._loading)
+            self.answers = Answers(self.handin, bundle, self._loading, _examined(bundle, options.tasks))
         except BaseException:
             self.close()
             raise
@@ -97,3 +97,10 @@ class Sitting:
             finally:
                 for answer in answers:  # only names that it had imported before, so that none can spell out a case
                     answer.needed |= worker.needed.intersection(answer.binding.packages)
+
+
+def _examined(bundle: Bundle, named: Sequence[str]) -> set[str]:
+    """The tasks that are graded, and those that they build on."""
+    graded = bundle.with_needs(named)
+    helpers = {helper for task in graded if isinstance(task, Rule) for helper in task.builds_on}
+    return {task.id for task in graded} | helpers

@@ -71,7 +71,7 @@ class Imports(MetaPathFinder, Loader):
         named = [each for each in self._copy.work.documents if _module_parts(each.path)[-1:] == wanted[-1:]]
         if module in self._course:
             named = [each for each in named if not each.is_notebook]  # a handout's notebook may share its name
-        return max(named, key=closeness, default=None)
+        return named[0] if len(named) == 1 else max(named, key=closeness, default=None)
 
     def is_outside(self, module: str) -> bool:
         """Whether this is a library, and no module of the student's or of the course's."""
