@@ -24,6 +24,9 @@ _MOST_SPARES, _SPARE_BYTES = 8, 80 * 2**20
 # Slow libraries. If a hand-in imports one that is provided, it is imported once for all workers. The list is fixed,
 # because that import is not confined.
 _WORTH_WARMING = ("torch", "gymnasium", "matplotlib.pyplot", "pandas", "scipy.stats", "seaborn")
+# What leads to `torch.broadcast_shapes`, whose first call takes a second to import these.
+_BROADCASTS_SHAPES = re.compile("MultivariateNormal|AffineTransform|broadcast_shapes")
+_FOR_BROADCASTING = ("torch._refs", "torch.fx.experimental.symbolic_shapes")
 _IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from)[ \t].*", re.MULTILINE)
 _TOO_MANY = "So many of its top-level statements failed or ran too long that the grader gave up. Take them out."
 
@@ -54,10 +57,8 @@ class Loading:
         self._spares: dict[int | None, tuple[Worker, contextlib.ExitStack]] = {}
         self._sound: set[int | None] = {None}  # the programs whose last run needed no restart
         self._restarts = self._losses = 0
-        imports = " ".join(line for each in work.documents if each.standing for line in _IMPORT_LINE.findall(each.text))
-        for library in _WORTH_WARMING:
-            package = library.partition(".")[0]
-            if package in imports and launcher.runtime.provides(package):
+        for library in _worth_warming(work):
+            if launcher.runtime.provides(library.partition(".")[0]):
                 launcher.warm(library)
 
     def close(self) -> None:
@@ -140,6 +141,13 @@ class Loading:
             self._generous.add(key)
             self._slow.pop(key, None)
         return bool(wanted)
+
+
+def _worth_warming(work: Work) -> list[str]:
+    code = "\n".join(each.text for each in work.documents if each.standing)
+    imports = " ".join(_IMPORT_LINE.findall(code))
+    libraries = [library for library in _WORTH_WARMING if library.partition(".")[0] in imports]
+    return [*libraries, *_FOR_BROADCASTING] if "torch" in libraries and _BROADCASTS_SHAPES.search(code) else libraries
 
 
 def _why_lost(outcome: Outcome) -> str:

@@ -32,7 +32,7 @@ from grader.formats.protocol import (
 from grader.formats.runtime import Runtime
 from grader.formats.tape import TapeAgent, TapeScript
 from grader.values import Observation
-from grader.worker import digests, earlier_tasks, own_files, probing, tracebacks
+from grader.worker import digests, earlier_tasks, own_files, probing, torch_import, tracebacks
 from grader.worker.course_modules import CourseModules
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
@@ -101,6 +101,7 @@ class Handler:
         return self._answers.get(task)
 
     def _load(self, request: Load) -> Observation:
+        torch_import.complete_for([*self._course.sources.values(), *(each.text for each in request.work.documents)])
         self._programs = Programs(request.work, self._course, self._runtime, self.memory, self._send)
         self._student_files = self._programs.runner.student_files
         if request.entry is None:

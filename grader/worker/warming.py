@@ -11,6 +11,7 @@ from typing import Any
 from grader import agents
 from grader.formats import protocol
 from grader.formats.protocol import Setup
+from grader.worker import torch_import
 from grader.worker.course_modules import CourseModules
 from grader.worker.loader.imports import MARK
 from grader.worker.runtime import one_process
@@ -25,6 +26,9 @@ def prepare(setup: Setup) -> CourseModules:
     one_process.install()
     own = [name for name in setup.preload if name in setup.modules]
     course = CourseModules(setup.modules, setup.homes, own, setup.data, setup.worlds)
+    if "torch" in setup.preload:
+        torch_import.import_torch()
+        torch_import.complete_for(setup.modules.values())
     for name in [*setup.preload, "grader.worker.probe", "numpy.random"]:
         if name not in own:
             importlib.import_module(name)
@@ -44,7 +48,7 @@ def import_library(name: str) -> bool:
     """Import a library for all later workers, and say whether that worked. If not, they will find out themselves."""
     is_new = name not in sys.modules
     try:
-        library = importlib.import_module(name)
+        library = torch_import.import_torch() if name == "torch" else importlib.import_module(name)
     except Exception:
         return False
     if is_new and name == "torch":

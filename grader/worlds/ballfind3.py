@@ -39,7 +39,11 @@ class BallFind3(World):
 
     def observe(self) -> NDArray[np.uint8]:
         """The [count, 7, 7] windows, rows top to bottom: 0 outside the grid, 1 empty, 6 a ball."""
-        return self._windows[self._copies, _ROWS[self.cells], _COLUMNS[self.cells]]
+        return self.observe_some(self._copies)
+
+    def observe_some(self, copies: NDArray[np.int64]) -> NDArray[np.uint8]:
+        cells = self.cells[copies]
+        return self._windows[copies, _ROWS[cells], _COLUMNS[cells]]
 
     def things(self, copy: int) -> dict[int, str]:
         return {int(cell): "ball" for cell in np.flatnonzero(self._boards[copy, _ON_BOARD] == BALL)}
@@ -53,8 +57,8 @@ class BallFind3(World):
         return cells
 
     def _arrive(self, before: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        here = self._copies, _ON_BOARD[self.cells]
-        found = self._boards[here] == BALL
-        self._boards[here] = EMPTY
+        here = self._copies * _WIDTH**2 + _ON_BOARD[self.cells]
+        found = self._boards.take(here) == BALL
+        self._boards.put(here[found], EMPTY)
         self._balls_left -= found
         return np.where(found, 1.0, -0.1), self._balls_left == 0

@@ -54,6 +54,10 @@ class World(ABC):
         """What each agent sees: the number of its cell, unless the world says otherwise."""
         return self.cells.copy()
 
+    def observe_some(self, copies: NDArray[np.int64]) -> NDArray[Any]:
+        """The same, for only these copies."""
+        return self.observe()[copies]
+
     def _start(self, copies: NDArray[np.int64]) -> NDArray[np.int64]:
         """Lay out new episodes and return the starting cells."""
         return np.zeros(len(copies), dtype=np.int64)

@@ -23,22 +23,25 @@ EPISODES = 1000
 
 def play(world: World, policy: Policy, greedy: bool = False) -> Iterator[NDArray[np.float64]]:
     """Play one episode in each copy of `world`, yielding the returns so far after every step."""
-    visits = np.zeros((world.count, world.size**2), dtype=np.int64)
-    rankings = np.zeros((*visits.shape, len(MOVES)), dtype=np.int8)
+    area = world.size**2
+    visits = np.zeros(world.count * area, dtype=np.int32)  # for each place, which is one cell of one copy
+    rankings = np.zeros((len(visits), len(MOVES)), dtype=np.int8)
     returns = np.zeros(world.count)
     actions = np.zeros(world.count, dtype=np.int64)
     playing = np.arange(world.count)
     while len(playing):
         # A cell looks the same until something is picked up, so the policy is asked once for each.
-        new = playing[visits[playing, world.cells[playing]] == 0]
-        if len(new):
-            rankings[new, world.cells[new]] = np.argsort(-policy(world.observe()[new]), axis=1, kind="stable")
-        cells = world.cells[playing]
-        actions[playing] = rankings[playing, cells, 0 if greedy else visits[playing, cells] % len(MOVES)]
-        visits[playing, cells] += 1
+        places = playing * area + world.cells[playing]
+        times_here = visits[places]
+        if (is_new := times_here == 0).any():
+            scores = policy(world.observe_some(playing[is_new]))
+            rankings[places[is_new]] = np.argsort(-scores, axis=1, kind="stable")
+        actions[playing] = rankings[places, 0 if greedy else times_here % len(MOVES)]
+        visits[places] = times_here + 1
         rewards, terminated, truncated = world.step(actions)
-        returns[playing] += rewards[playing]
-        visits[playing[rewards[playing] > 0]] = 0
+        earned = rewards[playing]
+        returns[playing] += earned
+        visits.reshape(-1, area)[playing[earned > 0]] = 0
         playing = playing[~(terminated | truncated)[playing]]
         yield returns
 

@@ -234,6 +234,23 @@ def test_a_save_runs_only_the_programs_that_it_can_have_changed(generated, tmp_p
         assert [save(judge, source) for source in (RIGHT, WRONG, RIGHT)] == [(25, 2), (0, 1), (25, 1)]
 
 
+def test_a_save_does_not_run_the_other_tasks_files_that_import_it(generated, tmp_path, monkeypatch):
+    started, fresh_worker = [], loading.fresh_worker
+    monkeypatch.setattr(loading, "fresh_worker", lambda *given: started.append(1) or fresh_worker(*given))
+    memory = Remembered()
+    write(tmp_path, {"second.py": "from first import ONE\nassert ONE\n" + definition("sarsa_update")})
+
+    def save(judge, source, task="q_learning_update"):
+        started.clear()
+        result = judge.grade(write(tmp_path, {"first.py": f"ONE = 1\n{source}"}), Options((task,), memory=memory))
+        return result.score, len(started)
+
+    with Judge(bundles.read_public(generated("tabular") / "handout")) as judge:
+        assert [save(judge, source) for source in (RIGHT, WRONG)] == [(25, 2), (0, 1)]
+        write(tmp_path, {"second.py": "from first import ONE\n" + definition("sarsa_update", "return ONE")})
+        assert save(judge, WRONG) == (0, 2)
+
+
 @pytest.mark.parametrize("workers", ["fork", "spawn"])
 def test_a_check_changes_none_of_the_students_files(handout, workers):
     folder = write(handout("deep-q"), {"model.pt": "trained", "keep/notes.txt": "mine"})

@@ -168,6 +168,14 @@ TORCH_HABITS = {
         torch.save(target.state_dict(), "never/made/target.pt")
         gamma = torch.compile(dynamic=True)(lambda x: x)(gamma)
     """,
+    "the meta device, to count a layer's outputs": """
+        layer = torch.nn.Conv2d(1, 2, 2, device="meta")
+        assert layer(torch.ones(1, 1, 2, 2, device="meta")).relu().numel() == 2
+    """,
+    "parts of torch that a worker imports late": """
+        from torch._refs.nn.functional import relu
+        assert relu(torch.ones(())) == 1 and callable(torch.export.export)
+    """,
     "tensorboard": """
         from torch.utils.tensorboard import SummaryWriter
         with SummaryWriter("/runs") as writer:

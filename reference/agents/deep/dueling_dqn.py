@@ -5,7 +5,7 @@ from torch import Tensor, nn
 import soft_dqn
 from glorot import initialised
 from grader.agents import Log, main
-from networks import Network
+from networks import Network, through
 from settings import Settings
 
 SETTINGS = Settings(steps=900, learning_rate=2.5e-3)
@@ -45,8 +45,7 @@ class DuelingNetwork(Network):
         self.output = nn.Linear(hidden, 1 + self.actions)
 
     def forward(self, states: Tensor) -> Tensor:
-        features = self.second(self.first(states).relu_()).relu_()
-        return combined(self.output(features))
+        return combined(through(states, self.first, self.second, self.output))
 
 
 def build(settings: Settings) -> Network:

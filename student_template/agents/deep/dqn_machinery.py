@@ -33,20 +33,21 @@ class History:
 
     def __init__(self, transitions: int, worlds: int) -> None:
         self.shape = (math.ceil(transitions / worlds), worlds)
-        self.tables: list[Tensor] = []  # one for each field of a Batch
+        self.tables: list[Tensor] = []  # one for each field of a Batch, with its rows laid end to end
         self.filled = 0  # cells, counted row by row
 
     def record(self, step: int, latest: Batch) -> None:
         """Call it for step 0, 1, 2 and so on, each time with one transition from every world."""
         rows, worlds = self.shape
         if step == 0:
-            self.tables = [field.new_empty((rows, *field.shape)) for field in latest]
+            self.tables = [field.new_empty((rows * worlds, *field.shape[1:])) for field in latest]
+        start = step % rows * worlds
         for table, field in zip(self.tables, latest, strict=True):
-            table[step % rows] = field
+            table[start : start + worlds] = field
         self.filled = min(step + 1, rows) * worlds
 
     def at(self, cells: Tensor) -> Batch:
-        return Batch(*(table.flatten(0, 1).index_select(0, cells) for table in self.tables))
+        return Batch(*(table.index_select(0, cells) for table in self.tables))
 
 
 class Learner:
@@ -54,7 +55,8 @@ class Learner:
 
     def __init__(self, network: nn.Module, learning_rate: float) -> None:
         self.network, self.learning_rate = network, learning_rate
-        self.adam = torch.optim.Adam(network.parameters(), learning_rate, fused=FUSED)
+        self.parameters = list(network.parameters())
+        self.adam = torch.optim.Adam(self.parameters, learning_rate, fused=FUSED)
 
     def learn(self, batch: Batch, targets: Tensor, remaining: float = 1.0) -> None:
         """`remaining` is the share of the run that is left. The learning rate falls with it."""
@@ -64,4 +66,5 @@ class Learner:
         nn.functional.mse_loss(q, wanted).backward()
         self.adam.param_groups[0]["lr"] = self.learning_rate * remaining
         self.adam.step()
-        self.network.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None

@@ -58,5 +58,12 @@ class Perceptron(Network):
         self.output = nn.Linear(hidden, outputs or self.actions)
 
     def forward(self, states: Tensor) -> Tensor:
-        scores: Tensor = self.output(self.second(self.first(states).relu_()).relu_())
-        return scores
+        return through(states, self.first, self.second, self.output)
+
+
+def through(states: Tensor, *layers: nn.Linear) -> Tensor:
+    """Apply these layers, with a ReLU between each two. They are so small that calling each costs as much again."""
+    *hidden, last = layers
+    for layer in hidden:
+        states = nn.functional.linear(states, layer.weight, layer.bias).relu_()
+    return nn.functional.linear(states, last.weight, last.bias)
