@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 RLGRADE_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test test-slow test-thorough lint template bench
+.PHONY: demo test test-slow test-ci test-thorough lint template bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python docs/demo.py
@@ -16,6 +16,10 @@ test: $(VENV)/.installed
 
 test-slow: $(VENV)/.installed
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'slow and not thorough'
+
+# Both of the above in one run, so that they share their assignments and judges.
+test-ci: $(VENV)/.installed
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not thorough'
 
 test-thorough: $(VENV)/.installed
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m thorough

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, agents, checking, classes, marking, notebook, scripts, training
+from benchmarks import accuracy, agents, authoring, checking, classes, marking, notebook, scripts, training
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
@@ -19,6 +19,8 @@ BENCHMARKS = {
     "scale": classes.scale,
     "folder": classes.folder,
     "marking": marking.marking,
+    "generate": authoring.generate,
+    "verify": authoring.verify,
     "training": training.to_threshold,
     "diagnose": scripts.cost,
     "scripts": scripts.accuracy,

@@ -1,3 +1,5 @@
+import compileall
+import gc
 import os
 import shutil
 from functools import cache
@@ -16,6 +18,30 @@ from grader.handin.files import gather
 os.environ["RLGRADE_CACHE"] = str(synthetic.ROOT / ".pytest_cache" / "rlgrade")  # and not the user's own
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Where PYTHONDONTWRITEBYTECODE is set, each command that a test starts would compile the kit again."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(synthetic.ROOT / "grader", quiet=2)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported and collected stays to the end, so the garbage collector need never go through it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_itemcollected(item):
+    """The tests that use a module's own fixtures go to one of xdist's workers, so that each is made once."""
+    definitions = [each for found in item._fixtureinfo.name2fixturedefs.values() for each in found]
+    if any(each.scope == "module" for each in definitions) and not item.get_closest_marker("xdist_group"):
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from grader.authoring.bundling import agents
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.verifying.agent_verification import wrong_agents
@@ -91,7 +92,7 @@ def definition(task: str, body: str | None = None) -> str:
 
 def mistaken_agents(assignment: str, task: str) -> dict[str, str]:
     """The first spelling of each known mistake. Making them shows that all still fit the reference's text."""
-    agent = assemble(course(), course().assignments[assignment], "secret").agent(task)
+    agent = agents.of(course(), course().assignments[assignment])[task]
     spellings = wrong_agents(course(), agent, solutions(course(), [agent.id]))
     return {mistake: sources[agent.module] for mistake, sources in reversed(spellings)}
 

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import pytest
 
 from grader.authoring import Task
-from grader.authoring.sources.course import Course
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.verifying import verification
+from grader.formats.manifest import Manifest
 from grader.judge.rules import slips
 from grader.parts import mistakes, one_step
 from grader.parts.mistakes import CATALOGUE, Discount, EpisodeEnd
-from support import grade, run, task
+from support import grade, grade_path, run, task
 from synthetic import ROOT, answer, course, write
 
 PUBLIC = ("grader.authoring", "grader.checks")
@@ -148,8 +150,9 @@ def test_weights_that_are_there_are_not_called_missing(judge):
     assert graded.score == 0 and "missing" not in graded.feedback()
 
 
-def test_a_clipped_step_fails_only_the_check_of_the_step(judge):
+def test_a_clipped_step_fails_only_the_check_of_the_step(tmp_path):
     source = answer("td_step").replace("loss.backward()", "loss.backward(); nn.utils.clip_grad_norm_(online.table, 3)")
-    graded = task(judge({"td.py": source}, "dqn-parts"), "td_step")
+    bundle = assemble(course(), Assignment("one", ROOT, Manifest({"td_step": 10})), "secret")
+    [graded] = grade_path(bundle, write(tmp_path, {"td.py": source})).tasks
     failed = {check.title for check in graded.checks if check.status == "failed"}
     assert len(failed) == 1 and "optimiser step" in failed.pop() and "missing" not in graded.feedback()

@@ -27,11 +27,18 @@ def _strings(data: object) -> list[str]:
     return [data] if isinstance(data, str) else []
 
 
+def _as_written(node: ast.stmt, source: str) -> str:
+    """As `ast.get_source_segment`, which before Python 3.12 goes through the whole source letter by letter."""
+    lines = source.encode().split(b"\n")[node.lineno - 1 : node.end_lineno]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    return b"\n".join(lines)[node.col_offset :].decode()
+
+
 def _telling_parts(course: Course, task: str) -> set[str]:
     """The whole solution and each long line of it, as written and as Python would print them."""
     module = course.modules[course.homes[task]]
     nodes = markers.solution_statements(ast.parse(module.source), module.blocks, task)
-    written = [ast.get_source_segment(module.source, node) or "" for node in nodes]
+    written = [_as_written(node, module.source) for node in nodes]
     parts = set()
     for whole in ("\n".join(written), "\n".join(map(ast.unparse, nodes))):
         long_lines = [line for line in map(_squeezed, whole.split("\n")) if len(line) >= _TELLING_LINE]
@@ -72,9 +79,14 @@ def search(
     needles = {secret: "the secret of the hidden cases"}
     for task in sorted(withheld):
         needles |= dict.fromkeys(_telling_parts(course, task) - given, f"the solution of {task}")
+    searched = set()  # the kit is there twice
     for name, data in files.items():
+        is_json = name.endswith((".json", ".ipynb"))
+        if (is_json, data) in searched:
+            continue
+        searched.add((is_json, data))
         text = data.decode(errors="replace")
-        if name.endswith((".json", ".ipynb")):
+        if is_json:
             text = "\n".join(_strings(json.loads(text)))
         _search_for_model_answers(name, data, text, questions)
         haystack = _squeezed(text)

@@ -59,7 +59,8 @@ def write(out: Path, files: dict[str, bytes]) -> None:
     (out / "autograder").chmod(0o700)  # not for others on a shared machine
     storage.write_json(out / LEDGER, ledger)
     for name, data in files.items():
-        storage.write(out / name, data)
+        if ledger.replaced.get(name) != ledger.sha256[name]:
+            storage.write(out / name, data)
         if data.startswith(b"#!"):
             os.chmod(out / name, 0o755)
     for file in _files_in(out):

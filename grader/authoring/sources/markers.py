@@ -110,7 +110,8 @@ def _refusal(path: Path, number: int, line: str) -> Refusal:
 def find_blocks(source: str, path: Path) -> list[SolutionBlock]:
     try:
         tree = ast.parse(source)
-        tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
+        may_have_markers = "sol" in source.lower()
+        tokens = list(tokenize.generate_tokens(io.StringIO(source).readline)) if may_have_markers else []
     except (SyntaxError, ValueError) as error:
         raise Refusal(f"{path}, line {getattr(error, 'lineno', 1)}: {getattr(error, 'msg', error)}.") from None
     blocks, begun = [], None
