@@ -1,5 +1,7 @@
 """list, generate, verify, new and run."""
 
+import atexit
+import gc
 import importlib.util
 import sys
 from collections.abc import Collection
@@ -48,6 +50,12 @@ def list_command() -> None:
     _say_names(Agents=course.agents, Presets=course.presets, Experiments=sorted(experiments), Worlds=course.worlds)
 
 
+def _collect_seldom() -> None:
+    """Python would spend half a second on looking for garbage in torch, while it is imported and again at the exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def _say_names(**kinds: Collection[str]) -> None:
     for kind, names in kinds.items():
         if names:
@@ -59,6 +67,7 @@ def _say_names(**kinds: Collection[str]) -> None:
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets handout/ (public) and autograder/ (private).")
 def generate(assignment: str, out: Path) -> None:
     """Write an assignment's handout and autograder. ASSIGNMENT is a name, or the path of a manifest."""
+    _collect_seldom()
     from grader.authoring.generating import generation
     from grader.authoring.sources.course import find_assignment
 
@@ -80,6 +89,7 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
 
     With no ASSIGNMENT, it verifies the whole course.
     """
+    _collect_seldom()
     from grader.authoring.verifying import calibration, verification
 
     sound = True
