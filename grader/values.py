@@ -134,6 +134,7 @@ class Lookup(Struct, tag=True, frozen=True):
     blank: float = 0.0  # its output for a state of zeros, which in a real network is seldom 0
     reused: bool = False  # as for Data
     repeats: int = 0  # further copies of the first row with which the batch begins, and so each range that is shown
+    training: bool = True  # otherwise it is in eval mode
 
 
 class Layers(Struct, tag=True, frozen=True):
@@ -147,6 +148,7 @@ class Layers(Struct, tag=True, frozen=True):
     scale: float = 1.0  # of its numbers, which otherwise are quarters from -4 to 4
     shared: str = ""  # parts of one network that have the same name here are one object
     reused: bool = False  # as for Data
+    training: bool = True  # as for Lookup
 
 
 class Fields(Struct, tag=True, frozen=True):

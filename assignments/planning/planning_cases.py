@@ -191,11 +191,6 @@ def largest_reward(P: Model) -> float:
     return max(abs(each[0] * each[2]) for actions in P.values() for outcomes in actions.values() for each in outcomes)
 
 
-def can_settle_in_float32(P: Model, gamma: float, tolerance: float) -> bool:
-    """With a finer tolerance, the last digit of a right answer's values could flip for ever."""
-    return bool(tolerance >= 2e-7 * largest_reward(P) / (1 - gamma))
-
-
 def action_values(P: Model, values: Values, gamma: float) -> NDArray[np.float64]:
     return np.array([[worth(outcomes, values, gamma) for outcomes in actions.values()] for actions in P.values()])
 

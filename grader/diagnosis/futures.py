@@ -152,7 +152,7 @@ def of_continuous_actions(program: TapedRun, critics: list[Critic]) -> Iterator[
         higher, mean = partial(combined, pair, np.max), partial(combined, pair, np.mean)
         yield Valuation("the higher of two critics' Q(s', a')", higher, pair, TwoCritics.HIGHER_CRITIC, right=lower)
         yield Valuation("the mean of two critics' Q(s', a')", mean, pair, TwoCritics.CRITICS_AVERAGED, right=lower)
-    mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if len(critics) > 1 else None
+    mistake = TwoCritics.SECOND_CRITIC_MISSING if len(critics) > 1 else None
     for estimate in estimates:
         yield Valuation("Q(s', a')", estimate.values, (estimate,), mistake)
 

@@ -8,7 +8,7 @@ from grader.diagnosis.graph import DRAWS
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE
 from grader.diagnosis.windows import Window
-from grader.parts.mistakes import NextAction, Squashing
+from grader.parts.mistakes import Future, NextAction, Squashing
 
 
 def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stochastic: bool) -> None:
@@ -22,7 +22,7 @@ def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stoch
     if not sources:
         before = program.steps.arriving[call.states]
         if (before != NONE).all() and line_through(call.actions[:, 0], program.steps.action[before, 0]):
-            report.fault("targets", NextAction.STORED_ACTION_IN_THE_TARGET, call.place)
+            report.fault("targets", Future.ACTION_FOR_NEXT_ACTION, call.place)
         else:
             report.unread("The next action in its target does not come from a network.")
         return

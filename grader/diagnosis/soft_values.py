@@ -71,7 +71,7 @@ def of_discrete_actions(program: TapedRun, policy: NetworkCall, has_twins: bool)
 
     for tables, combine in _combinations(_tables(program, policy)):
         mistake: Mistake | None = TwoCritics.HIGHER_CRITIC if combine is np.maximum else None
-        mistake = TwoCritics.ONE_CRITIC_IN_THE_TARGET if has_twins and len(tables) == 1 else mistake
+        mistake = TwoCritics.SECOND_CRITIC_MISSING if has_twins and len(tables) == 1 else mistake
         yield Valuation(
             "the policy's mean of Q(s', a')", partial(expected, tables, combine), tables, mistake, entropy=entropy
         )

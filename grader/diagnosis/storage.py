@@ -11,7 +11,7 @@ from grader.diagnosis.program import TapedRun
 from grader.diagnosis.states import EMPTY
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.tape import NOWHERE
-from grader.parts.mistakes import Loss, Replay, Storage
+from grader.parts.mistakes import EpisodeEnd, Loss, Replay, Storage
 
 
 class LearnedRows(NamedTuple):
@@ -146,4 +146,5 @@ def check_that_ends_are_kept(program: TapedRun, critic: Critic) -> None:
     before = is_trained[steps.preceding[ends]]
     is_no_accident = before.sum() >= 14 or (before.sum() >= 4 and before.all())
     if is_no_accident and not is_trained[ends].any():
-        program.report.fault("storage", Storage.TERMINATED_STEPS_LEFT_OUT, program.storing_place(trained))
+        detail = "You never learn from such a step. Do you leave the loop, or reset, before it is stored?"
+        program.report.fault("storage", EpisodeEnd.TERMINATED_STEPS_WRONG, program.storing_place(trained), detail)

@@ -68,11 +68,7 @@ def _check_having_none(program: TapedRun, online: NetworkCall, is_expected: bool
     if is_expected and is_kept_up and copies:
         program.report.checked("target_networks")
         if not shapes - spare:
-            mistake: Mistake = (
-                TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
-                if online.actions is None
-                else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
-            )
+            mistake: Mistake = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
         else:
             mistake = TargetNetwork.NO_TARGET_NETWORK
         aliased = program.source.building_a_target() if mistake == TargetNetwork.NO_TARGET_NETWORK else NOWHERE
@@ -177,7 +173,8 @@ def _judge_blend(program: TapedRun, blends: list[Blend], changes: list[WeightCha
     elif tau > 0.9999:
         report.setting("target update", "a copy now and then")
         if len(changes) >= max(8, len(steps) - 1):
-            fault(TargetNetwork.COPIED_AFTER_EVERY_UPDATE)
+            copying = "You copy the online network into the target network after every update."
+            report.fault("target_networks", TargetNetwork.NO_TARGET_NETWORK, place, copying)
     elif tau > _SWAPPED_FROM and len(changes) > len(steps) / 4:
         fault(TargetNetwork.SWAPPED_TAU)
     else:
@@ -205,7 +202,8 @@ def _check_never_changing(program: TapedRun, call: NetworkCall) -> None:
     elif _is_a_copy_of_a_still_one(program, call):
         return  # it has nothing new to follow
     elif tape.updates_are_own and not program.source.may_yet_copy(int(program.backward_time[0])):
-        report.fault("target_networks", TargetNetwork.NEVER_UPDATED, _copying_place(program, call))
+        detail = "Your target network never changes."
+        report.fault("target_networks", TargetNetwork.FUTURE_NEVER_ARRIVES, _copying_place(program, call), detail)
     else:
         count = len(tape.backwards) + tape.updates_waited
         report.warn(f"Its target network was not updated in the first {count:,} updates, so that was not checked.")

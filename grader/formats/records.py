@@ -59,7 +59,14 @@ class Fingerprint(Struct, dict=True):
     message: str
     packed: bytes
     raises: str = ""  # words of its exception, if those are what it is known by
-    unsteady: bool = False  # it is known by giving different answers to one input
+    unsteady: bool = False  # it gives different answers to one input
+    packed_outcomes: bytes = b""
+
+    @cached_property
+    def outcomes(self) -> dict[int, list[Observation]]:
+        """Of one that is unsteady: the values that it can give in a few small cases, by their numbers."""
+        found: dict[int, list[Observation]] = {}
+        return _unpack(self.packed_outcomes, dict[int, list[Observation]]) if self.packed_outcomes else found
 
     @cached_property
     def seen(self) -> list[Observation | None]:

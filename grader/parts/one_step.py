@@ -98,7 +98,7 @@ BEST_ACTION = _ANY_FUTURE + [
     Spellings(Future.MIN_FOR_MAX, future=lambda next_q: -largest(-next_q)),
     Spellings(Future.SOFT_MAXIMUM, future=lambda next_q: _under_softmax(next_q, next_q)),
     Spellings(Future.TIES_ADDED_UP, future=lambda next_q: (next_q * _is_largest(next_q)).sum(-1)),
-    Spellings(Future.ACTION_TAKEN_FOR_MAX, future=lambda next_q, actions: at(next_q, actions)),
+    Spellings(Future.ACTION_FOR_NEXT_ACTION, future=lambda next_q, actions: at(next_q, actions)),
     Spellings(Axes.ACTION_COUNT_FIXED, future=lambda next_q: largest(next_q[..., :4])),
 ]
 # For SARSA. These need `actions` and `next_actions` too.
@@ -120,7 +120,7 @@ NEXT_ACTION = _ANY_FUTURE + [
 PICKED_ACTION = _ANY_FUTURE + [
     Spellings(TwoEstimates.BOTH_SELECT, picking_q=lambda picking_q, next_q: picking_q + next_q),
     Spellings(Future.MIN_FOR_MAX, picking_q=lambda picking_q: -picking_q),
-    Spellings(Future.ACTION_TAKEN_FOR_MAX, next_actions=lambda actions: actions),
+    Spellings(Future.ACTION_FOR_NEXT_ACTION, next_actions=lambda actions: actions),
     Spellings(Future.INDEX_FOR_VALUE, future=lambda next_actions: next_actions),
     Spellings(Future.MEAN_FOR_MAX, future=lambda next_q: next_q.mean(-1)),
     Spellings(Future.SOFT_MAXIMUM, future=lambda picking_q, next_q: _under_softmax(picking_q, next_q)),

@@ -22,7 +22,7 @@ TOLD_BY_VALUES: list[Mistake] = [
     Future.MIN_FOR_MAX,
     Future.INDEX_FOR_VALUE,
     Future.MAX_CLAMPED,
-    Future.ACTION_TAKEN_FOR_MAX,
+    Future.ACTION_FOR_NEXT_ACTION,
     Discount.REWARD_DISCOUNTED,
     Rewards.REWARDS_CLIPPED,
     Rewards.REWARDS_ROUNDED,

@@ -26,7 +26,8 @@ def build(argument: Argument) -> Any:
         numbers = argument.array.numpy().copy(order="F" if argument.by_columns else "C")
         return _tensors().tensor(numbers, argument.grad) if argument.array.kind == "tensor" else numbers
     if isinstance(argument, (Lookup, Layers)):
-        return _tensors().network(argument)
+        network = _tensors().network(argument)
+        return network if argument.training else network.eval()
     if isinstance(argument, Fields):
         module, _, name = argument.name.rpartition(".")
         fields = {key: build(field) for key, field in argument.fields.items()}

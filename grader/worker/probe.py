@@ -19,7 +19,7 @@ CONNECTED, DETACHED = "the result carries a gradient", "the result carries no gr
 USED_UP = "the result's graph is used up, as by backward()"
 # What a call can leave behind in an argument besides its numbers, and the words for leaving nothing.
 MODE, GRAD = "untouched: the mode of ", "untouched: the .grad of each argument"
-AS_GIVEN = "as it was given"
+AS_GIVEN, IN_EVAL_MODE, IN_TRAINING_MODE = "as it was given", "left in eval mode", "left in training mode"
 STORED_GRADIENT = "afterwards: the .grad of "  # and an argument's path. It is reported only if some `.grad` is filled
 # Whether what was changed has storage of its own, and the key for that in bundles up to release 0.2.
 STORAGE, STORED_STORAGE = "untouched: the storage of what is changed", "afterwards: storage"
@@ -54,8 +54,9 @@ class Call:
         switched = [path for path, leaf in others.items() if _learns(leaf) != (path in self.learnable)]
         seen["untouched"] = Held({path: _contents(leaf) for path, leaf in others.items()}, switched)
         for name, argument in self.arguments.items():
-            if isinstance(self.case[name], Lookup | Layers) and name not in changes:
-                seen[MODE + name] = AS_GIVEN if argument.training else "left in eval mode"
+            if isinstance(given := self.case[name], Lookup | Layers) and name not in changes:
+                mode = IN_TRAINING_MODE if argument.training else IN_EVAL_MODE
+                seen[MODE + name] = AS_GIVEN if argument.training == given.training else mode
         if learnable := [leaf for path, leaf in self.learnable.items() if path in others]:
             seen[GRAD] = AS_GIVEN if all(leaf.grad is None for leaf in learnable) else "filled, as by backward()"
         if any(leaf.grad is not None for leaf in self.learnable.values()):

@@ -238,3 +238,20 @@ def test_any_well_formed_nonsense_fails_the_check_and_not_the_judge(rule_named, 
     for aspect in {rule.public.aspects[0], *rule.public.aspects[-1:]}:
         with pytest.raises(Shortfall):
             Evidence(rule, rule.public, [trial]).matches(aspect)
+
+
+@pytest.mark.parametrize(
+    ("future", "mistake"),
+    [
+        ("q[rows, torch.multinomial(q.softmax(1) + 0.2, 1)[:, 0]]", "fresh_next_action"),
+        ("q[rows, next_actions] + torch.randn(len(q))", "unsteady"),
+        ("torch.dropout(q, 0.5, True)[rows, next_actions]", "unsteady"),
+        ("q[rows, next_actions] + vars(sarsa_target).setdefault('calls', torch.zeros(())).add_(1)", "unsteady"),
+    ],
+)
+def test_an_answer_that_varies_is_said_to_draw_an_action_only_if_its_numbers_show_it(judge, future, mistake):
+    body = f"""q = online(batch.next_states).detach()
+rows = torch.arange(len(q))
+return batch.rewards + gamma * ({future}) * ~batch.terminated"""
+    graded = task(judge({"a.py": answer("sarsa_target", body)}, "deep-q"), "sarsa_target")
+    assert (graded.score, graded.mistake) == (0, mistake), graded.feedback()

@@ -254,8 +254,9 @@ def test_the_same_input_gives_the_same_bytes(generated, tmp_path):
 
 
 def test_a_file_of_provided_is_imported_by_its_plain_name(handout):
-    uses_it = RIGHT.replace("+= alpha", "+= cliff.PARTS / PARTS * alpha")
+    uses_it = RIGHT.replace("+= alpha", "+= len(cliff.PLOT.x) / PARTS * len(plots) * alpha")
     folder = handout("tabular")
     with Kernel(folder) as kernel:
         kernel.run(*code_cells(folder / "tabular.ipynb")[:2], "import cliff\nfrom cliff import PARTS")
+        kernel.run("plots = [cliff.PLOT]")
         assert scores(kernel.run(uses_it, CHECK))[0] == "25/25"

@@ -82,7 +82,7 @@ task.include(WRONG_POLICIES, policy="log_policy")
 task.include(WRONG_POLICIES, policy="log_probs")
 task.wrong(Softmax.LOGITS_FOR_LOG_PROBABILITIES, log_probs=lambda logits: logits)
 task.wrong(Softmax.PROBABILITY_FOR_LOG, taken=lambda taken: taken.exp())
-task.wrong(Softmax.FRESH_ACTION, actions=lambda actions, logits: torch.randint_like(actions, logits.shape[1]))
+task.wrong(Actor.SCORES_ANOTHER_ACTION, actions=lambda actions, logits: torch.randint_like(actions, logits.shape[1]))
 task.wrong(Softmax.GREEDY_ACTION, actions=lambda logits: logits.argmax(dim=1))
 
 task.wrong(Actor.OBJECTIVE_MINIMISED, gains=lambda gains: -gains)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from grader.authoring import Task
 from grader.parts.mistakes import Expectation
 from planning import Model, Policy, Values
-from planning_cases import DRAWS, EDGES, Problem, allowed_error, can_settle_in_float32, strata
+from planning_cases import DRAWS, EDGES, Problem, allowed_error, strata
 from planning_rules import OF_AN_ACTIONS_WORTH, OF_STOPPING, Planner
 
 
@@ -16,13 +16,7 @@ def with_a_policy(rng: Generator, problem: Problem) -> Problem:
     return problem | {"policy": rng.choice(list(P[0])[-20:], size=len(P))}
 
 
-task = Task(
-    strata(with_a_policy),
-    edges=strata(with_a_policy, EDGES),
-    promise=can_settle_in_float32,
-    draws=DRAWS,
-    tolerance=allowed_error,
-)
+task = Task(strata(with_a_policy), edges=strata(with_a_policy, EDGES), draws=DRAWS, tolerance=allowed_error)
 task.equivalents = {
     "0.0 -> -1.0": "the sweeps may start from any values, and no move is less than 0",
     "0.0 -> 1.0": "the sweeps may start from any values",

@@ -4,16 +4,7 @@ from numpy.random import Generator
 from grader.authoring import Task
 from grader.parts.mistakes import EpisodeEnd, Form, Stopping
 from planning import Model
-from planning_cases import (
-    EDGES,
-    Problem,
-    allowed_error,
-    can_settle_in_float32,
-    error_bound,
-    optimal_action_values,
-    optimal_actions,
-    strata,
-)
+from planning_cases import EDGES, Problem, allowed_error, error_bound, optimal_action_values, optimal_actions, strata
 from planning_rules import NEVER_TERMINATED, Planner
 
 
@@ -32,9 +23,7 @@ def without_near_ties(rng: Generator, problem: Problem) -> Problem | None:
 task = Task(
     strata=strata(without_near_ties),
     edges=EDGES,
-    promise=lambda P, gamma, tolerance: all(
-        each(P, gamma, tolerance) for each in (has_no_near_ties, can_settle_in_float32)
-    ),
+    promise=has_no_near_ties,
     draws=4,
     returns=["values", "policy"],
     tolerance=allowed_error,

@@ -6,13 +6,12 @@ import numpy as np
 from grader.authoring import Task
 from grader.parts.mistakes import Expectation, Form, Future
 from planning import Model
-from planning_cases import DRAWS, EDGES, PROBLEMS, allowed_error, can_settle_in_float32, optimal_actions
+from planning_cases import DRAWS, EDGES, PROBLEMS, allowed_error, optimal_actions
 from planning_rules import NEVER_TERMINATED, OF_AN_ACTIONS_WORTH, OF_CHOOSING, OF_STOPPING, Planner
 
 task = Task(
     strata=PROBLEMS,
     edges=EDGES,
-    promise=can_settle_in_float32,
     draws=DRAWS,
     returns=["values", "policy"],
     tolerance=allowed_error,

@@ -45,7 +45,6 @@ task = Task(
         "the action has many parts": partial(draw, rows=2, parts=range(28, 34), log_stds=[3, 4]),
         "there are many rows": partial(draw, rows=70, shared=True),
         "the standard deviation is small": partial(draw, log_stds=[-4, -3.5]),
-        # None is at an end of the range, where an answer that clamps to it has no one gradient.
         "the standard deviation is tiny": partial(draw, log_stds=[-9.9, -9], means=0),
         "the standard deviation is tiny and the action is the mean": partial(draw, log_stds=[-9.9], deviations=0),
         "the standard deviation is huge": partial(draw, log_stds=[9, 9.9]),
@@ -54,7 +53,6 @@ task = Task(
         "the mean is far from 0": partial(draw, means=400),
     },
     draws=2,
-    promise=lambda log_std: log_std.abs().max() < 10,  # nor is any edge case
 )
 task.equivalents = {"actions - mean -> mean - actions": "the difference is squared"}
 task.define(

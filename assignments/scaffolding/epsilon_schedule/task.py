@@ -6,7 +6,7 @@ from functools import partial
 from numpy.random import Generator
 
 from grader.authoring import Case, Task
-from grader.parts.mistakes import Schedule
+from grader.parts.mistakes import Form, Schedule
 
 
 def draw(
@@ -85,4 +85,4 @@ task.wrong(Schedule.EPSILON_RISES, result=lambda rising: rising)
 task.wrong(Schedule.EPSILON_RISES, result=lambda rising, end, progress: rising if progress < 1 else end)
 task.wrong(Schedule.EPSILON_RISES, result=lambda rising, end, progress: rising if progress <= 1 else end)
 CALLS = itertools.count()
-task.wrong(Schedule.DECAY_COMPOUNDS, result=lambda: 0.99 ** (next(CALLS) % 457))
+task.wrong(Form.UNSTEADY, result=lambda: 0.99 ** (next(CALLS) % 457))

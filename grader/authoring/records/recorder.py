@@ -277,7 +277,7 @@ class Recorder:
             seen.pop("result", None)
         if steps_of(case):
             seen = {key: value for key, value in seen.items() if value != "None"}
-        return self._stored_gradients.graded(seen)
+        return self._edge_cases.graded(case, self._stored_gradients.graded(seen))
 
     def _relaxed(self, seen: Observation) -> Observation:
         if self.task.exact_types:

@@ -70,7 +70,7 @@ def of_rounding(case: Case, expected: Observation, observe: Callable[[Case], Obs
 
     It is measured by moving the large inputs a few steps of a float32, and seeing how far the reference moves.
     """
-    largest = max((size for argument in case.values() for size in _sizes(argument)), default=0)
+    largest = largest_input(case)
     if largest <= LARGE:
         return {}
     if any(isinstance(argument, Layers) for argument in case.values()):  # their numbers are not in the case
@@ -84,6 +84,10 @@ def of_rounding(case: Case, expected: Observation, observe: Callable[[Case], Obs
         moved = {key: max(moved[key], distance(right, seen.get(key))) for key, right in expected.items()}
     # A jump, as from one action to another, is not rounding.
     return {key: min(2 * each, 8 * NUDGE * largest) for key, each in moved.items() if each > ABSOLUTE / 10}
+
+
+def largest_input(case: Case) -> float:
+    return max((size for argument in case.values() for size in _sizes(argument)), default=0)
 
 
 def _sizes(argument: Argument) -> Iterator[float]:

@@ -3,8 +3,9 @@
 Many leave the ranges, or have no one right answer. `records/edge_cases.py` keeps only the others.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from grader.values import Case
 
 LONG = 1100  # past the usual caps, 1,000 and 1,024
 HUGE = 1e12  # past the usual stand-ins for infinity, and its square is still a float32
+TOO_LARGE_TO_SQUARE = 1e20  # in a float32
 TINY = 1e-4
 FAR = 1000  # exp of this overflows even a float64
 NEAR = 1e-3  # the share of the way from a limit that a number is put at
@@ -21,9 +23,21 @@ NEAR = 1e-3  # the share of the way from a limit that a number is put at
 Edges = Iterator[tuple[str, Callable[[], Case]]]  # words that complete "cases where ...", and what makes the case
 
 
-def edges_of(numbers: CaseNumbers) -> dict[str, Callable[[], Case]]:
-    kinds = (_of_axes, _of_settings, _of_each_array, _of_all_arrays, _of_flags, _of_indices)
-    return {words: make for kind in kinds for words, make in kind(numbers)}
+def edges_of(
+    numbers: CaseNumbers, is_linear_in: Callable[[str], bool], networks: Sequence[str]
+) -> dict[str, Callable[[], Case]]:
+    """`is_linear_in` tells of an array whether the rule is. `networks` are those whose mode an answer must keep."""
+    return dict(
+        chain(
+            _of_axes(numbers),
+            _of_settings(numbers),
+            _of_each_array(numbers, is_linear_in),
+            _of_all_arrays(numbers),
+            _of_flags(numbers),
+            _of_indices(numbers),
+            _of_modes(numbers, networks),
+        )
+    )
 
 
 def _of_axes(numbers: CaseNumbers) -> Edges:
@@ -43,7 +57,7 @@ def _of_settings(numbers: CaseNumbers) -> Edges:
         if isinstance(bound, str) or limit.sign in ("==", "!=") or path in numbers.indices:
             continue
         is_lower, subject = ">" in limit.sign, f"one of `{path}`" if block.ndim else f"`{path}`"
-        if numbers.may_reach(limit):
+        if "=" in limit.sign:
             at_limit = _with_first(block, bound)
             yield f"{subject} is {bound:g}", partial(numbers.holding, {path: at_limit})
             if not block.ndim:
@@ -68,17 +82,24 @@ def _with_first(block: Block, value: float) -> Block:
     return changed
 
 
-def _of_each_array(numbers: CaseNumbers) -> Edges:
+def _of_each_array(numbers: CaseNumbers, is_linear_in: Callable[[str], bool]) -> Edges:
     for path in numbers.reals:
         block = numbers.blocks[path]
         name = f"the output of `{path}`" if numbers.is_network(path) else f"`{path}`"
         changes = _extremes(np.abs(block).max(initial=0))
-        for words in ("0", "huge", "far below 0"):
-            yield f"{name} is {words}", partial(numbers.changed, [path], changes[words])
+        yield f"{name} is 0", partial(numbers.changed, [path], changes["0"])
+        yield f"{name} is huge", partial(_with_huge, numbers, path, is_linear_in)
+        yield f"{name} is far below 0", partial(numbers.changed, [path], changes["far below 0"])
         if block.size > 1:
             yield f"some of {name} is 0", partial(numbers.changed, [path], _with_zeros)
         if block.ndim == 2 and block.shape[1] > 1:
             yield f"the largest in each row of {name} is 0", partial(numbers.changed, [path], _below_zero_in_rows)
+
+
+def _with_huge(numbers: CaseNumbers, path: str, is_linear_in: Callable[[str], bool]) -> Case:
+    """Only where the rule is linear is it a fault to square the numbers."""
+    size = TOO_LARGE_TO_SQUARE if is_linear_in(path) else HUGE
+    return numbers.changed([path], _extremes(np.abs(numbers.blocks[path]).max(initial=0), size)["huge"])
 
 
 def _of_all_arrays(numbers: CaseNumbers) -> Edges:
@@ -89,7 +110,7 @@ def _of_all_arrays(numbers: CaseNumbers) -> Edges:
                 yield f"the numbers are all {words}", partial(numbers.changed, numbers.reals, change)
 
 
-def _extremes(largest: float) -> dict[str, Callable[[Block], Any]]:
+def _extremes(largest: float, huge: float = HUGE) -> dict[str, Callable[[Block], Any]]:
     """All but the first two keep the numbers in their order, so they make no ties."""
     shift = np.ceil(largest) + 1
     return {
@@ -98,7 +119,7 @@ def _extremes(largest: float) -> dict[str, Callable[[Block], Any]]:
         "positive": lambda block: block + shift,
         "negative": lambda block: block - shift,
         "tiny": lambda block: TINY * block,
-        "huge": lambda block: HUGE * (block + shift),
+        "huge": lambda block: huge * (block + shift),
         "far below 0": lambda block: HUGE * (block - shift),
         f"near {FAR}": lambda block: block + FAR,
         f"near {-FAR}": lambda block: block - FAR,
@@ -124,3 +145,8 @@ def _of_indices(numbers: CaseNumbers) -> Edges:
     for path, axis in numbers.indices.items():
         for words, index in [("0", 0), (f"{axis} - 1", numbers.lengths[axis] - 1)]:
             yield f"`{path}` is {words}", partial(numbers.holding, {path: np.full_like(numbers.blocks[path], index)})
+
+
+def _of_modes(numbers: CaseNumbers, networks: Sequence[str]) -> Edges:
+    if networks:
+        yield "each network is in eval mode", partial(numbers.in_eval_mode, networks)

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from grader.authoring.tasks.ranges import Limit, Ranges
-from grader.values import Argument, Array, Case, Data, Fields, Lookup
+from grader.authoring.tasks.ranges import Ranges
+from grader.values import Argument, Array, Case, Data, Fields, Layers, Lookup
 
 Block = NDArray[Any]
 
@@ -17,7 +17,7 @@ class CaseNumbers:
     """It holds only what the ranges speak of. A network's numbers are its outputs, with a row for each state."""
 
     def __init__(self, case: Case, ranges: Ranges, parameters: Collection[str]) -> None:
-        self._case = case
+        self.case = case
         self._leaves = {path: leaf for name in case if name in parameters for path, leaf in _leaves(name, case[name])}
         numbers = {path: block for path, leaf in self._leaves.items() if (block := _numbers(leaf)) is not None}
         self.axes = self._axes(ranges, numbers)  # the name of each axis of each path, or "" if it has none
@@ -71,9 +71,12 @@ class CaseNumbers:
     def is_network(self, path: str) -> bool:
         return isinstance(self._leaves[path], Lookup)
 
-    def may_reach(self, limit: Limit) -> bool:
-        """At a limit a clamp has no one gradient, so numbers that carry one stay inside."""
-        return limit.sign in ("<=", ">=") and not getattr(self._leaves[limit.subject], "grad", False)
+    @property
+    def networks(self) -> dict[str, Lookup | Layers]:
+        return {path: leaf for path, leaf in self._leaves.items() if isinstance(leaf, Lookup | Layers)}
+
+    def in_eval_mode(self, paths: Collection[str]) -> Case:
+        return self._with({path: replace(self.networks[path], training=False) for path in paths})
 
     def changed(self, paths: Collection[str], change: Callable[[Block], Any]) -> Case:
         return self.holding({path: change(self.blocks[path]) for path in paths})
@@ -106,7 +109,7 @@ class CaseNumbers:
                 return Fields(argument.name, fields)
             return leaves.get(path, argument)
 
-        return {name: rebuilt(name, argument) for name, argument in self._case.items()}
+        return {name: rebuilt(name, argument) for name, argument in self.case.items()}
 
 
 def _leaves(path: str, argument: Argument) -> list[tuple[str, Argument]]:

@@ -86,6 +86,12 @@ class Limit:
         other = f" and {self.bound} is {first_outside(bound)}" if isinstance(self.bound, str) else ""
         return f"{self.subject} is {first_outside(numbers)}{other}"
 
+    def is_reached_with_a_gradient(self, names: dict[str, Any]) -> bool:
+        sides = [_evaluated(side, names) if isinstance(side, str) else side for side in (self.subject, self.bound)]
+        if self.sign not in ("<=", ">=") or not any(getattr(side, "requires_grad", False) for side in sides):
+            return False
+        return bool(np.any(_TESTS["=="](*map(_as_array, sides))))
+
 
 @dataclass
 class Ranges:
@@ -99,7 +105,18 @@ class Ranges:
 
     def breach(self, arguments: Mapping[str, Any]) -> tuple[str, str] | None:
         """The first line that a call with these arguments breaks, and how."""
+        return self._breach(dict(arguments))
+
+    def is_reached_with_a_gradient(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether a number that carries a gradient lies on one of its limits."""
         names = dict(arguments)
+        try:
+            return not self._breach(names) and any(limit.is_reached_with_a_gradient(names) for limit in self.limits)
+        except UnreadableRange:  # `grade verify` says so
+            return False
+
+    def _breach(self, names: dict[str, Any]) -> tuple[str, str] | None:
+        """It adds the length of each axis to `names`."""
         statements: list[Shape | Limit] = [*self.shapes, *self.limits]
         for statement in statements:
             try:
@@ -183,5 +200,12 @@ def _compiled(expression: str) -> CodeType:
 
 
 def _value(expression: str, names: Mapping[str, Any]) -> NDArray[Any]:
-    value = eval(_compiled(expression), dict(names))
+    return _as_array(_evaluated(expression, names))
+
+
+def _evaluated(expression: str, names: Mapping[str, Any]) -> Any:
+    return eval(_compiled(expression), dict(names))
+
+
+def _as_array(value: Any) -> NDArray[Any]:
     return np.asarray(value.numpy(force=True) if is_tensor(value) else value)

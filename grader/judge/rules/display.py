@@ -42,6 +42,8 @@ def inputs(case: Case) -> dict[str, Any]:
 
 
 def _shown(name: str, argument: Argument) -> Iterator[tuple[str, Any]]:
+    if isinstance(argument, Lookup | Layers) and not argument.training:
+        yield f"the mode of {name}", "eval"
     if isinstance(argument, Fields):
         for field, value in argument.fields.items():
             yield from _shown(field, value)

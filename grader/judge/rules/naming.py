@@ -8,9 +8,9 @@ from grader.judge.rules.agreement import agree, close, same_kind
 from grader.judge.rules.comparison import Compared
 from grader.judge.rules.slips import Name
 from grader.parts.mistakes import Axes, Form, Gradient, Mistake
-from grader.values import MISSING, Array, aspect, covers
+from grader.values import MISSING, Array, Observation, Value, aspect, covers
 from grader.worker.plain import UNSENT
-from grader.worker.probe import CONNECTED, DETACHED, USED_UP, is_stored_gradient
+from grader.worker.probe import CONNECTED, DETACHED, IN_EVAL_MODE, IN_TRAINING_MODE, USED_UP, is_stored_gradient
 
 
 def _name(mistake: Mistake) -> Name:
@@ -22,12 +22,37 @@ BROADCAST, NO_RETURN = _name(Axes.BROADCAST), _name(Form.RETURNS_NONE)
 UNSTEADY, CHANGED = _name(Form.UNSTEADY), _name(Form.CHANGES_ARGUMENT)
 CARRIES_GRADIENT, NO_GRADIENT = _name(Gradient.CARRIES_GRADIENT), _name(Gradient.GRADIENT_LOST)
 NOT_STORED = _name(Gradient.GRADIENT_NOT_STORED)
+_BY_CHANGE = {
+    comparison.CHANGED: CHANGED,
+    IN_EVAL_MODE: _name(Gradient.LEFT_IN_EVAL_MODE),
+    IN_TRAINING_MODE: _name(Gradient.LEFT_IN_TRAINING_MODE),
+}
 _BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
 
 
-def unsteady(suite: Suite) -> Name:
-    """The name for an answer that gives different results for one input."""
-    return next((Name(mistake.id, mistake.message) for mistake in suite.mistakes if mistake.unsteady), UNSTEADY)
+def unsteady(suite: Suite, cases: list[Compared]) -> Name:
+    """For an answer that varies. It has a known mistake only if most of its wrong values are outcomes of that."""
+    for mistake in suite.mistakes:
+        fits = [
+            is_among(case.seen, outcomes)
+            for case in cases
+            if case.seen and (outcomes := mistake.outcomes.get(case.number)) and outcomes[0].keys() & case.wrong
+        ]
+        if 2 * sum(fits) > len(fits):
+            return Name(mistake.id, mistake.message)
+    return UNSTEADY
+
+
+def is_among(seen: Observation, outcomes: list[Observation]) -> bool:
+    """Each number is matched alone, since the rows of a batch draw apart."""
+    return all(_occurs(seen.get(key), [each[key] for each in outcomes]) for key in outcomes[0])
+
+
+def _occurs(value: Value | None, among: list[Value]) -> bool:
+    if not isinstance(value, Array):
+        return any(agree(each, value) for each in among)
+    alike = np.array([each.numpy() for each in among if isinstance(each, Array) and each.shape == value.shape])
+    return bool(len(alike) and close(alike, np.broadcast_to(value.numpy(), alike.shape)).any(axis=0).all())
 
 
 def known_mistake(suite: Suite, cases: list[Compared], aspects: tuple[str, ...]) -> Fingerprint | None:
@@ -112,7 +137,7 @@ def _slip(case: Compared, key: str) -> Name | None:
     observation = case.seen or {}
     right, seen = case.record.expected[key], observation.get(key)
     if aspect(key) == "untouched":
-        return CHANGED if seen == comparison.CHANGED else None
+        return _BY_CHANGE.get(seen) if isinstance(seen, str) else None
     if observation.get("result", seen) == "None" and aspect(key) in ("result", "gradient"):
         return NO_RETURN
     if key == "gradient":

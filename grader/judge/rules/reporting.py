@@ -70,7 +70,7 @@ def _name_for(
         return None, failed[-1:], False
     crashed, wrong = [case for case in failed if case.seen is None], [case for case in failed if case.seen is not None]
     if wrong and criterion.has_one_answer and probed.is_unsteady(criterion.aspects):
-        return naming.unsteady(suite), wrong, True
+        return naming.unsteady(suite, list(probed.cases(suite))), wrong, True
     # Where many answers are right, the cases that pass say nothing about which mistake it is.
     evidence = list(probed.cases(suite)) if criterion.has_one_answer else failed
     if mistake := naming.known_mistake(suite, evidence, criterion.aspects):

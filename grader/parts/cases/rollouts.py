@@ -49,8 +49,11 @@ def strata(draw: Draw = rollout) -> dict[str, Draw]:
 
 
 def edges(draw: Draw = rollout) -> dict[str, Draw]:
-    """Long episodes. A right answer may take time in the square of their length, so they are no longer than this."""
+    """A right answer may take time in the square of an episode's length, so no episode is longer than this.
+
+    Short ones follow, until the rollout has more steps than Python allows calls within calls.
+    """
     return {
-        "`T` is large": partial(draw, patterns=["." * 520 + "T...C."], gammas=[0.999]),
+        "`T` is large": partial(draw, patterns=["." * 520 + "T..C" * 120 + "."], gammas=[0.999]),
         "gamma is tiny in a long episode": partial(draw, patterns=["." * 120 + "C."], gammas=[0.001]),
     }

@@ -71,9 +71,6 @@ class Schedule(Mistake):
     SLOPE_ROUNDED = "Your change for each step is rounded, so over a long schedule epsilon never falls."
     START_FIXED_AT_ONE = "Your schedule starts from 1, not from `start`."
     WRONG_SLOPE = "Your epsilon falls at the wrong rate. It should lose `start - end` over `duration` steps."
-    DECAY_COMPOUNDS = (
-        "The same arguments give you different answers. Do you work from the last epsilon? Work from `start` each time."
-    )
 
 
 class Expectation(Mistake):

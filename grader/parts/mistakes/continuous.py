@@ -43,10 +43,6 @@ class Climbing(Mistake):
 class NextAction(Mistake):
     """The action at which a target values the next state."""
 
-    STORED_ACTION_IN_THE_TARGET = (
-        "Your target values the next state at the action just taken. It should be at the actor's action for that next "
-        "state."
-    )
     NEXT_ACTION_FOR_THE_STATE = (
         "Your target values the next state at the action that the actor chose for another state. The actor should see "
         "s' too."
@@ -80,10 +76,9 @@ class TwoCritics(Mistake):
     CRITICS_AVERAGED = (
         "Your target takes the mean of the two critics' values. The lower one is what keeps errors from adding up."
     )
-    ONE_CRITIC_IN_THE_TARGET = (
-        "You train two critics, but your target takes only one's value. It should take the lower of the two."
+    SECOND_CRITIC_MISSING = (
+        "Only one critic's value counts. There should be two, and the lower of their values should count."
     )
-    SECOND_CRITIC_MISSING = "Only one critic's value counts. There should be two critics, and the lower value counts."
     MINIMUM_OVER_THE_BATCH = "You take one minimum for the whole batch. Each row needs the lower of its own two values."
 
 

@@ -55,9 +55,6 @@ class Storage(Mistake):
         "You learn from a step that never happened. After an episode ends, a vector environment's next `step` only "
         "resets it, and ignores the action. Leave that row out."
     )
-    TERMINATED_STEPS_LEFT_OUT = (
-        "You never learn from a step that terminates its episode. Is it stored before you leave the loop or reset?"
-    )
     ANOTHER_ACTION_STORED = (
         "The action that you learn from is not the one that the environment was given. Which action do you store with "
         "each step?"

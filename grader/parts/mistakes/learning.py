@@ -88,6 +88,10 @@ class Gradient(Mistake):
         "You leave a network in eval mode, which would switch off its dropout for the rest of the training. To stop "
         "gradients, use `torch.no_grad()`."
     )
+    LEFT_IN_TRAINING_MODE = (
+        "A network that came in eval mode is left in training mode. Leave its mode alone, or put back the one that it "
+        "had."
+    )
     ACTION_NOT_DETACHED = (
         "The action that you score carries a gradient, which cancels that of its log-probability. Here it is a "
         "constant: use `sample`, not `rsample`."
@@ -141,8 +145,8 @@ class TargetNetwork(Mistake):
         "now and then, or which keeps 1 - tau of itself?"
     )
     FUTURE_NEVER_ARRIVES = (
-        "Your values are little more than the rewards, so what is learned about a state never reaches the steps that "
-        "lead to it. Does the target network really change, and is its value added to the target?"
+        "What is learned about a state never reaches the steps that lead to it. Is your target network ever updated, "
+        "in a way that writes into its weights, and is its value added to the target?"
     )
     TARGET_UPDATE_REVERSED = (
         "Updating the target network throws away what the online network has learned. Which way does your update copy?"
@@ -181,14 +185,6 @@ class TargetNetwork(Mistake):
     RETURNS_ANOTHER_NETWORK = (
         "Your agent acts on what it has learned, but what you return has not learned it. Is it the online network?"
     )
-    NEVER_UPDATED = (
-        "Your target network never changes, so what is learned about a state never reaches the steps that lead to it. "
-        "Where is it updated, and does that write into its weights?"
-    )
-    COPIED_AFTER_EVERY_UPDATE = (
-        "You copy the online network into the target network after every update, so it does not lag at all. Copy it "
-        "now and then, or blend in a small share."
-    )
     SHARES_DO_NOT_ADD_UP = (
         "The shares of the old target network and of the online one do not add up to 1. They are 1 - tau and tau."
     )
@@ -202,8 +198,4 @@ class TargetNetwork(Mistake):
     )
     TARGET_IN_THE_OPTIMISER = (
         "An optimiser moves your target network. Only its own update should: which parameters does the optimiser hold?"
-    )
-    ONLINE_CRITIC_IN_THE_TARGET = (
-        "Your target's value comes from an online critic, though you keep a target critic. Which is there to hold the "
-        "target still?"
     )

@@ -16,7 +16,6 @@ class Softmax(Mistake):
         "You weight the action's logit. It should be its log-probability, which depends on the whole row."
     )
     PROBABILITY_FOR_LOG = "You have the action's probability, or its density, where the logarithm of that belongs."
-    FRESH_ACTION = "Your loss changes from call to call. Are you drawing new actions? Use the ones that were taken."
     GREEDY_ACTION = "You use each row's likeliest action, not the one that was taken."
 
 
@@ -160,8 +159,8 @@ class Actor(Mistake):
         "that is never brought up to date?"
     )
     SCORES_ANOTHER_ACTION = (
-        "You take the log-probability of an action that was not the one taken. The advantage belongs to the action "
-        "that earned it."
+        "You take the log-probability of an action that was not the one taken. Do you draw a new one? The advantage "
+        "belongs to the action that earned it."
     )
     ACTS_WITH_ANOTHER_NETWORK = (
         "Your first actions are drawn by another network than the one that learns from them. If you act with a copy, "

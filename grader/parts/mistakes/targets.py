@@ -106,8 +106,8 @@ class EpisodeEnd(Mistake):
         "Where the episode terminated you drop V(s) too. Only V(s') goes: the reward and V(s) still count there."
     )
     TERMINATED_STEPS_WRONG = (
-        "Your updates go wrong only at steps that terminate. Is such a step learned from like any other, with its own "
-        "reward as its whole target?"
+        "Your updates go wrong at steps that terminate. Is such a step stored and learned from like any other, with "
+        "its own reward as its whole target?"
     )
     TRUNCATED_STEPS_WRONG = (
         "Your updates go wrong only at steps that are truncated. Is such a step learned from like any other?"
@@ -163,10 +163,9 @@ class Future(Mistake):
         "Your value of a state has a floor, such as 0. When every action is bad, even the best may be far below that."
     )
     TIES_ADDED_UP = "Where several actions are tied for best, you add up their values. Only one of them is taken."
-    ACTION_TAKEN_FOR_MAX = "You value the next state by the action just taken, not by its best action."
     MAX_FOR_NEXT_ACTION = "You value the best next action, as Q-learning does. SARSA values the one really taken."
     ACTION_FOR_NEXT_ACTION = (
-        "You look up the action just taken, a, in the next state. It should be the next action, a'."
+        "You value the next state by the action just taken, a. Which action does the rule ask for in s'?"
     )
     FRESH_NEXT_ACTION = (
         "Your answer changes from call to call. Are you drawing a new action? Use the next action that you are given."
@@ -189,7 +188,8 @@ class TwoEstimates(Mistake):
     """Two networks or tables, of which one may pick the next action and the other value it."""
 
     ONLINE_NETWORK_BOOTSTRAPS = (
-        "Your online network both picks the next action and values it. Which network is there to hold the target still?"
+        "The next state's value in your target comes from an online network. Which network is there to hold the "
+        "target still?"
     )
     DOUBLE_DQN = "Your numbers are those of Double DQN. Here one network both picks the action and values it."
     PLAIN_DQN = "Your numbers are those of plain DQN. Which network does your argmax read?"

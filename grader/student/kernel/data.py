@@ -102,6 +102,8 @@ class DataWriter:
     def _rebuilt(
         self, value: Any, make: Any, given: Any, state: Any = None, items: Any = None, pairs: Any = None
     ) -> str:
+        if not self._machine.is_in_a_worker(_attribute(make, "__module__") or type(value).__module__):
+            raise CannotCopy  # a library's own means, such as msgspec's for a Plot, are not the student's import
         if type(value) in (list, dict):
             variable = self._draft.keep(value, repr(type(value)()))
         else:
