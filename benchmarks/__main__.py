@@ -4,7 +4,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, agents, authoring, checking, classes, marking, notebook, scripts, training
+from benchmarks import (
+    accuracy,
+    agents,
+    authoring,
+    checking,
+    classes,
+    floor,
+    marking,
+    notebook,
+    scale,
+    scripts,
+    training,
+)
 from benchmarks.timing import Workspace
 from grader.judge.options import processors
 
@@ -16,7 +28,8 @@ BENCHMARKS = {
     "memory": checking.memory,
     "batch": classes.batch,
     "trained": classes.trained_class,
-    "scale": classes.scale,
+    "floor": floor.answers_alone,
+    "scale": scale.growing_class,
     "folder": classes.folder,
     "marking": marking.marking,
     "generate": authoring.generate,

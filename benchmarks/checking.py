@@ -44,8 +44,8 @@ def cold(workspace: Workspace) -> Iterator[str]:
 
 
 def watch(workspace: Workspace) -> Iterator[str]:
-    """from a save to the new verdict under --watch (medians of 15)"""
-    for task in ["double_q_target", "glorot_init", None]:
+    """from a save to the new verdict under --watch (medians of 15). Target: 0.2 s for any one rule"""
+    for task in [*peers.ASSERTIONS, None]:
         folder = shutil.copytree(workspace.solved, workspace.folder / f"watch-{task}")
         edited = task or "double_q_target"
         command = ["grade", "check", "--watch", *(["--task", task] if task else [])]
@@ -66,7 +66,7 @@ def watch(workspace: Workspace) -> Iterator[str]:
 
 
 def whole(workspace: Workspace) -> Iterator[str]:
-    """all of deep-q, with five agents trained (medians of 5)"""
+    """all of deep-q, with five agents trained (medians of 5). Targets: 1.5 times, and 2.5 with the loop"""
     looped = shutil.copytree(workspace.solved, workspace.folder / "looped")
     (looped / "dqn.py").write_text(synthetic.answer("dqn_target", _ROW_BY_ROW))
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
@@ -79,7 +79,7 @@ def whole(workspace: Workspace) -> Iterator[str]:
 
 
 def memory(workspace: Workspace) -> Iterator[str]:
-    """the peak of grade run on one processor, over all its processes"""
+    """the peak of grade run on one processor, over all its processes. Target: 500 MB"""
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
     peaks = weighed(workspace.folder, "taskset", "-c", "0", *run)
     yield f"{peaks.proportional:.0f} MB, or {peaks.resident:.0f} MB if shared pages count once for each process"

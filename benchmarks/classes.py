@@ -10,9 +10,10 @@ from benchmarks import peers
 from benchmarks.timing import Workspace, timed, weighed
 from grader.classroom.views import grades_table
 from grader.formats.archives import zipped
+from grader.judge.options import processors
 from tests import synthetic
 
-_IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
+IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
 _TRAINING = """net = nn.Sequential(nn.Linear(98, 64), nn.ReLU(), nn.Linear(64, 4))
 optimiser, losses = torch.optim.Adam(net.parameters(), {rate}), []
 for step in range(50_000):
@@ -30,24 +31,29 @@ def _command(workspace: Workspace, name: str) -> list[str | Path]:
 
 
 def _right(workspace: Workspace, name: str, students: dict[str, synthetic.Student]) -> str:
-    table = grades_table.read(workspace.folder / f"{name}-graded" / grades_table.FILE)
+    return scores_right(workspace.folder / f"{name}-graded", {key: each.score for key, each in students.items()})
+
+
+def scores_right(graded: Path, expected: dict[str, int]) -> str:
+    table = grades_table.read(graded / grades_table.FILE)
     scores = {table.text(row, "student"): table.text(row, "score") for row in table.body}
-    right = sum(scores[name] == str(student.score) for name, student in students.items())
-    return f"{right} of {len(students)} scores right"
+    right = sum(scores[student] == str(score) for student, score in expected.items())
+    return f"{right} of {len(expected)} scores right"
 
 
 def batch(workspace: Workspace) -> Iterator[str]:
-    """100 different hand-ins, rules only"""
+    """100 different hand-ins, rules only. Target: 30 times nbgrader, within 500 MB"""
     students = synthetic.make_class(workspace.folder / "class", "deep-q", 100)
-    ours = timed(workspace.folder, *_command(workspace, "class"))
-    yield f"grade batch: {ours:.1f} s, {_right(workspace, 'class', students)}"
+    ours, megabytes, _ = weighed(workspace.folder, *_command(workspace, "class"), every=1)
+    right = _right(workspace, "class", students)
+    yield f"grade batch on {processors()} cores: {ours:.1f} s, {megabytes:.0f} MB, {right}"
     folder = workspace.folder / "autograde"
     peers.nbgrader_course(folder, {name: student.answers for name, student in students.items()})
     theirs = timed(folder, "nbgrader", "autograde", "deep-q")
-    yield f"nbgrader autograde: {theirs:.1f} s, {theirs / ours:.1f} times ours"
+    yield f"nbgrader autograde on one core: {theirs:.1f} s, {theirs / ours:.1f} times ours"
 
     for name, student in students.items():
-        cells = [_IMPORTS, *student.answers.values(), *_TRAINING_CELLS]
+        cells = [IMPORTS, *student.answers.values(), *_TRAINING_CELLS]
         synthetic.write(workspace.folder / "trainers", {f"{name}.ipynb": synthetic.notebook(*cells)})
     whole = {name: student for name, student in students.items() if int(name[1:]) % 25 != 24}  # the rest are cut short
     trainers = timed(workspace.folder, *_command(workspace, "trainers"))
@@ -58,23 +64,11 @@ def batch(workspace: Workspace) -> Iterator[str]:
 
 
 def trained_class(workspace: Workspace) -> Iterator[str]:
-    """100 different hand-ins, training included"""
+    """100 different hand-ins, training included. Target: 0.5 times import torch for each"""
     synthetic.make_class(workspace.folder / "whole-class", "deep-q", 100)
     floor = median(timed(workspace.folder, sys.executable, "-c", "import torch") for _ in range(5))
     each = timed(workspace.folder, *_command(workspace, "whole-class")[:-1]) / 100
     yield f"{each:.2f} s each, {each / floor:.2f} times import torch ({floor:.2f} s)"
-
-
-def scale(workspace: Workspace) -> Iterator[str]:
-    """time and memory as the class grows, rules only"""
-    for size in (100, 300, 1000):
-        name = f"class-{size}"
-        students = synthetic.make_class(workspace.folder / name, "deep-q", size)
-        peaks = weighed(workspace.folder, *_command(workspace, name), every=0.5)
-        yield (
-            f"{size}: {peaks.seconds:.1f} s ({1000 * peaks.seconds / size:.0f} ms each), "
-            f"{peaks.proportional:.0f} MB in all, {_right(workspace, name, students)}"
-        )
 
 
 def folder(workspace: Workspace) -> Iterator[str]:

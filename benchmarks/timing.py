@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -45,16 +45,21 @@ class Peaks(NamedTuple):
     resident: float  # MB in all processes, a shared page counted in each
 
 
-def weighed(folder: Path, *command: str | Path, every: float = 0.02, may_fail: bool = False) -> Peaks:
+def weighed(
+    folder: Path, *command: str | Path, every: float = 0.02, may_fail: bool = False, beside: Sequence[int] = ()
+) -> Peaks:
+    """The processes whose ids are `beside` count too, with their children."""
     start = time.perf_counter()
     top = psutil.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peaks = [0.0, 0.0]
     while top.poll() is None:
         with contextlib.suppress(psutil.Error):
-            sizes = [process.memory_full_info() for process in [top, *top.children(recursive=True)]]
+            parents = [top, *map(psutil.Process, beside)]
+            sizes = [each.memory_full_info() for parent in parents for each in [parent, *parent.children(True)]]
             now = [sum(size.pss for size in sizes), sum(size.rss for size in sizes)]
             peaks = [max(peak, value / 1e6) for peak, value in zip(peaks, now, strict=True)]
-        time.sleep(every)
+        with contextlib.suppress(psutil.TimeoutExpired):
+            top.wait(every)
     if top.returncode and not may_fail:
         raise RuntimeError(f"{command} failed")
     return Peaks(time.perf_counter() - start, *peaks)
