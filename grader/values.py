@@ -24,6 +24,12 @@ def _numpy() -> Any:
     return importlib.import_module("numpy")
 
 
+@cache
+def _name_of(dtype: Any) -> str | None:
+    """None for a type that an Array cannot hold."""
+    return _NAMES.get(dtype.str)
+
+
 class Array(Struct, tag=True, frozen=True):
     """Numbers, and the kind of object that held them."""
 
@@ -43,9 +49,9 @@ class Array(Struct, tag=True, frozen=True):
     def of(cls, values: Any, kind: Kind = "array") -> "Array":
         np = _numpy()
         array = np.asarray(values)
-        if array.dtype.str not in _NAMES:
+        if not _name_of(array.dtype):
             array = array.astype("<i4" if array.dtype.kind in "iu" else "<f8")
-        return cls(kind, _NAMES[array.dtype.str], array.shape, array.tobytes())  # type: ignore[arg-type]
+        return cls(kind, _name_of(array.dtype), array.shape, array.tobytes())  # type: ignore[arg-type]
 
     def numpy(self) -> "NDArray[Any]":
         return _numpy().ndarray(self.shape, self.dtype, self.data)  # type: ignore[no-any-return]

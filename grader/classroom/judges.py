@@ -5,6 +5,7 @@ A hand-in that brings one down gets a grader error, and the next gets a new judg
 
 import _thread
 import contextlib
+import gc
 import os
 import queue
 import subprocess
@@ -24,6 +25,8 @@ from grader.handin.files import Gathered
 from grader.judge import Judge, Options
 from grader.judge.failsafe import faulted
 from grader.sandbox.processes import python_command
+
+_SETTLED_AFTER = 3  # hand-ins
 
 
 class Brief(msgspec.Struct):
@@ -86,8 +89,11 @@ def serve() -> None:
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
         try:
             with Judge.for_the_record(bundle, private) as judge:
-                for gathered in _arriving(requests, judge):
+                for count, gathered in enumerate(_arriving(requests, judge)):
                     protocol.send(replies, _result(judge, gathered, Options(rules_only=brief.rules_only, jobs=1)))
+                    if count == _SETTLED_AFTER:  # pytest and the records are here to stay, so stop looking through them
+                        gc.collect()
+                        gc.freeze()
         except Refusal as refusal:
             protocol.send(replies, str(refusal))
     os._exit(0)

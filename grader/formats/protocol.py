@@ -86,6 +86,7 @@ class Probe(Struct, tag=True):
     forbid: list[str] = []
     # The tasks that it builds on. Where a source is given, its answer stands in for the student's.
     helpers: dict[str, str | None] = {}
+    is_hidden: bool = False  # then what the answer prints is not sent
 
 
 class Train(Struct, tag=True):

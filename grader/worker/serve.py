@@ -194,8 +194,10 @@ def serve(requests: IO[bytes], replies: IO[bytes], course: CourseModules, runtim
             request, _ = protocol.receive(requests, Request)
         except EOFError:
             return
+        # Nobody is shown what top-level code prints, or what is printed in a hidden case.
+        is_unheard = isinstance(request, Load | Use) or (isinstance(request, Probe) and request.is_hidden)
         for step in handler.steps(request):
-            channel.room = 0 if isinstance(request, Load | Use) else PRINTS  # what top-level code prints is dropped
+            channel.room = 0 if is_unheard else PRINTS
             try:
                 reply: Reply = Observed(step())
                 handler.memory.enforce()

@@ -112,7 +112,7 @@ class ProbedAnswer:
         bundle = self._sitting.bundle
         request = probe_request(bundle, self.rule, suite, numbers, purpose)
         request.helpers = {task: self.rule.helpers[task] if task in self.lent else None for task in self.rule.builds_on}
-        is_hidden = suite is not self.rule.public
+        is_hidden = request.is_hidden = suite is not self.rule.public
         self._worker.charge_to(self._sitting.hidden_budget if is_hidden else self._budget)
         seconds = bundle.seconds * (HIDDEN_SLACK if is_hidden and not self.is_for_verdict else 1)
         outcomes = self._worker.ask_each(request, len(numbers), seconds, ROUND_TIME * seconds, self._hear)
