@@ -39,8 +39,7 @@ BENCHMARKS = {
     "scripts": scripts.accuracy,
     "agent": agents.cost,
     "fairness": agents.fairness,
-    "ppo": agents.ppo,
-    "learning": agents.learning,
+    "outside": agents.outside,
     "accuracy": accuracy.accuracy,
 }
 

@@ -7,71 +7,57 @@ from pathlib import Path
 from benchmarks.timing import Command, Workspace, beside_importing_torch, timed, weighed
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.verifying.agent_calibration import count_misses
-from grader.authoring.verifying.agent_verification import right_styles
+from grader.authoring.verifying.agent_verification import Sources, right_styles
+from grader.authoring.verifying.calibration import of_checks
+from grader.formats.bundle import Bundle
 from grader.judge import Judge
 from grader.judge.options import no_progress
 from tests import synthetic
 
-SEEDS = 10
-FIRST_TRIES = {"continuous-control": 10, "reinforce": 15}  # seeds for each style
+SEEDS = 40  # with no miss, the fewest that put the false fails of three tries well below 1 in 1,000
+OUTSIDE_SEEDS = 10
+OUTSIDE_AGENTS = {"from-scratch": "stable_baselines_dqn.py", "policy-gradient": "stable_baselines_ppo.py"}
 
 
 def cost(workspace: Workspace) -> Iterator[str]:
-    """from-scratch with the reference's DQN, each in a new process (medians of 5)"""
-    folder = workspace.folder / "from-scratch"
-    timed(workspace.folder, "grade", "generate", "from-scratch", "--out", folder)
-    shutil.copy(synthetic.course().modules["dqn_from_scratch"].path, folder / "handout")
-    run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result"]
-    commands: dict[str, Command] = {
-        "the checks, in grade check": (folder / "handout", ["grade", "check", "--task", "train_dqn"]),
-        "the checks, public and hidden, in grade run": (folder, [*run, "--rules-only", "--min-score", "70"]),
-    }
+    """the reference's whole DQN and whole PPO, each in a new process (medians of 5)"""
+    commands: dict[str, Command] = {}
+    for assignment, task in {"from-scratch": "train_dqn", "policy-gradient": "train_ppo"}.items():
+        folder, course = workspace.folder / assignment, synthetic.course()
+        timed(workspace.folder, "grade", "generate", assignment, "--out", folder)
+        shutil.copy(course.modules[course.homes[task]].path, folder / "handout")
+        commands[f"grade check --task {task}"] = (folder / "handout", ["grade", "check", "--task", task])
+        run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
+        peaks = weighed(folder, "taskset", "-c", "0", *run, every=0.2)
+        yield f"all of {assignment} on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
     yield from beside_importing_torch(commands)
-    peaks = weighed(folder, "taskset", "-c", "0", *run, "--min-score", "100", every=0.2)
-    yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
 
 
 def fairness(workspace: Workspace) -> Iterator[str]:
-    """right DQNs in each style, and stable-baselines3's with its ban lifted, in every try of every check"""
-    return _misses("from-scratch", "train_dqn", "stable_baselines_dqn.py")
+    """how often the right styles of each whole agent miss the first try of a check"""
+    for assignment in ("from-scratch", "policy-gradient", "reinforce", "continuous-control"):
+        bundle = _bundle(assignment)
+        solved = solutions(synthetic.course(), bundle.homes)
+        styles = {"the reference": solved} | right_styles(synthetic.course(), bundle.whole_agents[0], solved)
+        yield _misses(bundle, styles, SEEDS)
 
 
-def ppo(workspace: Workspace) -> Iterator[str]:
-    """policy-gradient with the reference, and then the same test of fairness for PPOs"""
-    folder = workspace.folder / "policy-gradient"
-    timed(workspace.folder, "grade", "generate", "policy-gradient", "--out", folder)
-    shutil.copy(synthetic.course().modules["ppo"].path, folder / "handout")
-    run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
-    peaks = weighed(folder, "taskset", "-c", "0", *run, every=0.2)
-    yield f"the whole assignment on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
-    yield from _misses("policy-gradient", "train_ppo", "stable_baselines_ppo.py")
+def outside(workspace: Workspace) -> Iterator[str]:
+    """the same for stable-baselines3's DQN and PPO, with the ban on them lifted"""
+    for assignment, file in OUTSIDE_AGENTS.items():
+        bundle = _bundle(assignment)
+        bundle.whole_agents[0].forbid = []
+        bundle.preload.append("stable_baselines3")
+        bundle.packages.append("stable_baselines3")
+        sources = {"answer": Path(__file__).with_name(file).read_text(encoding="utf-8")}
+        yield _misses(bundle, {"stable-baselines3": sources}, OUTSIDE_SEEDS)
 
 
-def learning(workspace: Workspace) -> Iterator[str]:
-    """right agents in the first try of the standard checks"""
-    course = synthetic.course()
-    for assignment, seeds in FIRST_TRIES.items():
-        bundle = assemble(course, course.assignments[assignment], "benchmark")
-        task = bundle.whole_agents[0]
-        task.tries = 1
-        solved = solutions(course, bundle.homes)
-        with Judge(bundle) as judge:
-            for style, sources in ({"the reference": solved} | right_styles(course, task, solved)).items():
-                misses = count_misses(judge, task, {style: sources}, seeds, no_progress)[style]
-                yield f"{task.id}, {style}: {misses.failed} of {seeds} first tries miss"
+def _bundle(assignment: str) -> Bundle:
+    return assemble(synthetic.course(), synthetic.course().assignments[assignment], "benchmark")
 
 
-def _misses(assignment: str, task_id: str, outside_file: str) -> Iterator[str]:
-    course = synthetic.course()
-    bundle = assemble(course, course.assignments[assignment], "benchmark")
-    task = bundle.agent(task_id)
-    task.forbid = []
-    bundle.preload.append("stable_baselines3")
-    bundle.packages.append("stable_baselines3")
-    solved = solutions(course, [task.id])
-    outside = {"answer": Path(__file__).with_name(outside_file).read_text(encoding="utf-8")}
-    styles = {"the reference": solved, "stable-baselines3": outside} | right_styles(course, task, solved)
+def _misses(bundle: Bundle, styles: dict[str, Sources], seeds: int) -> str:
+    [task] = bundle.whole_agents
     with Judge(bundle) as judge:
-        for style, sources in styles.items():
-            misses = count_misses(judge, task, {style: sources}, SEEDS, no_progress)[style]
-            yield "; ".join([f"{style}: {misses.failed} of {SEEDS} runs fail", *misses.lines()])
+        return of_checks(task, count_misses(judge, task, styles, seeds, no_progress)).text

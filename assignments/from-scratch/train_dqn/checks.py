@@ -1,4 +1,7 @@
-"""The checks of a DQN. Each leans on what the ones before it have shown."""
+"""The checks of a DQN. Each leans on what the ones before it have shown.
+
+Each has three tries. Two are short, and the last is long, for an agent that is right but slow.
+"""
 
 from grader.checks import Trial
 

@@ -121,7 +121,7 @@ class Conduct:
 
 
 def examine(trial: Trial) -> None:
-    conduct = Conduct(trial, steps=3600 * 3**trial.attempt)
+    conduct = Conduct(trial, steps=10_800 if trial.is_last else 3600)
     conduct.check_returned()
     conduct.check_choices()
     conduct.check_schedule()

@@ -9,7 +9,7 @@ from .worlds import STILL, Treadmill
 
 def examine(trial: Trial) -> None:
     world = Treadmill(trial.rng)
-    steps = 240 * 6**trial.attempt
+    steps = 1440 if trial.is_last else 240
     run = trial.train(
         world,
         steps=steps,

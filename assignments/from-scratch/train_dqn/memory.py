@@ -7,7 +7,7 @@ from .worlds import Seasons
 
 
 def examine(trial: Trial) -> None:
-    memory = 320 * 4**trial.attempt
+    memory, rate = (1280, 5e-3) if trial.is_last else (320, 1e-2)
     steps = memory * 17 // 4
     world = Seasons(trial.rng, early_change=steps - 7 * memory // 4, late_change=steps - memory // 4)
     run = trial.train(
@@ -15,7 +15,7 @@ def examine(trial: Trial) -> None:
         steps=steps,
         memory=memory,
         learn_every=4,
-        learning_rate=1e-2 / 2**trial.attempt,
+        learning_rate=rate,
         gamma=0.0,
         epsilon_start=1.0,
         epsilon_end=1.0,

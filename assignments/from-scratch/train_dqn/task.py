@@ -21,7 +21,7 @@ from grader.parts.mistakes import (
 )
 from grader.parts.q_learning import TOLD_BY_VALUES
 
-task = AgentTask(forbid=["stable_baselines3"])
+task = AgentTask(tries=3, forbid=["stable_baselines3"])
 
 # The lines of the reference that several mistakes change.
 EPSILON = "settings.epsilon_start + progress * (settings.epsilon_end - settings.epsilon_start)"

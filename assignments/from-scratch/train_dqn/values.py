@@ -37,6 +37,10 @@ _MAY_BE_SLOW = (
 )
 
 
+class _WrongRule(Finding):
+    """The values have settled on a mistake. It could still be chance, but more steps would not cure it."""
+
+
 def examine(trial: Trial) -> None:
     maze = Maze(trial.rng)
     run = _train(trial, maze)
@@ -46,20 +50,24 @@ def examine(trial: Trial) -> None:
     _check_all_are_drawn(maze, run)
     _check_coverage(trial, maze, run)
     if not _are_right(maze, values, GAMMA):
-        raise _explain(trial, maze, run, values)
+        raise _explained_before(trial) or _explain(trial, maze, run, values)
     _check_rows(maze, run, values)
+
+
+def _explained_before(trial: Trial) -> Finding | None:
+    return next((finding for finding in trial.missed if isinstance(finding, _WrongRule)), None)
 
 
 def _train(trial: Trial, maze: Maze, **changes: float) -> Run:
     """Every action is random, so that the values do not depend on how well the agent explores."""
-    steps = 1600 * 4**trial.attempt
+    steps, pace = (6400, 0.5) if trial.is_last and not _explained_before(trial) else (1600, 1.0)
     settings = {
         "steps": steps,
         "memory": 2 * steps,
         "learn_every": 4,
-        "learning_rate": 5e-3 / 2**trial.attempt,
+        "learning_rate": 5e-3 * pace,
         "gamma": GAMMA,
-        "tau": 0.05 / 2**trial.attempt,  # copies that come much faster make Adam overshoot and ring
+        "tau": 0.05 * pace,  # copies that come much faster make Adam overshoot and ring
         "epsilon_start": 1.0,
         "epsilon_end": 1.0,
     }
@@ -136,7 +144,7 @@ def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
         blame_optimiser(run, evidence)
     if not mistake and trial.is_last:
         return _follow_up(trial, maze, evidence)
-    return Finding(evidence, mistake, final=mistake not in _MAY_BE_SLOW)
+    return Finding(evidence, mistake) if mistake in _MAY_BE_SLOW else _WrongRule(evidence, mistake)
 
 
 def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> Mistake | None:

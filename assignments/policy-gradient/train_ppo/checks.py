@@ -1,4 +1,7 @@
-"""The checks of a PPO. Each leans on what the ones before it have shown."""
+"""The checks of a PPO. Each leans on what the ones before it have shown.
+
+Each has three tries. Two are short, and the last is long, for an agent that is right but slow or unsteady.
+"""
 
 from grader.checks import Trial
 
@@ -8,6 +11,10 @@ from . import acting, clipping, credit, critic, learning, spread
 def test_acting(trial: Trial) -> None:
     """It steps as its docstring says, and draws its actions from its actor's Gaussian."""
     acting.examine(trial)
+
+
+def test_who_acts(trial: Trial) -> None:
+    """The actor that draws its actions is the one that it trains."""
     acting.examine_who_acts(trial)
 
 

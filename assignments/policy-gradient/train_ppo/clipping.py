@@ -9,11 +9,12 @@ from grader.checks import Finding, Run, Trial
 from grader.parts.mistakes import Actor, Gaussian, Ratio
 
 from .acting import check_passes
-from .policy import in_words, policy_of, train
+from .policy import Numbers, in_words, policy_of, train
 from .worlds import Lever
 
-# The rollout shows the old policy's share of good actions, with a standard error of 0.011.
-ROLLOUT = 2048
+# The rollout shows the old policy's chance of a good action, with a standard error of 0.011.
+ROLLOUT = 1280
+ROLLOUT_FOR_MANY_PARTS = 2048  # each part's own direction must stand out from the luck
 
 
 @dataclass
@@ -37,8 +38,8 @@ class Pull:
         return (
             f"Your agent trained for {in_words(self.run, 'epochs', 'clip')}, in one state.\n"
             f"{good} earned {lever.PAY:g} and any other {-lever.PAY:g}{luck}.\n\n"
-            f"good actions in the rollout:       {self.before:4.0%}\n"
-            f"their chance after the updates:    {self.after:4.0%}"
+            f"chance of a good action at first:  {self.before:4.0%}\n"
+            f"after the updates:                 {self.after:4.0%}"
         )
 
     def beyond(self, limit: float) -> str:
@@ -46,13 +47,21 @@ class Pull:
 
 
 def pull(trial: Trial, lever: Lever, clip: float, learning_rate: float = 3e-3) -> Pull:
-    """A later try takes more and smaller steps, for an agent that overshoots the objective's peak."""
-    care = 3**trial.attempt
-    run = train(trial, lever, 1, ROLLOUT, epochs=50 * care, clip=clip, learning_rate=learning_rate / care)
+    """The last try takes more and smaller steps, for an agent that overshoots the objective's peak."""
+    care, rollout = 3 if trial.is_last else 1, ROLLOUT if lever.parts == 1 else ROLLOUT_FOR_MANY_PARTS
+    run = train(trial, lever, 1, rollout, epochs=50 * care, clip=clip, learning_rate=learning_rate / care)
     check_passes(run)
     mean, std = policy_of(run, lever)
     lead = float(mean[0] @ lever.direction) / (float(np.linalg.norm(std)) + 1e-12)
-    return Pull(lever, run, float(lever.is_good(run.trace.actions).mean()), NormalDist().cdf(lead))
+    return Pull(lever, run, _chance_at_first(lever, run.trace.actions), NormalDist().cdf(lead))
+
+
+def _chance_at_first(lever: Lever, actions: Numbers) -> float:
+    """A Gaussian that is fitted to the rollout gives it more exactly than a count of the good actions does."""
+    if lever.bound < 1:  # an agent may clip what it sends, which leaves only the signs
+        return float(lever.is_good(actions).mean())
+    leads = actions @ lever.direction
+    return NormalDist().cdf(float(leads.mean()) / (float(leads.std()) + 1e-12))
 
 
 def examine_limit(trial: Trial) -> None:

@@ -51,7 +51,7 @@ def examine_weight(trial: Trial) -> None:
 def _offer(trial: Trial, deals: Sequence[Deal], gamma: float, lam: float) -> tuple[Numbers, str]:
     """The agent's mean action in each deal, and all of it as a table."""
     world = Deals(trial.rng, deals)
-    rollouts, rate = 5 * 3**trial.attempt, 5e-3 / 2**trial.attempt
+    rollouts, rate = (15, 2.5e-3) if trial.is_last else (5, 5e-3)
     run = train(trial, world, rollouts, 256, epochs=10, gamma=gamma, lam=lam, clip=0.3, learning_rate=rate)
     stakes = world.stakes(policy_of(run, world).mean)
     lines = [

@@ -25,7 +25,7 @@ def examine(trial: Trial) -> None:
 
 
 def _visit(trial: Trial, terminates: bool) -> tuple[Tour, Run, Numbers]:
-    rollouts = 60 if trial.attempt else 24
+    rollouts = 60 if trial.is_last else 24
     if terminates:
         # The bonus moves the average value away from 0, where a normalised target would hold it.
         tour = Tour(trial.rng, rollouts, terminates, bonus=0.6)
@@ -36,8 +36,8 @@ def _visit(trial: Trial, terminates: bool) -> tuple[Tour, Run, Numbers]:
 
 
 def _train(trial: Trial, tour: Tour, gamma: float = GAMMA) -> Run:
-    """A later try makes more and smaller updates, so that the values settle and can be matched to a mistake."""
-    clip, rate = (0.12, 2e-3) if trial.attempt else (0.22, 4e-3)
+    """The last try makes more and smaller updates, so that the values settle and can be matched to a mistake."""
+    clip, rate = (0.12, 2e-3) if trial.is_last else (0.22, 4e-3)
     rollouts, rollout = tour.rollouts, len(tour.ROUTE)
     return train(trial, tour, rollouts, rollout, epochs=10, gamma=gamma, lam=LAM, clip=clip, learning_rate=rate)
 

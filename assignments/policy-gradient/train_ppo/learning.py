@@ -17,7 +17,7 @@ WANDERING = 0.65  # right agents stay within about 0.2 of 0 on average, and thos
 
 def examine_aim(trial: Trial) -> None:
     world = Targets(trial.rng, stay=ROLLOUT // 4)
-    rollouts, rate = 12 * 3**trial.attempt, 4e-3 / 2**trial.attempt
+    rollouts, rate = (36, 2e-3) if trial.is_last else (12, 4e-3)
     run = train(trial, world, rollouts, ROLLOUT, batch_size=ROLLOUT // 2, epochs=8, clip=0.3, learning_rate=rate)
     means = policy_of(run, world).mean
     if np.abs(means - world.targets).mean() <= TOLERANCE and _is_near(means, world.targets, 2 * TOLERANCE):
@@ -95,7 +95,7 @@ def examine_baseline(trial: Trial) -> None:
 
     def stray(wage: float) -> tuple[Run, float]:
         world = Wages(trial.rng, wage)
-        run = train(trial, world, 50 * 2**trial.attempt, 24, epochs=5, clip=0.4, learning_rate=5e-3)
+        run = train(trial, world, 100 if trial.is_last else 50, 24, epochs=5, clip=0.4, learning_rate=5e-3)
         return run, float(np.abs(policy_of(run, world).mean).mean())
 
     wage = 4.0

@@ -19,7 +19,7 @@ def examine(trial: Trial) -> None:
         f"ended at {narrow:.3f}. Where actions far from 0 did, it went from about {before:.2f} to {wide:.3f}."
     )
     if abs(wide - narrow) < 1e-3:
-        raise Finding(evidence, Actor.STD_NOT_LEARNED, final=True)
+        raise Finding(evidence, Actor.STD_NOT_LEARNED)
     if wide < 0.985 * before:
         before, without_bonus = _widened(trial, entropy_weight=0.0)
         evidence += (
@@ -40,7 +40,7 @@ def examine(trial: Trial) -> None:
 
 def _narrowed(trial: Trial) -> tuple[float, float]:
     """The actor's standard deviation at the end, and that of the last rollout's actions."""
-    rollouts, rollout, care = 6, 256, 3**trial.attempt
+    rollouts, rollout, care = 6, 256, 3 if trial.is_last else 1
     world = Bullseye(trial.rng, calm=(rollouts - 1) * rollout)
     run = train(trial, world, rollouts, rollout, epochs=30 * care, clip=0.15, learning_rate=5e-3 / care)
     return float(policy_of(run, world).std.mean()), float(run.trace.actions[-rollout:].std())

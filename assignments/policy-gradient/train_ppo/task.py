@@ -1,32 +1,28 @@
 """The known mistakes of a PPO. Each spelling is the reference with some of its text replaced."""
 
 from grader.authoring import AgentTask
+from grader.parts.actor_critic import TOLD_BY_VALUES
 from grader.parts.mistakes import (
     Actor,
     Advantage,
     Credit,
-    Discount,
     Entropy,
-    EpisodeEnd,
     Form,
-    Future,
     Gaussian,
     LastLayer,
     Loss,
     Optimiser,
     Ratio,
-    Rewards,
     Stepping,
     Storage,
 )
 
-task = AgentTask(forbid=["stable_baselines3"])
+task = AgentTask(tries=3, forbid=["stable_baselines3"])
 
 # The lines of the reference that several mistakes change.
 DRAW = "torch.normal(mean_of(torch.as_tensor(state)), log_std.exp())"
 MEAN = "mean_of(torch.as_tensor(state))"
 STORED = "(state, action, np.float32(reward), next_state, terminated, truncated)"
-ADVANCE = "            state = next_state\n"
 ENDED = "if terminated or truncated:"
 RESET = "state, _ = env.reset()"
 ROLLOUTS = "    for _ in range(settings.steps // settings.rollout):\n"
@@ -35,11 +31,9 @@ NETWORKS = "perceptron(action_size), perceptron(1)"
 LOG_STD = "nn.Parameter(torch.zeros(action_size))"
 PARAMETERS = "[*mean_of.parameters(), log_std, *critic.parameters()]"
 OPTIMISER = "optimiser = torch.optim.Adam(parameters, lr=settings.learning_rate)"
-FUTURE = "gamma * next_values * ~terminated - values"
 CONTINUES = "continues = ~(terminated | truncated)"
 BACKWARDS = "reversed(range(len(rewards))):\n        later = errors"
 CARRY = "gamma * lam * later"
-ADVANTAGES = "        advantages = gae_advantages("
 RATES = "settings.gamma, settings.lam"
 TARGETS = "targets = advantages + values"
 NORMALISED = "advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)"
@@ -52,10 +46,6 @@ CLAMP = "clamp(1 - clip, 1 + clip)"
 SUM = "log_densities.sum(dim=1)"
 CRITIC_LOSS = "critic(states[rows]).squeeze(1), targets[rows]"
 POLICY = "return mean_of(observations), log_std.exp()"
-
-
-def before_advantages(line: str) -> dict[str, str]:
-    return {ADVANTAGES: f"        {line}\n{ADVANTAGES}"}
 
 
 def ending_in(actor: str = "nn.Identity()", critic: str = "nn.Identity()") -> dict[str, str]:
@@ -126,52 +116,30 @@ task.wrong(
     {STORED: STORED.replace("action", "action.clip(env.action_space.low, env.action_space.high)")},
 )
 
-# The ends of episodes and of rollouts.
+# The mistakes that the library spells. The agent misreads each rollout as the checks suspect.
 
-task.wrong(EpisodeEnd.TERMINATION_IGNORED, {FUTURE: "gamma * next_values - values"})
-task.wrong(EpisodeEnd.TERMINATION_INVERTED, {FUTURE: "gamma * next_values * terminated - values"})
-task.wrong(
-    EpisodeEnd.TRUNCATION_AS_TERMINATION,
-    {FUTURE: "gamma * next_values * ~(terminated | truncated) - values"},
-    {TARGETS: "targets = returns_to_go(rewards, terminals, timeouts, settings.gamma)"},
-)
-task.wrong(EpisodeEnd.FLAGS_SWAPPED, {"terminals, timeouts = columns": "timeouts, terminals = columns"})
-task.wrong(
-    EpisodeEnd.FLAGS_ONE_STEP_OFF, before_advantages("terminals, timeouts = terminals.roll(1), timeouts.roll(1)")
-)
-task.wrong(
-    EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE, before_advantages("next_values = torch.cat([values[1:], next_values[-1:]])")
-)
-task.wrong(
-    EpisodeEnd.EPISODE_ENDS_IGNORED,
-    before_advantages("terminals, next_values = terminals & False, torch.cat([values[1:], next_values[-1:]])"),
-)
-task.wrong(EpisodeEnd.ROLLOUT_END_AS_TERMINATION, before_advantages("next_values[-1] = 0"))
-task.wrong(EpisodeEnd.ROLLOUT_END_WRONG_STATE, before_advantages("next_values[-1] = values[-1]"))
-task.wrong(EpisodeEnd.ROLLOUT_END_IGNORES_FLAGS, before_advantages("terminals[-1] = False"))
+MISREADING = """
+        right = Rollout.of([states, rewards, next_states, terminals, timeouts], settings.gamma, settings.lam)
+        wrong = right.misread(TOLD_BY_VALUES[{number}][1][0])
+        states, rewards, next_states, terminals, _, ended = map(torch.as_tensor, wrong[:6])"""
+for number, (mistake, _) in enumerate(TOLD_BY_VALUES):
+    task.wrong(
+        mistake,
+        {
+            ROLLOUTS: f"    from grader.parts.actor_critic import TOLD_BY_VALUES, Rollout\n{ROLLOUTS}",
+            "timeouts = columns": "timeouts = columns" + MISREADING.format(number=number),
+            f"next_values, terminals, timeouts, {RATES}": "next_values * ~terminals, ended & False, ended, "
+            "wrong.gamma, wrong.lam",
+            TARGETS: "targets = wrong.target_of(advantages, values)",
+        },
+    )
 
-# What is stored.
+# The critic's other mistakes.
 
-task.wrong(Storage.RESET_OBSERVATION_DROPPED, {RESET: "env.reset()"})
-task.wrong(Storage.STATE_NOT_ADVANCED, {ADVANCE: ""})
-task.wrong(Storage.STATE_OVERWRITTEN, {STORED: STORED.replace("(state", "(next_state")})
-task.wrong(Future.STATE_FOR_NEXT_STATE, {"critic(next_states)": "critic(states)"})
 task.wrong(
     Storage.OLD_ROLLOUTS_REUSED,
     {ROLLOUTS: f"    rollout = []\n{ROLLOUTS}", NEW_ROLLOUT: "", MINIBATCHES: "[torch.arange(len(rollout))]"},
 )
-task.wrong(
-    Rewards.REWARDS_CHANGED,
-    {"np.float32(reward)": "np.float32(reward).clip(-1, 1)"},
-    {"np.float32(reward)": "np.float32(int(reward))"},
-)
-
-# The critic.
-
-task.wrong(Discount.WRONG_GAMMA, {RATES: "0.99, settings.lam"}, {FUTURE: "next_values * ~terminated - values"})
-task.wrong(Discount.LAM_AS_THE_DISCOUNT, {RATES: "settings.lam, settings.gamma"})
-task.wrong(Future.FUTURE_OMITTED, {TARGETS: "targets = rewards"})
-task.wrong(Advantage.CRITIC_LEARNS_ADVANTAGES, {TARGETS: "targets = advantages"})
 task.wrong(
     Advantage.CRITIC_TARGET_NORMALISED,
     {NORMALISED: f"{NORMALISED}\n        {TARGETS}"},

@@ -31,9 +31,9 @@ class SmallWorld(gymnasium.Env[Observation, Action]):
         self.state = 0
         self.clock = 0  # steps since the world was made
 
-    def remain(self, reward: float) -> Move:
-        """A move in a world of one state. Episodes are long, because each reset costs as much time as a step."""
-        return Move(reward, 0, terminated=self.clock % 16 == 15)
+    def go_on(self, reward: float, to: int = 0) -> Move:
+        """A move for a training with gamma 0. Episodes are long, because each reset costs as much time as a step."""
+        return Move(reward, to, terminated=self.clock % 16 == 15)
 
     def start(self) -> int:
         return int(self.np_random.integers(len(self.codes)))
@@ -91,11 +91,11 @@ class Lever(SmallWorld):
     def move(self, action: Action) -> Move:
         is_good = bool(self.is_good(action))
         self._next_luck[is_good] *= -1
-        return self.remain((self.PAY if is_good else -self.PAY) + self._next_luck[is_good])
+        return self.go_on((self.PAY if is_good else -self.PAY) + self._next_luck[is_good])
 
 
 class Targets(SmallWorld):
-    """Four states of one step, each with its own best action. The reward is how much nearer to it than usual one is.
+    """Four states, each with its own best action. The reward is how much nearer to it than usual one is.
 
     So every value is near 0, and a critic does not disturb an actor with which it shares layers. Some luck in the
     reward keeps the policy from becoming so narrow that it is unsteady. Each state is shown `stay` times running,
@@ -110,17 +110,20 @@ class Targets(SmallWorld):
         self._usual = np.abs(self.targets).sum(axis=1)
 
     def start(self) -> int:
-        return self.clock // self.stay % len(self.codes)
+        return self._state_at(self.clock)
+
+    def _state_at(self, clock: int) -> int:
+        return clock // self.stay % len(self.codes)
 
     def move(self, action: Action) -> Move:
         distance = float(np.abs(action - self.targets[self.state]).sum())
         gain = float(self._usual[self.state]) - distance
         self._usual[self.state] -= 0.1 * gain
-        return Move(gain + self.np_random.normal(scale=0.4), self.state, terminated=True)
+        return self.go_on(gain + self.np_random.normal(scale=0.4), self._state_at(self.clock + 1))
 
 
 class Wages(SmallWorld):
-    """Four states of one step, each with a wage that no action changes. Straying from 0 costs a very little.
+    """Four states in turn, each with a wage that no action changes. Straying from 0 costs a very little.
 
     A baseline takes the wage out of the advantages. Without one, the wage drowns the cost and the policy wanders.
     """
@@ -135,7 +138,8 @@ class Wages(SmallWorld):
         return self.clock % len(self.codes)
 
     def move(self, action: Action) -> Move:
-        return Move(float(self.wages[self.state] - self.COST * np.abs(action).sum()), self.state, terminated=True)
+        reward = float(self.wages[self.state] - self.COST * np.abs(action).sum())
+        return self.go_on(reward, (self.state + 1) % len(self.codes))
 
 
 class Outskirts(SmallWorld):
@@ -145,7 +149,7 @@ class Outskirts(SmallWorld):
         super().__init__(rng, states=1, parts=2, bound=3.0)
 
     def move(self, action: Action) -> Move:
-        return self.remain(2 * float(np.abs(action).sum()) - 2.5)
+        return self.go_on(2 * float(np.abs(action).sum()) - 2.5)
 
 
 class Bullseye(SmallWorld):
@@ -164,11 +168,11 @@ class Bullseye(SmallWorld):
 
     def move(self, action: Action) -> Move:
         if self.clock >= self.calm:
-            return self.remain(3.0 * (-1) ** self.clock)
+            return self.go_on(3.0 * (-1) ** self.clock)
         self._recent.append(float(action[0]))
         if self.clock % 64 == 63 and np.std(self._recent) < self.NARROW_ENOUGH:
             self.calm = self.clock
-        return self.remain(1 - 2 * abs(float(action[0])))
+        return self.go_on(1 - 2 * abs(float(action[0])))
 
 
 A, B, C, D, E, F, G, H = range(8)

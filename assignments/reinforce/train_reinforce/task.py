@@ -1,3 +1,3 @@
 from grader.authoring import AgentTask
 
-task = AgentTask(algorithm="reinforce", tries=3, forbid=["stable_baselines3"])
+task = AgentTask(algorithm="reinforce", forbid=["stable_baselines3"])

@@ -83,7 +83,7 @@ def _agent(course: Course, name: str, declared: AgentTask, points: Points) -> Wh
     for wrong in declared.wrong_agents:
         if wrong.id not in CATALOGUE.keys() | declared.sentences.keys():
             raise Refusal(f"{folder / 'task.py'}: the mistake {wrong.id} needs a sentence.")
-    if declared.tries < 1:
+    if declared.tries is not None and declared.tries < 1:
         raise Refusal(f"{folder / 'task.py'}: `tries` must be at least 1.")
     settings = _settings(course, name)
     algorithm = _algorithm(declared, settings, folder / "task.py")
@@ -97,7 +97,7 @@ def _agent(course: Course, name: str, declared: AgentTask, points: Points) -> Wh
         settings=settings,
         mistakes=declared.sentences,
         forbid=list(declared.forbid),
-        tries=declared.tries,
+        tries=declared.tries or (3 if algorithm else 2),
         seconds=declared.seconds,
         hidden=True,
         algorithm=algorithm,

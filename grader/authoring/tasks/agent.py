@@ -17,7 +17,7 @@ class WrongAgent(NamedTuple):
 
 @dataclass
 class AgentTask:
-    tries: int = 2  # how often a check is run, on fresh draws, before the agent has failed it
+    tries: int | None = None  # how often a check is run before the agent has failed it: 2, or 3 with an algorithm
     seconds: float = 30  # the worker's own time for one training of a check
     needs: Sequence[str] = ()  # earlier tasks that must pass first
     forbid: Sequence[str] = ()  # libraries, or functions of them, that would do the student's work

@@ -11,7 +11,7 @@ from grader.authoring.verifying import agent_calibration
 from grader.authoring.verifying.agent_verification import Sources, right_styles
 from grader.authoring.verifying.verification import SECRET, Remark
 from grader.errors import Refusal
-from grader.formats.bundle import AgentReward, Reward
+from grader.formats.bundle import AgentReward, Reward, WholeAgent
 from grader.handin.reading import of_sources
 from grader.judge import Judge, Options, kinds
 from grader.judge.examination import Shortfall
@@ -34,7 +34,7 @@ def calibrate(course: Course, assignment: Assignment, seeds: int, on_progress: O
     with Judge(bundle) as judge:
         for task in bundle.whole_agents:
             misses = agent_calibration.count_misses(judge, task, styles[task.id], seeds, on_progress)
-            remarks.append(_of_checks(task.id, misses))
+            remarks.append(of_checks(task, misses))
         for reward in {reward.training: reward for reward in bundle.rewards}.values():
             answers = styles[reward.agent] if isinstance(reward, AgentReward) else {"the reference": solved}
             runs = measured[reward.training] = []
@@ -59,16 +59,21 @@ def _measure(judge: Judge, reward: Reward, answers: dict[str, Sources], seeds: i
                 raise Refusal(f"{reward.id} could not be trained with {style}:\n{why}") from None
 
 
-def _of_checks(task: str, styles: dict[str, agent_calibration.Misses]) -> Remark:
+def of_checks(task: WholeAgent, styles: dict[str, agent_calibration.Misses]) -> Remark:
     runs = sum(each.seeds for each in styles.values())
     failed = sum(each.failed for each in styles.values())
+    missed = sum(each.first_misses for each in styles.values())
     worst = max(each.false_fail_rate for each in styles.values())
-    lines = [
-        f"{task}: {failed} of {runs} runs of {len(styles)} right styles fail, so with 95% confidence fewer than "
-        f"{_upper_bound(failed, runs):.2g} do.",
-        f"False-fail rate of the worst style, estimated from its misses in each try: {worst:.2g}",
-        *(f"{style}: {line}" for style, misses in styles.items() for line in misses.lines()),
-    ]
+    lines = [f"{task.id}: {failed} of {runs} runs of {len(styles)} right styles fail, and {missed} miss a first try."]
+    if not (failed or any(each.has_lost_a_try for each in styles.values())):
+        bound = min(1.0, 2 * _upper_bound(missed, runs) ** task.tries)  # in public, and again on hidden worlds
+        lines += [
+            f"False-fail rate with {task.tries} tries, with 95% confidence: below {bound:.2g},",
+            "if the styles miss equally often, and no later try is missed more often than the first.",
+        ]
+    if missed:
+        lines.append(f"False-fail rate of the worst style, estimated from its misses in each try: {worst:.2g}")
+        lines += [f"{style}: {line}" for style, misses in styles.items() for line in misses.lines()]
     return Remark(worst <= TOLERATED, "\n        ".join(lines))
 
 

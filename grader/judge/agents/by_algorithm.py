@@ -32,7 +32,8 @@ def test_learning(trial: Trial) -> None:
     """It learns when a later reward is worth a cost now."""
     is_continuous = trial.task.is_continuous
     world = markets.Markets(trial.rng, is_continuous)
-    run = trial.train(world, steps=trial.task.learning_steps * 2**trial.attempt, gamma=markets.GAMMA)
+    steps = trial.task.learning_steps * (2 if trial.attempt else 1)
+    run = trial.train(world, steps=steps, gamma=markets.GAMMA)
     check_habits(run)
     said = run.ask(markets.OBSERVATIONS, shape=(markets.COUNT, 1 if is_continuous else 2))
     buying = world.directions * (said[:, 0] if is_continuous else said[:, 1] - said[:, 0])

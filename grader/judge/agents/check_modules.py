@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 import linecache
 import sys
 import uuid
@@ -34,14 +35,23 @@ class _Folder(MetaPathFinder, Loader):
 
 def load(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
     """The tests of `sources["checks"]`, by name."""
+    return {name: _as_test(name, check) for name, check in _checks(task, sources).items()}
+
+
+def plain_checks(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
+    """Those that take nothing but their trial, and so can be called without pytest."""
+    checks = _checks(task, sources).items()
+    return {name: check for name, check in checks if list(inspect.signature(check).parameters) == ["trial"]}
+
+
+def _checks(task: str, sources: dict[str, str]) -> dict[str, Callable[..., None]]:
     folder = _Folder(task, sources)
     sys.meta_path.insert(0, folder)
     try:
         checks = importlib.import_module(f"{folder.package}.checks")
     finally:
         sys.meta_path.remove(folder)
-    functions = [(name, each) for name, each in vars(checks).items() if name.startswith("test") and callable(each)]
-    return {name: _as_test(name, function) for name, function in functions}
+    return {name: each for name, each in vars(checks).items() if name.startswith("test") and callable(each)}
 
 
 def _as_test(name: str, check: Callable[..., None]) -> Callable[..., None]:

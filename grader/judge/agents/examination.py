@@ -3,7 +3,8 @@
 import contextlib
 import pprint
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,17 +14,20 @@ import gymnasium
 from grader.formats import result
 from grader.formats.bundle import WholeAgent, seed_for
 from grader.formats.diagnosis import Diagnosis
-from grader.judge.agents import faults, training
+from grader.judge.agents import check_modules, faults, training
 from grader.judge.agents.finding import Finding
+from grader.judge.agents.head_start import EarlyTry, HeadStart, NotBeforeItsTurn
 from grader.judge.agents.trial import Run, Trial
 from grader.judge.answers import CodeAnswer
 from grader.judge.definitions import describe_answers, require_runnable
 from grader.judge.examination import Examination, Examinations, Shortfall
+from grader.judge.options import processors
 from grader.judge.rules import slips
 from grader.judge.rules.explanation import of_failure
 from grader.judge.time_budget import HIDDEN_SLACK
 from grader.judge.worker import Outcome, Stopped
 from grader.parts.mistakes import CATALOGUE
+from grader.sandbox.watchdog import Budget
 from grader.text import one_line
 
 AgentCheck = Callable[[Trial], None]
@@ -41,12 +45,29 @@ globals().update(load("{task}", SOURCES))
 '''
 
 
+@dataclass
+class Turn:
+    """One check of one answer, with all its tries. Their seeds come from `secret`."""
+
+    name: str
+    check: AgentCheck
+    answer: CodeAnswer
+    secret: str
+    hidden: bool = False
+
+    @property
+    def key(self) -> Hashable:
+        return self.name, id(self.answer), self.hidden
+
+
 class AgentExamination(Examination[WholeAgent]):
     def __init__(self, examinations: Examinations, task: WholeAgent) -> None:
         super().__init__(examinations, task)
         self.blamed: CodeAnswer | None = None
         self._is_continuous = task.is_continuous  # or, with no algorithm, as its latest training's world was
         self._diagnoses: dict[tuple[int, str], Diagnosis] = {}  # by the answer's id and the changes to the settings
+        self._pool: Executor | None = None
+        self._head_start = HeadStart({})
 
     @classmethod
     def checks(cls, task: WholeAgent) -> str:
@@ -60,10 +81,14 @@ class AgentExamination(Examination[WholeAgent]):
     def awaits_hidden_checks(cls, task: WholeAgent) -> bool:
         return not task.hidden
 
+    def begin(self, pool: Executor) -> None:
+        self._pool = pool
+
     def evidence(self, hidden: bool) -> "Tries":
         return Tries(self, hidden)
 
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
+        self._head_start.call_off()
         describe_answers(self.sitting.answers.to(self.task.id), self.blamed, outcome, whole)
         if outcome.status == "passed" and self.task.algorithm:
             self._note_if_unread(outcome, whole)
@@ -93,36 +118,65 @@ class AgentExamination(Examination[WholeAgent]):
             self._diagnoses[key] = faults.diagnose(self.sitting, self.task, answer, self._is_continuous, changes)
         return self._diagnoses[key]
 
-    def try_once(self, check: AgentCheck, answer: CodeAnswer, seed: int, attempt: int, hidden: bool = False) -> None:
-        """Raises Finding or Stopped."""
-        sitting = self.sitting
-        budget = sitting.hidden_budget if hidden else sitting.timesheet.account(self.task.id, is_repeated=True)
-        seconds = self.task.seconds * (HIDDEN_SLACK if hidden else 1)
+    def try_once(self, turn: Turn, missed: Sequence[Finding], budget: Budget) -> Finding | Stopped | None:
+        """The try that follows those which were `missed`. It gives the failure, if there is one."""
+        seconds = self.task.seconds * (HIDDEN_SLACK if turn.hidden else 1)
         with contextlib.ExitStack() as workers:
 
             def train(world: gymnasium.Env[Any, Any], settings: dict[str, Any], world_seed: int) -> Run:
                 if not self.task.algorithm:
                     self._is_continuous = isinstance(world.action_space, gymnasium.spaces.Box)
-                worker = workers.enter_context(sitting.worker([answer], budget=budget))
+                worker = workers.enter_context(self.sitting.worker([turn.answer], budget=budget))
                 return training.train(worker, self.task, world, settings, world_seed, seconds)
 
-            try:
-                check(Trial(self.task, train, partial(self._diagnose, answer), seed, attempt))
-            except AssertionError as failure:
-                raise Finding(str(failure)) from None
+            def read(changes: dict[str, Any]) -> Diagnosis:
+                if isinstance(budget, EarlyTry):  # readings are kept, and a later failure is explained by them
+                    raise NotBeforeItsTurn
+                return self._diagnose(turn.answer, changes)
 
-    def try_in_turn(self, name: str, check: AgentCheck, answer: CodeAnswer, secret: str) -> int:
-        """Try until the agent passes, and return how many tries that took. Raises the last Finding, or Stopped."""
-        attempt = 0
-        while True:
+            seed = seed_for(turn.secret, self.task.id, turn.name, len(missed))
             try:
-                seed = seed_for(secret, self.task.id, name, attempt)
-                self.try_once(check, answer, seed, attempt, hidden=secret != "public")
-                return attempt + 1
-            except Finding as finding:
-                attempt += 1
-                if finding.final or attempt == self.task.tries:
-                    raise
+                turn.check(Trial(self.task, train, read, seed, missed))
+            except (Finding, Stopped) as failure:
+                return failure
+            except AssertionError as failure:
+                return Finding(str(failure))
+        return None
+
+    def try_in_turn(self, turn: Turn) -> Finding | Stopped | None:
+        """Try until the agent passes. If it never does, this gives the last failure."""
+        if pool := self._pool:  # only now, so that earlier tasks are not kept waiting
+            self._pool = None
+            self._start_early(pool)
+        early = self._head_start.claim(turn.key)
+        failure = early.failure if early else self.try_once(turn, [], self._account(turn))
+        missed: list[Finding] = []
+        while isinstance(failure, Finding) and not failure.final and len(missed) + 1 < self.task.tries:
+            missed.append(failure)
+            failure = self.try_once(turn, missed, self._account(turn))
+        return failure
+
+    def turns(self, name: str, check: AgentCheck, hidden: bool) -> list[Turn]:
+        secret = self.sitting.bundle.secret if hidden else "public"
+        return [Turn(name, check, answer, secret, hidden) for answer in self.sitting.answers.to(self.task.id)]
+
+    def _account(self, turn: Turn) -> Budget:
+        sitting = self.sitting
+        return sitting.hidden_budget if turn.hidden else sitting.timesheet.account(self.task.id, is_repeated=True)
+
+    def _start_early(self, pool: Executor) -> None:
+        checks = check_modules.plain_checks(self.task.id, self.task.check_modules)
+        turns = [
+            turn
+            for hidden in ([False, True] if self.task.hidden else [False])
+            for name, check in checks.items()
+            for turn in self.turns(name, check, hidden)
+        ]
+        self._head_start = HeadStart(
+            {turn.key: EarlyTry(partial(self.try_once, turn, []), self._account(turn)) for turn in turns}
+        )
+        for _ in range((self.sitting.options.jobs or processors()) - 1):
+            pool.submit(self._head_start.work)
 
 
 @dataclass
@@ -135,17 +189,13 @@ class Tries:
     def conduct(self, name: str, check: AgentCheck) -> None:
         __tracebackhide__ = True
         examination, task = self.examination, self.examination.task
-        answers = examination.sitting.answers.to(task.id)
-        require_runnable(task.id, answers)
+        require_runnable(task.id, examination.sitting.answers.to(task.id))
         if examination.blamed:
             raise Shortfall("" if self.hidden else "It was not tried, because an earlier check failed.", "skipped")
-        secret = examination.sitting.bundle.secret if self.hidden else "public"
-        for answer in answers:
-            try:
-                examination.try_in_turn(name, check, answer, secret)
-            except (Finding, Stopped) as failure:
-                examination.blamed = answer
-                raise shortfall(task, failure, self.hidden) from None
+        for turn in examination.turns(name, check, self.hidden):
+            if failure := examination.try_in_turn(turn):
+                examination.blamed = turn.answer
+                raise shortfall(task, failure, self.hidden)
 
 
 def shortfall(task: WholeAgent, failure: Finding | Stopped, hidden: bool = False) -> Shortfall:
