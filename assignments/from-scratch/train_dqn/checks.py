@@ -1,6 +1,6 @@
 """The checks of a DQN. Each leans on what the ones before it have shown.
 
-Each has three tries. Two are short, and the last is long, for an agent that is right but slow.
+Each has three tries. The last trains longer, for an agent that is right but slow. In `test_values` any try may.
 """
 
 from grader.checks import Trial

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,15 @@ GAMMA = 0.7
 TOLERANCE = 0.25  # right agents come within about 0.05, and the nearest known mistake is off by over 0.5
 STATES = "ABCDEF"
 
+
+class Length(NamedTuple):
+    steps: int
+    learning_rate: float
+    tau: float  # copies that come much faster make Adam overshoot and ring
+
+
+SHORT, LONG = Length(1600, 5e-3, 0.05), Length(6400, 2.5e-3, 0.025)
+
 # These names also fit an agent that is right but slow to start, which a longer training will clear.
 _MAY_BE_SLOW = (
     None,
@@ -38,40 +48,51 @@ _MAY_BE_SLOW = (
 
 
 class _WrongRule(Finding):
-    """The values have settled on a mistake. It could still be chance, but more steps would not cure it."""
+    """The values have settled on a mistake. That could still be chance, but more steps would not cure it."""
 
 
 def examine(trial: Trial) -> None:
+    """Some right agents are always too slow for the short training, so every try may go on to the long one."""
+    try:
+        _examine(trial, SHORT)
+    except Finding as finding:
+        if finding.final or isinstance(finding, _WrongRule):
+            raise
+        _examine(trial, LONG)
+
+
+def _examine(trial: Trial, length: Length) -> None:
     maze = Maze(trial.rng)
-    run = _train(trial, maze)
+    run = _train(trial, maze, length)
     check_habits(run)
     check_pace(run, share=0.6)
     values = run.ask(maze.codes, shape=maze.shape)
     _check_all_are_drawn(maze, run)
     _check_coverage(trial, maze, run)
     if not _are_right(maze, values, GAMMA):
-        raise _explained_before(trial) or _explain(trial, maze, run, values)
+        raise _explain(trial, maze, run, values)
     _check_rows(maze, run, values)
 
 
-def _explained_before(trial: Trial) -> Finding | None:
-    return next((finding for finding in trial.missed if isinstance(finding, _WrongRule)), None)
-
-
-def _train(trial: Trial, maze: Maze, **changes: float) -> Run:
+def _train(trial: Trial, maze: Maze, length: Length, **changes: float) -> Run:
     """Every action is random, so that the values do not depend on how well the agent explores."""
-    steps, pace = (6400, 0.5) if trial.is_last and not _explained_before(trial) else (1600, 1.0)
     settings = {
-        "steps": steps,
-        "memory": 2 * steps,
+        "memory": 2 * length.steps,
         "learn_every": 4,
-        "learning_rate": 5e-3 * pace,
         "gamma": GAMMA,
-        "tau": 0.05 * pace,  # copies that come much faster make Adam overshoot and ring
         "epsilon_start": 1.0,
         "epsilon_end": 1.0,
     }
-    return trial.train(maze, **(settings | changes))
+    return trial.train(maze, **(settings | length._asdict() | changes))
+
+
+def _length_of(run: Run) -> Length:
+    return LONG if run.settings["steps"] == LONG.steps else SHORT
+
+
+def _is_the_last_chance(trial: Trial, run: Run) -> bool:
+    """Only then is a failure worth further trainings to explain it."""
+    return trial.is_last and _length_of(run) == LONG
 
 
 def _are_right(maze: Maze, values: Table, gamma: float) -> bool:
@@ -112,7 +133,8 @@ def _check_coverage(trial: Trial, maze: Maze, run: Run) -> None:
     overall = counts.sum(axis=0)
     if overall.min() == 0 and (np.delete(shares, overall.argmin(), axis=1) > 0.3).all():
         raise Finding(evidence, Exploration.SOME_ACTIONS_NEVER_DRAWN, final=True)
-    _consult(exploration.examine, trial, evidence)
+    if _is_the_last_chance(trial, run):
+        _consult(exploration.examine, trial, evidence)
     raise Finding(evidence)
 
 
@@ -142,7 +164,7 @@ def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
     mistake = _culprit(trial, maze, run, values)
     if not mistake and np.abs(values).max() < 1:  # as small as a new network's, so it has learned nothing
         blame_optimiser(run, evidence)
-    if not mistake and trial.is_last:
+    if not mistake and _is_the_last_chance(trial, run):
         return _follow_up(trial, maze, evidence)
     return Finding(evidence, mistake) if mistake in _MAY_BE_SLOW else _WrongRule(evidence, mistake)
 
@@ -158,24 +180,26 @@ def _culprit(trial: Trial, maze: Maze, run: Run, values: Table) -> Mistake | Non
     if np.abs(values - maze.column("reward")).max() < 0.7:
         # The average future here is near 0, so no future and an average one look alike. Not so in a richer maze.
         richer = Maze(trial.rng, bonus=2.0)
-        again = _train(trial, richer)
+        again = _train(trial, richer, _length_of(run))
         return Inquiry(richer, again.trace, GAMMA, again.ask(richer.codes, shape=richer.shape)).culprit()
     is_blind_to_states = np.ptp(values, axis=0).max() < 1.5
-    return Storage.OBSERVATIONS_ROUNDED if is_blind_to_states and _needs_whole_numbers(trial, maze) else culprit
+    if is_blind_to_states and _needs_whole_numbers(trial, maze, _length_of(run)):
+        return Storage.OBSERVATIONS_ROUNDED
+    return culprit
 
 
-def _needs_whole_numbers(trial: Trial, maze: Maze) -> bool:
+def _needs_whole_numbers(trial: Trial, maze: Maze, length: Length) -> bool:
     """Whether the agent learns the same maze once its observations are 0 or 1."""
     whole = copy.deepcopy(maze)
     whole.codes = np.ceil(maze.codes)
-    return _are_right(whole, _train(trial, whole).ask(whole.codes, shape=whole.shape), GAMMA)
+    return _are_right(whole, _train(trial, whole, length).ask(whole.codes, shape=whole.shape), GAMMA)
 
 
 def _follow_up(trial: Trial, maze: Maze, evidence: str) -> Finding:
     """Train again with less to go wrong. If that cures the agent, the fault lies in what was taken away."""
 
     def error_in_rewards(tau: float) -> Table:
-        run = _train(trial, maze, steps=1600, learning_rate=5e-3, gamma=0.0, tau=tau)
+        run = _train(trial, maze, SHORT, gamma=0.0, tau=tau)
         errors: Table = np.abs(run.ask(maze.codes, shape=maze.shape) - maze.column("reward"))
         return errors
 

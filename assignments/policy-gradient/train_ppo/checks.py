@@ -1,6 +1,6 @@
 """The checks of a PPO. Each leans on what the ones before it have shown.
 
-Each has three tries. Two are short, and the last is long, for an agent that is right but slow or unsteady.
+Each has four tries. The last trains longer, for an agent that is right but slow or unsteady.
 """
 
 from grader.checks import Trial

@@ -17,7 +17,7 @@ from grader.parts.mistakes import (
     Storage,
 )
 
-task = AgentTask(tries=3, forbid=["stable_baselines3"])
+task = AgentTask(tries=4, forbid=["stable_baselines3"])
 
 # The lines of the reference that several mistakes change.
 DRAW = "torch.normal(mean_of(torch.as_tensor(state)), log_std.exp())"

@@ -103,7 +103,7 @@ def _tries(examination: AgentExamination, turns: list[Turn], pool: Executor) -> 
 
 
 def _try(examination: AgentExamination, attempt: int, turn: Turn) -> TryOutcome:
-    failure = examination.try_once(turn, [Finding("")] * attempt, Timesheet().account())
+    failure = examination.try_once(turn, attempt, Timesheet().account())
     if failure is None:
         return "passed"
     return "missed" if isinstance(failure, Finding) and not failure.final else "lost"

@@ -3,7 +3,7 @@
 import contextlib
 import pprint
 import textwrap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -118,8 +118,8 @@ class AgentExamination(Examination[WholeAgent]):
             self._diagnoses[key] = faults.diagnose(self.sitting, self.task, answer, self._is_continuous, changes)
         return self._diagnoses[key]
 
-    def try_once(self, turn: Turn, missed: Sequence[Finding], budget: Budget) -> Finding | Stopped | None:
-        """The try that follows those which were `missed`. It gives the failure, if there is one."""
+    def try_once(self, turn: Turn, attempt: int, budget: Budget) -> Finding | Stopped | None:
+        """It gives the failure, if there is one."""
         seconds = self.task.seconds * (HIDDEN_SLACK if turn.hidden else 1)
         with contextlib.ExitStack() as workers:
 
@@ -134,9 +134,9 @@ class AgentExamination(Examination[WholeAgent]):
                     raise NotBeforeItsTurn
                 return self._diagnose(turn.answer, changes)
 
-            seed = seed_for(turn.secret, self.task.id, turn.name, len(missed))
+            seed = seed_for(turn.secret, self.task.id, turn.name, attempt)
             try:
-                turn.check(Trial(self.task, train, read, seed, missed))
+                turn.check(Trial(self.task, train, read, seed, attempt))
             except (Finding, Stopped) as failure:
                 return failure
             except AssertionError as failure:
@@ -149,11 +149,11 @@ class AgentExamination(Examination[WholeAgent]):
             self._pool = None
             self._start_early(pool)
         early = self._head_start.claim(turn.key)
-        failure = early.failure if early else self.try_once(turn, [], self._account(turn))
-        missed: list[Finding] = []
-        while isinstance(failure, Finding) and not failure.final and len(missed) + 1 < self.task.tries:
-            missed.append(failure)
-            failure = self.try_once(turn, missed, self._account(turn))
+        failure = early.failure if early else self.try_once(turn, 0, self._account(turn))
+        for attempt in range(1, self.task.tries):
+            if not isinstance(failure, Finding) or failure.final:
+                break
+            failure = self.try_once(turn, attempt, self._account(turn))
         return failure
 
     def turns(self, name: str, check: AgentCheck, hidden: bool) -> list[Turn]:
@@ -173,7 +173,7 @@ class AgentExamination(Examination[WholeAgent]):
             for turn in self.turns(name, check, hidden)
         ]
         self._head_start = HeadStart(
-            {turn.key: EarlyTry(partial(self.try_once, turn, []), self._account(turn)) for turn in turns}
+            {turn.key: EarlyTry(partial(self.try_once, turn, 0), self._account(turn)) for turn in turns}
         )
         for _ in range((self.sitting.options.jobs or processors()) - 1):
             pool.submit(self._head_start.work)

@@ -47,13 +47,11 @@ Reader = Callable[[dict[str, Any]], Diagnosis]
 
 
 class Trial:
-    """One try of one check. `missed` has the finding of each earlier try, and `rng` is different in each."""
+    """One try of one check. `attempt` counts the tries from 0, and `rng` is different in each."""
 
-    def __init__(
-        self, task: WholeAgent, trainer: Trainer, reader: Reader, seed: int, missed: Sequence[Finding]
-    ) -> None:
-        self.task, self.rng, self.missed = task, np.random.default_rng(seed), tuple(missed)
-        self.attempt, self.is_last = len(missed), len(missed) == task.tries - 1
+    def __init__(self, task: WholeAgent, trainer: Trainer, reader: Reader, seed: int, attempt: int) -> None:
+        self.task, self.rng = task, np.random.default_rng(seed)
+        self.attempt, self.is_last = attempt, attempt == task.tries - 1
         self._trainer, self._reader = trainer, reader
 
     def train(self, world: gymnasium.Env[Any, Any], **changes: Any) -> Run:
