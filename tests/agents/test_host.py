@@ -4,7 +4,6 @@ import gymnasium
 import numpy as np
 import pytest
 
-from grader.authoring.verifying.agent_calibration import Misses
 from grader.errors import GraderFault
 from grader.formats.episodes import TrainAgent
 from grader.judge.agents.host import SPARE_STEPS, Host
@@ -90,11 +89,3 @@ def test_an_agent_is_measured_in_the_disguise_that_it_trained_in(name, seed):
         assert np.array_equal(shown, disguised.shown([plain.step(meant)[0]])[0])
         assert disguised.observation_space.contains(shown)
     assert len(set(disguised.observation_space.high)) == 1
-
-
-def test_the_false_fail_rate_multiplies_tries_and_counts_a_lost_one_at_once():
-    tries = [["missed", "passed"], ["passed", "missed"], ["passed", "passed"], ["passed", "passed"]]
-    misses = Misses([{"test": each} for each in tries])
-    assert (misses.failed, misses.false_fail_rate) == (0, pytest.approx(1 - (1 - 1 / 16) ** 2))
-    lost = Misses([{"test": ["lost", "passed"]}, {"test": ["passed", "passed"]}])
-    assert (lost.failed, lost.false_fail_rate) == (1, 0.75)

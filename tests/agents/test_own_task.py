@@ -58,7 +58,7 @@ def test_verify_and_calibrate_report_a_style_that_fails_and_a_mistake_that_passe
     course, assignment = course_in(tmp_path, changes)
     failed = [each.text for each in verification.verify(course, assignment, False, lambda *_: None) if not each.ok]
     assert ["undiscounted fails" in failed[0], "slow passes" in failed[1], "idle" in failed[2]] == [True] * 3
-    [finding] = calibration.calibrate(course, assignment, 2, lambda *_: None)
+    [finding] = calibration.calibrate(course, assignment, 4, lambda *_: None)
     assert not finding.ok and "2 of 4 runs" in finding.text and "undiscounted: test_values" in finding.text
 
 
@@ -80,6 +80,15 @@ def test_verify_and_calibrate_report_a_style_that_fails_and_a_mistake_that_passe
 def test_an_authors_slip_is_refused_with_its_cause(tmp_path, file, old, new, complaint):
     with pytest.raises(Refusal, match=complaint):
         assemble(*course_in(tmp_path, {file: FILES[file].replace(old, new)}), "secret")
+
+
+@pytest.mark.parametrize("slip", ["0 if terminated else ", "# BEGIN SOLUTION"])
+def test_checks_that_start_early_give_the_result_of_one_processor(tmp_path, slip):
+    twice = FILES[CHECKS] + '\n\ndef test_again(trial):\n    """Again."""\n    test_values(trial)\n'
+    with Judge(assemble(*course_in(tmp_path, {CHECKS: twice}), "secret")) as judge:
+        handin = of_sources({"answer": RIGHT.replace(slip, "")})
+        alone, shared = (judge.grade(handin, Options(rules_only=True, jobs=jobs)).tasks[0] for jobs in (1, 3))
+    assert alone == shared and alone.score == (80 if slip.startswith("#") else 0)
 
 
 def test_a_named_mistake_comes_with_evidence_and_the_reward_waits(own):
