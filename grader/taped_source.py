@@ -4,13 +4,17 @@ import ast
 import contextlib
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from grader.formats.tape import NOWHERE, Tape
 
 OBSERVATION, REWARD, TERMINATED, TRUNCATED = range(4)  # their positions in what `env.step` returns
 _WEIGHTS = r"parameters\(|state_dict\(|\.weight\b|(?i:params)\b"
-_WRITES = r"load_state_dict|\.(copy|lerp|mul|add)_\(|_foreach_|\w\.data(\[:\])? *[-+*]?= |polyak"
+_WRITES = (
+    r"load_state_dict|\.(copy|lerp|mul|add)_\(|_foreach_|(update|to)_parameters\(|\w\.data(\[:\])? *[-+*]?= |polyak"
+)
+_NO_TARGETS_UPDATE = r"(?i)\bgrad\b|trace|best|torch\.load|checkpoint|ckpt"  # a step by hand, or a model that is put by
 _A_TARGET = r"(?i)^[\w., ]*(targ|old|frozen)[\w., ]* = "
 _ONLY_REPORTS = re.compile(r"^(print|logg|writer|wandb)")
 
@@ -85,6 +89,10 @@ class Source:
         sums = (node for each in self.statements if each.is_simple for node in ast.walk(each.node))
         return any(re.search(pattern, ast.unparse(node)) for node in sums if isinstance(node, ast.BinOp))
 
+    def says(self, place: int, pattern: str) -> bool:
+        statement = self.at(place)
+        return bool(statement and re.search(pattern, ast.unparse(statement.head)))
+
     # What `env.step` returns, and what becomes of it.
 
     def returned_by(self, step_place: int, position: int) -> set[str]:
@@ -144,11 +152,14 @@ class Source:
 
     # The statements that change weights.
 
+    @cached_property
     def copying(self) -> list[SourceStatement]:
-        """Those that write into a network's weights, or would if they did not only rebind a name."""
+        """Those that write one network's weights into another's, or would if they did not only rebind a name."""
 
         def is_about_weights(statement: SourceStatement) -> bool:
             loops = [each.iter for each in statement.around if isinstance(each, ast.For)]
+            if re.search(_NO_TARGETS_UPDATE, " ".join(map(ast.unparse, [*loops, statement.node]))):
+                return False
             holder = statement.function or statement.node
             is_near_weights = re.search(_WEIGHTS, " ".join(map(ast.unparse, [*loops, holder])))
             is_in_a_pairing = any(len(re.findall(_WEIGHTS, ast.unparse(each))) > 1 for each in loops)
@@ -164,18 +175,28 @@ class Source:
 
     def may_yet_copy(self, since: int) -> bool:
         """Whether a branch that has been passed over since that time would copy weights."""
-        copying = self.copying() + self._matching(_A_TARGET + r".*deepcopy\(")
+        return self._may_yet_run([*self.copying, *self._matching(_A_TARGET + r".*deepcopy\(")], since)
+
+    def may_yet_step(self, since: int) -> bool:
+        """The same for an optimiser's step."""
+        return self._may_yet_run(self._matching(r"^(?!.*(?i:sched|lr)).*\.step\(\)"), since)
+
+    def _may_yet_run(self, statements: list[SourceStatement], since: int) -> bool:
         for _ in range(4):  # through so many calls of the program's own functions
-            functions = {each.function.name for each in copying if isinstance(each.function, ast.FunctionDef)}
+            functions = {each.function.name for each in statements if isinstance(each.function, ast.FunctionDef)}
             functions -= {"__init__"}
             callers = [each for each in self.statements if each.is_simple and _names_in(each.node) & functions]
-            copying += [each for each in callers if each not in copying]
-        return any(self.last_run(each) <= since and self._is_within_reach(each, since) for each in copying)
+            statements = statements + [each for each in callers if each not in statements]
+        return any(self.last_run(each) <= since and self._is_within_reach(each, since) for each in statements)
 
     def _is_within_reach(self, statement: SourceStatement, since: int) -> bool:
         """Whether it is in a block that has been running since then, or in a function that has been leaving early."""
         blocks = [block for block in statement.around if isinstance(block, ast.If | ast.For | ast.While)]
-        if any(self.last_run(SourceStatement(statement.file, block, ())) > since for block in blocks):
+        runs = [(block, self.last_run(SourceStatement(statement.file, block, ()))) for block in blocks]
+        if any(time > since for _, time in runs):
+            return True
+        has_begun_a_loop = any(time != NOWHERE and not isinstance(block, ast.If) for block, time in runs)
+        if has_begun_a_loop and self.last_run(statement) == NOWHERE:  # whose first round may be a long one
             return True
         others = self.beside(self.place_of(statement))
         return any(isinstance(other.node, ast.Return) and self.last_run(other) > since for other in others)

@@ -65,6 +65,20 @@ def blind(number):
     return scripts
 
 
+@cache
+def variants():
+    """Right scripts that resemble a fault or have a rare form, and wrong ones in those forms."""
+    written = storage.read_toml(DATA / "script-variants.toml", dict)
+    sources, scripts = dict(written["bases"]), []
+    for name, variant in written["variants"].items():
+        sources[name] = edited(sources[variant["base"]], *variant["edits"])
+        gamma, mistake = variant.get("gamma", 0.97), variant.get("mistake")
+        scripts.append(
+            Script("variant", name, sources[name], gamma=gamma, mistake=mistake, is_unread="unread" in variant)
+        )
+    return scripts
+
+
 def right(name):
     return next(script.source for script in blind(1) if script.name == name)
 

@@ -10,7 +10,7 @@ from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import line_through
 from grader.diagnosis.graph import floats
 from grader.diagnosis.program import TapedRun
-from grader.diagnosis.steps import Ints
+from grader.diagnosis.steps import Floats, Ints
 from grader.diagnosis.windows import Window
 from grader.formats.diagnosis import Algorithm
 from grader.formats.tape import NOWHERE, Backward
@@ -99,10 +99,16 @@ def _climbs(program: TapedRun, predicting: set[NetworkCall]) -> list[Climb]:
             call
             for call in calls
             if not floats(backward.bends[call.node].data).any()
+            and _pulls_one_way(floats(backward.gradients[call.node]))
             and not _meets_a_prediction(program, backward, call, predicting)
         ]:
             climbs.append(Climb(number, backward, straight))
     return climbs
+
+
+def _pulls_one_way(gradients: Floats) -> bool:
+    """An absolute loss has no curvature either, but it pulls some values up and others down."""
+    return bool(gradients.min() >= 0 or gradients.max() <= 0)
 
 
 def _meets_a_prediction(program: TapedRun, backward: Backward, call: NetworkCall, predicting: set[NetworkCall]) -> bool:
@@ -114,12 +120,22 @@ def _explain_having_no_climb(program: TapedRun, others: list[NetworkCall], predi
     detached = [call for call in others if call.states.tobytes() in batches and program.calls.behind(call.node)]
     in_a_loss = {node for _, backward in program.passes for node in backward.gradients}
     detached = [call for call in detached if not in_a_loss.isdisjoint(program.graph.descendants(call.node))]
-    if detached and not any(backward.is_seeded for _, backward in program.passes):
+    if detached and _weights_a_gradient(program, detached[0], in_a_loss):
+        program.report.unread(
+            "Its actor is trained by a policy gradient with Q(s, a) in its weights, which is not checked."
+        )
+    elif detached and not any(backward.is_seeded for _, backward in program.passes):
         later = (program.graph[node] for node in program.graph.descendants(detached[0].node))
         place = next((node.place for node in later if node.op == "detach"), detached[0].place)
         program.report.fault("gradients", Climbing.CRITIC_DETACHED, place)
     else:
         program.report.unread("No update of an actor was seen among its first updates.")
+
+
+def _weights_a_gradient(program: TapedRun, call: NetworkCall, in_a_loss: set[int]) -> bool:
+    """Whether its values first meet the loss as a factor, and not as a term."""
+    meeting = next(node for node in program.graph.descendants(call.node) if node in in_a_loss)
+    return program.graph[meeting].op in ("mul", "dot", "matmul")
 
 
 def _check_objective(program: TapedRun, climbs: list[Climb], critics: list[Critic], is_stochastic: bool) -> None:
@@ -132,6 +148,9 @@ def _check_objective(program: TapedRun, climbs: list[Climb], critics: list[Criti
     reaches_action = any(graph.with_gradient(backward, graph[call.node].parents))
     if not sources and _are_stored(program, call):
         report.fault("objective", Climbing.STORED_ACTION_VALUED, call.place)
+    elif not sources and reaches_action:
+        report.unread("The actions in its actor's loss do not come from a network that could be followed.")
+        return
     elif not reaches_action or not has_way_back or _is_cut(program, backward, call):
         draw = squashing.draw_behind(program, call)
         is_sampled = draw is not None and graph[draw.node].op == "normal"
@@ -225,11 +244,11 @@ def _check_entropy(program: TapedRun, climbs: list[Climb], critic_weight: float)
     terms = []
     for climb in climbs:
         call = climb.calls[0]
-        node = squashing.term_beside(program, call, climb.backward)
-        if node is None:
+        if not (others := squashing.rest_of_the_loss(program, call, climb.backward)):
             report.fault("entropy", Entropy.ENTROPY_OMITTED, climb.place(program))
             return
-        if term := squashing.read_term(program, call, node):
+        node = squashing.term_among(program, call, others)
+        if node is not None and (term := squashing.read_term(program, call, node)):
             terms.append((climb, term))
     if not terms:
         if not report.has(Squashing.LOG_PROBABILITY_WRONG):

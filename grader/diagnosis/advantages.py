@@ -45,7 +45,8 @@ class Advantages:
     def read(self) -> tuple[bool, bool]:
         """Whether they were read, and whether they are made of whole episodes' rewards."""
         program, signals = self.program, self._signals()
-        if signals and self._follow_from_the_critic(self._rows([batch.weights for batch in self.batches])):
+        as_they_are = self._rows([batch.weights for batch in self.batches])
+        if signals and any(map(self._follow_from_the_critic, self._undiscounted(as_they_are))):
             return True, self.targets.is_monte_carlo
         for with_rivals in (False, True):
             for rows in signals:

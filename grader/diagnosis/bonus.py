@@ -6,14 +6,19 @@ from grader.diagnosis.graph import floats
 from grader.diagnosis.log_probs import Scored, log_softmax
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.ratio import Weighted
+from grader.diagnosis.steps import Floats
 from grader.formats.tape import Backward
 from grader.parts.mistakes import Entropy, Gaussian, Gradient
+
+_STEADY = 0.2
 
 
 def check(program: TapedRun, batches: list[Weighted]) -> None:
     report = program.report
     if batches[0].scored[0].mistake or report.has(Gradient.ACTION_NOT_DETACHED, Gradient.OLD_POLICY_NOT_DETACHED):
         return
+    if batches[0].has_a_kl_penalty:
+        return  # which would be taken for a part of the bonus
     read = _of_logits if program.world.action_count else _of_a_gaussian
     found = [(batch, bonus) for batch in batches[:12] if (bonus := read(program, batch)) is not None]
     if not found:
@@ -31,17 +36,26 @@ def check(program: TapedRun, batches: list[Weighted]) -> None:
         and np.ptp(bonuses - totals) < 2 * noise.max()
     ):
         report.fault("objective", Gaussian.LOG_STD_TERM_MISSING, program.graph[found[0][0].scored[0].node].place)
-    elif (bonuses < -noise).all():
+    elif (bonuses < -noise).all() and (program.world.action_count or _is_steady(bonuses, [each for each, _ in found])):
         report.fault("entropy", Entropy.ENTROPY_PENALISED, _place_of_sum(program, found[0][0]))
     elif (bonuses > noise).all():
         report.choice("an entropy bonus")
 
 
+def _is_steady(bonuses: Floats, batches: list[Weighted]) -> bool:
+    """A bonus has one weight, in a mean or in a sum. Any other term that pulls on a deviation varies with the batch."""
+    rows = np.array([len(batch.steps) for batch in batches])
+    return any(np.ptp(each) < _STEADY * np.abs(each).max() for each in (bonuses, bonuses / rows))
+
+
 def _of_logits(program: TapedRun, batch: Weighted) -> float | None:
     """The bonus's weight, summed over the rows."""
     gradients = program.tape.backwards[batch.backward].gradients
-    logits = np.concatenate([each.call.outputs for each in batch.scored])
-    gradient = np.concatenate([floats(gradients[each.call.node]) for each in batch.scored]).reshape(logits.shape)
+    logits = np.concatenate([each.logits for each in batch.scored if each.logits is not None])
+    slopes = [floats(gradients[each.logits_node]) for each in batch.scored if each.logits_node is not None]
+    gradient = np.concatenate(slopes).reshape(len(logits), -1)
+    if gradient.shape[1] == 1:
+        gradient = np.hstack([-gradient, gradient])
     logs = log_softmax(logits)
     chances = np.exp(logs)
     chosen = np.eye(logits.shape[1])[batch.actions[:, 0].astype(np.int64)]

@@ -14,6 +14,9 @@ from grader.formats.tape import NOWHERE, Backward
 from grader.parts.mistakes import Gradient, LastLayer, Loss
 
 _STRAIGHT_LOSSES = {"smooth_l1_loss", "huber_loss", "l1_loss"}
+_AROUND_A_TARGET = {*_STRAIGHT_LOSSES, "mse_loss", "pow", "square"}
+_OF_PROBABILITIES = {"log", "log1p", "softmax", "log_softmax", "logsumexp", "binary_cross_entropy_with_logits"}
+_RESHAPING = {"getitem", "gather", "squeeze", "unsqueeze", "view", "reshape", "flatten", "stack", "cat"}
 _ACTIVATIONS = {"relu", "tanh", "sigmoid", "leaky_relu", "softplus"}
 
 
@@ -78,7 +81,7 @@ def find(program: TapedRun, policy_heads: set[int]) -> list[Critic]:
             elif any(_comes_after(call, other) for other in partners if other in valuing):
                 if is_applied:
                     _target_carries_gradient(program, call)
-            elif _is_curved(backward, call) or _given_targets(program, backward, call) is not None:
+            elif _is_curved(backward, call) or _straight_targets(program, backward, call) is not None:
                 critics[call.head].predictions.append(_prediction(program, number, backward, call))
                 if not backward.bends[call.node].is_diagonal:
                     spoilt.add(call.head)
@@ -96,6 +99,26 @@ def _partners(program: TapedRun, backward: Backward, call: NetworkCall) -> list[
 
 def _is_curved(backward: Backward, call: NetworkCall) -> bool:
     return bool(floats(backward.bends[call.node].data).any())
+
+
+def _straight_targets(program: TapedRun, backward: Backward, call: NetworkCall) -> Floats | None:
+    """The targets of a loss that may have no curvature to find them by."""
+    given = _given_targets(program, backward, call)
+    return _targets_by_error(program, backward, call) if given is None else given
+
+
+def _targets_by_error(program: TapedRun, backward: Backward, call: NetworkCall) -> Floats | None:
+    """The textbook's semi-gradient multiplies the value by its error, which is then the gradient itself."""
+    graph = program.graph
+    if call.actions is not None or _is_curved(backward, call):
+        return None
+    uses = [node for node in graph.descendants(call.node) if node in backward.gradients]
+    if next((graph[node].op for node in uses if graph[node].op not in _RESHAPING), None) != "mul":
+        return None
+    averaged = next((graph.size(graph[node].parents[0]) for node in uses if graph[node].op == "mean"), 1)
+    gradients = floats(backward.gradients[call.node]).reshape(call.outputs.shape)
+    chosen = np.arange(call.rows), np.abs(gradients).argmax(axis=1)
+    return np.asarray(call.outputs[chosen] - averaged * gradients[chosen])
 
 
 def _given_targets(program: TapedRun, backward: Backward, call: NetworkCall) -> Floats | None:
@@ -166,18 +189,36 @@ def _prediction(program: TapedRun, number: int, backward: Backward, call: Networ
         program.report.choice("a loss that is straight far from the target, as Huber's is")
     is_curved = bend != 0
     targets = np.where(is_curved, call.outputs[rows, columns] - gradient / np.where(is_curved, bend, 1), np.nan)
-    given = _given_targets(program, backward, call)
+    given = _straight_targets(program, backward, call)
     if given is not None and agree(targets[is_curved], given[is_curved]).all():
         targets = given
     others = np.abs(gradients).sum(axis=1) - np.abs(gradient)
     has_one_action = (others <= 1e-3 * np.abs(gradient) + 1e-7).mean() > 0.8
     actions = columns[:, None].astype(np.float64) if call.outputs.shape[1] > 1 else call.actions
-    if any(program.graph[child].op in _ACTIVATIONS for child in program.graph.children[call.node]):
-        squashed = next(each for each in program.graph.children[call.node] if program.graph[each].op in _ACTIVATIONS)
-        if squashed in backward.gradients and (call.actions is not None or program.world.action_count):
-            program.report.fault("targets", LastLayer.OUTPUT_SQUASHED, program.graph[squashed].place)
+    _check_last_layer(program, backward, call)
     is_maximised = bool(np.nansum(gradient * (call.outputs[rows, columns] - targets)) < 0)
     return Prediction(call, number, gradient != 0, actions, targets, bool(has_one_action), is_maximised=is_maximised)
+
+
+def _check_last_layer(program: TapedRun, backward: Backward, call: NetworkCall) -> None:
+    """A policy in a form that was not recognised may end in an activation. So the loss must be that of a value."""
+    graph = program.graph
+    for node in graph.children[call.node]:
+        if graph[node].op in _ACTIVATIONS and node in backward.gradients:
+            later = {graph[each].op for each in graph.descendants(node) if each in backward.gradients}
+            is_a_value = later & _AROUND_A_TARGET and not later & _OF_PROBABILITIES
+            if is_a_value and (call.actions is not None or program.world.action_count):
+                program.report.fault("targets", LastLayer.OUTPUT_SQUASHED, graph[node].place)
+
+
+def without_models_of_the_reward(program: TapedRun, critics: list[Critic]) -> list[Critic]:
+    """Beside a critic, a head that learns just each step's reward is meant to."""
+
+    def learns_the_reward(critic: Critic) -> bool:
+        rows = critic.rows(program)
+        return len(rows) > 0 and bool(agree(rows.value, program.steps.reward[rows.step]).all())
+
+    return [critic for critic in critics if not learns_the_reward(critic)] or critics
 
 
 def explain_having_none(program: TapedRun) -> None:
@@ -185,7 +226,7 @@ def explain_having_none(program: TapedRun) -> None:
     for _, backward in program.passes:
         for call in program.calls_in(backward):
             gradients = floats(backward.gradients[call.node]).reshape(call.outputs.shape).sum(axis=1)
-            if call.rows < 16 or program.calls.behind(call.node) or np.ptp(gradients) > 1e-4 * abs(gradients[0]):
+            if call.rows < 16 or program.calls.behind(call.node) or np.ptp(gradients) >= 1e-4 * abs(gradients[0]):
                 return
     if program.passes and program.passes[0][1].place != NOWHERE and program.calls_in(program.passes[0][1]):
         program.report.fault("objective", Loss.LOSS_HAS_NO_FLOOR, program.passes[0][1].place)

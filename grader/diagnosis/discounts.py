@@ -2,10 +2,16 @@
 
 from collections.abc import Callable
 
-from grader.diagnosis.fitting import is_near
+import numpy as np
+
+from grader.diagnosis import own_rewards
+from grader.diagnosis.fitting import NEGLIGIBLE, Rows, is_near
 from grader.diagnosis.program import TapedRun
 from grader.formats.tape import SETTING_NAMES
 from grader.parts.mistakes import Credit, Discount, Future, Rewards
+
+NO_REWARD = 1e-5  # as its weight in a target
+_LEAST_LAMBDA = 0.5  # a smaller one is the weight of something else, such as a penalty
 
 
 def named(program: TapedRun, name: str) -> list[float]:
@@ -13,13 +19,22 @@ def named(program: TapedRun, name: str) -> list[float]:
     return [value for value in program.tape.named.get(name, []) if 0 < value <= 1]
 
 
+def judge_having_no_reward(program: TapedRun, rows: Rows, constant: float, place: Callable[[], int]) -> None:
+    """The environment's rewards do not show in these targets. The program may pay its own."""
+    at_the_end = rows.value[program.steps.terminated[rows.step]]
+    pays_at_the_end = len(at_the_end) > 0 and np.ptp(at_the_end) < NEGLIGIBLE < abs(at_the_end[0])
+    if abs(constant) > NEGLIGIBLE or pays_at_the_end:
+        program.report.choice("fixed rewards of its own in place of the environment's")
+    elif any(own_rewards.candidates(program.tape)):
+        program.report.unread("It makes rewards of its own, and none of those showed in its first updates.")
+    else:
+        detail = "Here the rewards were fractions, which integers would lose."
+        program.report.fault("targets", Rewards.REWARD_OMITTED, place(), detail)
+
+
 def judge_scale(program: TapedRun, scale: float, gamma: float, place: Callable[[], int]) -> None:
     report = program.report
-    if abs(scale) < 1e-5:
-        report.fault(
-            "targets", Rewards.REWARD_OMITTED, place(), "Here the rewards were fractions, which integers would lose."
-        )
-    elif scale < 0:
+    if scale < 0:
         report.fault("targets", Rewards.REWARD_NEGATED, place())
     elif is_near(scale, gamma, 1e-4) and not is_near(gamma, 1):
         report.fault("targets", Discount.REWARD_DISCOUNTED, place())
@@ -62,5 +77,9 @@ def judge_lambda(program: TapedRun, gamma: float, lam: float, place: Callable[[]
     detail = f"Each later step weighs {gamma * lam:.4g} times the one before, and your gamma is {gamma:.4g}."
     if lam > 1.001 or any(is_near(gamma * lam, each) for each in meant):
         report.fault("targets", Credit.GAMMA_MISSING_FROM_THE_SUM, place(), detail)
-    elif meant and is_near(lam, 1) and not program.source.mentions_in_arithmetic(SETTING_NAMES["lambda"]):
+    elif (
+        max(meant, default=0) >= _LEAST_LAMBDA
+        and is_near(lam, 1)
+        and not program.source.mentions_in_arithmetic(SETTING_NAMES["lambda"])
+    ):
         report.fault("targets", Credit.LAM_IGNORED, place(), detail)

@@ -10,7 +10,7 @@ from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Credit, EpisodeEnd, Mistake, Squashing
-from grader.taped_source import OBSERVATION, TERMINATED, TRUNCATED
+from grader.taped_source import OBSERVATION, REWARD, TERMINATED, TRUNCATED
 
 Way = Literal[
     "stops",
@@ -40,9 +40,12 @@ class Ending:
     tolerance: Floats
     shown: Mapping[str, Floats]  # columns for a table of rows
 
-    def way_at(self, chosen: Flags) -> Way | None:
-        """The first way that gives every chosen row for which it can be worked out, if that is most of them."""
-        for way, expected in self.ways.items():
+    def way_at(self, chosen: Flags, right: Way) -> Way | None:
+        """The first way that gives every chosen row for which it can be worked out, if that is most of them.
+
+        The right one is tried first, since a wrong one gives the same where a value happens to be near 0.
+        """
+        for way, expected in ({right: self.ways[right]} | dict(self.ways)).items():
             gaps = np.abs(expected.reshape(len(self.values), -1)[chosen] - self.values[chosen, None])
             is_known = np.isfinite(gaps).any(axis=1)
             is_matched = np.asarray((gaps <= self.tolerance[chosen, None]).any(axis=1))
@@ -77,8 +80,10 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
     terminated, truncated = (
         flags[ending.steps] & is_known for flags in (program.steps.terminated, program.steps.truncated)
     )
-    at_termination, at_truncation = ending.way_at(terminated), ending.way_at(truncated)
+    at_termination = ending.way_at(terminated, "stops")
+    at_truncation = ending.way_at(truncated, "stops" if may_stop_at_truncation else "bootstraps")
     step_place = program.step_place(ending.steps)
+    heeds_termination = program.world.can_terminate or program.source.stores_alone(step_place, TERMINATED, TRUNCATED)
 
     def fault(mistake: Mistake, chosen: Flags, place: int) -> None:
         right: Way = "stops" if chosen is terminated or may_stop_at_truncation else "bootstraps"
@@ -96,20 +101,24 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
         fault(Credit.RUNS_PAST_EPISODE_ENDS, terminated, places.trace())
         return at_termination, at_truncation
 
-    if at_termination in _BOOTSTRAPS:
+    if at_termination in _BOOTSTRAPS | _RUNS_ON and not heeds_termination:
+        report.choice(f"no test for termination, which {program.world.name} never reaches")
+    elif at_termination in _BOOTSTRAPS:
         fault(EpisodeEnd.TERMINATION_IGNORED, terminated, places.value())
     elif at_termination in _RUNS_ON:
         fault(Credit.RUNS_PAST_TERMINATION, terminated, places.trace())
     elif at_termination == "keeps the entropy":
         fault(Squashing.ENTROPY_AFTER_TERMINATION, terminated, places.value())
-    elif at_termination == "drops the reward":
+    elif at_termination == "drops the reward" and program.source.storing(step_place, REWARD, TERMINATED) == NOWHERE:
         fault(EpisodeEnd.TERMINAL_REWARD_DROPPED, terminated, places.value())
-    elif at_termination == "pays a fixed reward":
+    elif at_termination in ("pays a fixed reward", "drops the reward"):
         report.choice("a fixed reward in place of the environment's where an episode terminates")
     elif at_termination is None and terminated.any():
         report.unread("What it does where an episode terminates fits no form that is known, right or wrong.")
 
-    if at_truncation in ("stops", "keeps the entropy", "pays a fixed reward") and not may_stop_at_truncation:
+    if at_truncation == "stops" and not may_stop_at_truncation and _rewards_may_hold_values(ending, truncated):
+        report.unread("Its own rewards may hold the value of a truncated episode's last state, which was not checked.")
+    elif at_truncation in ("stops", "keeps the entropy", "pays a fixed reward") and not may_stop_at_truncation:
         fault(EpisodeEnd.TRUNCATION_AS_TERMINATION, truncated, where_flags_are_mixed())
     elif at_truncation == "bootstraps from the reset":
         stored = program.source.storing(step_place, OBSERVATION)
@@ -123,3 +132,11 @@ def judge(ending: Ending, places: Places, may_stop_at_truncation: bool = False) 
     elif at_truncation is None and truncated.any():
         report.unread("What it does where an episode is truncated fits no form that is known, right or wrong.")
     return at_termination, at_truncation
+
+
+def _rewards_may_hold_values(ending: Ending, truncated: Flags) -> bool:
+    """Whether it makes its own rewards, and asks a network about the last state as soon as an episode is truncated."""
+    program = ending.program
+    finals = program.steps.next_state[ending.steps[truncated]]
+    lone_calls = (call for call in program.calls.by_node.values() if call.rows <= len(program.tape.worlds))
+    return program.has_own_rewards and any(np.isin(call.states, finals).any() for call in lone_calls)

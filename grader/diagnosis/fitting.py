@@ -94,7 +94,9 @@ def is_near(first: float, second: float, tolerance: float = 3e-4) -> bool:
     return abs(first - second) <= tolerance
 
 
-def rises_with(values: Floats, column: Floats) -> bool:
-    """Whether `values` could be `column` clipped, scaled or squashed, or the other way round."""
+def falls(values: Floats, column: Floats) -> Flags:
+    """The rows that rule out that `values` are `column` clipped, scaled or squashed, or the other way round."""
     order = np.lexsort((values, column.round(6)))
-    return bool((np.maximum.accumulate(values[order]) - values[order]).max(initial=0) < 1e-4)
+    has_fallen = np.zeros(len(values), bool)
+    has_fallen[order[1:]] = np.diff(values[order]) < -1e-4
+    return has_fallen

@@ -11,10 +11,13 @@ import numpy as np
 from grader.diagnosis import squashing
 from grader.diagnosis.calls import HeadOutputs, NetworkCall
 from grader.diagnosis.critics import Critic
-from grader.diagnosis.fitting import Rows
+from grader.diagnosis.fitting import NEGLIGIBLE, Rows
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.parts.mistakes import Axes, Future, Mistake, TwoCritics, TwoEstimates
+
+_CLEAR_GAP = 0.002  # between a state's best value and its mean one
+_VARIED = 1.05  # next actions for each step
 
 
 class Asked(NamedTuple):
@@ -49,7 +52,8 @@ class Valuation:
     of: Callable[[Asked], Floats]
     estimates: tuple[Estimate, ...]  # those whose values it takes
     mistake: Mistake | None = None
-    is_sarsa: bool = False
+    is_sarsa: bool = False  # it values one next action, which is drawn
+    is_expected_sarsa: bool = False
     right: "Valuation | None" = None  # of which it is a mistake
     entropy: Callable[[Asked], Floats] | None = None  # of a discrete policy, which its target adds too
 
@@ -100,6 +104,7 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
         left = asked.rows.value - steps.reward[asked.rows.step]
         return np.asarray(np.abs(gamma * estimate.table(asked) - left[:, None]).argmin(axis=1), np.float64)
 
+    rows, gammas = critic.rows(program), program.tape.named.get("gamma", [])
     for estimate in estimates:
         own = (estimate,)
         best = Valuation("max Q(s', a')", partial(reduced, estimate, np.max), own)
@@ -116,6 +121,7 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
                 yield Valuation(words, picked, own, TwoEstimates.NETWORKS_SWAPPED if is_swapped else None)
                 in_state = partial(at, estimate, partial(best_in_the_state, other))
                 yield Valuation("Q(s', best action in s)", in_state, own, TwoEstimates.SELECTED_IN_STATE)
+        yield from (each for gamma in gammas if (each := _expected_sarsa(program, rows, estimate, gamma)))
         rivals: list[tuple[str, Callable[[Asked], Floats], Mistake]] = [
             ("mean Q(s', a')", partial(reduced, estimate, np.mean), Future.MEAN_FOR_MAX),
             ("min Q(s', a')", partial(reduced, estimate, np.min), Future.MIN_FOR_MAX),
@@ -130,9 +136,40 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
         rivals.append(("the batch's largest Q(s', a')", partial(largest_of_all, estimate), Axes.MAX_OVER_EVERYTHING))
         for words, values, mistake in rivals:
             yield Valuation(words, values, own, mistake, right=best)
-    for estimate, gamma in itertools.product(estimates, program.tape.named.get("gamma", [])):
-        some = partial(at, estimate, partial(nearest_to_the_target, estimate, gamma))
-        yield Valuation("Q(s', a') for another action", some, (estimate,), Future.NEXT_ACTION_NOT_TAKEN, is_sarsa=True)
+    for estimate, gamma in itertools.product(estimates, gammas):
+        choose = partial(nearest_to_the_target, estimate, gamma)
+        inner = rows.where(steps.is_ordinary[rows.step])
+        picks = set(zip(inner.step.tolist(), choose(Asked(inner, steps.next_state[inner.step])).tolist(), strict=True))
+        if len(picks) > _VARIED * len(np.unique(inner.step)):  # each replay of a step draws its own
+            yield Valuation(
+                "Q(s', a') for an action drawn afresh", partial(at, estimate, choose), (estimate,), None, True
+            )
+        else:
+            words, mistake = "Q(s', a') for another action", Future.NEXT_ACTION_NOT_TAKEN
+            yield Valuation(words, partial(at, estimate, choose), (estimate,), mistake, is_sarsa=True)
+
+
+def _expected_sarsa(program: TapedRun, rows: Rows, estimate: Estimate, gamma: float) -> Valuation | None:
+    """Each target gives the epsilon that it would have been made with. True ones agree in a pass, and never rise."""
+    steps = program.steps
+    table = estimate.table(Asked(rows, steps.next_state[rows.step]))
+    best, gaps = table.max(axis=1), table.max(axis=1) - table.mean(axis=1)
+    is_telling = steps.is_ordinary[rows.step] & (gaps > _CLEAR_GAP)
+    implied = ((best - (rows.value - steps.reward[rows.step]) / gamma) / gaps)[is_telling]
+    if len(implied) < 20 or np.diff(implied).max() > NEGLIGIBLE or not NEGLIGIBLE < implied.min() < 1 + NEGLIGIBLE:
+        return None
+    if implied.min() > 1 - NEGLIGIBLE and not program.source.mentions_in_arithmetic(r"(?i)\b1(\.0)? - [\w.]*eps"):
+        return None  # a plain mean, in which no epsilon is known to have a part
+    passes, first = np.unique(rows.backward[is_telling], return_index=True)
+    epsilons, decay = implied[first], np.median(np.diff(implied[first]) / np.diff(passes))
+
+    def expected(asked: Asked) -> Floats:
+        known = np.maximum(np.searchsorted(passes, asked.rows.backward, side="right") - 1, 0)
+        epsilon = epsilons[known] + decay * (asked.rows.backward - passes[known])
+        values = estimate.table(asked)
+        return np.asarray((1 - epsilon) * values.max(axis=1) + epsilon * values.mean(axis=1))
+
+    return Valuation("the epsilon-greedy mean of Q(s', a')", expected, (estimate,), is_expected_sarsa=True)
 
 
 def of_continuous_actions(program: TapedRun, critics: list[Critic]) -> Iterator[Valuation]:
@@ -146,6 +183,9 @@ def of_continuous_actions(program: TapedRun, critics: list[Critic]) -> Iterator[
     def combined(pair: tuple[Estimate, ...], combine: Callable[..., Floats], asked: Asked) -> Floats:
         return combine([each.values(asked) for each in pair], axis=0)
 
+    followers = tuple(each for each in estimates if each.answers.weights.isdisjoint(program.optimised))
+    if len(followers) > 2:
+        yield Valuation("the lowest of its critics' Q(s', a')", partial(combined, followers, np.min), followers)
     for pair in itertools.combinations(estimates, 2):
         lower = Valuation("the lower of two critics' Q(s', a')", partial(combined, pair, np.min), pair)
         yield lower
@@ -162,7 +202,7 @@ class EntropyTerms:
 
     def __init__(self, program: TapedRun, estimate: Estimate) -> None:
         self._estimate = estimate
-        self.nodes = [squashing.term_beside(program, call) for call in estimate.answers.calls]
+        self.nodes = [squashing.term_in_a_target(program, call) for call in estimate.answers.calls]
         parts = [
             np.full(call.rows, np.nan) if node is None else program.graph.values(node)
             for call, node in zip(estimate.answers.calls, self.nodes, strict=True)

@@ -19,7 +19,9 @@ from grader.formats.tape import Backward
 from grader.parts.mistakes import Gaussian, Mistake, Softmax
 
 _SAME = 2e-5
-_NORMALISING = {"softmax", "log_softmax", "logsumexp", "exp", "cross_entropy", "sigmoid"}
+_LEAST_LOGIT = -1e4
+_NORMALISING = {"softmax", "log_softmax", "logsumexp", "exp", "cross_entropy", "sigmoid", "log_sigmoid"}
+_NORMALISING |= {"binary_cross_entropy_with_logits"}
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Scored:
     weights: Floats  # minus the loss's gradient at each log-probability
     mistake: Mistake | None = None  # in how the probabilities were made
     is_probability: bool = False  # the node holds no logarithms
+    logits: Floats | None = None  # for discrete actions, and the node that they are from
+    logits_node: int | None = None
     mean: int | None = None  # for a Gaussian, the nodes of its mean, its standard deviation and the actions
     spread: int | None = None
     action_node: int | None = None
@@ -44,12 +48,19 @@ def log_softmax(logits: Floats, axis: int = 1) -> Floats:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True)))
 
 
+def as_logits(outputs: Floats) -> Floats:
+    """A lone output is the logit of the second of two actions. A mask may have put minus infinity among them."""
+    return np.maximum(outputs if outputs.shape[1] > 1 else np.hstack([0 * outputs, outputs]), _LEAST_LOGIT)
+
+
 def scored_by_pass(program: TapedRun) -> dict[int, list[Scored]]:
     found = {}
     for number, backward in program.passes:
         calls = [call for call in program.calls_in(backward) if call.actions is None]
         if program.world.action_count:
-            found[number] = _discrete(program, backward, [call for call in calls if call.outputs.shape[1] > 1])
+            choosing = [call for call in calls if call.outputs.shape[1] > 1]
+            may_be_bernoulli = program.world.action_count == 2 and not choosing
+            found[number] = _discrete(program, backward, calls if may_be_bernoulli else choosing)
         else:
             each = (
                 _by_torch(program, backward, call) or _gaussian(program, backward, call) for call in reversed(calls)
@@ -59,7 +70,7 @@ def scored_by_pass(program: TapedRun) -> dict[int, list[Scored]]:
 
 
 def _without_accidents(program: TapedRun, found: dict[int, list[Scored]]) -> dict[int, list[Scored]]:
-    """One number may match by chance, but not at every step. Of a call's other matches, the first logarithm counts."""
+    """One number may match by chance, but not at every step. Of a call's other matches, one counts."""
 
     def kind(scored: Scored) -> tuple[object, ...]:
         return program.graph[scored.node].place, program.graph[scored.node].op, scored.mistake, scored.is_probability
@@ -69,11 +80,16 @@ def _without_accidents(program: TapedRun, found: dict[int, list[Scored]]) -> dic
     kept = {}
     for number, matches in found.items():
         by_call: dict[NetworkCall, Scored] = {}
-        for scored in sorted(matches, key=lambda each: each.is_probability):
+        for scored in sorted(matches, key=_preference):
             if kind(scored) in usual:
                 by_call.setdefault(scored.call, scored)
         kept[number] = sorted(by_call.values(), key=lambda each: each.call.time)
     return kept
+
+
+def _preference(scored: Scored) -> tuple[bool, int]:
+    """The first logarithm. A Bernoulli policy takes that of both actions and then picks, so there it is the last."""
+    return scored.is_probability, -scored.node if scored.call.outputs.shape[1] == 1 and scored.logits_node else 0
 
 
 def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -> list[Scored]:
@@ -81,6 +97,7 @@ def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -
     graph = program.graph
     behind: dict[int, tuple[NetworkCall, ...]] = {call.node: (call,) for call in calls}
     normalised: set[int] = set()
+    adjusted: dict[NetworkCall, int] = {}  # its outputs as the softmax gets them, after a temperature or a mask
     found: list[Scored] = []
     for node in sorted(backward.gradients.keys() - behind.keys()):
         parents = graph[node].parents
@@ -90,14 +107,23 @@ def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -
         behind[node] = sources
         if graph[node].op in _NORMALISING or not normalised.isdisjoint(parents):
             normalised.add(node)
+        elif len(sources) == 1 and graph.size(node) == sources[0].outputs.size and graph[node].op != "relu":
+            adjusted[sources[0]] = node
         gradient = floats(backward.gradients[node])
         if node in normalised and len(gradient) == sum(call.rows for call in sources) and gradient.any():
-            found += _as_log_probs(node, graph.values(node), gradient, sources)
+            as_given = {call: call.node for call in sources}
+            matches = list(_as_log_probs(program, node, gradient, as_given))
+            if not matches and all(call in adjusted for call in sources):
+                matches = list(_as_log_probs(program, node, gradient, {call: adjusted[call] for call in sources}))
+            found += matches
     return found
 
 
-def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[NetworkCall, ...]) -> Iterator[Scored]:
-    logits = np.concatenate([call.outputs for call in calls])
+def _as_log_probs(program: TapedRun, node: int, gradient: Floats, calls: dict[NetworkCall, int]) -> Iterator[Scored]:
+    """Each call comes with the node that holds its logits."""
+    values = program.graph.values(node)
+    outputs = [program.graph.values(source).reshape(call.outputs.shape) for call, source in calls.items()]
+    logits = as_logits(np.concatenate(outputs))
     forms: list[tuple[Mistake | None, Floats]] = [
         (None, log_softmax(logits)),
         (Softmax.SOFTMAX_TWICE, log_softmax(np.exp(log_softmax(logits)))),
@@ -119,7 +145,17 @@ def _as_log_probs(node: int, values: Floats, gradient: Floats, calls: tuple[Netw
                 for call, end in zip(calls, ends, strict=True):
                     own = slice(end - call.rows, end)
                     chosen = actions[own, None].astype(np.float64)
-                    yield Scored(call, node, chosen, log_probs[own], weights[own], mistake, is_probability)
+                    yield Scored(
+                        call,
+                        node,
+                        chosen,
+                        log_probs[own],
+                        weights[own],
+                        mistake,
+                        is_probability,
+                        logits[own],
+                        calls[call],
+                    )
                 return
 
 
@@ -137,17 +173,29 @@ def _gaussian(program: TapedRun, backward: Backward, call: NetworkCall) -> Score
         taken = program.steps.action[program.steps.leaving[call.states]]
         if np.abs(gaps).max() < 1e-5 and not np.allclose(graph.values(action), taken.ravel(), atol=1e-4):
             continue  # such as a first ratio's logarithm
-        densities = [
-            each for each in graph.with_gradient(backward, graph.descendants(gap)) if len(each[1]) == call.rows
-        ]
+        uses = list(graph.with_gradient(backward, graph.descendants(gap)))
+        densities = [(node, gradient) for node, gradient in uses if len(gradient) == call.rows]
+        densities += [(node, gradient) for node, gradient in uses if size > 1 and len(gradient) == gaps.size]
         for mistake in (None, Gaussian.LOG_STD_TERM_MISSING):
             for node, gradient in densities:
-                if found := _deviation_in(program, node, gaps, has_its_term=mistake is None):
+                values = graph.values(node).reshape(call.rows, -1).sum(axis=1)
+                if found := _deviation_in(program, node, values, gaps, has_its_term=mistake is None):
                     spread, squares, sign = found
+                    by_part = -sign * gradient.reshape(call.rows, -1)
+                    if by_part.shape[1] > 1 and _has_a_ratio_of_parts(program, backward, node):
+                        mistake = Gaussian.PARTS_NOT_SUMMED
+                    elif np.ptp(by_part, axis=1).max() > _SAME * np.abs(by_part).max():
+                        continue  # its parts have weights of their own
                     actions = graph.values(action).reshape(call.rows, -1)
-                    scored = Scored(call, node, actions, sign * graph.values(node), -sign * gradient, mistake)
+                    scored = Scored(call, node, actions, sign * values, by_part[:, 0], mistake)
                     return replace(scored, mean=mean, spread=spread, action_node=action, squares=squares)
     return None
+
+
+def _has_a_ratio_of_parts(program: TapedRun, backward: Backward, node: int) -> bool:
+    """Whether the log-densities of an action's parts reach `exp` without having been added up."""
+    later = [program.graph[each].op for each in program.graph.descendants(node) if each in backward.gradients]
+    return "exp" in later and "sum" not in later[: later.index("exp")] and "prod" not in later
 
 
 def _by_torch(program: TapedRun, backward: Backward, call: NetworkCall) -> Scored | None:
@@ -169,10 +217,11 @@ def _is_an_action(program: TapedRun, backward: Backward, node: int) -> bool:
     return any(program.graph[each].op in DRAWS for each in program.graph.ancestors(node, past_networks=False))
 
 
-def _deviation_in(program: TapedRun, node: int, gaps: Floats, has_its_term: bool) -> tuple[int, Floats, int] | None:
-    """The node by which this one is a Gaussian's log-density of these gaps, the squared gaps, and the sign it has."""
+def _deviation_in(
+    program: TapedRun, node: int, values: Floats, gaps: Floats, has_its_term: bool
+) -> tuple[int, Floats, int] | None:
+    """The node by which its values are a Gaussian's log-density of these gaps, the squared gaps, and their sign."""
     graph, (rows, size) = program.graph, gaps.shape
-    values = graph.values(node)
     for candidate in graph.ancestors(node, past_networks=False):
         if graph.size(candidate) not in (1, size, rows * size):
             continue

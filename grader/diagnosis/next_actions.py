@@ -10,14 +10,20 @@ from grader.diagnosis.steps import NONE
 from grader.diagnosis.windows import Window
 from grader.parts.mistakes import Future, NextAction, Squashing
 
+_BOUNDING = {"clamp", "clip", "min", "max", "minimum", "maximum", "tanh"}
+
 
 def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stochastic: bool) -> None:
-    report, graph, calls = program.report, program.graph, window.calls()
-    if not calls or window.mistake:
+    """`actor` is a call of the online one."""
+    report, calls = program.report, window.calls()
+    if window.mistake or not calls or calls[-1].actions is None:
         return
-    call = calls[-1]
-    if call.actions is None:
+    valuing = calls[-1]
+    choosing = next(iter(program.calls.behind(valuing.node)), None)
+    if choosing is None:
+        _explain_having_no_actor(program, valuing)
         return
+<<<<<<< HEAD
     sources = program.calls.behind(call.node)
     if not sources:
         before = program.steps.arriving[call.states]
@@ -28,36 +34,51 @@ def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stoch
         return
     if not np.array_equal(sources[0].states, call.states):
         report.fault("targets", NextAction.NEXT_ACTION_FOR_THE_STATE, sources[0].place)
+=======
+    if not np.array_equal(choosing.states, valuing.states):
+        report.fault("targets", NextAction.NEXT_ACTION_FOR_THE_STATE, choosing.place)
+>>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
     if is_stochastic:
         if window.entropy is None:
             report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, window.place())
         return
-    if actor and sources[0].head == actor.head and _has_an_idle_copy(program, actor):
-        report.fault("target_networks", NextAction.ONLINE_ACTOR_IN_THE_TARGET, sources[0].place)
-    earlier = graph.ancestors(call.node, past_networks=False)
-    if noise := [node for node in earlier if graph[node].op in DRAWS]:
-        report.choice("noise on the target's action")
-        if graph.size(noise[0]) < call.rows:
-            report.choice("one draw of that noise for a whole batch")
-        sums = [
-            node
-            for node in earlier
-            if graph[node].op == "add" and noise[0] in graph.ancestors(node, past_networks=False)
-        ]
-        is_bounded = any(
-            graph[node].op in ("clamp", "clip", "min", "max", "minimum", "maximum", "tanh")
-            for node in earlier
-            if sums and node > sums[0]
-        )
-        if sums and not is_bounded and agree(call.actions.ravel(), graph.values(sums[-1])).all():
-            report.fault("targets", NextAction.NOISY_ACTION_NOT_CLIPPED, graph[sums[0]].place)
+    if actor and choosing.head == actor.head and _keeps_an_unused_copy(program, actor):
+        report.fault("target_networks", NextAction.ONLINE_ACTOR_IN_THE_TARGET, choosing.place)
+    _check_noise(program, valuing)
 
 
-def _has_an_idle_copy(program: TapedRun, call: NetworkCall) -> bool:
-    idle = [
-        program.tape.weights[each].shape
-        for layer in program.tape.layers
-        if not layer.last_used
-        for each in layer.weights
-    ]
-    return all(shape in idle for shape in program.calls.shapes_of(call))
+def _explain_having_no_actor(program: TapedRun, valuing: NetworkCall) -> None:
+    assert valuing.actions is not None
+    steps = program.steps.arriving[valuing.states]
+    if (steps != NONE).all() and line_through(valuing.actions[:, 0], program.steps.action[steps, 0]):
+        program.report.fault("targets", NextAction.STORED_ACTION_IN_THE_TARGET, valuing.place)
+    else:
+        program.report.unread("The next action in its target does not come from a network.")
+
+
+def _keeps_an_unused_copy(program: TapedRun, call: NetworkCall) -> bool:
+    """One that it brings up to date again and again, as it would not a copy of its best actor."""
+    tape = program.tape
+    unused = {weight for layer in tape.layers if not layer.last_used for weight in layer.weights}
+    updated = [weight for weight in unused if sum(weight in change.after for change in tape.changes) > 3]
+    return set(program.calls.shapes_of(call)) <= {tape.weights[weight].shape for weight in updated}
+
+
+def _check_noise(program: TapedRun, valuing: NetworkCall) -> None:
+    """TD3 adds noise to the next action, and must then hold the sum within the world's bounds."""
+    assert valuing.actions is not None
+    graph, report = program.graph, program.report
+    earlier = graph.ancestors(valuing.node, past_networks=False)
+    noise = next((node for node in earlier if graph[node].op in DRAWS), None)
+    if noise is None:
+        return
+    report.choice("noise on the target's action")
+    if graph.size(noise) < valuing.rows:
+        report.choice("one draw of that noise for a whole batch")
+    noisy = set(graph.descendants(noise))
+    sums = [node for node in earlier if node in noisy and graph[node].op == "add"]
+    if not sums or not np.isfinite(program.world.action_high).all():
+        return
+    is_bounded = any(graph[node].op in _BOUNDING for node in earlier if node > sums[0])
+    if not is_bounded and agree(valuing.actions.ravel(), graph.values(sums[-1])).all():
+        report.fault("targets", NextAction.NOISY_ACTION_NOT_CLIPPED, graph[sums[0]].place)

@@ -1,6 +1,6 @@
 """Optimisers: each trained weight is in one, and each step applies a gradient that is fresh and its own."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.program import TapedRun
@@ -14,7 +14,9 @@ def check(program: TapedRun, trained: list[NetworkCall], loose: set[int]) -> Non
         _check_having_none(program)
         return
     report.checked("optimisers")
-    used: dict[int, set[int]] = {}  # by weight, the passes that a step has applied
+    used: dict[tuple[int, int], set[int]] = defaultdict(
+        set
+    )  # by optimiser and weight, the passes that a step has applied
     stale, without_gradient, steps = Counter[int](), Counter[int](), Counter[int]()
     last = program.passes[-1][1].time if program.passes else 0
     looked_at = [step for step in tape.optimiser_steps if step.time < last] or tape.optimiser_steps[:1]
@@ -22,11 +24,10 @@ def check(program: TapedRun, trained: list[NetworkCall], loose: set[int]) -> Non
         steps[step.place] += 1
         without_gradient[step.place] += not any(step.applied.values())
         for weight, passes in step.applied.items():
-            if len(passes) > 1 and (
-                used.get(weight, set()) & set(passes[:-1]) or _is_anothers(program, weight, passes)
-            ):
+            earlier = used[step.optimiser, weight]  # two optimisers may each apply one gradient to a shared trunk
+            if len(passes) > 1 and (not earlier.isdisjoint(passes[:-1]) or _is_anothers(program, weight, passes)):
                 stale[passes[-1]] += 1
-            used.setdefault(weight, set()).update(passes)
+            earlier.update(passes)
     for place, count in without_gradient.items():
         if count == steps[place] > 1:
             report.fault("optimisers", Optimiser.STEP_WITHOUT_GRADIENT, place)
@@ -35,10 +36,8 @@ def check(program: TapedRun, trained: list[NetworkCall], loose: set[int]) -> Non
     _check_rebuilding(program)
     if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
         _check_coverage(program, trained, loose)
-    for place in {each.place for each in tape.clippings} - {
-        each.place for each in tape.clippings if each.had_fresh_gradient
-    }:
-        if not report.has(Optimiser.STEP_WITHOUT_GRADIENT):
+        in_time = {each.place for each in tape.clippings if each.had_fresh_gradient}
+        for place in {each.place for each in tape.clippings} - in_time:
             report.fault("optimisers", Optimiser.CLIPS_NO_GRADIENT, place)
     if any(each.had_fresh_gradient for each in tape.clippings):
         report.choice("clipped gradients")
@@ -73,6 +72,8 @@ def _check_having_none(program: TapedRun) -> None:
     reached = {weight for backward in tape.backwards for weight in backward.weights}
     if any(reached & change.after.keys() for change in tape.changes):
         program.report.choice("an optimiser of its own, which was not checked")
+    elif program.source.may_yet_step(int(program.backward_time[0])):
+        program.report.unread(f"No optimiser took a step in its first {len(tape.backwards):,} backward passes.")
     elif len(tape.backwards) > 12:
         program.report.fault("optimisers", Optimiser.NEVER_UPDATES, tape.backwards[0].place)
 
@@ -82,6 +83,9 @@ def _check_coverage(program: TapedRun, trained: list[NetworkCall], loose: set[in
     reached = {weight for backward in tape.backwards for weight in backward.weights}
     by_hand = {weight for change in tape.changes for weight in change.after}
     left_out = reached - program.optimised - by_hand
+    if left_out and program.source.may_yet_step(int(program.backward_time[0])):
+        program.report.unread("One of its optimisers took no step among its first updates.")
+        return
     for call in {call.head: call for call in trained}.values():
         if not call.weights.isdisjoint(left_out):
             detail = (

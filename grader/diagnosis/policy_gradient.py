@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.diagnosis import bonus, ratio, storage
+from grader.diagnosis import bonus, clipping, ratio, storage
 from grader.diagnosis.advantages import Advantages
 from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.fitting import agree
@@ -16,7 +16,7 @@ from grader.diagnosis.ratio import Weighted
 from grader.diagnosis.steps import NONE, Ints
 from grader.diagnosis.values import Targets
 from grader.formats.diagnosis import Algorithm
-from grader.parts.mistakes import Actor, Gradient, Ratio, Softmax, Storage
+from grader.parts.mistakes import Actor, Gaussian, Gradient, Ratio, Softmax, Storage
 from grader.taped_source import OBSERVATION
 
 
@@ -31,6 +31,13 @@ class PolicyGradient:
         program, report = self.program, self.program.report
         has_ratio = any(batch.ratio is not None for batch in self.batches)
         is_monte_carlo = not self.estimates
+        first = self.batches[0].scored[0]
+        in_its_loss = program.calls_in(program.tape.backwards[self.batches[0].backward])
+        if any(first.call in program.calls.behind(call.node) for call in in_its_loss):
+            return None  # its actions go on into a network, which must be a critic that was not recognised
+        if first.mistake == Gaussian.PARTS_NOT_SUMMED:
+            report.fault("objective", first.mistake, _place_of_scoring(program, first))
+            return "ppo"
         if self._check_actions():
             is_read, is_monte_carlo = Advantages(program, self.batches, self.estimates, self.targets).read()
             if not is_read and self.batches[0].is_probability:
@@ -39,10 +46,13 @@ class PolicyGradient:
             if is_read:
                 bonus.check(program, self.batches)
             self._check_freshness(has_ratio, is_read)
-            if has_ratio:
-                ratio.check(
-                    program, self.batches, may_judge_the_clip=is_read and not report.has(Actor.OBJECTIVE_MINIMISED)
-                )
+            if (
+                has_ratio
+                and ratio.check(program, self.batches)
+                and is_read
+                and not report.has(Actor.OBJECTIVE_MINIMISED)
+            ):
+                clipping.check(program, self.batches)
         return "ppo" if has_ratio else "reinforce" if is_monte_carlo else "a2c"
 
     @property
@@ -88,7 +98,9 @@ class PolicyGradient:
         if sum(each.call.rows for each in scored) < 40:
             return
         if program.world.action_count:
-            is_fixed = all((each.actions[:, 0] == each.call.outputs.argmax(axis=1)).all() for each in scored)
+            is_fixed = all(
+                each.logits is not None and (each.actions[:, 0] == each.logits.argmax(axis=1)).all() for each in scored
+            )
         else:
             is_fixed = all(each.squares is not None and (each.squares < 1e-8).all() for each in scored)
         if is_fixed:
@@ -118,14 +130,20 @@ class PolicyGradient:
         program = self.program
         first_use: dict[int, Weighted] = {}
         for batch in self.batches:
-            earlier = [first_use[step] for step in batch.steps.tolist() if step in first_use]
-            first_use |= {step: batch for step in batch.steps.tolist() if step != NONE and step not in first_use}
+            used = batch.steps[batch.weights != 0].tolist()
+            earlier = [first_use[step] for step in used if step in first_use]
+            first_use |= {step: batch for step in used if step != NONE and step not in first_use}
             is_all_of_one = bool(earlier) and np.isin(earlier[0].steps, batch.steps).all()
             if len(earlier) < 4 or not (is_read or is_all_of_one):  # an unknown algorithm may replay rightly
                 continue
             if program.burst_time[earlier[0].backward] != program.burst_time[batch.backward]:
                 program.report.fault("storage", Storage.OLD_ROLLOUTS_REUSED, program.storing_place(batch.steps))
-            elif not has_ratio and not program.report.has(Ratio.EXP_MISSING):
+            elif (
+                is_read
+                and batch.raw is not None  # or its weights may hold a ratio that carries no gradient
+                and not has_ratio
+                and program.has_stepped(batch.scored[0].call.weights, earlier[0].backward, batch.backward)
+            ):
                 program.report.fault("objective", Ratio.RATIO_MISSING, batch.place(program))
         self._check_who_acts()
 

@@ -41,6 +41,10 @@ class Notes:
             fault.code = one_line("".join(cell.source.split("\n")[fault.line - 1 : fault.line]).strip(), 200)
         self.diagnosis.findings.append(fault)
 
+    def withdraw(self, *mistakes: Mistake) -> None:
+        ids = {mistake.id for mistake in mistakes}
+        self.diagnosis.findings = [fault for fault in self.diagnosis.findings if fault.mistake not in ids]
+
     def has(self, *mistakes: Mistake) -> bool:
         return any(fault.mistake == mistake.id for fault in self.diagnosis.findings for mistake in mistakes)
 
@@ -96,7 +100,9 @@ class TapedRun:
         self._ascending = {
             each for step in tape.optimiser_steps if step.ascends for held in step.applied.values() for each in held
         }
-        self.optimised = {weight for step in tape.optimiser_steps for weight in step.applied}
+        self.optimised = _optimised(tape)
+        self.stepped = {weight for step in tape.optimiser_steps for weight in step.moved}
+        self.has_own_rewards = False  # they stand in for the environment's in `steps`
 
     @cached_property
     def passes(self) -> list[tuple[int, Backward]]:
@@ -115,6 +121,11 @@ class TapedRun:
         reached = (node for node in sorted(backward.bends) if node in self.calls.by_node)
         calls = (self.calls.by_node[node] for node, _ in self.graph.with_gradient(backward, reached))
         return [call for call in calls if not call.is_part]
+
+    def has_stepped(self, weights: frozenset[int], after: int, before: int) -> bool:
+        """Whether an optimiser moved any of the weights between these two backward passes."""
+        start, end = self.backward_time[[after, before]]
+        return any(start < step.time < end and not weights.isdisjoint(step.moved) for step in self.tape.optimiser_steps)
 
     def step_place(self, steps: Ints) -> int:
         """The line that takes most of these steps."""
@@ -169,6 +180,16 @@ class TapedRun:
             if place != NOWHERE and place not in stepping and len(distinct):
                 by_place[place] = distinct, times[first].astype(np.float64)
         return by_place
+
+
+def _optimised(tape: Tape) -> set[int]:
+    """The weights that optimisers hold. One that trains some may also hold a copy of them, which no loss reaches."""
+    trained = {weight for step in tape.optimiser_steps for weight, passes in step.applied.items() if passes}
+    optimised = set(trained)
+    for held in {frozenset(step.applied) for step in tape.optimiser_steps}:
+        originals = [tape.weights[weight] for weight in held & trained]
+        optimised |= {weight for weight in held if tape.weights[weight] not in originals}
+    return optimised
 
 
 def _negated(data: bytes) -> bytes:

@@ -1,4 +1,6 @@
-"""The weight of each action in one backward pass, and PPO's ratio and clip, which lie between the two."""
+"""The weight of each action in one backward pass, and PPO's ratio, which lies between the two."""
+
+from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +11,6 @@ from grader.diagnosis.log_probs import Scored
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Flags, Floats
 from grader.parts.mistakes import Actor, Ratio
-
-_SURELY_CLIPPED = 0.45  # no clip is this wide
-_DUAL_CLIP = 2.5  # some programs also cap so large a ratio
 
 
 class Weighted:
@@ -74,6 +73,12 @@ class Weighted:
                         )
                     self.advantages = line[0] * values + line[1]
 
+    @cached_property
+    def has_a_kl_penalty(self) -> bool:
+        """Whether a statement that helps to make the loss speaks of one."""
+        places = {self._program.graph[node].place for node in self._pass.gradients}
+        return any(self._program.source.says(place, r"(?i)(?<![a-z])kld?(?![a-z])") for place in places)
+
     def place(self, program: TapedRun) -> int:
         """Of the statement in which the policy meets its weights."""
         graph, start = program.graph, self.scored[0].node if self.ratio is None else self.ratio
@@ -84,12 +89,13 @@ class Weighted:
         )
 
 
-def check(program: TapedRun, batches: list[Weighted], may_judge_the_clip: bool) -> None:
+def check(program: TapedRun, batches: list[Weighted]) -> bool:
+    """Returns whether it is a ratio of the new policy to a fixed old one, so that its clip can be judged."""
     batches = [batch for batch in batches if batch.ratio is not None]
-    if _check_form(program, batches[0]):
-        _check_old_policy(program, batches)
-        if may_judge_the_clip and not program.report.has(Ratio.OLD_POLICY_RECOMPUTED):
-            _check_clip(program, batches)
+    if not _check_form(program, batches[0]):
+        return False
+    _check_old_policy(program, batches)
+    return not program.report.has(Ratio.OLD_POLICY_RECOMPUTED)
 
 
 def _check_form(program: TapedRun, batch: Weighted) -> bool:
@@ -129,7 +135,7 @@ def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
         gaps = np.fmin.reduce([np.abs(each - outputs).max(axis=1) for each in said])
         is_real = batch.steps != NONE
         is_off: Flags = (gaps < 1e-5) & is_real & (np.abs(ratios - 1) > 5e-3 + _rounding(program, batch.scored[0]))
-        if is_off.sum() > 1 and (gaps[is_real] < 1e-5).mean() > 0.9 and batch is batches[0]:
+        if is_off.sum() > max(1, is_real.sum() / 10) and (gaps[is_real] < 1e-5).mean() > 0.9 and batch is batches[0]:
             rows = {"your ratio": ratios[is_off], "right": np.ones(is_off.sum())}
             if not program.report.has(Ratio.LEARNS_FROM_CLIPPED_ACTIONS, Actor.SCORES_ANOTHER_ACTION):
                 program.report.fault("objective", Ratio.OLD_PROBABILITY_WRONG, place, rows=rows)
@@ -145,12 +151,10 @@ def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
             and agree(ratios, 1.0, 1e-5).all()
             and batch.backward > batches[0].backward
         )
-        is_opening = not any(
-            other.backward < batch.backward and program.burst_time[other.backward] == burst for other in batches
-        )
-        if (is_always_one and not is_opening) or (
-            len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count
-        ):
+        opening = next(other for other in batches if program.burst_time[other.backward] == burst)
+        has_learned = program.has_stepped(batch.scored[0].call.weights, opening.backward, batch.backward)
+        has_moved = len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count
+        if has_learned and (is_always_one or has_moved):
             program.report.fault("objective", Ratio.OLD_POLICY_RECOMPUTED, place)
 
 
@@ -160,62 +164,3 @@ def _rounding(program: TapedRun, scored: Scored) -> Floats | float:
         return 0.0
     gaps = np.abs(scored.actions - program.graph.values(scored.mean).reshape(scored.actions.shape)).max(axis=1)
     return np.asarray(1e-5 * scored.squares / (gaps + 1e-12))
-
-
-def _check_clip(program: TapedRun, batches: list[Weighted]) -> None:
-    """A row must lose its gradient just where its ratio has left the clip the way that its advantage rewards."""
-    graph, report = program.graph, program.report
-    known = [
-        (batch, batch.ratio, batch.advantages)
-        for batch in batches
-        if batch.ratio is not None and batch.advantages is not None
-    ]
-    if not known:
-        report.unread("Its clip could not be read, since the advantages of the clipped rows were not found.")
-        return
-    is_real = np.concatenate([batch.steps != NONE for batch, _, _ in known])
-    ratios = np.concatenate([graph.values(ratio) for _, ratio, _ in known])[is_real]
-    advantages = np.concatenate([each * len(each) for _, _, each in known])[is_real]
-    is_cut = np.concatenate([batch.weights == 0 for batch, _, _ in known])[is_real]
-    is_clear = (np.abs(advantages) > 1e-4) & (ratios < _DUAL_CLIP)
-    is_outward, is_inward = (is_clear & (np.sign(ratios - 1) == sign * np.sign(advantages)) for sign in (1, -1))
-    is_far = np.abs(ratios - 1) > _SURELY_CLIPPED
-    later = [
-        graph[node]
-        for node in graph.descendants(known[0][1])
-        if node in program.tape.backwards[known[0][0].backward].gradients
-    ]
-    clamps = [node.place for node in later if node.op in ("clamp", "clip", "clamp_max", "clamp_min")]
-    choices = [node.place for node in later if node.op in ("min", "max", "minimum", "maximum", "where")]
-    product = known[0][0].place(program)
-
-    def fault(mistake: Ratio, places: list[int], shown: Flags) -> None:
-        rows = {
-            "ratio": ratios[shown],
-            "advantage": advantages[shown],
-            "your weight": np.where(is_cut, 0, advantages)[shown],
-        }
-        rows["right"] = np.where(is_outward & (np.abs(ratios - 1) > 0.2), 0, advantages)[shown]
-        report.fault("objective", mistake, [*places, product][0], rows=rows)
-
-    cut_inward, kept_outward = is_inward & is_cut, is_outward & is_far & ~is_cut
-    if (is_cut & is_clear & (np.abs(ratios - 1) < 0.01)).any():
-        fault(Ratio.WRONG_LIMITS, clamps, is_cut & is_clear & (np.abs(ratios - 1) < 0.01))
-    elif cut_inward.any() and not (is_outward & is_cut).any():
-        fault(Ratio.MAX_FOR_MIN, choices, cut_inward)
-    elif cut_inward.any() and not (cut_inward & (ratios < 1)).any() and (is_inward & is_far & (ratios < 1)).any():
-        fault(Ratio.MINIMUM_OF_THE_RATIOS, choices, cut_inward)
-    elif cut_inward.any():
-        fault(Ratio.MINIMUM_MISSING, [], cut_inward)
-    elif kept_outward.any() and is_cut.any():
-        fault(Ratio.CLIPPED_ON_ONE_SIDE, clamps, kept_outward)
-    elif kept_outward.sum() > 2:
-        fault(Ratio.UPDATE_NOT_LIMITED, clamps or choices, kept_outward)
-    elif is_cut.any():
-        limits = [
-            np.abs(floats(node.data) - 1).max()
-            for _, ratio, _ in known
-            for node in map(graph.__getitem__, graph.children[ratio])
-            if node.op in ("clamp", "clip")
-        ]
-        report.setting("clip", float(max(limits, default=np.abs(ratios - 1)[is_cut].min())))

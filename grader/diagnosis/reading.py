@@ -21,21 +21,27 @@ from grader.diagnosis.program import Notes, TapedRun
 from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis
 from grader.formats.programs import Cell
-from grader.formats.tape import NOWHERE, Tape
-from grader.parts.mistakes import Future, Optimiser
+from grader.formats.tape import MANY_STATES, NOWHERE, Tape
+from grader.parts.mistakes import Actor, EpisodeEnd, Future, Greedy, Optimiser, Rewards
 from grader.text import counted
 
 FEWEST_PASSES = 2
 _CALLS_FOLLOWED = 200
+# What a program seems to do if it pays nothing for the step that ends an episode.
+_AS_OF_OWN_REWARDS = (EpisodeEnd.TERMINAL_REWARD_DROPPED.id, EpisodeEnd.FLAGS_ONE_STEP_OFF.id)
 
 
 def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
     """`cells` are the program's own scripts and cells, by their labels."""
     diagnosis = _read(tape, cells)
-    if diagnosis.unread and tape.backwards and tape.ending in ("enough", "finished"):
+    is_doubtful = diagnosis.unread or any(fault.mistake in _AS_OF_OWN_REWARDS for fault in diagnosis.findings)
+    if is_doubtful and tape.backwards and tape.ending in ("enough", "finished"):
         for rewards in own_rewards.candidates(tape):
-            if len((other := _read(tape, cells, rewards)).unread) < len(diagnosis.unread):
-                return other
+            diagnosis = min(
+                diagnosis, _read(tape, cells, rewards), key=lambda each: (len(each.unread), len(each.findings))
+            )
+            if diagnosis.verdict == "sound":
+                break
     return diagnosis
 
 
@@ -54,7 +60,7 @@ def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | N
             program = TapedRun(tape, cells, report)
             if rewards:
                 report.choice(f"rewards of its own making{report.in_words(rewards[0])}, which were not checked")
-                program.steps.reward = rewards[1]
+                program.steps.reward, program.has_own_rewards = rewards[1], True
             Updates(program).read()
     elif not reason:
         report.unread(_why_there_is_nothing(tape))
@@ -81,7 +87,9 @@ def _hint(tape: Tape) -> str:
         return "It runs as one process, in a copy of its own files, with no keyboard and no network."
     if tape.reason.startswith("SystemExit") and "arguments are required" in tape.reason:
         return "Give a script's own arguments after `--`."
-    return "It ran in a stand-in world, whose episodes are short and whose `info` is empty." if tape.resets else ""
+    if any(world.has_numbered_states for world in tape.worlds):
+        return f"It ran in a stand-in world with {MANY_STATES:,} states. Take their number from `observation_space.n`."
+    return "It ran in a stand-in world, whose episodes are short and whose numbers are random." if tape.resets else ""
 
 
 def _why_there_is_nothing(tape: Tape) -> str:
@@ -108,7 +116,7 @@ class Updates:
         self._policies += [self._soft_policy] if self._soft_policy else []
         choosing = [source for call in of_actions[:_CALLS_FOLLOWED] for source in program.calls.behind(call.node)]
         policy_heads = {call.head for call in [*self._policies, *choosing]}
-        self._critics = critics.find(program, policy_heads)
+        self._critics = critics.without_models_of_the_reward(program, critics.find(program, policy_heads))
         self._estimates = futures.estimates_of_states(program, policy_heads)
 
     def read(self) -> None:
@@ -125,6 +133,13 @@ class Updates:
             storage.check_scaling(program, self._critics[0].call, window.calls()[:1])
         target_networks.check(program, self._critics, targets.windows)
         self._check_optimisers()
+        if report.has(Rewards.REWARD_NEGATED) and report.has(Future.MIN_FOR_MAX, Actor.OBJECTIVE_MINIMISED):
+            report.withdraw(
+                Rewards.REWARD_NEGATED, Future.MIN_FOR_MAX, Actor.OBJECTIVE_MINIMISED, Greedy.TAKES_WORST_ACTION
+            )
+            report.unread(
+                "It seems to lower costs in place of raising rewards. The signs of such a program are not checked."
+            )
         if program.calls.states.are_scaled:
             report.choice("scaled observations")
         if not (report.diagnosis.algorithm or report.diagnosis.unread or report.diagnosis.findings):
@@ -150,7 +165,8 @@ class Updates:
         if self._soft_policy or not is_a_q_network or not (targets.windows or report.diagnosis.findings):
             return None
         stepping.check_greedy_actions(program, self._critics[0])
-        is_sarsa = any(window.valuation and window.valuation.is_sarsa for window in targets.windows)
+        valuations = [window.valuation for window in targets.windows if window.valuation]
+        is_sarsa = any(each.is_sarsa or each.is_expected_sarsa for each in valuations)
         return "sarsa" if is_sarsa or report.has(Future.ACTION_FOR_NEXT_ACTION) else "dqn"
 
     def _check_optimisers(self) -> None:
@@ -163,4 +179,10 @@ class Updates:
         optimisers.check(program, trained, loose - {NOWHERE})
         uses_a_critic = report.diagnosis.settings.get("advantage") not in (None, "the return")
         if uses_a_critic and not self._critics and not report.diagnosis.findings:
-            report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.passes[0][1].place)
+            has_learned = any(
+                not each.answers.calls[0].own_weights.isdisjoint(program.stepped) for each in self._estimates
+            )
+            if has_learned or not program.stepped or program.source.may_yet_step(int(program.backward_time[0])):
+                report.unread("How its critic is trained could not be read.")
+            else:
+                report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.passes[0][1].place)

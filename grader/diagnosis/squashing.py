@@ -1,7 +1,7 @@
 """A Gaussian draw that is squashed by tanh, and the entropy term that SAC makes of its log-probability."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,24 @@ class Draw:
     values: Floats
     means: Floats
     deviations: Floats
+    steepness: float = 1.0  # of what squashes it. A sigmoid is a tanh of half the draw, moved and scaled.
 
     def density_of(self, values: Floats) -> Floats:
         return np.asarray((-(((values - self.means) / self.deviations) ** 2) / 2 - np.log(self.deviations)).sum(axis=1))
 
     @property
+    def squashed(self) -> Floats:
+        return np.tanh(self.steepness * self.values)
+
+    @property
     def correction(self) -> Floats:
-        return np.asarray((2 * (np.log(2) - self.values - np.logaddexp(0, -2 * self.values))).sum(axis=1))
+        inner = self.steepness * self.values
+        return np.asarray((2 * (np.log(2) - inner - np.logaddexp(0, -2 * inner))).sum(axis=1))
+
+    @property
+    def guard(self) -> Floats:
+        """How much a small constant inside the correction's logarithm adds to it."""
+        return np.asarray((np.cosh(np.minimum(np.abs(self.steepness * self.values), 20)) ** 2).sum(axis=1))
 
     @property
     def is_moderate(self) -> Flags:
@@ -49,7 +60,10 @@ class EntropyTerm(NamedTuple):
 
 def draw_behind(program: TapedRun, call: NetworkCall) -> Draw | None:
     """The draw that gave a critic's call its actions."""
-    return draw_among(program, program.graph.ancestors(call.node, past_networks=False), call.rows)
+    earlier = program.graph.ancestors(call.node, past_networks=False)
+    draw = draw_among(program, earlier, call.rows)
+    is_sigmoid = draw and any(program.graph[node].op == "sigmoid" for node in earlier if node > draw.node)
+    return replace(draw, steepness=0.5) if draw and is_sigmoid else draw
 
 
 def draw_among(program: TapedRun, nodes: list[int], rows: int) -> Draw | None:
@@ -79,25 +93,51 @@ def _is_learned(program: TapedRun, node: int) -> bool:
     return any(each.head != NOWHERE or each.weight != NOWHERE for each in earlier)
 
 
-def term_beside(program: TapedRun, call: NetworkCall, backward: Backward | None = None) -> int | None:
-    """The last node made from the policy alone that joins this critic's values: in a target, or in this pass's loss."""
+def _from_the_policy_alone(program: TapedRun, call: NetworkCall) -> tuple[list[int], set[int]]:
+    """The nodes made from the policy that neither feed this critic nor come from one, and those that come from one."""
     graph = program.graph
     policies = program.calls.behind(call.node) or program.calls.just_before(call)
     made = graph.descendants(*(each.node for each in policies))
     critics = [call.node, *(child for node in made for child in graph.children[node] if graph[child].layers)]
-    valued, inputs = set(graph.descendants(*critics)), set(graph.ancestors(call.node, past_networks=False))
-    if backward:  # only what passes a gradient back to the policy counts
-        passing = {each.node for each in policies}
-        for node in made:
-            passing |= {node} if node in backward.gradients and not passing.isdisjoint(graph[node].parents) else set()
-        made = [node for node in made if node in passing]
-    for node in reversed(made):
-        if graph.size(node) == call.rows and node not in valued and node not in inputs:
-            if backward and any(graph.with_gradient(backward, [node])):
-                return node
-            if not backward and not valued.isdisjoint(graph.children[node]):
-                return node
-    return None
+    valued = set(graph.descendants(*critics))
+    inputs = {node for each in critics for node in graph.ancestors(each, past_networks=False)}
+    return [node for node in made if node not in valued and node not in inputs], valued
+
+
+def term_in_a_target(program: TapedRun, call: NetworkCall) -> int | None:
+    """The last node made from the policy alone that joins this critic's values.
+
+    Where the target is made in NumPy nothing is seen to join, so it is the last that is a log-density.
+    """
+    graph = program.graph
+    alone, valued = _from_the_policy_alone(program, call)
+    latest_first = [node for node in reversed(alone) if graph.size(node) == call.rows]
+    if joining := [node for node in latest_first if not valued.isdisjoint(graph.children[node])]:
+        return joining[0]
+    draw = draw_behind(program, call) if latest_first else None
+    return next((node for node in latest_first if draw and _as_a_density(graph.values(node), draw, draw.values)), None)
+
+
+def rest_of_the_loss(program: TapedRun, call: NetworkCall, backward: Backward) -> list[int]:
+    """The nodes through which an actor's loss gives the policy a gradient, other than by way of a critic."""
+    graph = program.graph
+    passing = {each.node for each in program.calls.behind(call.node) or program.calls.just_before(call)}
+    for node in graph.descendants(*passing):
+        if node in backward.gradients and not passing.isdisjoint(graph[node].parents):
+            passing.add(node)
+    alone = [node for node in _from_the_policy_alone(program, call)[0] if node in passing]
+    return [node for node, _ in graph.with_gradient(backward, alone)]
+
+
+def term_among(program: TapedRun, call: NetworkCall, nodes: list[int]) -> int | None:
+    """The one that stands for the log-probability. A loss may have other terms too, such as a penalty on the means."""
+    graph, draw = program.graph, draw_behind(program, call)
+    earlier = {node: graph.ancestors(node, past_networks=False) for node in nodes if graph.size(node) == call.rows}
+    last = earlier.keys() - {each for ancestors in earlier.values() for each in ancestors}
+    terms = [node for node in sorted(last) if any(graph[each].op in DRAWS for each in earlier[node])]
+    if len(terms) > 1:
+        terms = [node for node in terms if draw and multiple_of_log_probability(program, node, draw)]
+    return terms[0] if len(terms) == 1 else None
 
 
 def read_term(program: TapedRun, call: NetworkCall, node: int) -> EntropyTerm | None:
@@ -106,13 +146,12 @@ def read_term(program: TapedRun, call: NetworkCall, node: int) -> EntropyTerm | 
     if draw is None or call.actions is None:
         return None
     report, values = program.report, program.graph.values(node)
-    squashed = np.tanh(draw.values)
-    is_squashed = line_through(call.actions[:, 0], squashed[:, 0]) is not None
+    is_squashed = line_through(call.actions[:, 0], draw.squashed[:, 0]) is not None
     among = draw.is_moderate
     if among.sum() < 12 or values.std() < 1e-6:
         return None
     found = _as_a_density(values, draw, draw.values)
-    elsewhere = found or _as_a_density(values, draw, squashed) or _as_a_density(values, draw, call.actions)
+    elsewhere = found or _as_a_density(values, draw, draw.squashed) or _as_a_density(values, draw, call.actions)
     if elsewhere is None:
         if is_squashed:
             report.fault("entropy", Squashing.LOG_PROBABILITY_WRONG, _last_logarithm(program, node))
@@ -136,7 +175,7 @@ def read_term(program: TapedRun, call: NetworkCall, node: int) -> EntropyTerm | 
 def _as_a_density(values: Floats, draw: Draw, evaluated: Floats) -> Fit | None:
     """Fit the values as the Gaussian's log-density at `evaluated`, and some share of the correction."""
     columns = {"density": draw.density_of(evaluated), "correction": draw.correction}
-    found = fit(values, columns, draw.is_moderate)
+    found = fit(values, columns, draw.is_moderate) or fit(values, columns | {"guard": draw.guard}, draw.is_moderate)
     return found if found and abs(found.usual("density")) > 1e-9 else None
 
 
@@ -147,7 +186,11 @@ def judge_in_a_target(program: TapedRun, terms: Iterable[tuple[NetworkCall, int]
         return
     for call, node in terms:
         if term := read_term(program, call, node):
-            judge_alpha(program, -share * term.multiple, program.graph[program.graph.children[node][0]].place)
+            judge_alpha(
+                program,
+                -share * term.multiple,
+                next((program.graph[each].place for each in program.graph.children[node]), place),
+            )
             return
     if not program.report.diagnosis.findings:
         program.report.unread(

@@ -30,7 +30,10 @@ class Input(NamedTuple):
 class States:
     def __init__(self, tape: Tape, steps: Steps, inputs: list[Input]) -> None:
         """`inputs` are in the order of their times."""
-        self._known = {data: state for _, state, data in tape.observations}
+        self._known: dict[bytes, int] = {}
+        for time, state, data in tape.observations:
+            if inputs and time <= inputs[-1].time:  # a form that two states share names neither
+                self._known[data] = state if self._known.get(data, state) == state else NONE
         self._observed = set(self._known)
         self._size = tape.worlds[0].observation_size
         forms = {state: (time, data) for time, state, data in tape.observations if len(data) == 4 * self._size}
@@ -57,7 +60,9 @@ class States:
         missing = (states == NONE) & given.rows.any(axis=1)
         if self.are_scaled and missing.any() and given.rows.shape[1] == self._size:
             states[missing] = self._unscaled(given.rows[missing].astype(np.float64), given.time)
-        states[~given.rows.any(axis=1)] = EMPTY
+        is_zero = ~given.rows.any(axis=1)
+        if is_zero.any() and given.rows[is_zero][0].tobytes() not in self._observed:
+            states[is_zero] = EMPTY
         return states
 
     def _learn_from_acting(self, tape: Tape, steps: Steps) -> None:

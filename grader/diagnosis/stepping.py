@@ -12,9 +12,6 @@ from grader.diagnosis.steps import NONE, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Exploration, Greedy, Stepping
 
-# Gymnasium's own environments in which no state is terminal. A program that is written for one may ignore the flag.
-_NEVER_TERMINATE = ("Pendulum-", "HalfCheetah-", "Swimmer-", "Reacher-", "Pusher-", "HumanoidStandup-")
-
 
 def check(program: TapedRun, trained: Ints) -> None:
     """`trained` are the steps that were learned from."""
@@ -28,8 +25,11 @@ def check(program: TapedRun, trained: Ints) -> None:
     is_training &= np.isin(steps.episode, steps.episode[trained]) | (len(np.unique(steps.place[:-1])) > 1)
     deciding = program.source.deciding_on_a_reset(step_place)
     place = step_place if deciding == NOWHERE else deciding
-    if (is_training & steps.ignored_termination).any():
-        if program.world.name.startswith(_NEVER_TERMINATE):
+    last_trained = np.full(steps.count + 1, NONE)  # by episode
+    np.maximum.at(last_trained, steps.episode[trained], trained)
+    learns_on = np.arange(steps.count + 1) < last_trained[steps.episode]  # it may only idle, beside other worlds
+    if (is_training & steps.ignored_termination & (learns_on | (len(np.unique(steps.world[trained])) == 1))).any():
+        if not program.world.can_terminate:
             report.choice(f"no test for termination, which {program.world.name} never reaches")
         else:
             report.fault("stepping", Stepping.NO_RESET_AFTER_TERMINATION, place)
@@ -78,8 +78,16 @@ def check_exploration(program: TapedRun, actor_head: int, trained: Ints) -> None
     entries = answers.latest(steps.state[:-1], steps.time[:-1])
     acted = np.flatnonzero((entries != NONE) & np.isin(steps.episode[:-1], steps.episode[trained[trained != NONE]]))
     outputs, taken = answers.outputs[entries[acted], 0], steps.action[acted, 0]
-    if len(acted) >= 6 and any(line_through(taken, each) for each in (outputs, np.tanh(outputs))):
+    # Where the actor was not asked, the program may have explored by a random action.
+    is_always_asked = len(acted) >= 6 and np.isin(_learned_since(program, trained, acted[0]), acted).all()
+    if is_always_asked and any(line_through(taken, each) for each in (outputs, np.tanh(outputs))):
         if program.tape.updates_are_own:
             program.report.fault("stepping", Exploration.NO_NOISE, program.step_place(acted))
         else:
             program.report.choice("no noise on its actions, which the library would add if it were asked to")
+
+
+def _learned_since(program: TapedRun, trained: Ints, first: int) -> Ints:
+    """The steps from this one on, in the episodes that were learned from."""
+    episodes = program.steps.episode
+    return first + np.flatnonzero(np.isin(episodes[first:-1], episodes[trained[trained != NONE]]))

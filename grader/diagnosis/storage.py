@@ -6,12 +6,15 @@ import numpy as np
 
 from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
-from grader.diagnosis.fitting import rises_with
+from grader.diagnosis.fitting import falls
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.states import EMPTY
-from grader.diagnosis.steps import NONE, Floats, Ints
+from grader.diagnosis.steps import NONE, Flags, Floats, Ints
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import EpisodeEnd, Loss, Replay, Storage
+
+_FEWEST_MISMATCHES = 3  # One or two may be rows that were misread, as where two actions are equally likely.
+_ENDS_FOR_NO_ACCIDENT = 14
 
 
 class LearnedRows(NamedTuple):
@@ -24,13 +27,24 @@ class LearnedRows(NamedTuple):
 
 def are_the_actions_taken(program: TapedRun, steps: Ints, actions: Floats) -> bool:
     """A program may number its actions in its own way, and may clip, scale or squash them on their way to the world."""
-    taken, actions = program.steps.action[steps[steps != NONE]], actions[steps != NONE]
+    steps, actions = steps[steps != NONE], actions[steps != NONE]
+    taken = program.steps.action[steps]
     if taken.shape != actions.shape or not np.isfinite(taken).all():
         return True
     if program.world.action_count:
-        pairs = set(zip(actions[:, 0].tolist(), taken[:, 0].tolist(), strict=True))
-        return len(pairs) == len({learned for learned, _ in pairs})
-    return all(rises_with(taken[:, part], actions[:, part]) for part in range(taken.shape[1]))
+        is_odd = _is_unlike_the_rest(taken[:, 0], actions[:, 0])
+    else:
+        is_odd = np.any([falls(taken[:, part], actions[:, part]) for part in range(taken.shape[1])], axis=0)
+    return len(np.unique(steps[is_odd])) < _FEWEST_MISMATCHES
+
+
+def _is_unlike_the_rest(taken: Floats, learned: Floats) -> Flags:
+    """For each row, whether another action was taken than in most of the rows that learn of the same one."""
+    is_odd = np.zeros(len(taken), bool)
+    for action in np.unique(learned):
+        kinds, counts = np.unique(taken[learned == action], return_counts=True)
+        is_odd |= (learned == action) & (taken != kinds[counts.argmax()])
+    return is_odd
 
 
 def is_shifted(program: TapedRun, learned: LearnedRows) -> bool:
@@ -64,7 +78,9 @@ def check_states(program: TapedRun, learned: LearnedRows) -> bool:
         )
         return False
     report.checked("storage")
-    if (states == EMPTY).sum() > 3:
+    # A running scale turns each world's first observation into zeros, and that row is used as often as any other.
+    uses_of_the_first = len(program.tape.worlds) * np.unique(states[states >= 0], return_counts=True)[1].max()
+    if (states == EMPTY).sum() > 3 + 2 * uses_of_the_first * program.calls.states.are_scaled:
         report.fault("storage", Replay.EMPTY_SLOTS_SAMPLED, _sampling_place(program, learned))
     is_first, is_final = steps.arriving[known] == NONE, steps.is_final(known)
     if len(states) > 40 and is_first.all() and steps.age.max() > 5:
@@ -140,11 +156,13 @@ def check_that_ends_are_kept(program: TapedRun, critic: Critic) -> None:
     """For a one-step target. Truncated steps may be left out, but without terminated ones no value has a base."""
     steps, states = program.steps, critic.trained_states()
     trained = steps.leaving[states[states >= 0]]
+    trained = trained[trained != NONE]
     is_trained = np.zeros(steps.count + 1, bool)
-    is_trained[trained[trained != NONE]] = True
+    is_trained[trained] = True
     ends = np.flatnonzero(steps.terminated[: trained.max()])
     before = is_trained[steps.preceding[ends]]
-    is_no_accident = before.sum() >= 14 or (before.sum() >= 4 and before.all())
+    misses_none = before.sum() >= 4 and before.all() and is_trained[trained.min() : trained.max()].mean() > 0.8
+    is_no_accident = before.sum() >= _ENDS_FOR_NO_ACCIDENT or misses_none
     if is_no_accident and not is_trained[ends].any():
         detail = "You never learn from such a step. Do you leave the loop, or reset, before it is stored?"
         program.report.fault("storage", EpisodeEnd.TERMINATED_STEPS_WRONG, program.storing_place(trained), detail)

@@ -1,70 +1,45 @@
-"""The networks that give a target its future: whether they lag behind the online ones, and follow them rightly."""
+"""The networks that give a target its future: whether they lag behind the online ones, and follow them rightly.
+
+Such a network is a *follower*, and the online one that it is a copy of is its *leader*.
+"""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
+from grader.diagnosis import blends
+from grader.diagnosis.blends import Blend
 from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
+from grader.diagnosis.fitting import is_near
 from grader.diagnosis.graph import floats
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.windows import Window
 from grader.formats.tape import NOWHERE, WeightChange
 from grader.parts.mistakes import Mistake, TargetNetwork, TwoEstimates
 
+_CHANGES_LOOKED_AT = 6  # the last so many give tau
+_ENOUGH_CHANGES = 3  # to see that a weight is left out of them
+_ENOUGH_COPIES = 8  # to see that one follows every update
+_SMALLEST_TAU = 1e-5
 _SWAPPED_FROM = 0.7  # a tau above this is taken for 1 - tau
-
-
-class Blend(NamedTuple):
-    """after = kept * before + tau * leader"""
-
-    leader: int
-    tau: float
-    kept: float
+_CLEAR_MOVE = 1e-4  # of a leader's weight, which even a small tau would pass on
+_FAR_APART = 0.5  # as a share of a layer's spread. Two layers that were drawn separately are further.
 
 
 def check(program: TapedRun, critics: list[Critic], windows: list[Window]) -> None:
-    calls = [call for window in windows for call in window.calls()]
-    if not calls:
-        return
-    by_head = {call.head: call for call in calls}
-    actors = {
-        source.head: source
-        for call in by_head.values()
-        for source in program.calls.behind(call.node)
-        if not source.is_part
-    }
+    valuing = _one_for_each_network([call for window in windows for call in window.calls()])
     trained = {weight for critic in critics for weight in critic.call.own_weights}
-    online = [call for call in by_head.values() if not call.own_weights.isdisjoint(trained)]
-    if online:
-        _check_having_none(program, online[0], is_expected=critics[0].trained_actions() is not None)
-    followers = [
-        call
-        for call in [*by_head.values(), *actors.values()]
-        if call not in online and (call in by_head.values() or call.weights.isdisjoint(program.optimised))
-    ]
-    if followers and not _check_the_leaders(program):
-        leaders = [_check_follower(program, call) for call in followers]
-        known = [leader for leader in leaders if leader is not None]
-        if len(set(known)) < len(known):
-            program.report.fault("target_networks", TargetNetwork.FOLLOWS_ANOTHER_NETWORK, _copying_place(program))
+    online = [call for call in valuing if not call.own_weights.isdisjoint(trained)]
+    if online and critics[0].trained_actions() is not None:  # a critic of states seldom has a target network
+        _check_having_none(program, online[0])
 
-
-def _check_having_none(program: TapedRun, online: NetworkCall, is_expected: bool) -> None:
-    """To do without one is a choice. To keep one up to date and not use it is a fault."""
-    since = int(program.backward_time[0])
-    shapes = Counter(program.calls.shapes_of(online))
-    spare = Counter(
-        program.tape.weights[each].shape
-        for layer in program.tape.layers
-        for each in layer.weights
-        if each not in program.optimised
-    )
-    copies = program.source.copying()
-    is_kept_up = any(program.source.last_run(each) > since for each in copies) or program.source.may_yet_copy(since)
-    if program.report.has(TwoEstimates.NETWORKS_SWAPPED):
+    choosing = [source for call in valuing for source in program.calls.behind(call.node) if not source.is_part]
+    followers = [call for call in valuing if call not in online]
+    followers += [call for call in _one_for_each_network(choosing) if call.weights.isdisjoint(program.optimised)]
+    if not followers:
         return
+<<<<<<< HEAD
     if is_expected and is_kept_up and copies:
         program.report.checked("target_networks")
         if not shapes - spare:
@@ -75,47 +50,62 @@ def _check_having_none(program: TapedRun, online: NetworkCall, is_expected: bool
         program.report.fault("target_networks", mistake, online.place if aliased == NOWHERE else aliased)
     elif is_expected:
         program.report.choice("no target network")
+=======
+    if _leaders_are_pulled_back(program):
+        program.report.fault("target_networks", TargetNetwork.TARGET_UPDATE_REVERSED, _copying_place(program))
+        return
+    leaders = [leader for call in followers if (leader := _check_follower(program, call)) is not None]
+    if len(set(leaders)) < len(leaders):
+        program.report.fault("target_networks", TargetNetwork.FOLLOWS_ANOTHER_NETWORK, _copying_place(program))
+>>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
 
 
-def _check_the_leaders(program: TapedRun) -> bool:
-    """Returns whether something other than an optimiser pulls the online weights towards a copy's."""
+def _one_for_each_network(calls: list[NetworkCall]) -> list[NetworkCall]:
+    """The heads of an ensemble may have one last layer between them."""
+    of_each_head = {call.head: call for call in calls}.values()
+    return list({call.own_weights: call for call in of_each_head}.values())
+
+
+def _check_having_none(program: TapedRun, online: NetworkCall) -> None:
+    """To do without one is a choice. To keep one up to date and not use it is a fault."""
+    source, report, since = program.source, program.report, int(program.backward_time[0])
+    if report.has(TwoEstimates.NETWORKS_SWAPPED):
+        return
+    is_kept_up = any(source.last_run(each) > since for each in source.copying) or source.may_yet_copy(since)
+    if not (source.copying and is_kept_up):
+        report.choice("no target network")
+    elif _has_a_spare_copy(program, online):
+        of_q_values = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
+        mistake = of_q_values if online.actions is None else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
+        report.fault("target_networks", mistake, online.place)
+    else:  # the target network is only another name for the online one
+        named = source.building_a_target()
+        report.fault("target_networks", TargetNetwork.NO_TARGET_NETWORK, online.place if named == NOWHERE else named)
+
+
+def _has_a_spare_copy(program: TapedRun, call: NetworkCall) -> bool:
+    weights = {weight for layer in program.tape.layers for weight in layer.weights}
+    spare = Counter(program.tape.weights[weight].shape for weight in weights - program.optimised)
+    return Counter(program.calls.shapes_of(call)) <= spare
+
+
+def _leaders_are_pulled_back(program: TapedRun) -> bool:
+    """Whether something other than an optimiser pulls the online weights towards a copy's."""
     for change in program.tape.changes[:20]:
         for weight in change.after.keys() & program.optimised:
-            blend = _blend(program, change, weight, among=change.before.keys() - program.optimised)
-            if blend and blend.tau > 1e-5:
-                program.report.fault("target_networks", TargetNetwork.TARGET_UPDATE_REVERSED, _copying_place(program))
+            blend = blends.find(program.tape, change, weight, among=change.before.keys() - program.optimised)
+            if blend and blend.tau > _SMALLEST_TAU:
                 return True
     return False
 
 
-def _blend(program: TapedRun, change: WeightChange, weight: int, among: set[int]) -> Blend | None:
-    before, after = floats(change.before[weight]), floats(change.after[weight])
-    if len(before) < 8:
-        return None
-    best: tuple[float, Blend] | None = None
-    for leader in among:
-        if program.tape.weights[leader].shape == program.tape.weights[weight].shape and leader != weight:
-            gap = floats(change.before[leader]) - before
-            for columns in ([gap], [gap, before]):
-                solution = np.linalg.lstsq(np.transpose(columns), after - before, rcond=None)[0]
-                error = np.abs(np.transpose(columns) @ solution - (after - before)).max()
-                if error < 4e-7 * np.abs(after).max() and error < 0.1 * np.abs(after - before).max():
-                    blend = Blend(leader, float(solution[0]), float(1 - solution[0] + solution[1:].sum()))
-                    best = min(best, (error, blend)) if best else (error, blend)
-                    break
-    return best[1] if best else None
-
-
 def _check_follower(program: TapedRun, call: NetworkCall) -> int | None:
-    """Returns one weight of the network that it follows."""
+    """Returns one weight of its leader."""
     report, tape = program.report, program.tape
-    if any(not call.own_weights.isdisjoint(step.moved) for step in tape.optimiser_steps[:40]):
+    if not call.own_weights.isdisjoint(program.stepped):
         is_shared = call.own_weights.isdisjoint(program.optimised)
-        report.fault(
-            "target_networks",
-            TargetNetwork.STORAGE_SHARED if is_shared else TargetNetwork.TARGET_IN_THE_OPTIMISER,
-            _copying_place(program, call),
-        )
+        mistake = TargetNetwork.STORAGE_SHARED if is_shared else TargetNetwork.TARGET_IN_THE_OPTIMISER
+        report.fault("target_networks", mistake, _copying_place(program, call))
         return None
     own = call.weights - program.optimised
     changes = [change for change in tape.changes if not own.isdisjoint(change.after)]
@@ -123,84 +113,99 @@ def _check_follower(program: TapedRun, call: NetworkCall) -> int | None:
         _check_never_changing(program, call)
         return None
     report.checked("target_networks")
-    matrix = max(call.own_weights, key=lambda each: np.prod(tape.weights[each].shape))
-    moved = {weight for change in changes for weight in change.after}
-    leading = {tape.weights[weight].first for step in tape.optimiser_steps for weight in step.moved}
-    left_behind = [tape.weights[weight].first for weight in own - moved]
-    if len(changes) > 2 and any(first in leading and floats(first).any() and len(first) > 32 for first in left_behind):
+    left_out = own.difference(*(change.after for change in changes))
+    if len(changes) >= _ENOUGH_CHANGES and any(_leader_has_left(program, each, changes[-1]) for each in left_out):
         report.fault("target_networks", TargetNetwork.PARAMETERS_SKIPPED, _copying_place(program))
-    if all(
-        np.abs(floats(change.after[matrix]) - floats(change.before[matrix])).max() < 2e-7
-        for change in changes
-        if matrix in change.after
-    ):
+
+    matrix = max(call.own_weights, key=lambda each: np.prod(tape.weights[each].shape))
+    changes = [change for change in changes if matrix in change.after]
+    if all(blends.is_only_rounding(change, matrix) for change in changes):
         return None  # it is a copy of a network that does not move
-    blends = [
-        blend
-        for change in changes[-6:]
-        if matrix in change.after and (blend := _blend(program, change, matrix, set(change.before)))
-    ]
-    if not blends:
+    latest = (blends.find(tape, change, matrix, set(change.before)) for change in changes[-_CHANGES_LOOKED_AT:])
+    if not (found := [blend for blend in latest if blend]):
         report.unread("How its target network is updated fits no form that is known, right or wrong.")
         return None
-    _judge_blend(program, blends, changes, matrix)
-    return blends[-1].leader
+    _judge_blend(program, blends.usual(found), changes, matrix)
+    return found[-1].leader
 
 
-def _judge_blend(program: TapedRun, blends: list[Blend], changes: list[WeightChange], weight: int) -> None:
-    report, tape, place = program.report, program.tape, _copying_place(program)
-    leader, tau, kept = blends[-1].leader, *(float(np.median(each)) for each in list(zip(*blends, strict=True))[1:])
-    steps = [step.time for step in tape.optimiser_steps if leader in step.moved and step.time < changes[-1].time]
-    detail = f"Each update keeps {kept:.4g} of the target network, and adds {tau:.4g} of the online one."
+def _originals(program: TapedRun, weight: int) -> list[int]:
+    """The other weights that were equal to this one when learning began."""
+    weights = program.tape.weights
+    return [each for each in range(len(weights)) if each != weight and weights[each] == weights[weight]]
 
-    def fault(mistake: Mistake) -> None:
-        report.fault("target_networks", mistake, place, detail)
 
-    if abs(kept + tau - 1) > 2e-4:
-        slips = [
-            (kept, 1, TargetNetwork.DECAY_MISSING),
-            (tau, 1, TargetNetwork.ONLINE_UNWEIGHTED),
-            (kept, 0, TargetNetwork.OLD_TARGET_DROPPED),
-        ]
-        fault(
-            next(
-                (mistake for value, wrong, mistake in slips if abs(value - wrong) < 2e-3),
-                TargetNetwork.SHARES_DO_NOT_ADD_UP,
-            )
-        )
-    elif tau < 0:
-        fault(TargetNetwork.MOVES_AWAY)
-    elif tau > 0.9999:
+def _leader_has_left(program: TapedRun, weight: int, change: WeightChange) -> bool:
+    first = floats(program.tape.weights[weight].first)
+    if len(first) <= blends.FEWEST_NUMBERS or not first.any():  # it might be equal to another by chance
+        return False
+    leaders = program.stepped.intersection(_originals(program, weight), change.before)
+    return any(np.abs(floats(change.before[each]) - first).max() > _CLEAR_MOVE for each in leaders)
+
+
+def _judge_blend(program: TapedRun, blend: Blend, changes: list[WeightChange], weight: int) -> None:
+    report, steps = program.report, program.tape.optimiser_steps
+    updates = sum(blend.leader in step.moved and step.time < changes[-1].time for step in steps)
+    mistake: Mistake | None = None
+    if not is_near(blend.kept + blend.tau, 1, 2e-4):
+        mistake = _mistake_in_shares(blend)
+    elif blend.tau < 0:
+        mistake = TargetNetwork.MOVES_AWAY
+    elif is_near(blend.tau, 1, 1e-4) or blend.tau > 1:
         report.setting("target update", "a copy now and then")
+<<<<<<< HEAD
         if len(changes) >= max(8, len(steps) - 1):
             copying = "You copy the online network into the target network after every update."
             report.fault("target_networks", TargetNetwork.NO_TARGET_NETWORK, place, copying)
     elif tau > _SWAPPED_FROM and len(changes) > len(steps) / 4:
         fault(TargetNetwork.SWAPPED_TAU)
+=======
+        if len(changes) >= max(_ENOUGH_COPIES, updates - 1):
+            mistake = TargetNetwork.COPIED_AFTER_EVERY_UPDATE
+    elif blend.tau > _SWAPPED_FROM and len(changes) > updates / 4:
+        mistake = TargetNetwork.SWAPPED_TAU
+>>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
     else:
-        report.setting("tau", float(f"{tau:.2g}"))
-        gap = np.abs(floats(tape.weights[weight].first) - floats(tape.weights[leader].first)).max()
-        if gap > 0.5 * floats(tape.weights[leader].first).std():
-            others = [each for each in program.optimised if tape.weights[each].first == tape.weights[weight].first]
-            mistake = TargetNetwork.FOLLOWS_ANOTHER_NETWORK if others else TargetNetwork.STARTS_APART
-            report.fault("target_networks", mistake, place if others else program.source.building_a_target())
+        report.setting("tau", float(f"{blend.tau:.2g}"))
+        _check_the_start(program, weight, blend.leader, changes[0])
+    if mistake:
+        detail = (
+            f"Each update keeps {blend.kept:.4g} of the target network, and adds {blend.tau:.4g} of the online one."
+        )
+        report.fault("target_networks", mistake, _copying_place(program), detail)
+
+
+def _mistake_in_shares(blend: Blend) -> Mistake:
+    if is_near(blend.kept, 1, 2e-3):
+        return TargetNetwork.DECAY_MISSING
+    if is_near(blend.tau, 1, 2e-3):
+        return TargetNetwork.ONLINE_UNWEIGHTED
+    return TargetNetwork.OLD_TARGET_DROPPED if is_near(blend.kept, 0, 2e-3) else TargetNetwork.SHARES_DO_NOT_ADD_UP
+
+
+def _check_the_start(program: TapedRun, weight: int, leader: int, first_change: WeightChange) -> None:
+    """The first update may itself be the copy."""
+    weights = program.tape.weights
+    leading = floats(weights[leader].first)
+    early = (weights[weight].first, first_change.after[weight])
+    if min(np.abs(floats(each) - leading).max() for each in early) <= _FAR_APART * leading.std():
+        return
+    if program.optimised.intersection(_originals(program, weight)):
+        program.report.fault("target_networks", TargetNetwork.FOLLOWS_ANOTHER_NETWORK, _copying_place(program))
+    else:
+        program.report.fault("target_networks", TargetNetwork.STARTS_APART, program.source.building_a_target())
 
 
 def _check_never_changing(program: TapedRun, call: NetworkCall) -> None:
     tape, report = program.tape, program.report
-    last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
-    shape = tape.weights[min(call.own_weights)].shape
-    newer = [
-        layer for layer in tape.layers if tape.weights[layer.weights[0]].shape == shape and layer.last_used > last_used
-    ]
-    is_a_new_copy = len({each.weights for each in program.calls.by_head[call.head]}) > 1
-    if is_a_new_copy or any(layer.first_used > last_used for layer in newer):
+    originals = _originals(program, min(call.own_weights))
+    if _is_replaced(program, call):
         report.checked("target_networks")
         report.setting("target update", "a new copy now and then")
     elif not call.own_weights.isdisjoint(program.optimised):
         report.fault("target_networks", TargetNetwork.TARGET_IN_THE_OPTIMISER, program.building_place(0))
-    elif _is_a_copy_of_a_still_one(program, call):
-        return  # it has nothing new to follow
+    elif not program.stepped or (originals and program.stepped.isdisjoint(originals)):
+        return  # its leader has not moved either
     elif tape.updates_are_own and not program.source.may_yet_copy(int(program.backward_time[0])):
         detail = "Your target network never changes."
         report.fault("target_networks", TargetNetwork.FUTURE_NEVER_ARRIVES, _copying_place(program, call), detail)
@@ -209,17 +214,20 @@ def _check_never_changing(program: TapedRun, call: NetworkCall) -> None:
         report.warn(f"Its target network was not updated in the first {count:,} updates, so that was not checked.")
 
 
-def _is_a_copy_of_a_still_one(program: TapedRun, call: NetworkCall) -> bool:
+def _is_replaced(program: TapedRun, call: NetworkCall) -> bool:
+    """Whether a new network of its shape has taken over from it."""
     tape = program.tape
-    moved = {weight for step in tape.optimiser_steps for weight in step.moved}
-    first = tape.weights[min(call.own_weights)].first
-    return not moved or any(tape.weights[each].first == first for each in program.optimised - moved)
+    if len({each.weights for each in program.calls.by_head[call.head]}) > 1:
+        return True
+    last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
+    newer = [layer.weights[0] for layer in tape.layers if layer.first_used > last_used]
+    return any(tape.weights[weight].shape in program.calls.shapes_of(call) for weight in newer)
 
 
 def _copying_place(program: TapedRun, otherwise: NetworkCall | None = None) -> int:
     """Of the statement that last ran among those that copy weights, once learning had begun."""
     source = program.source
-    running = [each for each in source.copying() if source.last_run(each) > program.backward_time[0]]
+    running = [each for each in source.copying if source.last_run(each) > program.backward_time[0]]
     if running:
         return source.place_of(max(running, key=source.last_run))
     return otherwise.place if otherwise else NOWHERE

@@ -27,7 +27,11 @@ def check(program: TapedRun) -> None:
             for parent in graph[node].parents
             if parent not in backward.gradients and program.calls.behind(parent)
         ]
-        if not gaps:
+        on_its_way = (
+            {*graph.ancestors(products[0]), products[0], *graph.descendants(products[0])} if products else set()
+        )
+        has_other_terms = not on_its_way.issuperset(backward.gradients)
+        if not gaps or has_other_terms:
             return
         slope, constant = _in_log_probabilities(program, gaps[0])
         gap, pull = graph.values(gaps[0]).mean(), floats(backward.gradients[loose[0]])[0]

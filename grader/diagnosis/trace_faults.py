@@ -10,7 +10,7 @@ from grader.diagnosis.fitting import CONSTANT, NEGLIGIBLE, is_near
 from grader.diagnosis.futures import Asked, Estimate
 from grader.diagnosis.steps import Flags, Floats, Ints
 from grader.diagnosis.traces import Recursion, of_steps
-from grader.parts.mistakes import Advantage, Credit, EpisodeEnd, Future
+from grader.parts.mistakes import Advantage, Credit, EpisodeEnd, Future, Rewards
 
 _TOLERANCE = 2e-3
 
@@ -27,15 +27,15 @@ def judge(found: Recursion, estimates: list[Estimate]) -> bool:
         return found.estimate is None or is_near(found.lam, 1)
     if _lacks_the_next_value(found):
         return _judge_having_no_future(found)
-    if not found.is_advantage and found.has_baseline:
-        is_advantage = is_near(found.fit.usual("value"), -1)
-        mistake = Advantage.CRITIC_LEARNS_ADVANTAGES if is_advantage else Advantage.CRITIC_TARGET_NORMALISED
-        report.fault("targets", mistake, _place_of_loss(found) if is_advantage else found.number_place())
-    elif not found.is_advantage and found.is_normalised and not is_near(found.lam, 1):
-        report.fault("targets", Advantage.CRITIC_TARGET_NORMALISED, found.number_place())
-    elif not found.is_advantage and not found.is_normalised:
-        discounts.judge_scale(program, found.fit.usual("reward"), found.gamma, found.error_place)
-    elif found.is_normalised:
+    if abs(found.fit.usual("reward")) < discounts.NO_REWARD * np.abs(found.rows.value).max():
+        discounts.judge_having_no_reward(program, found.rows, found.fit.usual(CONSTANT), found.error_place)
+        if not report.has(Rewards.REWARD_OMITTED):
+            report.unread("Its sums hold none of the environment's rewards, so their ends could not be checked.")
+        return False
+    if not found.is_advantage and not _judge_critics_scale(found):
+        report.unread("Its critic's targets are on a scale of their own, which could not be followed.")
+        return False
+    if found.is_advantage and found.is_normalised:
         report.choice("normalised advantages" if found.has_baseline else "normalised returns")
     if (
         found.is_advantage
@@ -47,6 +47,27 @@ def judge(found: Recursion, estimates: list[Estimate]) -> bool:
     if abs(found.decay) > NEGLIGIBLE and (found.is_advantage or not is_near(found.lam, 1)):
         discounts.judge_lambda(program, found.gamma, found.lam, found.sum_place)
     return _judge_ends(found, estimates)
+
+
+def _judge_critics_scale(found: Recursion) -> bool:
+    """A critic's target must be on the scale of the values that it is made of. Returns whether that could be told."""
+    program, report, fit = found.program, found.program.report, found.fit
+    if found.has_baseline and is_near(fit.usual("value"), -1):
+        report.fault("targets", Advantage.CRITIC_LEARNS_ADVANTAGES, _place_of_loss(found))
+    elif found.has_rescaled_rewards:
+        report.choice("rewards that are scaled anew for each update")
+    elif found.has_baseline or (found.is_normalised and not is_near(found.lam, 1)):
+        # A program may normalise its targets rightly, and then scales its critic's values back as it uses them.
+        uses_values_as_they_are = np.ptp((fit.of("future") / fit.of("reward"))[fit.used]) < NEGLIGIBLE
+        is_centred = found.is_normalised or abs(fit.usual(CONSTANT)) > NEGLIGIBLE
+        if not (is_centred and (found.has_baseline or uses_values_as_they_are)):
+            return False
+        report.fault("targets", Advantage.CRITIC_TARGET_NORMALISED, found.number_place())
+    elif found.is_normalised:
+        report.choice("normalised returns")
+    else:
+        discounts.judge_scale(program, fit.usual("reward"), found.gamma, found.error_place)
+    return True
 
 
 def _place_of_loss(found: Recursion) -> int:
@@ -153,7 +174,7 @@ def _ending(found: Recursion, estimates: list[Estimate]) -> ends.Ending:
 def _judge_rollouts_end(ending: ends.Ending, is_last: Flags, places: ends.Places, has_critic: bool) -> None:
     steps, report = ending.program.steps, ending.program.report
     goes_on = is_last & steps.is_ordinary[ending.steps]
-    way = ending.way_at(goes_on)
+    way = ending.way_at(goes_on, "bootstraps")
     if way == "stops" and not has_critic:
         report.choice("returns that are cut off where a batch ends")
     elif way == "stops":
@@ -167,8 +188,8 @@ def _judge_rollouts_end(ending: ends.Ending, is_last: Flags, places: ends.Places
     elif way is None and goes_on.any():
         report.unread("What it does at the last step of a rollout fits no form that is known, right or wrong.")
     terminated = is_last & steps.terminated[ending.steps]
-    elsewhere = ending.way_at(~is_last & steps.terminated[ending.steps] & np.isfinite(ending.values))
-    if elsewhere == "stops" and str(ending.way_at(terminated)).startswith("bootstraps"):
+    elsewhere = ending.way_at(~is_last & steps.terminated[ending.steps] & np.isfinite(ending.values), "stops")
+    if elsewhere == "stops" and str(ending.way_at(terminated, "stops")).startswith("bootstraps"):
         report.fault(
             "targets", EpisodeEnd.ROLLOUT_END_IGNORES_FLAGS, places.value(), rows=ending.table(terminated, "stops")
         )

@@ -50,12 +50,19 @@ class Recursion:
         return abs(self.baseline_share) > NEGLIGIBLE / 10
 
     @cached_property
+    def has_rescaled_rewards(self) -> bool:
+        """Whether, in a critic's target, the reward's weight differs from group to group and that of V(s') does not."""
+        future = self.fit.of("future")[self.fit.used]
+        is_plain_target = self.is_normalised and not self.is_advantage and not self.has_baseline
+        return bool(is_plain_target and np.ptp(future) < NEGLIGIBLE / 20 and abs(future[0]) > NEGLIGIBLE)
+
+    @cached_property
     def unit(self) -> Floats:
         """What one unit of value weighs in the rows' numbers."""
         own = self.fit.of("value")
         if self.is_advantage:
             return -own if self.has_baseline else self.fit.of("reward")
-        if self.is_normalised and not self.has_baseline:
+        if self.is_normalised and not self.has_baseline and not self.has_rescaled_rewards:
             return self.fit.of("reward")
         return np.ones(len(own)) if not self.has_baseline or is_near(self.fit.usual("value"), -1) else 1 - own
 

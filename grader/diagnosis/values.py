@@ -13,6 +13,7 @@ from grader.diagnosis.futures import Estimate, Valuation
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats
 from grader.diagnosis.windows import Window
+from grader.formats.tape import MOST_NUMBERS, Broadcast
 from grader.parts.mistakes import Axes, DuelingHead, Loss, Mistake, Optimiser
 
 
@@ -96,9 +97,23 @@ def _check_loss(program: TapedRun, critic: Critic) -> None:
 def blame_a_broadcast(program: TapedRun, sizes: set[int]) -> bool:
     """For numbers that fit no rule: whether a column of the batch met a row of it, which mixes all its steps."""
     for broadcast in program.tape.broadcasts:
-        if broadcast.rows in sizes and broadcast.time < program.backward_time[-1]:
+        if broadcast.rows in sizes and broadcast.time < program.backward_time[-1] and _is_in_a_loss(program, broadcast):
             detail = f"A tensor of shape [{broadcast.rows}, 1] meets one of shape [{broadcast.rows}] here."
             program.report.fault("targets", Axes.BROADCAST, broadcast.place, detail)
+            return True
+    return False
+
+
+def _is_in_a_loss(program: TapedRun, broadcast: Broadcast) -> bool:
+    """A program may make such a table on purpose, as one of discounts, but sums it up before it meets a network."""
+    graph, size = program.graph, broadcast.rows**2
+    if size > MOST_NUMBERS:
+        return True  # the tape has no room for it
+    for node in {node for _, backward in program.passes for node in backward.gradients}:
+        shapes = {graph[each].shape for each in (node, *graph[node].parents)}
+        if (broadcast.rows, broadcast.rows) in shapes or {(broadcast.rows,), (broadcast.rows, 1)} <= shapes - {
+            graph[node].shape
+        }:
             return True
     return False
 

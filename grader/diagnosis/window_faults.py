@@ -37,7 +37,10 @@ def judge(window: Window, is_shifted: bool = False) -> None:
     if window.valuation.mistake:
         _report_valuation(window, window.valuation.mistake)
     gamma = _judge_discounts(window)
-    discounts.judge_scale(program, window.fit.usual("reward 0"), gamma, place)
+    if abs(scale := window.fit.usual("reward 0")) < discounts.NO_REWARD:
+        discounts.judge_having_no_reward(program, window.rows, window.fit.usual(CONSTANT), place)
+    else:
+        discounts.judge_scale(program, scale, gamma, place)
     _judge_entropy(window, window.valuation)
     if window.mistake is None:
         _judge_ends(window, window.valuation, gamma)
@@ -103,8 +106,11 @@ def _judge_discounts(window: Window) -> float:
     ):
         future /= program.world.action_count  # it is their sum
     rewards = [window.fit.usual(f"reward {index}") for index in range(length)]
-    gamma = future if length == 1 else rewards[1] / rewards[0]
-    if length > 1 and not is_near(gamma**length, future):
+    is_one_step = length == 1 or (window.repeats_its_action and is_near(rewards[1], rewards[0]))
+    if is_one_step and length > 1:
+        program.report.choice(f"each action taken {length} times over")
+    gamma = future if is_one_step else rewards[1] / rewards[0]
+    if not is_one_step and not is_near(gamma**length, future):
         detail = (
             f"Your {length} rewards weigh {', '.join(f'{each:.4g}' for each in rewards)}, and the value {future:.4g}."
         )
@@ -163,8 +169,10 @@ def _judge_ends(window: Window, valuation: Valuation, gamma: float) -> None:
         "keeps the entropy": paid + entropy_of(steps.next_state[end]),
         "drops the reward": np.zeros(len(rows)),
     }
+    if abs(found.usual("reward 0")) < discounts.NO_REWARD:
+        del ways["drops the reward"]  # its rewards are its own
     if window.length > 1:
-        is_told = program.report.has(Discount.WINDOW_NOT_DISCOUNTED_IN_FULL)
+        is_told = program.report.has(Discount.WINDOW_NOT_DISCOUNTED_IN_FULL) or is_near(gamma, found.usual("future"))
         ways["bootstraps" if is_told else "bootstraps too faintly"] = paid[:, None] + worth(
             steps.next_state[end], is_shortened=False
         )

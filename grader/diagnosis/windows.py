@@ -35,6 +35,14 @@ class Window:
         used = Asked(self.rows.where(self.fit.used), self.asked.states[self.fit.used])
         return self.valuation.calls(used) if self.valuation else []
 
+    @property
+    def repeats_its_action(self) -> bool:
+        """Whether the program takes each action several times over, and counts those steps as one."""
+        steps, first = self.program.steps, self.rows.step[self.fit.used]
+        return self.length > 1 and np.array_equal(
+            steps.action[first], steps.action[steps.later(first, self.length - 1)]
+        )
+
     def place(self) -> int:
         """Of the statement that makes the target."""
         found = NOWHERE

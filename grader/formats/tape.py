@@ -13,11 +13,13 @@ from grader.formats.programs import Work
 
 MAX_TAPE = 96 * 2**20
 MOST_STEPS = 60_000  # before the first backward pass
+MOST_NUMBERS = 2**17  # in one node
+MANY_STATES = 2048  # in a world whose observations are Discrete, so that each step can have a state of its own
 NOWHERE = -1  # as a place, a state or a head: there is none
 # How programs name two of their settings.
 SETTING_NAMES = {
-    "gamma": r"(?i)gamma|discount_?(factor|rate)?$",
-    "lambda": r"(?i)(^|[\W_])(lam|lamb|lambda|lambd|lmbda|lmda)($|[\W_])",
+    "gamma": r"(?i)^(?!.*(lr|sched)).*(gamma|\u03b3|discount_?(factor|rate)?$)",
+    "lambda": r"(?i)(^|[\W_])(lam|lamb|lambda|lambd|lmbda|lmda|\u03bb)($|[\W_])",
 }
 
 
@@ -26,6 +28,8 @@ class Conditions(Struct, frozen=True):
 
     long_episodes: bool = False  # and poor rewards, for a program that counts episodes or stops once it does well
     steady: bool = False  # a network's answers move no more than its weights do, for one that watches its KL
+    lifelike: bool = False  # `info` is the real one, and a world that cannot terminate has episodes of one length
+    choices: tuple[tuple[float, ...], ...] = ()  # the only actions of a Box that the program takes, to be numbered
 
 
 class TapeScript(Struct, tag=True):
@@ -56,6 +60,8 @@ class StandInWorld(Struct):
     action_count: int  # 0 if its actions are continuous
     action_low: list[float]
     action_high: list[float]
+    can_terminate: bool = True  # the real environment can. The stand-in does in any case.
+    has_numbered_states: bool = False  # its observations are Discrete, and each is taped as its number plus 1
 
 
 class TapedReset(Struct, array_like=True):
@@ -122,7 +128,7 @@ class OptimiserStep(Struct):
     built_at: int  # a place
     is_afresh: bool  # it keeps running averages, and had none yet
     ascends: bool
-    applied: dict[int, list[int]]  # for each of its weights, the backward passes whose gradients it held
+    applied: dict[int, list[int]]  # for each of its weights, the backward passes whose gradients it held, or NOWHERE
     moved: list[int]
 
 

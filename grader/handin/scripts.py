@@ -18,9 +18,9 @@ def root_of(file: Path) -> Path:
         return root.parent if root == file.parent and b"sys.path" in start.read(documents.MAX_CODE) else root
 
 
-def with_what_it_names(file: Path, arguments: list[str]) -> Work:
+def with_what_it_names(file: Path, root: Path, arguments: list[str]) -> Work:
     """The script is the first document. What it names, beside it or in the current folder, comes too."""
-    file, root = file.resolve(), root_of(file)
+    file = file.resolve()
     if file.stat().st_size > files.MAX_FILE_BYTES:
         raise Refusal(f"{file.name} is over {files.MAX_FILE_BYTES >> 20} MB. If it is a notebook, clear its outputs.")
     work = Work(_documents_in(file, root, is_alone=True))

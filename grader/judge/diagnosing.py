@@ -11,10 +11,11 @@ from grader.formats.diagnosis import Diagnosis
 from grader.formats.programs import Cell, Work
 from grader.formats.protocol import Reply
 from grader.formats.tape import MAX_TAPE, Conditions, Tape, TapeAgent, Taped, TapeScript
-from grader.judge.worker import Worker
+from grader.judge.worker import Stopped, Worker
 
 _GRACE = 5  # seconds beyond the worker's own limit, at which it says where the program was
 _FEW_PASSES = 12
+_STEPS_FOR_A_PASS = 200  # a PPO that takes more has stopped its epochs early
 
 
 def cells_of(work: Work) -> dict[str, Cell]:
@@ -31,35 +32,60 @@ def diagnose(
     request_for: Callable[[Conditions], TapeScript | TapeAgent],
     cells: Mapping[str, Cell],
 ) -> Diagnosis:
+    """A tape is the program's own word, and may hold anything. Whatever goes wrong, the program is only unread."""
+    try:
+        return _diagnose(new_worker, request_for, cells)
+    except Stopped:
+        return Diagnosis(unread=["It could not be loaded."])
+    except Exception as error:
+        if os.environ.get("RLGRADE_TRACEBACK"):
+            raise
+        return Diagnosis(unread=[f"The grader failed while reading it ({type(error).__name__})."])
+
+
+def _diagnose(
+    new_worker: Callable[[], AbstractContextManager[Worker]],
+    request_for: Callable[[Conditions], TapeScript | TapeAgent],
+    cells: Mapping[str, Cell],
+) -> Diagnosis:
     def run(conditions: Conditions) -> tuple[Tape | None, Diagnosis]:
         with new_worker() as worker:
             tape = _tape(worker, request_for(conditions))
-        return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, _read(tape, cells))
+        return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, read(tape, cells))
 
     tape, diagnosis = run(Conditions())
-    if tape and diagnosis.verdict != "faulty" and (conditions := _worth_trying(tape, diagnosis)):
+    if tape and (conditions := _worth_trying(tape, diagnosis)):
         second_tape, second = run(conditions)
-        if second_tape and (second.verdict != "unread" or len(second_tape.backwards) > len(tape.backwards)):
+        if conditions.choices or (second_tape and (second.verdict != "unread" or _is_fuller(second_tape, tape))):
             return second
     return diagnosis
 
 
-def _read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
-    """A tape is the program's own word, and may hold anything."""
-    try:
-        return read(tape, cells)
-    except Exception as error:
-        if os.environ.get("RLGRADE_TRACEBACK"):
-            raise
-        return Diagnosis(unread=[f"It does something that the reading cannot follow ({type(error).__name__})."])
+def _is_fuller(tape: Tape, other: Tape) -> bool:
+    return len(tape.backwards) > len(other.backwards)
 
 
 def _worth_trying(tape: Tape, diagnosis: Diagnosis) -> Conditions | None:
+    if choices := _few_choices(tape):
+        return Conditions(choices=choices)
+    if diagnosis.verdict == "faulty":
+        return None
+    if tape.ending == "raised" and tape.resets:
+        return Conditions(lifelike=True)
     if tape.ending == "finished" and tape.steps and (diagnosis.unread or len(tape.backwards) < _FEW_PASSES):
         return Conditions(long_episodes=True)
-    if diagnosis.algorithm in ("ppo", "a2c") and len(tape.backwards) < len(tape.steps) / 200:
+    if diagnosis.algorithm in ("ppo", "a2c") and len(tape.backwards) < len(tape.steps) / _STEPS_FOR_A_PASS:
         return Conditions(steady=True) if diagnosis.unread or "clip" not in diagnosis.settings else None
     return None
+
+
+def _few_choices(tape: Tape) -> tuple[tuple[float, ...], ...]:
+    """The actions of a program that picks among a few points of a Box, as a DQN on Pendulum does."""
+    if not (tape.steps and tape.backwards) or tape.worlds[0].action_count:
+        return ()
+    actions = {tuple(step.action) for step in tape.steps}
+    has_an_output_for_each = any(weight.shape[:1] == (len(actions),) for weight in tape.weights)
+    return tuple(sorted(actions)) if 1 < len(actions) < len(tape.steps) / 4 and has_an_output_for_each else ()
 
 
 def _tape(worker: Worker, request: TapeScript | TapeAgent) -> Tape | str:

@@ -47,9 +47,10 @@ def diagnose_with(launcher: Launcher, file: Path, arguments: list[str], seconds:
     from grader.judge.time_budget import Timesheet
     from grader.judge.worker import fresh_worker
 
-    work = with_what_it_names(file, arguments)
     here, root = Path.cwd().resolve(), root_of(file)
+    work = with_what_it_names(file, root, arguments)
     folder = (here if file.resolve().is_relative_to(here) else file.resolve().parent).relative_to(root).as_posix()
+    launcher.ready()  # or it says why no worker can start
     return diagnosing.diagnose(
         lambda: fresh_worker(launcher, Timesheet().account()),
         lambda conditions: TapeScript(work, arguments, conditions, seconds, folder),

@@ -23,7 +23,7 @@ class _OptimiserWatch:
     def after_step(self, optimiser: Any, *_: Any) -> None:
         self.seen.steps += 1
         parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
-        moved = next((each for each in reversed(parameters) if _has_gradient(each)), None)
+        moved = next((each for each in reversed(parameters) if has_gradient(each)), None)
         if moved is None:
             self.seen.without_gradient += 1
             return
@@ -44,7 +44,7 @@ class _OptimiserWatch:
         """Runs in a backward pass, before the new gradient is added to the one that the parameter holds."""
         parameter = reference()
         self._holding.discard(id(parameter))
-        if id(parameter) in self._used | self._mixed and _has_gradient(parameter):
+        if id(parameter) in self._used | self._mixed and has_gradient(parameter):
             self._holding.add(id(parameter))
         self._used.discard(id(parameter))
         self._mixed.discard(id(parameter))
@@ -55,7 +55,7 @@ class _OptimiserWatch:
             self._mixed.add(id(parameter))
 
 
-def _has_gradient(parameter: Any) -> bool:
+def has_gradient(parameter: Any) -> bool:
     return parameter.grad is not None and (parameter.grad.is_sparse or bool(parameter.grad.any()))
 
 

@@ -62,7 +62,7 @@ def reading(monkeypatch, *diagnoses):
             raise diagnosis
         return diagnosis
 
-    monkeypatch.setattr(diagnosing, "diagnose", diagnose)
+    monkeypatch.setattr(diagnosing, "_diagnose", diagnose)
     monkeypatch.delenv("RLGRADE_TRACEBACK", raising=False)
 
 

@@ -87,7 +87,7 @@ def test_a_fault_in_a_module_is_placed_there(launcher, tmp_path):
         ("x = 1\ndef f(:\n  pass", "It stopped with an error (train.py, line 2): SyntaxError"),
         ("n = 0\nwhile True: n += 1", "It was still running (train.py, line 2) when the time ran out"),
         ("def train():\n    pass", "It ended without a step"),
-        ("import gymnasium\ngymnasium.make('FrozenLake-v1').reset()", "Its observations are Discrete(16)"),
+        ("import gymnasium\ngymnasium.make('Blackjack-v1').reset()", "Its observations are Tuple("),
         ("import os\nos._exit(3)", "ended the program"),
         ("import argparse\np = argparse.ArgumentParser()\np.add_argument('env')\np.parse_args()", "required: env"),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scripts import edited, lines_with, right
+from scripts import edited, lines_with, right, variants
 
 DQN, A2C = right("cartpole_flat"), right("gaussian_a2c")
 STEP = "        done = terminated or truncated\n"
@@ -59,6 +59,29 @@ def test_a_habit_is_read_and_not_blamed(diagnose, habit):
     diagnosis = diagnose(edited(DQN, *HABITS[habit]))
     assert (diagnosis.verdict, diagnosis.findings, diagnosis.unread) == ("sound", [], [])
     assert diagnosis.settings["gamma"] == 0.99
+
+
+# These reach most of the recorder, and are quick.
+QUICK = {
+    "a world of its own that never terminates",
+    "a mask of legal actions in info",
+    "no reward for the step that falls",
+    "one-hot observations",
+    "a dueling network with one last layer",
+    "an optimiser that holds the target network too",
+    "twin critics in one last layer, and the higher",
+}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [pytest.param(each, id=each.name, marks=[] if each.name in QUICK else pytest.mark.thorough) for each in variants()],
+)
+def test_a_variant_is_blamed_only_for_a_mistake_that_it_has(diagnose, script):
+    diagnosis = diagnose(script.source)
+    assert [fault.mistake for fault in diagnosis.findings] == ([script.mistake] if script.mistake else [])
+    if not (script.mistake or script.is_unread):
+        assert (diagnosis.verdict, diagnosis.settings["gamma"]) == ("sound", script.gamma), diagnosis.unread
 
 
 def test_every_fault_is_told_with_its_own_line(diagnose):

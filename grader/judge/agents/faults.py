@@ -1,6 +1,5 @@
 """Reads a graded agent's updates as `grade diagnose` does, and adds what that finds to the task's result."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from grader.judge.agents import demands
 from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.judge.time_budget import Timesheet
-from grader.judge.worker import Stopped
 from grader.parts.mistakes import Exploration, Form, Greedy, Replay, Schedule
 from grader.values import Array
 
@@ -32,20 +30,13 @@ def diagnose(
         return Diagnosis(unread=["This assignment does not use torch."])
     settings = demands.settings_to_read_with(task) | changes
     actions = _box(2) if is_continuous else Discrete(3)
-    try:
-        diagnosis = _read(sitting, task, answer, (_box(5), actions), settings)
-        if task.algorithm and diagnosis.findings:
-            # Here a fault decides the grade, so it must be no accident. Another size changes every number of a tape.
-            second = _read(sitting, task, answer, (_box(6), actions), settings)
-            if not second.findings:
-                doubt = f"One reading found {diagnosis.findings[0].mistake}, and a second found no fault."
-                return replace(second, verdict="unread", unread=[doubt])
-    except Stopped:
-        return Diagnosis(unread=["It could not be loaded."])
-    except Exception as error:
-        if os.environ.get("RLGRADE_TRACEBACK"):
-            raise
-        return Diagnosis(unread=[f"The grader failed while reading them ({type(error).__name__})."])
+    diagnosis = _read(sitting, task, answer, (_box(5), actions), settings)
+    if task.algorithm and diagnosis.findings:
+        # Here a fault decides the grade, so it must be no accident. Another size changes every number of a tape.
+        second = _read(sitting, task, answer, (_box(6), actions), settings)
+        if not second.findings:
+            doubt = f"One reading found {diagnosis.findings[0].mistake}, and a second found no fault."
+            return replace(second, verdict="unread", unread=[doubt])
     return diagnosis
 
 

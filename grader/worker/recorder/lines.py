@@ -11,7 +11,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from grader.formats.tape import MOST_STEPS, SETTING_NAMES, Produced
 from grader.worker.recorder.clock import Clock
 
 _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
-_A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
+_A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|(?<![a-z])ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
 _LOOK_UP_EVERY = 5000  # lines
 
 
@@ -83,7 +83,7 @@ class Lines:
         with torch._C.DisableTorchFunction(), contextlib.suppress(Exception):  # whatever the program's objects raise
             values = [eval(result, frame.f_globals, frame.f_locals) for result in statement.results]
             for value in [returned] if statement.returns else values:
-                if data := _floats_in(value):
+                if data := _floats_in(float(value) if statement.names_a_reward and type(value) is int else value):
                     statement.numbers += len(data) // 4
                     produced = Produced(self._clock.tick(), statement.place, data, statement.names_a_reward)
                     self._tape.produced.append(produced)
@@ -115,9 +115,14 @@ class Lines:
                 for setting, pattern in SETTING_NAMES.items():
                     if re.search(pattern, str(name)) and value not in self._tape.named.setdefault(setting, []):
                         self._tape.named[setting].append(float(value))
-            elif depth and not str(name).startswith("__") and type(value) is not type(sys):
+            elif depth and not str(name).startswith("__") and not _is_a_librarys(value):
                 with contextlib.suppress(Exception):
                     self._note_settings(value if isinstance(value, dict) else vars(value), depth - 1)
+
+
+def _is_a_librarys(value: Any) -> bool:
+    """A module, or one of torch's objects: a schedule of learning rates has a `gamma` too."""
+    return isinstance(value, ModuleType) or type(value).__module__.startswith("torch.")
 
 
 def _results_of(node: ast.stmt) -> list[ast.expr]:

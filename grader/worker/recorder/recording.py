@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import io
-import linecache
 import os
 import sys
 import time
@@ -17,7 +16,6 @@ import torch
 from torch.optim import optimizer
 
 from grader.formats.tape import MOST_STEPS, NOWHERE, Backward, Conditions, OptimiserStep, Tape, Taped
-from grader.taped_source import Source
 from grader.text import one_line
 from grader.worker.recorder import gradients
 from grader.worker.recorder.clock import Clock
@@ -39,6 +37,7 @@ _PASSING_ON = (
 )  # what these raise is the program's own
 _LONGEST_BURST = 700  # backward passes, after which a second burst is not waited for
 _MOST_PASSES = 1200
+_STEPS_TO_A_FIRST_STEP = 600  # of a world, for which an optimiser that has yet to step is waited for
 _LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
 
 
@@ -101,8 +100,8 @@ class TapeRecorder:
         build = optimizer.Optimizer.__init__
 
         def build_and_note(optimiser: Any, *arguments: Any, **options: Any) -> None:
-            self._weights.note_building(optimiser)
             build(optimiser, *arguments, **options)
+            self._weights.note_building(optimiser)
             if len(self.tape.optimiser_steps) > 1 and self._weights.are_all_new_to(optimiser):
                 self.tape.remarks.append(
                     (self._clock.place(), "It goes on to train another agent, which was not read.")
@@ -154,12 +153,15 @@ class TapeRecorder:
                 self._weights.begin()
                 self._lines.note_settings_in_reach()
                 self.tape.updates_are_own = _is_called_from(self._clock.own_files)
-            self._look_into(backward, [losses] if isinstance(losses, torch.Tensor) else list(losses), seeds)
+            self._look_into(backward, _as_a_list(losses), seeds, _as_a_list(options.get("inputs")))
             self.tape.backwards.append(backward)
             real(losses, seeds, *rest, **options)
 
-    def _look_into(self, backward: Backward, losses: list[torch.Tensor], seeds: Any) -> None:
+    def _look_into(self, backward: Backward, losses: list[torch.Tensor], seeds: Any, only: list[torch.Tensor]) -> None:
+        """If `only` has any weights, the program has asked that no others get a gradient."""
         edges, reached = gradients.walk(losses)
+        if asked := set(map(id, only)):
+            reached = [weight for weight in reached if id(weight) in asked]
         backward.weights = self._weights.before_backward(len(self.tape.backwards), reached)
         left = (_IN_THE_FIRST_BURST if self._bursts == 1 else _IN_A_LATER_BURST) - self._in_this_burst[backward.place]
         if edges and left >= 0 and not self._is_resting:
@@ -169,7 +171,9 @@ class TapeRecorder:
             self._rows += max(self._largest_call, 1)
         self._largest_call, self._is_resting = 0, left < 0
 
-    def _before_step(self, optimiser: Any, *_: Any) -> None:
+    def _before_step(self, optimiser: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        if any(map(callable, [*arguments[1:], *options.values()])):
+            self._end("unsupported", "Its optimiser is given a closure. What happens in one cannot be followed.")
         self._tensors.mute(True)
         with torch._C.DisableTorchFunction():
             self._stepping = self._weights.before_step(optimiser)
@@ -185,7 +189,7 @@ class TapeRecorder:
             self._stop_if_enough()
 
     def _clip(self, real: Callable[..., Any], parameters: Any, *rest: Any, **options: Any) -> Any:
-        clipped = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
+        clipped = _as_a_list(parameters)
         with torch._C.DisableTorchFunction():
             if self._waiting_since is not None:
                 return torch.zeros(())
@@ -205,9 +209,7 @@ class TapeRecorder:
         if not self._has_enough():
             return
         self._tensors.switch(False)
-        source = Source(self.tape, {file: "".join(linecache.getlines(file)) for file, _ in self.tape.places})
-        may_yet_copy = not self.tape.updates_are_own or source.may_yet_copy(self.tape.backwards[0].time)
-        if not (self._weights.await_a_copy() and may_yet_copy):
+        if not self._weights.await_a_copy():
             self._end("enough")
         self._waiting_since = self._networks.calls
         self._networks.is_noting = self._lines.is_noting = False
@@ -222,12 +224,16 @@ class TapeRecorder:
         has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
         is_full = self._tensors.is_full or self._passes > _MOST_PASSES
+        is_hopeless = not self._passes and len(self.tape.backwards) > _ENOUGH_PASSES and self._bursts > 1
+        # Gradients may be gathered over many episodes, and an actor may wait for its critic.
+        if self._weights.has_an_unused_optimiser and len(self.tape.steps) - steps_before < _STEPS_TO_A_FIRST_STEP:
+            return is_full
         # A second burst shows whether the first rollout is put away. That is not worth a library's long one.
         has_bursts = self._bursts > 1 or (
             not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting
         )
         has_bursts |= self._in_this_burst.total() > _LONGEST_BURST
-        return is_full or (has_bursts and has_seen_ends and has_rows and has_passes)
+        return is_full or is_hopeless or (has_bursts and has_seen_ends and has_rows and has_passes)
 
     def _watch_the_time(self) -> None:
         if time.process_time() > self._deadline:
@@ -259,6 +265,10 @@ class TapeRecorder:
         self.tape.ended_at = self._clock.place() if place is None else place
         self._send(Taped(self.tape))
         os._exit(0)
+
+
+def _as_a_list(tensors: Any) -> list[torch.Tensor]:
+    return [tensors] if isinstance(tensors, torch.Tensor) else list(tensors or ())
 
 
 def _in_words(error: BaseException) -> str:

@@ -1,25 +1,25 @@
 """Notes each small tensor that the program computes, with the operation and the tensors that it came from."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from grader.formats.tape import NOWHERE, Broadcast, Node
+from grader.formats.tape import MANY_STATES, MOST_NUMBERS, NOWHERE, Broadcast, Node
 from grader.worker.recorder.clock import Clock
 from grader.worker.recorder.weights import Weights
 
 NODE = "tape_node"  # the key under which autograd's graph remembers a node
-MOST_NUMBERS = 2**17  # in one node
 _ROOM = 12 * 2**20  # for numbers, in all
 _LARGEST_LOOSE_WEIGHT = 32  # a parameter such as a log standard deviation, as opposed to a layer's
 _ORIGIN = "_tape_origin"
 _INSIDE_A_LAYER = {"linear", "conv1d", "conv2d"}
 _ONLY_SHAPE_MATTERS = {"zeros_like", "ones_like", "empty_like", "randn_like", "rand_like", "full_like", "normal_"}
 _DRAWS = {"normal_", "randn", "randn_like", "normal"}
+_SLICING = {"getitem", "split", "split_with_sizes", "tensor_split", "chunk", "narrow", "select", "unbind"}
 _ELEMENTWISE = {"add", "sub", "rsub", "mul", "div", "where", "mse_loss", "smooth_l1_loss", "huber_loss", "l1_loss"}
 
 
@@ -53,6 +53,7 @@ class Tensors(TorchFunctionMode):
     def __init__(self, clock: Clock, weights: Weights) -> None:
         super().__init__()
         self.is_on = self._is_muted = False
+        self.takes_as_an_output: Callable[[Tensor], bool] = lambda part: False  # of a tensor inside a network
         self._numbers = 0  # on the tape so far
         self._clock, self._nodes, self._weights = clock, clock.tape.nodes, weights
 
@@ -110,6 +111,9 @@ class Tensors(TorchFunctionMode):
         if any(result is operand for operand in operands) and self.origin_of(result):
             return
         op = op.strip("_")
+        whole = self.origin_of(operands[0]) if op in _SLICING else None
+        if whole and whole.is_inside and self.takes_as_an_output(result):
+            return
         if op in _ELEMENTWISE:
             self._note_broadcast(operands)
         if op in _ONLY_SHAPE_MATTERS:
@@ -160,7 +164,8 @@ class Tensors(TorchFunctionMode):
         layers: tuple[int, ...] = (),
         weight: int = NOWHERE,
     ) -> Origin:
-        if tensor.numel() > MOST_NUMBERS or (self.is_full and head == NOWHERE):
+        is_one_hot = tensor.shape[-1:] == (MANY_STATES,) and self._clock.tape.worlds[0].has_numbered_states
+        if is_one_hot or tensor.numel() > MOST_NUMBERS or (self.is_full and head == NOWHERE):
             return self.mark_inside(tensor, parents, layers)
         number, shape = len(self._nodes), tuple(tensor.shape)
         time, place = self._clock.tick(), self._clock.place() if head == NOWHERE else self._clock.place_of_caller()

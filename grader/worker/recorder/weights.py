@@ -1,11 +1,13 @@
 """Follows the program's weights: which gradients each optimiser's step applies, and what changes them otherwise."""
 
 import gc
+import weakref
 from typing import Any
 
 from torch import Tensor, nn
 
 from grader.formats.tape import NOWHERE, Clipping, Layer, OptimiserStep, Weight, WeightChange
+from grader.worker.optimisers import has_gradient
 from grader.worker.recorder.clock import Clock
 
 _SAMPLED = 24  # numbers that stand for a weight
@@ -18,8 +20,8 @@ def _sample(weight: Tensor) -> bytes:
     return numbers[:: max(1, numbers.size // _SAMPLED) | 1][:_SAMPLED].astype("float32").tobytes()
 
 
-def _has_gradient(weight: Tensor) -> bool:
-    return weight.grad is not None and (weight.grad.is_sparse or bool(weight.grad.any()))
+def _weights_of(optimiser: Any) -> list[Tensor]:
+    return [weight for group in optimiser.param_groups for weight in group["params"]]
 
 
 class Weights:
@@ -31,6 +33,7 @@ class Weights:
         self._inside_layers: set[int] = set()  # by id
         self._optimisers: dict[Any, int] = {}
         self._built_at: dict[int, int] = {}  # by an optimiser's id
+        self._unused: weakref.WeakSet[Any] = weakref.WeakSet()  # the optimisers of networks that have yet to step
         self._samples: dict[int, bytes] = {}  # as they were when last looked at
         self._held: dict[int, list[int]] = {}  # by weight, the backward passes that its gradient is the sum of
         self._fresh: set[int] = set()  # the weights whose gradient has had no step yet
@@ -86,23 +89,30 @@ class Weights:
     def before_backward(self, backward: int, reached: list[Tensor]) -> list[int]:
         numbers = [self.number_of(weight) for weight in reached]
         for number, weight in zip(numbers, reached, strict=True):
-            earlier = self._held.get(number, [])[-8:] if _has_gradient(weight) else []
+            earlier = self._held.get(number, [])[-8:] if has_gradient(weight) else []
             self._held[number] = [*earlier, backward]
         self._fresh.update(numbers)
         return numbers
 
     def note_building(self, optimiser: Any) -> None:
         self._built_at[id(optimiser)] = self._clock.place()
+        if len(_weights_of(optimiser)) > 1:
+            self._unused.add(optimiser)
+
+    @property
+    def has_an_unused_optimiser(self) -> bool:
+        return bool(self._unused)
 
     def are_all_new_to(self, optimiser: Any) -> bool:
         """Whether it holds layers' weights, and none that the program had when it began to learn."""
-        own = [weight for group in optimiser.param_groups for weight in group["params"]]
+        own = _weights_of(optimiser)
         return len(own) > 1 and all(id(weight) not in self._numbers for weight in own)
 
     def before_step(self, optimiser: Any) -> OptimiserStep:
-        own = {self.number_of(weight): weight for group in optimiser.param_groups for weight in group["params"]}
+        own = {self.number_of(weight): weight for weight in _weights_of(optimiser)}
+        self._unused.discard(optimiser)
         self.look_for_changes()
-        with_gradient = {number for number, weight in own.items() if _has_gradient(weight)}
+        with_gradient = {number for number, weight in own.items() if has_gradient(weight)}
         self._fresh -= own.keys()
         return OptimiserStep(
             time=self._clock.tick(),
@@ -111,7 +121,7 @@ class Weights:
             built_at=self._built_at.get(id(optimiser), NOWHERE),
             is_afresh=not optimiser.state,
             ascends=any(group.get("maximize") or group.get("lr", 0) < 0 for group in optimiser.param_groups),
-            applied={number: self._held.get(number, []) if number in with_gradient else [] for number in own},
+            applied={number: self._held.get(number, [NOWHERE]) if number in with_gradient else [] for number in own},
             moved=[],
         )
 
@@ -121,13 +131,15 @@ class Weights:
         self._tape.optimiser_steps.append(step)
 
     def note_clipping(self, clipped: list[Tensor]) -> None:
-        is_fresh = any(self.number_of(weight) in self._fresh and _has_gradient(weight) for weight in clipped)
+        with_gradient = {self.number_of(weight) for weight in clipped if has_gradient(weight)}
+        set_by_hand = with_gradient - self._held.keys()
+        is_fresh = bool(with_gradient & self._fresh or set_by_hand)
         self._tape.clippings.append(Clipping(self._clock.place(), is_fresh))
 
     def await_a_copy(self) -> bool:
-        """Stop the optimisers, and say whether a layer is in use that nothing has moved and none of them holds."""
+        """Stop the optimisers, and say whether a layer is in use that nothing has moved or trained."""
         recent = self._tape.backwards[-min(8, len(self._tape.backwards))].time
-        held = {weight for step in self._tape.optimiser_steps for weight in step.applied}
+        held = {weight for step in self._tape.optimiser_steps for weight in step.applied} & self._held.keys()
         in_use = [layer.weights for layer in self._tape.layers if layer.last_used > recent]
         self._awaited = [weights[0] for weights in in_use if (self._moved | held).isdisjoint(weights)]
         self._layers_before = len(self._tape.layers)
@@ -137,5 +149,5 @@ class Weights:
 
     def has_been_copied(self) -> bool:
         """Or replaced by a new copy."""
-        is_changed = (_sample(self._weights[weight]) != self._samples[weight] for weight in self._awaited[:1])
+        is_changed = (_sample(self._weights[weight]) != self._samples[weight] for weight in self._awaited)
         return any(is_changed) or len(self._tape.layers) > self._layers_before

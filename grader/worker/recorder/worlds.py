@@ -4,8 +4,10 @@ It keeps its spaces and wrappers, but each observation and reward is a fresh ran
 names the step that it came from. Episodes end soon, in both ways.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import gymnasium
@@ -13,7 +15,8 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 
-from grader.formats.tape import NOWHERE, Conditions, StandInWorld, TapedReset, TapedStep
+from grader.formats.tape import MANY_STATES, NOWHERE, Conditions, StandInWorld, TapedReset, TapedStep
+from grader.worker.recorder import endings
 from grader.worker.recorder.clock import Clock
 
 MOST_OBSERVED = 512  # numbers in one observation
@@ -23,42 +26,75 @@ _POOR_REWARD = -3.0
 _WORLD = "_stand_in_world"
 
 
+class RandomObservations:
+    """Points of a Box, near its origin if it has room there."""
+
+    def __init__(self, space: Box, rng: np.random.Generator) -> None:
+        self._space, self._rng = space, rng
+        near_low, near_high = np.maximum(space.low, -1), np.minimum(space.high, 1)
+        is_near = near_low < near_high
+        self._low = np.where(is_near, near_low, np.maximum(space.low, space.high - 2))
+        self._low = np.where(np.isfinite(self._low), self._low, space.low)
+        self._width = np.where(is_near, near_high - near_low, np.minimum(space.high - self._low, 2))
+
+    def __next__(self) -> NDArray[Any]:
+        numbers = self._low + self._width * self._rng.random(self._space.shape)
+        observation: NDArray[Any] = numbers.astype(np.float32).astype(self._space.dtype)
+        return observation
+
+
 class RandomWorld:
     """What one environment says in place of its own dynamics."""
 
-    def __init__(self, number: int, env: Any, conditions: Conditions) -> None:
+    def __init__(self, number: int, env: Any, conditions: Conditions, state_numbers: Iterator[int]) -> None:
+        """`state_numbers` are the observations of all the worlds whose space is Discrete."""
         self.number, self.state = number, NOWHERE
         self.steps_taken = self.resets_taken = self.age = 0
         self.limit = getattr(env.spec, "max_episode_steps", None) or _NO_LIMIT
-        self._rng = np.random.default_rng(number)
-        self._space, self._conditions = env.unwrapped.observation_space, conditions
-        near_low, near_high = np.maximum(self._space.low, -1), np.minimum(self._space.high, 1)
-        is_near = near_low < near_high
-        self._low = np.where(is_near, near_low, np.maximum(self._space.low, self._space.high - 2))
-        self._low = np.where(np.isfinite(self._low), self._low, self._space.low)
-        self._width = np.where(is_near, near_high - near_low, np.minimum(self._space.high - self._low, 2))
+        self.can_truncate = endings.can_truncate(env)
+        self.observation: Any = None
+        self.first_info: dict[str, Any] = {}  # the real environment's, from its reset
+        self._later_info: dict[str, Any] = {}
+        self._rng, self._conditions = np.random.default_rng(number), conditions
+        space = env.unwrapped.observation_space
+        self._observations = RandomObservations(space, self._rng) if isinstance(space, Box) else state_numbers
+        self._has_even_episodes = conditions.lifelike and self.can_truncate and not endings.can_terminate(env)
         self._terminates = bool(number % 2)
         self._ignored_truncations = self._ends_at = 0
 
-    def reset(self) -> NDArray[Any]:
+    @property
+    def info(self) -> dict[str, Any]:
+        """What the reset gave counts most, since a mask of actions may be empty later in the real episode."""
+        return self._later_info | self.first_info if self._conditions.lifelike else {}
+
+    def listen_to(self, real_step: Callable[[], Any]) -> None:
+        """Take the real step too, for its `info`. The real episode may be over."""
+        if self._conditions.lifelike:
+            with contextlib.suppress(Exception):
+                self._later_info |= real_step()[4]
+
+    def reset(self) -> Any:
         self.resets_taken += 1
         self.age = 0
         self._plan_an_end()
         return self._observation()
 
-    def step(self) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+    def step(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.age == self._ends_at:
             self._go_on_past_the_end()
         self.age += 1
         self.steps_taken += 1
         ends = self.age == self._ends_at
         reward = self._rng.uniform(-0.5, 0.5) + _POOR_REWARD * self._conditions.long_episodes
-        return self._observation(), reward, ends and self._terminates, ends and not self._terminates, {}
+        return self._observation(), reward, ends and self._terminates, ends and not self._terminates, self.info
 
     def _plan_an_end(self) -> None:
-        self._terminates = not self._terminates
-        lengths = _LONG_EPISODE if self._conditions.long_episodes else _SHORT_EPISODE
-        self._ends_at = self.age + int(self._rng.integers(*lengths))
+        shortest, longest = _LONG_EPISODE if self._conditions.long_episodes else _SHORT_EPISODE
+        if self._has_even_episodes:
+            self._terminates, self._ends_at = False, self.age + longest
+        else:
+            self._terminates = not (self._terminates and self.can_truncate)
+            self._ends_at = self.age + int(self._rng.integers(shortest, longest))
 
     def _go_on_past_the_end(self) -> None:
         """A program that ignores a truncation may be counting up to the real time limit by itself. Let it show that."""
@@ -68,10 +104,9 @@ class RandomWorld:
         if is_patient:
             self._ends_at = max(self._ends_at, self.limit + 2)
 
-    def _observation(self) -> NDArray[Any]:
-        numbers = self._low + self._width * self._rng.random(self._space.shape)
-        observation: NDArray[Any] = numbers.astype(np.float32).astype(self._space.dtype)
-        return observation
+    def _observation(self) -> Any:
+        self.observation = next(self._observations)
+        return self.observation
 
 
 class Worlds:
@@ -82,6 +117,7 @@ class Worlds:
         self._clock, self._tape, self._conditions = clock, clock.tape, conditions
         self._on_step, self._refuse = on_step, refuse
         self._states = 0
+        self._state_numbers = itertools.cycle(range(MANY_STATES))
         self._adapted: set[type] = set()
         self._is_inside_an_env = self._is_inside_a_vector_step = False
         self._latest_steps: dict[int, TapedStep] = {}  # by world, within one step of a vector environment
@@ -105,27 +141,32 @@ class Worlds:
         if cls not in self._adapted:
             self._adapted.add(cls)
             cls.step, cls.reset = _around(cls.step, step), _around(cls.reset, reset)
+            if issubclass(cls, gymnasium.Env) and not issubclass(cls, gymnasium.Wrapper):
+                cls.__init__ = _around(cls.__init__, _with_many_states)
 
     def _world_of(self, env: Any) -> RandomWorld:
         inner = env.unwrapped
         if _WORLD not in vars(inner):
             self._tape.worlds.append(self._described(env))
-            vars(inner)[_WORLD] = RandomWorld(self.count, env, self._conditions)
+            vars(inner)[_WORLD] = RandomWorld(self.count, env, self._conditions, self._state_numbers)
             self.count += 1
         world: RandomWorld = vars(inner)[_WORLD]
         return world
 
     def _described(self, env: Any) -> StandInWorld:
         seen, actions = env.unwrapped.observation_space, env.action_space
-        if not isinstance(seen, Box) or np.dtype(seen.dtype).kind != "f" or seen.low.size > MOST_OBSERVED:
-            self._refuse(f"Its observations are {seen}. Only a Box of up to {MOST_OBSERVED} floats can be read.")
-        name = getattr(env.unwrapped.spec, "id", None) or type(env.unwrapped).__name__
-        size = int(np.prod(env.observation_space.shape or 1))
-        if isinstance(actions, Discrete):
-            return StandInWorld(name, size, int(actions.n), [], [])
-        if not isinstance(actions, Box):
+        is_numbered = isinstance(seen, Discrete)
+        is_a_small_box = isinstance(seen, Box) and np.dtype(seen.dtype).kind == "f" and seen.low.size <= MOST_OBSERVED
+        if not (is_numbered or is_a_small_box):
+            readable = f"Only Discrete ones, or a Box of up to {MOST_OBSERVED} floats, can be read."
+            self._refuse(f"Its observations are {seen}. {readable}")
+        if not isinstance(actions, Discrete | Box):
             self._refuse(f"Its actions are {actions}. Only Discrete and Box actions can be read.")
-        return StandInWorld(name, size, 0, actions.low.ravel().tolist(), actions.high.ravel().tolist())
+        name = getattr(env.unwrapped.spec, "id", None) or type(env.unwrapped).__name__
+        size = 1 if is_numbered else int(np.prod(env.observation_space.shape or 1))
+        count = int(actions.n) if isinstance(actions, Discrete) else len(self._conditions.choices)
+        low, high = ([], []) if count else (actions.low.ravel().tolist(), actions.high.ravel().tolist())
+        return StandInWorld(name, size, count, low, high, endings.can_terminate(env), is_numbered)
 
     def _reset(self, real: Callable[..., Any], env: Any, *arguments: Any, **options: Any) -> Any:
         world, is_outermost = self._world_of(env), not self._is_inside_an_env
@@ -135,7 +176,8 @@ class Worlds:
         finally:
             self._is_inside_an_env = not is_outermost
         if env is env.unwrapped:
-            result = world.reset(), {}
+            world.first_info = result[1] if isinstance(result, tuple) and isinstance(result[-1], dict) else {}
+            result = world.reset(), world.info
         if is_outermost:
             is_automatic = self._is_inside_a_vector_step and world.number not in self._latest_steps
             self._note_reset(world, result[0], options.get("seed"), is_automatic)
@@ -146,6 +188,8 @@ class Worlds:
         steps_before, resets_before = world.steps_taken, world.resets_taken
         self._is_inside_an_env = True
         try:
+            if env is env.unwrapped:
+                world.listen_to(lambda: real(env, action))
             result = world.step() if env is env.unwrapped else real(env, action)
         finally:
             self._is_inside_an_env = not is_outermost
@@ -173,21 +217,29 @@ class Worlds:
             place=self._clock.place(),
             world=world.number,
             state=state,
-            action=_numbers(action).tolist(),
+            action=self._as_taped(action),
             reward=float(reward),
             next_state=world.state,
             terminated=bool(terminated),
             truncated=bool(truncated),
-            is_overdue=world.age > world.limit,
+            is_overdue=world.can_truncate and world.age > world.limit,
         )
         self._tape.steps.append(step)
         self._latest_steps[world.number] = step
+
+    def _as_taped(self, action: Any) -> list[float]:
+        numbers: list[float] = _numbers(action).tolist()
+        if choices := self._conditions.choices:
+            return [choices.index(tuple(numbers)) if tuple(numbers) in choices else np.nan]
+        return numbers
 
     def _new_state(self, world: RandomWorld, observation: Any) -> None:
         world.state, self._states = self._states, self._states + 1
         self._note_form(world, observation)
 
     def _note_form(self, world: RandomWorld, observation: Any) -> None:
+        if self._tape.worlds[world.number].has_numbered_states:
+            observation = world.observation + 1
         self._tape.observations.append((self._clock.time, world.state, _numbers(observation).tobytes()))
 
     def _reset_vector(self, real: Callable[..., Any], envs: Any, *arguments: Any, **options: Any) -> Any:
@@ -204,7 +256,7 @@ class Worlds:
             self._is_inside_a_vector_step = not is_outermost
         for row, world in enumerate(self._note_wrapped(envs, result[0])):
             if step := self._latest_steps.get(world.number):
-                step.reward, step.action = float(result[1][row]), _numbers(actions[row]).tolist()
+                step.reward, step.action = float(result[1][row]), self._as_taped(actions[row])
         return result
 
     def _note_wrapped(self, envs: Any, observations: Any) -> list[RandomWorld]:
@@ -223,6 +275,12 @@ def _around(real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[...,
         return ours(real, env, *arguments, **options)
 
     return method
+
+
+def _with_many_states(build: Callable[..., None], env: Any, *arguments: Any, **options: Any) -> None:
+    build(env, *arguments, **options)
+    if isinstance(getattr(env, "observation_space", None), Discrete):
+        env.observation_space = Discrete(MANY_STATES)
 
 
 def _numbers(value: Any) -> NDArray[np.float32]:
