@@ -164,8 +164,14 @@ class Worlds:
             self._refuse(f"Its actions are {actions}. Only Discrete and Box actions can be read.")
         name = getattr(env.unwrapped.spec, "id", None) or type(env.unwrapped).__name__
         size = 1 if is_numbered else int(np.prod(env.observation_space.shape or 1))
-        count = int(actions.n) if isinstance(actions, Discrete) else len(self._conditions.choices)
-        low, high = ([], []) if count else (actions.low.ravel().tolist(), actions.high.ravel().tolist())
+        if isinstance(actions, Box) and not self._conditions.choices:
+            count, low, high = 0, actions.low.ravel().tolist(), actions.high.ravel().tolist()
+        else:
+            count, low, high = (
+                int(actions.n) if isinstance(actions, Discrete) else len(self._conditions.choices),
+                [],
+                [],
+            )
         return StandInWorld(name, size, count, low, high, endings.can_terminate(env), is_numbered)
 
     def _reset(self, real: Callable[..., Any], env: Any, *arguments: Any, **options: Any) -> Any:
