@@ -2,26 +2,29 @@
 
 import sys
 from collections.abc import Iterator
-from statistics import median
 
 from benchmarks.timing import Workspace, timed, weighed
 from grader.student.diagnosing import new_launcher
 from tests import scripts
 
 
+# By blind set. The large ones have a long warm-up or long rollouts, whose time is counted here.
+SMALL = {1: ["cartpole_flat", "deep_sarsa", "reinforce_minimal", "a2c_shared", "ppo_compact", "ddpg_ou", "sac_vector"]}
+LARGE = {
+    1: ["ppo_gaussian_paths", "ppo_vector", "td3_functional", "sac_discrete"],
+    2: ["d3qn_per", "gaussian_kl_stop", "beta_ppo_project"],
+}
+
+
 def cost(workspace: Workspace) -> Iterator[str]:
-    """each right script of the second blind set, in a new process, with its own warm-up"""
-    ratios, megabytes = {}, []
-    for script in (each for each in scripts.blind(2) if each.is_right):
-        (workspace.folder / "train.py").write_text(script.source, encoding="utf-8")
-        importing = timed(workspace.folder, sys.executable, "-c", "import torch")
-        peaks = weighed(workspace.folder, "grade", "diagnose", "train.py", every=0.2, may_fail=True)
-        ratios[str(script)] = peaks.seconds / importing
-        megabytes.append(peaks.proportional)
-    slowest = max(ratios, key=ratios.__getitem__)
-    yield f"median {median(ratios.values()):.1f} times import torch, and at most {ratios[slowest]:.1f} ({slowest})"
-    yield f"{sum(ratio <= 2.5 for ratio in ratios.values())} of {len(ratios)} within 2.5 times"
-    yield f"at most {max(megabytes):.0f} MB"
+    """small and large right scripts of each family, each in a new process, with its own warm-up"""
+    for size, names in (("small", SMALL), ("large", LARGE)):
+        for script in (each for number in names for each in scripts.blind(number) if each.name in names[number]):
+            (workspace.folder / "train.py").write_text(script.source, encoding="utf-8")
+            importing = timed(workspace.folder, sys.executable, "-c", "import torch")
+            peaks = weighed(workspace.folder, "grade", "diagnose", "train.py", every=0.2, may_fail=True)
+            ratio, megabytes = peaks.seconds / importing, peaks.proportional
+            yield f"{size}, {script}: {peaks.seconds:.1f} s, {ratio:.1f} times import torch, {megabytes:.0f} MB"
 
 
 def accuracy(workspace: Workspace) -> Iterator[str]:

@@ -17,6 +17,7 @@ class Distributions:
     def __init__(self, tensors: Tensors, networks: Networks) -> None:
         self._tensors, self._networks = tensors, networks
         self._draws = 0
+        self._validated: bool | None = None  # the program's own setting, while it is overruled
 
     def install(self) -> None:
         for kind in (distributions.Beta, distributions.MultivariateNormal, distributions.TransformedDistribution):
@@ -28,6 +29,16 @@ class Distributions:
             return draw(distribution, *arguments, **options)
 
         distributions.Categorical.sample = sample  # type: ignore[method-assign,assignment]
+
+    def skip_validation(self, skips: bool) -> None:
+        """torch's checks of a distribution's arguments take much of a step's time. The first steps have passed them."""
+        kind = distributions.Distribution
+        if skips and self._validated is None:
+            self._validated = kind._validate_args
+            kind.set_default_validate_args(False)
+        elif not skips and self._validated is not None:
+            kind.set_default_validate_args(self._validated)
+            self._validated = None
 
     def _noting(self, real: Callable[..., Tensor]) -> Callable[..., Tensor]:
         @functools.wraps(real)

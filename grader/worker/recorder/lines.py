@@ -6,13 +6,14 @@ arrays and Python's floats.
 
 import ast
 import contextlib
+import functools
 import linecache
 import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import CodeType, FrameType, ModuleType
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import torch
@@ -23,6 +24,23 @@ from grader.worker.recorder.clock import Clock
 _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
 _A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|(?<![a-z])ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
 _LOOK_UP_EVERY = 5000  # lines
+
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
+
+def untraced(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For the recorder's own work, which tracing would only slow. From Python 3.12 on, switching costs more."""
+
+    @functools.wraps(function)
+    def run_untraced(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return function(*arguments, **options)
+        finally:
+            sys.settrace(tracer)
+
+    return run_untraced if sys.version_info < (3, 12) else function
 
 
 @dataclass

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from grader.formats.tape import MANY_STATES, Conditions
 from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.lines import untraced
 from grader.worker.recorder.tensors import Tensors
 from grader.worker.recorder.weights import Weights
 
@@ -64,6 +65,7 @@ class Networks:
         nn.modules.module.register_module_forward_hook(self._after_call)
         self._tensors.takes_as_an_output = self._takes_as_an_output
 
+    @untraced
     def _after_call(self, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> Any:
         if not (self._tape.worlds and arguments and isinstance(output, Tensor)):
             return None

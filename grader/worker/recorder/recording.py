@@ -20,7 +20,7 @@ from grader.text import one_line
 from grader.worker.recorder import gradients
 from grader.worker.recorder.clock import Clock
 from grader.worker.recorder.distributions import Distributions
-from grader.worker.recorder.lines import Lines
+from grader.worker.recorder.lines import Lines, untraced
 from grader.worker.recorder.networks import Networks
 from grader.worker.recorder.tensors import Tensors
 from grader.worker.recorder.weights import Weights
@@ -32,10 +32,12 @@ _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
 _PASSING_ON = (
     "__torch_function__",
     "_in_place",
+    "run_untraced",
     "_run_statement",
     "_run_file",
 )  # what these raise is the program's own
 _LONGEST_BURST = 700  # backward passes, after which a second burst is not waited for
+_FIRST_STEPS, _LONG_ROLLOUT = 50, 4000
 _MOST_PASSES = 1200
 _STEPS_TO_A_FIRST_STEP = 600  # of a world, for which an optimiser that has yet to step is waited for
 _LONGEST_WAIT = 30_000  # calls of a layer, for a target network's first copy
@@ -54,6 +56,7 @@ class TapeRecorder:
         self._tensors = Tensors(self._clock, self._weights)
         self._networks = Networks(self._clock, self._tensors, self._weights, conditions, self._on_input)
         self._worlds = Worlds(self._clock, conditions, self._on_step, functools.partial(self._end, "unsupported"))
+        self._distributions = Distributions(self._tensors, self._networks)
         self._graphs = gradients.ActingGraphs()
         self._lines = Lines(self._clock, self._watch_the_time)
         self._in_this_burst: Counter[int] = Counter()  # backward passes, by place
@@ -93,7 +96,7 @@ class TapeRecorder:
     def _install(self) -> None:
         self._worlds.install()
         self._networks.install()
-        Distributions(self._tensors, self._networks).install()
+        self._distributions.install()
         vars(torch.autograd)["backward"] = functools.partial(self._backward, torch.autograd.backward)
         optimizer.register_optimizer_step_pre_hook(self._before_step)
         optimizer.register_optimizer_step_post_hook(self._after_step)
@@ -120,6 +123,9 @@ class TapeRecorder:
         is_followed = output.requires_grad and (is_a_batch or self._graphs.may_be_kept(output))
         self._is_followed = is_followed or (self._is_followed and not self._has_just_stepped)
         self._has_just_stepped = False
+        self._distributions.skip_validation(
+            self._is_resting or (not is_a_batch and len(self.tape.steps) > _FIRST_STEPS)
+        )
         self._largest_call = max(self._largest_call, rows)
         if (is_followed or is_a_batch) and not self._is_resting:
             self._tensors.switch(True)
@@ -139,6 +145,7 @@ class TapeRecorder:
         if not self.tape.backwards and len(self.tape.steps) > MOST_STEPS:
             self._end("no update")
 
+    @untraced
     def _backward(self, real: Callable[..., None], losses: Any, seeds: Any = None, *rest: Any, **options: Any) -> None:
         if self._waiting_since is not None:
             self.tape.updates_waited += 1
@@ -171,6 +178,7 @@ class TapeRecorder:
             self._rows += max(self._largest_call, 1)
         self._largest_call, self._is_resting = 0, left < 0
 
+    @untraced
     def _before_step(self, optimiser: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         if any(map(callable, [*arguments[1:], *options.values()])):
             self._end("unsupported", "Its optimiser is given a closure. What happens in one cannot be followed.")
@@ -178,6 +186,7 @@ class TapeRecorder:
         with torch._C.DisableTorchFunction():
             self._stepping = self._weights.before_step(optimiser)
 
+    @untraced
     def _after_step(self, optimiser: Any, *_: Any) -> None:
         if self._stepping:
             with torch._C.DisableTorchFunction():
@@ -228,10 +237,10 @@ class TapeRecorder:
         # Gradients may be gathered over many episodes, and an actor may wait for its critic.
         if self._weights.has_an_unused_optimiser and len(self.tape.steps) - steps_before < _STEPS_TO_A_FIRST_STEP:
             return is_full
-        # A second burst shows whether the first rollout is put away. That is not worth a library's long one.
-        has_bursts = self._bursts > 1 or (
-            not self.tape.updates_are_own and steps_before >= _ENOUGH_STEPS and self._is_resting
-        )
+        # A second burst shows whether the first rollout is put away. That is not worth a long wait.
+        is_long = steps_before >= (_LONG_ROLLOUT if self.tape.updates_are_own else _ENOUGH_STEPS)
+        has_acted = self._networks.calls * self._worlds.count > steps_before  # and was not only warming up
+        has_bursts = self._bursts > 1 or (is_long and has_acted and self._is_resting)
         has_bursts |= self._in_this_burst.total() > _LONGEST_BURST
         return is_full or is_hopeless or (has_bursts and has_seen_ends and has_rows and has_passes)
 

@@ -10,11 +10,13 @@ from torch.overrides import TorchFunctionMode
 
 from grader.formats.tape import MANY_STATES, MOST_NUMBERS, NOWHERE, Broadcast, Node
 from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.lines import untraced
 from grader.worker.recorder.weights import Weights
 
 NODE = "tape_node"  # the key under which autograd's graph remembers a node
 _ROOM = 12 * 2**20  # for numbers, in all
 _LARGEST_LOOSE_WEIGHT = 32  # a parameter such as a log standard deviation, as opposed to a layer's
+_MANY_ROWS = 32
 _ORIGIN = "_tape_origin"
 _INSIDE_A_LAYER = {"linear", "conv1d", "conv2d"}
 _ONLY_SHAPE_MATTERS = {"zeros_like", "ones_like", "empty_like", "randn_like", "rand_like", "full_like", "normal_"}
@@ -87,7 +89,7 @@ class Tensors(TorchFunctionMode):
             return self._in_place(op, function, arguments, options or {})
         result = function(*arguments, **(options or {}))
         if isinstance(result, Tensor):
-            if result.is_floating_point() and op not in _INSIDE_A_LAYER:
+            if result.is_floating_point() and op not in _INSIDE_A_LAYER and not _is_one_of_many(op, arguments):
                 self._note(op, result, _tensors_in([*arguments, *(options or {}).values()]))
         elif isinstance(result, tuple) and op != "__get__":
             self._note_each(op, result, _tensors_in(arguments))
@@ -107,6 +109,7 @@ class Tensors(TorchFunctionMode):
             if isinstance(result, Tensor) and result.is_floating_point():
                 self._note(op, result, operands[number : number + 1] if is_paired else operands)
 
+    @untraced
     def _note(self, op: str, result: Tensor, operands: list[Tensor]) -> None:
         if any(result is operand for operand in operands) and self.origin_of(result):
             return
@@ -120,6 +123,8 @@ class Tensors(TorchFunctionMode):
             operands = []
         elif op == "getitem" and not self.origin_of(operands[0]):
             operands = []  # a whole buffer is not worth its room
+        elif len(operands) > _MANY_ROWS and not result.requires_grad:
+            operands = []  # nor are the rows of a batch, one by one
         is_of_interest = result.numel() > 1 or result.requires_grad or op in _DRAWS
         if is_of_interest or any(origin and origin.is_live for origin in map(self.origin_of, operands)):
             self._derive(op, result, self._origins_of(operands))
@@ -177,6 +182,13 @@ class Tensors(TorchFunctionMode):
 
     def mark_inside(self, tensor: Tensor, nodes: tuple[int, ...], layers: tuple[int, ...]) -> Origin:
         return _mark(tensor, Origin(_version(tensor), nodes, layers, is_inside=True, is_live=True))
+
+
+def _is_one_of_many(op: str, arguments: Any) -> bool:
+    """Whether it takes one row of a long constant, as a loop over a rollout or a `DataLoader` does for each."""
+    if op != "__getitem__" or type(arguments[1]) is not int:
+        return False
+    return not arguments[0].requires_grad and len(arguments[0]) > _MANY_ROWS
 
 
 def _mark(tensor: Tensor, origin: Origin) -> Origin:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from grader.formats.tape import MANY_STATES, NOWHERE, Conditions, StandInWorld, TapedReset, TapedStep
 from grader.worker.recorder import endings
 from grader.worker.recorder.clock import Clock
+from grader.worker.recorder.lines import untraced
 
 MOST_OBSERVED = 512  # numbers in one observation
 _SHORT_EPISODE, _LONG_EPISODE = (11, 18), (120, 200)
@@ -189,6 +190,7 @@ class Worlds:
             self._note_reset(world, result[0], options.get("seed"), is_automatic)
         return result
 
+    @untraced
     def _step(self, real: Callable[..., Any], env: Any, action: Any) -> Any:
         world, is_outermost = self._world_of(env), not self._is_inside_an_env
         steps_before, resets_before = world.steps_taken, world.resets_taken
@@ -253,6 +255,7 @@ class Worlds:
         self._note_wrapped(envs, result[0])
         return result
 
+    @untraced
     def _step_vector(self, real: Callable[..., Any], envs: Any, actions: Any) -> Any:
         is_outermost, self._is_inside_a_vector_step = not self._is_inside_a_vector_step, True
         self._latest_steps = {}
