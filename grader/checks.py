@@ -13,6 +13,7 @@ from grader.judge.agents.finding import Finding
 from grader.judge.agents.habits import blame_optimiser, check_habits
 from grader.judge.agents.trace import Trace
 from grader.judge.agents.trial import Run, Trial
+from grader.judge.homework.hole_examination import HoleEvidence
 from grader.judge.rewards.attempts import RewardEvidence
 from grader.judge.rules.evidence import Evidence
 
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 side_condition = pytest.mark.side_condition
+hidden = pytest.mark.hidden
 
 
 def test_result(answer: Evidence) -> None:
@@ -53,6 +55,17 @@ def test_gradient(answer: Evidence) -> None:
 def test_untouched(answer: Evidence) -> None:
     """It leaves alone each argument that it should only read."""
     answer.matches("untouched")
+
+
+def test_examples(answer: HoleEvidence) -> None:
+    """It returns, and leaves behind, the right values in each example."""
+    answer.agrees(in_side_conditions=False)
+
+
+@side_condition
+def test_side_effects(answer: HoleEvidence) -> None:
+    """Its gradients flow where they should, and it leaves alone what it should only read."""
+    answer.agrees(in_side_conditions=True)
 
 
 def test_reward(training: RewardEvidence) -> None:

@@ -4,7 +4,7 @@ import atexit
 import gc
 import importlib.util
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,8 @@ import click
 from grader.cli import outputs, shared
 from grader.formats import bundle as bundles
 from grader.formats import storage
-from grader.formats.points import added, in_words, shown
-from grader.judge.options import Options
+from grader.formats.points import Points, added, in_words, shown
+from grader.judge.options import OnProgress, Options
 from grader.reports import terminal
 from grader.reports.terminal import say
 from grader.text import counted
@@ -44,6 +44,10 @@ def list_command() -> None:
             say(f"  {task:28} {shown(rung.points):>3}   return of {rung.threshold:+.2f}")
         for task, question in assignment.manifest.written.items():
             say(f"  {task:28} {shown(question.points):>3}   written")
+    for name in course.masters:
+        say(f"{name}: a master notebook", "bold")
+        if name in course.teaches:
+            say(f"  {course.teaches[name]}", "dim")
     if course.unassigned:
         say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
     experiments = {name for each in course.assignments.values() for name in each.manifest.experiments}
@@ -56,6 +60,11 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+def _say_tasks(points: dict[str, Points]) -> None:
+    for task, worth in points.items():
+        say(f"  {task:28} {shown(worth):>3}")
+
+
 def _say_names(**kinds: Collection[str]) -> None:
     for kind, names in kinds.items():
         if names:
@@ -66,12 +75,25 @@ def _say_names(**kinds: Collection[str]) -> None:
 @click.argument("assignment")
 @click.option("--out", type=shared.FOLDER, required=True, help="Gets handout/ (public) and autograder/ (private).")
 def generate(assignment: str, out: Path) -> None:
-    """Write an assignment's handout and autograder. ASSIGNMENT is a name, or the path of a manifest."""
+    """Write an assignment's handout and autograder.
+
+    ASSIGNMENT is a master (a notebook, or a folder of modules), a manifest, or a name from `grade list`.
+    """
     _collect_seldom()
     from grader.authoring.generating import generation
+    from grader.authoring.masters import reading
+    from grader.authoring.masters.handout import MasterMaterial
     from grader.authoring.sources.course import find_assignment
 
-    bundle = generation.generate(*find_assignment(assignment), out)
+    if path := reading.find(assignment):
+        master = reading.read(path)
+        bundle = generation.publish(MasterMaterial(master), out)
+        _say_tasks(bundle.points)
+        _say_names(**{"Handed out with it": [*master.modules, *master.data] if master.notebook else []})
+        for note in master.notes:
+            say(f"Note: {note}")
+    else:
+        bundle = generation.generate(*find_assignment(assignment), out)
     say(f"{bundle.assignment}: {counted(len(bundle.points), 'task')}, {in_words(added(bundle.points.values()))}")
     say(f"  release:       {bundle.release}")
     say(f"  for students:  {out / 'handout'}, or {out / 'handout.zip'}")
@@ -90,16 +112,25 @@ def verify(assignment: str | None, rules_only: bool, calibrate: int | None, secr
     With no ASSIGNMENT, it verifies the whole course.
     """
     _collect_seldom()
+    from grader.authoring.masters import reading, verifying
+    from grader.authoring.sources.course import Course
     from grader.authoring.verifying import calibration, verification
 
+    master = reading.find(assignment) if assignment else None
+    jobs: dict[str, Callable[[OnProgress], list[verification.Remark]]] = {}
+    for course, each in [] if master else verification.assignments(assignment):
+        jobs[each.name] = (
+            partial(calibration.calibrate, course, each, calibrate)
+            if calibrate
+            else partial(verification.verify, course, each, rules_only, secrets=secrets, skips_unchanged=not again)
+        )
+    for path in [master] if master else [] if assignment else filter(Course().is_own, Course().masters.values()):
+        jobs[path.name] = partial(verifying.verify, reading.read(path), rules_only, calibrate)
     sound = True
-    for course, each in verification.assignments(assignment):
-        say(each.name, "bold")
+    for name, job in jobs.items():
+        say(name, "bold")
         with terminal.progress("Working on") as progress:
-            if calibrate:
-                remarks = calibration.calibrate(course, each, calibrate, progress)
-            else:
-                remarks = verification.verify(course, each, rules_only, progress, secrets, skips_unchanged=not again)
+            remarks = job(progress)
         for remark in remarks:
             say(f"  {'ok  ' if remark.ok else 'FAIL'}  {remark.text}", "" if remark.ok else "bold red")
             sound &= remark.ok

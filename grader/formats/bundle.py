@@ -15,6 +15,7 @@ from msgspec import Meta, Struct, field
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.diagnosis import Algorithm, Aspect
+from grader.formats.homework import Homework
 from grader.formats.migrations.bundle import MIGRATIONS
 from grader.formats.points import Points
 from grader.formats.records import Suite
@@ -116,7 +117,34 @@ class Written(BundledTask, tag="written", kw_only=True):
     model_figures: dict[str, bytes] = {}  # by SHA-256
 
 
-AnyTask = Written | Rule | Settings | Reward | WholeAgent | AgentReward
+class HoleTask(BundledTask, tag="hole", kw_only=True):
+    """A hole of a master, which its examples decide. Holes that can be right only together are one task."""
+
+    holes: list[str]
+    hidden: bool = False  # whether the examples run again on seeds drawn from the secret
+
+    @property
+    def may_earn_fractions(self) -> bool:
+        return True
+
+
+class TestedTask(BundledTask, tag="tested", kw_only=True):
+    """A question of a master, which earns the points of each of the instructor's tests that passes."""
+
+    tests: list[str]
+    withheld: int = 0  # how many more it has in the private bundle
+    is_all_or_nothing: bool = False
+
+    @property
+    def may_earn_fractions(self) -> bool:
+        return True
+
+
+class TrainedTask(TestedTask, tag="trained", kw_only=True):
+    """A question with a test that a training must reach a threshold."""
+
+
+AnyTask = Written | Rule | Settings | Reward | WholeAgent | AgentReward | HoleTask | TestedTask | TrainedTask
 
 
 class Preset(Struct):
@@ -157,6 +185,7 @@ class Bundle(Struct, kw_only=True):
     release: str = ""  # the id of its handout
     changed_since: dict[str, list[str]] = {}  # for each earlier release, the tasks that have changed since
     prose: list[str] = []  # a digest of each paragraph of its notebook and README, in any release
+    homework: Homework | None = None  # if it was made from a master
 
     def seed(self, *purpose: object) -> int:
         return seed_for(self.secret, *purpose)
@@ -191,6 +220,14 @@ class Bundle(Struct, kw_only=True):
     def definitions(self) -> list[Rule | WholeAgent]:
         """The tasks whose answer is a function or class of the student's."""
         return [task for task in self.tasks if isinstance(task, Rule | WholeAgent)]
+
+    @property
+    def hole_tasks(self) -> list[HoleTask]:
+        return [task for task in self.tasks if isinstance(task, HoleTask)]
+
+    @property
+    def tested_tasks(self) -> list[TestedTask]:
+        return [task for task in self.tasks if isinstance(task, TestedTask)]
 
     @property
     def rewards(self) -> list[Reward]:

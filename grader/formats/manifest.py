@@ -30,6 +30,10 @@ def _letters(name: str) -> str:
     return re.sub(r"[-_]", "", name).lower()
 
 
+def is_reserved(name: str) -> bool:
+    return _letters(name) in map(_letters, _RESERVED)
+
+
 class Rung(Struct, forbid_unknown_fields=True):
     points: Worth
     threshold: Threshold
@@ -114,6 +118,11 @@ class Manifest(Struct, forbid_unknown_fields=True):
     def agents(self) -> list[str]:
         """Those that its reward tasks train."""
         return list(dict.fromkeys(agent for agent, _ in self.reward_tasks().values()))
+
+    def limits_and_dates(self, running_python: str) -> dict[str, Any]:
+        """The fields that a bundle takes over."""
+        names = ("seconds", "training_seconds", "handin_seconds", "memory_mb", "due", "time_zone", "late")
+        return {name: getattr(self, name) for name in names} | {"python": self.python or running_python}
 
     def __post_init__(self) -> None:
         if not self.tasks and not self.written:

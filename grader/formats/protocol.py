@@ -7,6 +7,17 @@ import msgspec
 from msgspec import Meta, Struct
 
 from grader.formats.episodes import Ask, EnvReset, EnvStep, TrainAgent
+from grader.formats.homework import (
+    Advance,
+    FindHoles,
+    FoundHoles,
+    NotRun,
+    OpenHomework,
+    Reported,
+    RunExample,
+    TakeTest,
+    TestStopped,
+)
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.programs import LeftOut, Loaded, Plan, Reached, Work
@@ -105,6 +116,7 @@ class Resume(Struct, tag=True):
     until: float
 
 
+HomeworkRequest = FindHoles | OpenHomework | Advance | TakeTest | RunExample
 Request = (
     Load
     | Use
@@ -118,6 +130,7 @@ Request = (
     | DigestAnswer
     | TapeScript
     | TapeAgent
+    | HomeworkRequest
 )
 
 
@@ -161,7 +174,21 @@ class Needed(Struct, tag=True):
     package: str
 
 
-Reply = (
+class HoleCall(Struct, tag=True):
+    """One call that an example made of a hole, or what the example itself returned."""
+
+    hole: str
+    seen: Observation
+    inner: list[str] = []  # the other holes that it called
+    raised: Raised | None = None
+
+
+class RunEnded(Struct, tag=True):
+    """Any further call is of the example's next run."""
+
+
+HomeworkReply = FoundHoles | NotRun | Reported | TestStopped | HoleCall | RunEnded
+Reply = HomeworkReply | (
     Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised | Taped
 )
 

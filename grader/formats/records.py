@@ -71,7 +71,7 @@ class Fingerprint(Struct, dict=True):
     @cached_property
     def seen(self) -> list[Observation | None]:
         """For each case, what differs from the reference; None where the mistake raised."""
-        seen: list[Observation | None] = _unpack(self.packed, list[Observation | None])
+        seen: list[Observation | None] = unpack(self.packed, list[Observation | None])
         return seen
 
 
@@ -86,13 +86,13 @@ class Suite(Struct, dict=True):
 
     @cached_property
     def records(self) -> list[Record]:
-        records: list[Record] = _unpack(self.packed, list[Record])
+        records: list[Record] = unpack(self.packed, list[Record])
         return records
 
     @cached_property
     def traits(self) -> list[Trait]:
         """The author's own, and the strata. Any that a bundle holds after those, the judge reads off the inputs."""
-        traits: list[Trait] = _unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
+        traits: list[Trait] = unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
         return traits[: max((end for end, trait in enumerate(traits, 1) if trait.is_stratum), default=0)]
 
     @cached_property
@@ -114,7 +114,7 @@ def pack(records: object) -> bytes:
     return zlib.compress(msgpack.encode(records))
 
 
-def _unpack(packed: bytes, kind: Any) -> Any:
+def unpack(packed: bytes, kind: Any) -> Any:
     try:
         return msgpack.decode(zlib.decompress(packed), type=kind)
     except (zlib.error, DecodeError) as error:

@@ -10,6 +10,8 @@ from grader.formats.written import Answer, Passage
 from grader.text import listed
 
 Status = Literal["passed", "failed", "not_started", "blocked", "skipped", "timed_out", "grader_error", "unmarked"]
+ONLY_HIDDEN_TESTS = "all its tests are hidden"
+_MOST_TESTS_SHOWN = 5
 
 
 class Check(Struct):
@@ -22,9 +24,12 @@ class Check(Struct):
     file: str | None = None
     line: int | None = None
     limit: LimitId | None = None  # the grader's own limit that stopped the code, if one did
+    points: Points | None = None  # what it is worth, if it is one of a master's own tests
 
     @property
     def complaint(self) -> str:
+        if self.points is not None:
+            return f"Failed: {self.title}"
         return f"Not met{' on hidden inputs' * self.hidden}: {self.title}"
 
 
@@ -80,7 +85,7 @@ class TaskResult(Struct):
     @property
     def remark(self) -> str:
         """The few words that follow its score in a table."""
-        if self.status == "blocked":
+        if self.status in ("blocked", "skipped"):
             return self.message
         if self.written is not None:
             state = "empty" if self.written.is_empty else "answered, for a person to mark"
@@ -102,7 +107,7 @@ class TaskResult(Struct):
         public = [check for check in self.checks if not check.hidden]
         if not public or public[0].status != "passed":
             return []
-        return [check for check in failed if check.hidden and check.title not in seen]
+        return [check for check in failed if check.hidden and check.title not in seen and check.points is None]
 
     def shortfalls(self) -> list[Check]:
         """The failed checks worth reading: the first, and each later one that tells of another fault."""
@@ -110,6 +115,7 @@ class TaskResult(Struct):
         unseen = self.failures_on_hidden_inputs_alone()[:1]
         for check in sorted(self.checks, key=lambda check: check.hidden):
             is_new = check.mistake and check.mistake not in [other.mistake for other in shown]
+            is_new = is_new or bool(check.points and len(shown) < _MOST_TESTS_SHOWN)
             if check.status != "passed" and (not shown or is_new or check in unseen):
                 shown.append(check)
         return shown
@@ -174,10 +180,10 @@ class Result(Struct, kw_only=True):
             )
         if empty := [task.id for task in self.tasks if task.written and task.status == "not_started"]:
             text += f" Written answers that are empty, and so earn 0: {listed(empty)}."
-        if skipped := added(task.max_score for task in self.tasks if task.status == "skipped"):
+        if skipped := added(task.max_score for task in self.tasks if task.status == "skipped" and not task.message):
             text += f" Reward tasks worth {in_words(skipped)} were not run."
         if self.hidden_points:
-            text += f" Hidden checks remain: they repeat these on other inputs, for {in_words(self.hidden_points)}."
+            text += f" Hidden checks remain, for {in_words(self.hidden_points)}."
         return text
 
     def _headline_with_deferred_points(self) -> str:

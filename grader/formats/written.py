@@ -115,7 +115,10 @@ def path_of(question: str) -> str:
 
 def heading(question: str, points: Points, prompt: str) -> str:
     """What stands above an answer. Its checksum lets it be told from an answer even after the prompt is corrected."""
-    text = f"## {question} ({in_words(points)})\n\n{prompt.strip()}\n\n"
+    return with_divider(f"## {question} ({in_words(points)})\n\n{prompt.strip()}\n\n", question)
+
+
+def with_divider(text: str, question: str) -> str:
     return f"{text}<!-- Write your answer to {question} below this line. ({checksum(text)}) -->"
 
 

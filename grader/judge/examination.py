@@ -90,8 +90,13 @@ class Examination(Generic[T]):
     def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
         """Add this kind's details to the task's outcome, which may also be that it was skipped or blocked."""
 
+    def code_digest(self) -> str:
+        """Of the student's code that the task rests on."""
+        return self.sitting.answers.code_digest([self.task.id, *self.task.needs])
+
 
 E = TypeVar("E", bound=Examination[Any])
+S = TypeVar("S")
 
 
 class Examinations:
@@ -100,6 +105,7 @@ class Examinations:
     def __init__(self, sitting: Sitting, kind_of: Callable[[bundle.BundledTask], type[Examination[Any]]]) -> None:
         self.sitting, self._kind_of = sitting, kind_of
         self._by_task: dict[str, Examination[Any]] = {}
+        self._shared: dict[object, Any] = {}
 
     def __getitem__(self, task_id: str) -> Examination[Any]:
         if task_id not in self._by_task:
@@ -112,3 +118,10 @@ class Examinations:
         examination = self[task_id]
         assert isinstance(examination, kind)
         return examination
+
+    def shared(self, kind: Callable[[Sitting], S]) -> S:
+        """The one object of this kind that several tasks draw on."""
+        if kind not in self._shared:
+            self._shared[kind] = kind(self.sitting)
+        made: S = self._shared[kind]
+        return made

@@ -40,7 +40,7 @@ class Grading:
             self._examinations[task.id].conclude(outcome, result)
             limits.advise(outcome, self._sitting.bundle)
             if outcome.written is None:
-                outcome.code_digest = self._sitting.answers.code_digest([task.id, *task.needs])
+                outcome.code_digest = self._examinations[task.id].code_digest()
             self._outcomes[task.id] = result.tasks[index] = outcome
             if outcome.status != "passed":
                 self._sitting.unpassed.add(task.id)

@@ -2,9 +2,22 @@
 
 from typing import Any
 
-from grader.formats.bundle import AgentReward, BundledTask, Reward, Rule, Settings, WholeAgent, Written
+from grader.formats.bundle import (
+    AgentReward,
+    BundledTask,
+    HoleTask,
+    Reward,
+    Rule,
+    Settings,
+    TestedTask,
+    TrainedTask,
+    WholeAgent,
+    Written,
+)
 from grader.judge.agents.examination import AgentExamination
 from grader.judge.examination import Examination, Examinations
+from grader.judge.homework.hole_examination import HoleExamination
+from grader.judge.homework.test_examination import TestedExamination, TrainedExamination
 from grader.judge.rewards.examination import RewardExamination
 from grader.judge.rules.examination import RuleExamination
 from grader.judge.settings import SettingsExamination
@@ -17,6 +30,9 @@ _KINDS: dict[type[BundledTask], type[Examination[Any]]] = {
     Reward: RewardExamination,
     WholeAgent: AgentExamination,
     AgentReward: RewardExamination,
+    HoleTask: HoleExamination,
+    TestedTask: TestedExamination,
+    TrainedTask: TrainedExamination,
     Written: WrittenExamination,
 }
 

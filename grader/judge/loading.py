@@ -133,7 +133,7 @@ class Loading:
             if run.reached is None or outcome.raised:
                 raise Stopped(outcome)
             self._losses += not outcome.timed_out
-            self._slow[run.reached] = Omission(_why_lost(outcome), is_slow=True, limit=outcome.limit)
+            self._slow[run.reached] = Omission(why_lost(outcome), is_slow=True, limit=outcome.limit)
             self._generous.add(run.reached)  # a larger budget would not help
             return True
         wanted = set(run.loaded.wanted if run.loaded else []) - self._generous
@@ -150,7 +150,7 @@ def _worth_warming(work: Work) -> list[str]:
     return [*libraries, *_FOR_BROADCASTING] if "torch" in libraries and _BROADCASTS_SHAPES.search(code) else libraries
 
 
-def _why_lost(outcome: Outcome) -> str:
+def why_lost(outcome: Outcome) -> str:
     if outcome.timed_out:
         return "it was still running when the time for loading ran out"
     return (

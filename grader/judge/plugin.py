@@ -29,6 +29,8 @@ def task_of(item: pytest.Item) -> str:
 
 
 def is_hidden(item: pytest.Item) -> bool:
+    if item.get_closest_marker("hidden"):
+        return True
     return hasattr(item, "callspec") and any(item.callspec.params.get(name) for name in FIXTURES)
 
 
@@ -44,6 +46,7 @@ class Checks:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "side_condition: failing only such checks costs half the points")
+        config.addinivalue_line("markers", "hidden: an instructor's test that no student may see")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         task = self.bundle.task(task_of(metafunc.definition))

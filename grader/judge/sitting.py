@@ -16,7 +16,7 @@ from grader.judge.between_saves import Remembered
 from grader.judge.loading import Loading
 from grader.judge.options import Options
 from grader.judge.time_budget import Timesheet
-from grader.judge.worker import Worker
+from grader.judge.worker import Worker, fresh_worker
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.watchdog import Budget
 
@@ -59,6 +59,10 @@ class Sitting:
     def keep(self, cleanup: contextlib.ExitStack) -> contextlib.ExitStack:
         """Have this closed, at the latest, when the sitting ends."""
         return self._cleanup.enter_context(cleanup)
+
+    def empty_worker(self, budget: Budget) -> contextlib.AbstractContextManager[Worker]:
+        """One that has been told nothing yet."""
+        return fresh_worker(self._launcher, budget)
 
     def of_sources(self, sources: dict[str, str]) -> "Sitting":
         """A sitting of other code, such as the reference's, that ends with this one."""

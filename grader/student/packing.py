@@ -10,6 +10,7 @@ from grader.formats.archives import zipped
 from grader.formats.bundle import Bundle
 from grader.handin.files import PACK_COMMENT, Upload, gather
 from grader.judge import Judge
+from grader.judge.homework.copies import Copies
 
 _OF_EVERY_HANDOUT = {"README.md", "pyproject.toml", "requirements.txt"}
 _HAS_RUN = re.compile(rb'"execution_count":\s*\d')
@@ -24,6 +25,7 @@ def pack(judge: Judge, handout: Path, out: Path) -> tuple[list[str], list[str]]:
     gathered.uploads = [upload for upload in gathered.uploads if not upload.superseded]
     with judge.sit(gathered) as sitting:
         used = {file.path for file in sitting.answers.files(list(judge.bundle.points))}
+        used |= {file.path for file in Copies(sitting).files} if judge.bundle.homework else set()
         used |= sitting.written.paths
         written_problems = [each for found in sitting.written.answers.values() for each in found.problems]
         problems = sitting.answers.problems + written_problems

@@ -12,10 +12,12 @@ from typing import IO, Any
 
 from grader.formats import protocol
 from grader.formats.episodes import Ask, EnvReset, EnvStep, Refused, Stepped, TrainAgent
+from grader.formats.homework import Advance
 from grader.formats.lab import OwnFiles, RunExperiment
 from grader.formats.notebook import DigestAnswer
 from grader.formats.protocol import (
     Called,
+    HomeworkRequest,
     Load,
     Needed,
     Observed,
@@ -34,6 +36,7 @@ from grader.formats.tape import TapeAgent, TapeScript
 from grader.values import Observation
 from grader.worker import digests, earlier_tasks, own_files, probing, torch_import, tracebacks
 from grader.worker.course_modules import CourseModules
+from grader.worker.homework.serving import HomeworkHandler
 from grader.worker.loader.programs import Programs
 from grader.worker.loader.report import Report
 from grader.worker.runtime import stand_ins
@@ -82,11 +85,13 @@ class Handler:
         }
 
     def steps(self, request: Request) -> Iterator[Callable[[], Observation]]:
-        """The work behind each reply. Only a `Probe` has more than one."""
+        """The work behind each reply. Only a `Probe` and an example have more than one."""
         if isinstance(request, Probe):
             for task in request.helpers.keys() - self._helpers:
                 self._take_helper(task, request.helpers[task])
             yield from probing.steps(self.answer_to(request.task), request, self._student_files)
+        elif isinstance(request, HomeworkRequest):
+            yield from self._homework.steps(request)
         else:
             yield partial(self.handle, request)
 
@@ -104,6 +109,7 @@ class Handler:
         torch_import.complete_for([*self._course.sources.values(), *(each.text for each in request.work.documents)])
         self._programs = Programs(request.work, self._course, self._runtime, self.memory, self._send)
         self._student_files = self._programs.runner.student_files
+        self._homework = HomeworkHandler(self._programs, self._send)
         if request.entry is None:
             return {}
         program = self._programs.run(request.entry, request.plan)
@@ -197,7 +203,13 @@ def serve(requests: IO[bytes], replies: IO[bytes], course: CourseModules, runtim
         # Nobody is shown what top-level code prints, or what is printed in a hidden case.
         is_unheard = isinstance(request, Load | Use) or (isinstance(request, Probe) and request.is_hidden)
         for step in handler.steps(request):
+<<<<<<< HEAD
             channel.room = 0 if is_unheard else PRINTS
+=======
+            channel.room = (
+                0 if isinstance(request, Load | Use | Advance) else PRINTS
+            )  # what top-level code prints is dropped
+>>>>>>> 96d2f41 (Generate, grade and verify an assignment from a master)
             try:
                 reply: Reply = Observed(step())
                 handler.memory.enforce()

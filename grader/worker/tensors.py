@@ -86,10 +86,11 @@ def _stack(layers: Layers, shared: dict[str, nn.Module]) -> nn.Module:
     return stack
 
 
-def gradients(results: list[Tensor], inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+def gradients(results: list[Tensor], inputs: dict[str, Tensor], keep_graph: bool = False) -> dict[str, Tensor]:
     """The gradient of a fixed weighted sum of all the numbers in `results`, with respect to each input."""
     numbers = results[0] if len(results) == 1 else torch.cat([result.reshape(-1) for result in results])
-    found = torch.autograd.grad((numbers * _weights(numbers.shape)).sum(), list(inputs.values()), allow_unused=True)
+    total = (numbers * _weights(numbers.shape)).sum()
+    found = torch.autograd.grad(total, list(inputs.values()), allow_unused=True, retain_graph=keep_graph)
     return {
         name: torch.zeros_like(inputs[name]) if gradient is None else gradient
         for name, gradient in zip(inputs, found, strict=True)

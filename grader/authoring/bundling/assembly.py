@@ -1,7 +1,7 @@
 """From a manifest to its bundles."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -11,7 +11,7 @@ from grader.authoring.records.recorder import Recorder
 from grader.authoring.sources.course import Assignment, Course
 from grader.authoring.sources.reachable import helpers_of, rules_used_by, top_level_names
 from grader.errors import Refusal
-from grader.formats.bundle import AnyTask, Bundle, Preset, Reward, Written
+from grader.formats.bundle import AnyTask, Bundle, HoleTask, Preset, Reward, TestedTask, Written
 from grader.formats.points import Points
 from grader.formats.versions import running_python
 from grader.handin.files import Gathered
@@ -100,15 +100,8 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
         elsewhere={task: name for task, name in course.graded.items() if task not in manifest.tasks},
         experiments=experiments,
         worlds=carried,
-        seconds=manifest.seconds,
-        training_seconds=manifest.training_seconds,
-        handin_seconds=manifest.handin_seconds,
-        memory_mb=manifest.memory_mb,
-        python=manifest.python or running_python(),
-        due=manifest.due,
-        time_zone=manifest.time_zone,
-        late=manifest.late,
         secret=secret,
+        **manifest.limits_and_dates(running_python()),
     )
     # The autograder trains a tuned agent with the reference's rules, so it waits only for the settings.
     for reward in rewards:
@@ -166,8 +159,18 @@ def public_part(private: Bundle) -> Bundle:
         for each in private.rewards
     ]
     questions = [Written(id=each.id, points=each.points, prompt=each.prompt) for each in private.questions]
-    tasks: list[AnyTask] = [*rules, *whole_agents, *rewards, *questions]
-    return msgspec.structs.replace(private, tasks=tasks, secret="public", solutions={})
+    tasks: list[AnyTask] = [*rules, *whole_agents, *rewards, *_public_tasks_of_a_master(private), *questions]
+    homework = private.homework and private.homework.public_part()
+    return msgspec.structs.replace(private, tasks=tasks, secret="public", solutions={}, homework=homework)
+
+
+def _public_tasks_of_a_master(private: Bundle) -> Iterator[HoleTask | TestedTask]:
+    for task in private.tasks:
+        if isinstance(task, HoleTask):
+            yield msgspec.structs.replace(task, hidden=False)
+        elif isinstance(task, TestedTask) and private.homework:
+            tests = [name for name in task.tests if not private.homework.test(name).hidden]
+            yield msgspec.structs.replace(task, tests=tests, withheld=len(task.tests) - len(tests))
 
 
 def solutions(course: Course, tasks: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The files of a handout."""
 
-from grader.authoring.generating import written
+from grader.authoring.bundling.assembly import assemble
+from grader.authoring.generating import leaks, written
 from grader.authoring.generating.notebooks import Texts, names_used, notebook
 from grader.authoring.sources.course import Assignment, Course
 from grader.formats import bundle as bundles
@@ -18,7 +19,6 @@ _CONFTEST = '''"""Lets plain `pytest` run the checks on the answers in this hand
 
 from pathlib import Path
 
-from grader.formats.release import PROVIDED
 from grader.judge.plugin import InHandout
 
 
@@ -26,6 +26,30 @@ def pytest_configure(config):
     config.pluginmanager.register(InHandout(Path(__file__).resolve().parents[2], config))
 '''
 _GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.pytest_cache/\nanswers-preview.html\nruns/\nsubmission.zip\n"
+
+
+class CourseMaterial:
+    def __init__(self, course: Course, assignment: Assignment) -> None:
+        self._course, self._assignment, self.name = course, assignment, assignment.name
+
+    def assemble(self, secret: str) -> Bundle:
+        private = assemble(self._course, self._assignment, secret)
+        private.tasks += written.questions(self._assignment)
+        return private
+
+    def texts(self, public: Bundle) -> Texts:
+        return texts_of(self._course, self._assignment, public)
+
+    def handout(self, public: Bundle, kit: dict[str, bytes]) -> dict[str, bytes]:
+        return handout_files(self._course, public, self.texts(public), kit)
+
+    def search(self, published: dict[str, bytes], private: Bundle) -> None:
+        needles = leaks.of_course(self._course, self._course.withheld_by(self._assignment))
+        leaks.search(needles, published, private.secret, private.questions)
+
+    def solved(self, private: Bundle) -> dict[str, bytes]:
+        sources = self._course.sources(solved=self._course.homes)
+        return {f"{self.name}-solved.ipynb": notebook(private, self.texts(private), sources)}
 
 
 def texts_of(course: Course, assignment: Assignment, bundle: Bundle) -> Texts:
@@ -70,20 +94,14 @@ def handout_files(course: Course, bundle: Bundle, texts: Texts, runtime: dict[st
         **vars(texts),
     )
     files = {path: bundle.modules[name] for name, path in paths.items()}
-    files |= {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
-    files |= written.files(bundle)
-    files |= {
-        "README.md": readme,
-        ".gitignore": _GITIGNORE,
-        "grading/checks/conftest.py": _CONFTEST,
-    }
-    return (
-        {name: text.encode() for name, text in files.items()}
-        | bundle.data
-        | runtime
-        | github.files(bundle)
-        | {
-            bundles.IN_HANDOUT.as_posix(): bundles.sealed(bundle),
-            f"{bundle.assignment}.ipynb": notebook(bundle, texts, bundle.modules),
-        }
-    )
+    files |= written.files(bundle) | {"README.md": readme}
+    own = {name: text.encode() for name, text in files.items()}
+    return own | common_files(bundle, runtime) | {f"{bundle.assignment}.ipynb": notebook(bundle, texts, bundle.modules)}
+
+
+def common_files(bundle: Bundle, runtime: dict[str, bytes]) -> dict[str, bytes]:
+    """What every handout has, whatever it is made from."""
+    texts = {f"grading/checks/{name}": source for name, source in check_files(bundle).items()}
+    texts |= {".gitignore": _GITIGNORE, "grading/checks/conftest.py": _CONFTEST}
+    files = {name: text.encode() for name, text in texts.items()} | bundle.data | runtime | github.files(bundle)
+    return files | {bundles.IN_HANDOUT.as_posix(): bundles.sealed(bundle)}

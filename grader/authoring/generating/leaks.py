@@ -16,7 +16,7 @@ _TELLING_SENTENCE = 40  # letters and digits
 _GYMNASIUM_STEP = re.compile(r"\(?(\w+,){4}\w+\)?=\w+\.step\(\w+\)")  # long, but the same in every training loop
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     """Without white space or comments, so that a copy is found however it is laid out."""
     return re.sub(r"\s+", "", re.sub(r"(?m)[ \t]#[ \t].*$", "", text))
 
@@ -34,16 +34,25 @@ def _as_written(node: ast.stmt, source: str) -> str:
     return b"\n".join(lines)[node.col_offset :].decode()
 
 
-def _telling_parts(course: Course, task: str) -> set[str]:
-    """The whole solution and each long line of it, as written and as Python would print them."""
-    module = course.modules[course.homes[task]]
-    nodes = markers.solution_statements(ast.parse(module.source), module.blocks, task)
-    written = [_as_written(node, module.source) for node in nodes]
+def of_course(course: Course, withheld: set[str]) -> dict[str, str]:
+    """The needles for `search`. A line that a given solution shares with a withheld one has been given."""
+
+    def parts_of(task: str) -> set[str]:
+        module = course.modules[course.homes[task]]
+        return telling_parts(module.source, markers.solution_statements(ast.parse(module.source), module.blocks, task))
+
+    given = {part for task in course.homes.keys() - withheld for part in parts_of(task)}
+    return {part: f"the solution of {task}" for task in sorted(withheld) for part in parts_of(task) - given}
+
+
+def telling_parts(source: str, nodes: list[ast.stmt]) -> set[str]:
+    """The whole of a solution and each long line of it, as written and as Python would print them."""
+    written = [_as_written(node, source) for node in nodes]
     parts = set()
     for whole in ("\n".join(written), "\n".join(map(ast.unparse, nodes))):
-        long_lines = [line for line in map(_squeezed, whole.split("\n")) if len(line) >= _TELLING_LINE]
+        long_lines = [line for line in map(squeezed, whole.split("\n")) if len(line) >= _TELLING_LINE]
         parts |= {line for line in long_lines if not _GYMNASIUM_STEP.fullmatch(line)}
-        parts |= {_squeezed(whole)} if len(_squeezed(whole)) >= _TELLING_SOLUTION else set()
+        parts |= {squeezed(whole)} if len(squeezed(whole)) >= _TELLING_SOLUTION else set()
     return parts
 
 
@@ -70,15 +79,9 @@ def _search_for_model_answers(name: str, data: bytes, text: str, questions: Sequ
             raise Refusal(f"{name} would give away the model answer to {question.id} ({what}), so nothing was written.")
 
 
-def search(
-    course: Course, withheld: set[str], files: dict[str, bytes], secret: str, questions: Sequence[Written] = ()
-) -> None:
-    """Refuse if any of `files` holds the secret, a withheld solution, a model answer, or one long line of either."""
-    # A line that a given solution shares with a withheld one has been given.
-    given = {part for task in course.homes.keys() - withheld for part in _telling_parts(course, task)}
-    needles = {secret: "the secret of the hidden cases"}
-    for task in sorted(withheld):
-        needles |= dict.fromkeys(_telling_parts(course, task) - given, f"the solution of {task}")
+def search(needles: dict[str, str], files: dict[str, bytes], secret: str, questions: Sequence[Written] = ()) -> None:
+    """Refuse if any of `files` holds the secret, a model answer or a needle. Each needle says what it is part of."""
+    needles = {secret: "the secret of the hidden cases"} | needles
     searched = set()  # the kit is there twice
     for name, data in files.items():
         is_json = name.endswith((".json", ".ipynb"))
@@ -89,7 +92,7 @@ def search(
         if is_json:
             text = "\n".join(_strings(json.loads(text)))
         _search_for_model_answers(name, data, text, questions)
-        haystack = _squeezed(text)
+        haystack = squeezed(text)
         for needle, what in needles.items():
             if needle in haystack:
                 raise Refusal(f"{name} would give away {what} ({needle[:60]}), so nothing was written.")

@@ -37,10 +37,9 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
     if bundle.definitions:
         how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
     points = render("authoring/templates/points.md.jinja", bundle=bundle, aspects=ASPECTS).strip()
-    setup = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
     cells = [
         new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
-        new_code_cell(setup.strip()),
+        setup_cell(bundle),
         new_code_cell(_imports(bundle, texts.used)),
     ]
     for task in bundle.definitions:
@@ -61,6 +60,16 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         if part.strip():
             cells.append(new_code_cell(part.strip()) if index % 2 else new_markdown_cell(part.strip()))
     cells += written.cells(bundle)
+    return as_file(cells)
+
+
+def setup_cell(bundle: Bundle) -> nbformat.NotebookNode:
+    source = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
+    cell: nbformat.NotebookNode = new_code_cell(source.strip())
+    return cell
+
+
+def as_file(cells: list[nbformat.NotebookNode]) -> bytes:
     for index, cell in enumerate(cells):
         cell["id"] = f"cell-{index}"
     return (str(nbformat.writes(new_notebook(cells=cells, metadata=_METADATA))) + "\n").encode()

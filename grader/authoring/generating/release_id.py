@@ -5,13 +5,13 @@ import json
 
 import msgspec
 
-from grader.authoring.generating.notebooks import Texts, definition
+from grader.authoring.generating.notebooks import definition
 from grader.formats import release as releases
-from grader.formats.bundle import Bundle
+from grader.formats.bundle import Bundle, HoleTask, TestedTask
 from grader.formats.release import Release, ReleasedCell
 
 
-def release_id(public: Bundle, texts: Texts, runtime: dict[str, bytes]) -> str:
+def release_id(public: Bundle, texts: object, runtime: dict[str, bytes]) -> str:
     """The same for every generation of the same handout, whatever the secret and the hidden cases."""
     parts = (public, texts, _digests(runtime))
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:8]
@@ -22,6 +22,9 @@ def stamp(private: Bundle, release: str) -> None:
     private.release = release
     for module in set(private.homes.values()):
         private.modules[module] += f"\n\n{releases.stamp(release)}\n"
+    for file in {hole.file for hole in private.homework.holes} - {""} if private.homework else []:
+        assert private.homework
+        private.homework.files[file] += f"\n\n{releases.stamp(release)}\n"
 
 
 def changes_since(earlier: Bundle | None, public: Bundle) -> dict[str, list[str]]:
@@ -43,17 +46,24 @@ def _contract(bundle: Bundle, task: str) -> tuple[bytes, str] | None:
     if task not in bundle.points:
         return None
     stub = definition(bundle.modules[bundle.homes[task]], task) if task in bundle.homes else ""
-    return msgspec.json.encode(bundle.task(task), order="deterministic"), stub
+    told: list[object] = [found := bundle.task(task)]
+    if bundle.homework and isinstance(found, TestedTask):
+        told += [bundle.homework.test(name).text for name in found.tests]
+    elif bundle.homework and isinstance(found, HoleTask):
+        told += [each.packed_public for each in bundle.homework.examples if set(each.holes) & set(found.holes)]
+    return msgspec.json.encode(told, order="deterministic"), stub
 
 
 def listing(handout: dict[str, bytes], bundle: Bundle) -> dict[str, bytes]:
     """The handout's `grading/release.json`."""
     editable = [name for name in handout if name.endswith((".py", ".md", ".gitignore"))]
-    cells = json.loads(handout[f"{bundle.assignment}.ipynb"])["cells"]
+    cells = json.loads(handout.get(f"{bundle.assignment}.ipynb", b"{}")).get("cells", [])
     release = Release(
         id=bundle.release,
         sha256=_digests(handout),
-        texts={name: handout[name].decode() for name in sorted(editable) if not name.startswith("grading/")},
+        texts={
+            name: handout[name].decode(errors="replace") for name in sorted(editable) if not name.startswith("grading/")
+        },
         cells=[ReleasedCell(cell["cell_type"], "".join(cell["source"])) for cell in cells],
     )
     return {releases.IN_HANDOUT.as_posix(): msgspec.json.encode(release)}

@@ -67,7 +67,9 @@ def prose(handout: dict[str, bytes], bundle: Bundle, earlier: Bundle | None) -> 
     notebook = json.loads(handout[f"{bundle.assignment}.ipynb"])
     texts = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
     return sorted(
-        written.prose_digests([*texts, handout["README.md"].decode()]).union(earlier.prose if earlier else [])
+        written.prose_digests([*texts, handout["README.md"].decode(errors="replace")]).union(
+            earlier.prose if earlier else []
+        )
     )
 
 

@@ -148,6 +148,13 @@ class Course:
         return {name: found[name] for name in [*self.teaches, *found] if name in found}
 
     @cached_property
+    def masters(self) -> dict[str, Path]:
+        """The assignments that are one notebook, `assignments/NAME/NAME.ipynb`."""
+        found = {path.stem: path for path in self._paths("assignments/*/*.ipynb") if path.stem == path.parent.name}
+        taken = {name for name, each in self.assignments.items() if name in found and self.is_own(each.path)}
+        return {name: path for name, path in found.items() if name not in taken}
+
+    @cached_property
     def teaches(self) -> dict[str, str]:
         """What each assignment teaches, in order. An instructor's own order takes the place of the shipped one."""
         return next((each.order for each in reversed(self._declarations) if each.order), {})
@@ -290,7 +297,7 @@ def find_assignment(name: str) -> tuple[Course, Assignment]:
         return course, Assignment.read(path)
     course = Course()
     if name not in course.assignments:
-        raise Refusal(unknown("assignment", name, course.assignments))
+        raise Refusal(unknown("assignment", name, [*course.assignments, *course.masters]))
     return course, course.assignments[name]
 
 

@@ -30,23 +30,38 @@ class Mutant(NamedTuple):
     changed: str  # that line as it now reads
 
 
+class Mutated(NamedTuple):
+    tree: ast.Module
+    node: ast.AST  # of the original
+    replacement: ast.AST
+    line: int
+
+    @property
+    def change(self) -> str:
+        return _describe(self.node, self.replacement)
+
+
 def mutants(module: Module, task: str) -> Iterator[Mutant]:
     tree = ast.parse(module.source)
     owner = next(node for node in tree.body if getattr(node, "name", None) == task)
     parameters = [argument.arg for argument in owner.args.args] if isinstance(owner, ast.FunctionDef) else []
-    original = ast.unparse(tree)
-    seen = {original}
-    for statement in markers.solution_statements(tree, module.blocks, task):
+    original = ast.unparse(tree).split("\n")
+    for each in mutated(tree, markers.solution_statements(tree, module.blocks, task), parameters):
+        source = ast.unparse(each.tree)
+        changed = next((new.strip() for new, old in zip(source.split("\n"), original, strict=False) if new != old), "")
+        yield Mutant(each.change, source, each.line, changed)
+
+
+def mutated(tree: ast.Module, statements: list[ast.stmt], parameters: list[str]) -> Iterator[Mutated]:
+    """Each different tree that one change to these statements makes of it."""
+    seen = {ast.unparse(tree)}
+    for statement in statements:
         for node in _walk(statement):
             for replacement in _replacements(node, parameters):
-                source = ast.unparse(ast.fix_missing_locations(copy.deepcopy(tree, {id(node): replacement})))
-                if source not in seen:
+                changed = ast.fix_missing_locations(copy.deepcopy(tree, {id(node): replacement}))
+                if (source := ast.unparse(changed)) not in seen:
                     seen.add(source)
-                    pairs = zip(source.split("\n"), original.split("\n"), strict=False)
-                    changed = next((new.strip() for new, old in pairs if new != old), "")
-                    yield Mutant(
-                        _describe(node, replacement), source, getattr(node, "lineno", statement.lineno), changed
-                    )
+                    yield Mutated(changed, node, replacement, getattr(node, "lineno", statement.lineno))
 
 
 def _walk(node: ast.AST) -> Iterator[ast.AST]:

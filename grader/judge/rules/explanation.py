@@ -35,7 +35,7 @@ def of_values(case: Compared, keys: list[str]) -> str:
     # A probe may stop at the first fault. What it never came to look at tells nothing about the answer.
     keys = [key for key in keys if key in (case.seen or {})] or keys[:1]
     if keys == ["result"] and (rows := _result_by_rows(case)):
-        return _with_prints(rows, case.outcome)
+        return with_prints(rows, case.outcome)
     if steps_of(case.record.case):
         keys = keys[:1]  # later steps only inherit the fault
     parts = [_inputs(case), _steps(case, keys[0])]
@@ -47,14 +47,14 @@ def of_values(case: Compared, keys: list[str]) -> str:
         parts += [f"{_label(case, key)}\n{display.by_name(_lines(case, key), '  ', '  ')}" for key in keys[:2]]
         if len(keys) > 2:
             parts.append(f"(And {len(keys) - 2} more.)")
-    return _with_prints("\n\n".join(filter(None, parts)), case.outcome)
+    return with_prints("\n\n".join(filter(None, parts)), case.outcome)
 
 
 def of_property(case: Compared, shown: Observation, complaint: str) -> str:
     """The case, what the answer gave, and what a check holds against that."""
     lines = {f"your {one_line(key, 60)}": display.described(value) for key, value in list(shown.items())[:2]}
     parts = [_inputs(case), _steps(case), display.by_name(lines), printable(complaint, 1000)]
-    return _with_prints("\n\n".join(filter(None, parts)), case.outcome)
+    return with_prints("\n\n".join(filter(None, parts)), case.outcome)
 
 
 def of_failure(case: Compared | None, outcome: Outcome) -> str:
@@ -65,10 +65,10 @@ def of_failure(case: Compared | None, outcome: Outcome) -> str:
         if outcome.raised.kind == "SystemExit":
             cause += "\nYour code exits instead of returning."
     parts = [_inputs(case), _steps(case), cause] if case else [cause]
-    return _with_prints("\n\n".join(filter(None, parts)), outcome)
+    return with_prints("\n\n".join(filter(None, parts)), outcome)
 
 
-def _with_prints(text: str, outcome: Outcome) -> str:
+def with_prints(text: str, outcome: Outcome) -> str:
     printed = "".join(f"\n  {line}" for line in outcome.prints.splitlines()[:30])
     return f"{text}\n\nYour code printed:{printed}" if printed else text
 
@@ -137,7 +137,7 @@ def _lines(case: Compared, key: str) -> dict[str, str]:
     lines["yours"] = absent if seen is None else display.described(seen)
     if isinstance(leeway, float) and leeway > 1e-4:
         lines["tolerance"] = f"{leeway:.2g}"
-    return lines | _first_difference(right, seen, leeway)
+    return lines | first_difference(right, seen, leeway)
 
 
 def _change(case: Compared, path: str) -> dict[str, str]:
@@ -161,7 +161,7 @@ def _before(case: Compared, path: str) -> dict[str, str]:
     return {f"{name}, before": display.described(value) for (name, _, there), value in found if there == place != ""}
 
 
-def _first_difference(right: Value, seen: Value | None, leeway: Leeway, path: str = "") -> dict[str, str]:
+def first_difference(right: Value, seen: Value | None, leeway: Leeway, path: str = "") -> dict[str, str]:
     """Where to look, in a value that is too long to take in at once."""
     if isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape:
         places = np.argwhere(~close(right.numpy(), seen.numpy(), leeway))
@@ -175,7 +175,7 @@ def _first_difference(right: Value, seen: Value | None, leeway: Leeway, path: st
         names = entries(right) | entries(seen) if right.kind == "dict" else range(len(pairs))
         for name, (first, second) in zip(names, pairs, strict=True):
             if not agree(first, second, leeway):
-                return _first_difference(first, second, leeway, f"{path}[{printable(repr(name), 60)}]")
+                return first_difference(first, second, leeway, f"{path}[{printable(repr(name), 60)}]")
     elif path:
         return {f"at {path}": f"expected {display.described(right)}, yours {display.described(seen)}"}
     return {}

@@ -22,12 +22,16 @@ BROADCAST, NO_RETURN = _name(Axes.BROADCAST), _name(Form.RETURNS_NONE)
 UNSTEADY, CHANGED = _name(Form.UNSTEADY), _name(Form.CHANGES_ARGUMENT)
 CARRIES_GRADIENT, NO_GRADIENT = _name(Gradient.CARRIES_GRADIENT), _name(Gradient.GRADIENT_LOST)
 NOT_STORED = _name(Gradient.GRADIENT_NOT_STORED)
+<<<<<<< HEAD
 _BY_CHANGE = {
     comparison.CHANGED: CHANGED,
     IN_EVAL_MODE: _name(Gradient.LEFT_IN_EVAL_MODE),
     IN_TRAINING_MODE: _name(Gradient.LEFT_IN_TRAINING_MODE),
 }
 _BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
+=======
+BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
+>>>>>>> 96d2f41 (Generate, grade and verify an assignment from a master)
 
 
 def unsteady(suite: Suite, cases: list[Compared]) -> Name:
@@ -141,7 +145,7 @@ def _slip(case: Compared, key: str) -> Name | None:
     if observation.get("result", seen) == "None" and aspect(key) in ("result", "gradient"):
         return NO_RETURN
     if key == "gradient":
-        return _BY_GRADIENT.get(seen) if isinstance(seen, str) else None
+        return BY_GRADIENT.get(seen) if isinstance(seen, str) else None
     if is_stored_gradient(key) and seen is None:
         return NOT_STORED
     if aspect(key) != "result":
@@ -151,11 +155,11 @@ def _slip(case: Compared, key: str) -> Name | None:
     if seen is None:
         return WRONG_PARTS if "result" in observation else None
     if isinstance(right, Array) and isinstance(seen, Array):
-        return _misshapen(right, seen)
+        return misshapen(right, seen)
     return None
 
 
-def _misshapen(right: Array, seen: Array) -> Name | None:
+def misshapen(right: Array, seen: Array) -> Name | None:
     ours, theirs = right.numpy(), seen.numpy()
     if ours.shape == theirs.shape:
         return WRONG_TYPE if close(ours, theirs).all() else None

@@ -55,7 +55,7 @@ class Programs:
         memory: MemoryLimit,
         tell_judge: Callable[[Reached | LeftOut], None],
     ) -> None:
-        self.work, self.course, self._runtime = work, course, runtime
+        self.work, self.course, self.runtime = work, course, runtime
         self.runner = Runner(tell_judge, memory)
         self._copy = Copy(work)
         self.imports = Imports(self._copy, course.sources, self._run_document)
@@ -70,19 +70,24 @@ class Programs:
     def run(self, entry: int, plan: Plan) -> Program:
         """Run this document as `python FILE` or a notebook's Run All would, unless it has run here already."""
         if entry not in self._finished:
-            document = self.work.documents[entry]
-            program = self._running = self._finished[entry] = Program()
-            self.runner.plan = plan
-            self._copy.place_files_written_by(document)
-            self.imports.begin(document)
-            if document.is_notebook or _EXPORTED_MAGIC.search(document.text):
-                vars(builtins).update(get_ipython=lambda: self._shell, display=magics.display)
-            sys.argv = [os.path.basename(document.path)]
-            sys.modules["__main__"] = self._main_module(document)
+            module = self.begin(entry, plan)
             seed_everything(0)
             with process_state.kept():
-                program.answers = self._run_document(document, sys.modules["__main__"])
+                self._finished[entry].answers = self._run_document(self.work.documents[entry], module)
         return self._finished[entry]
+
+    def begin(self, entry: int, plan: Plan) -> ModuleType:
+        """Do what comes before this document's first statement, and return the module in which it is to run."""
+        document = self.work.documents[entry]
+        self._running = self._finished[entry] = Program()
+        self.runner.plan = plan
+        self._copy.place_files_written_by(document)
+        self.imports.begin(document)
+        if document.is_notebook or _EXPORTED_MAGIC.search(document.text):
+            vars(builtins).update(get_ipython=lambda: self._shell, display=magics.display)
+        sys.argv = [os.path.basename(document.path)]
+        module = sys.modules["__main__"] = self._main_module(document)
+        return module
 
     def namespaces(self) -> list[Namespace]:
         """Those of every file of the student's that has run here."""
@@ -107,7 +112,7 @@ class Programs:
 
     def _run_document(self, document: Document, module: ModuleType) -> Any:
         namespace = vars(module)
-        statements = statements_of(document, self._runtime.python_minor)
+        statements = statements_of(document, self.runtime.python_minor)
         every_statement = [each for statement in statements for each in statement.walk()]
         self._running.statements += every_statement
         self._running.namespaces.append(namespace)

@@ -23,7 +23,7 @@ _MOST_WARNINGS = 20
 class Report:
     def __init__(self, programs: Programs, program: Program, entry: int) -> None:
         self._programs, self._program, self._entry = programs, program, entry
-        self._not_run = programs.runner.not_run
+        self._not_run, self._why_not_run = programs.runner.not_run, programs.runner.why_not_run
         self._indices = {document: index for index, document in enumerate(programs.work.documents)}
         self._wanted: set[str] = set()
 
@@ -75,12 +75,6 @@ class Report:
         if isinstance(statement.node, Broken):
             return "python" if statement.node.message.startswith(TOO_NEW) else None
         return self._not_run[statement].limit if statement in self._not_run else None
-
-    def _why_not_run(self, statement: Statement) -> str:
-        quoted = f"{statement.place}\n    {statement.first_line}\n"
-        if isinstance(statement.node, Broken):
-            return f"{quoted}SyntaxError: {statement.node.message}"
-        return f"{quoted}It was left out because {self._not_run[statement].reason}."
 
     @cached_property
     def _sources(self) -> dict[str, list[Statement]]:

@@ -36,6 +36,7 @@ class Runner:
         self.not_run: dict[Statement, Omission] = {}
         self.must_restart = False
         self.has_exited = False  # a statement called sys.exit() as a way of ending
+        self.is_metered: Callable[[Statement], bool] = lambda statement: True
         self._tell_judge, self._memory = tell_judge, memory
         self._attempted: list[Statement] = []
         self._meter = meter.Meter(self.student_files, self._on_overrun)
@@ -68,6 +69,13 @@ class Runner:
         if isinstance(node, ast.If) and is_true is not None:
             for inner in node.body if is_true else node.orelse:
                 self.run(statement.inner[inner], namespace)
+
+    def why_not_run(self, statement: Statement) -> str:
+        """For one that is not valid Python, or is among `not_run`."""
+        quoted = f"{statement.place}\n    {statement.first_line}\n"
+        if isinstance(statement.node, Broken):
+            return f"{quoted}SyntaxError: {statement.node.message}"
+        return f"{quoted}It was left out because {self.not_run[statement].reason}."
 
     def has_fallback_at(self, file: str, line: int) -> bool:
         """Whether the student's code would catch an ImportError at this line."""
@@ -134,7 +142,8 @@ class Runner:
         self._reached.append(statement)
         if not _only_defines(statement):
             self._tell_judge(Reached(statement.key))
-        self._meter.start(meter.GENEROUS_BUDGET if statement.key in self.plan.generous else meter.BUDGET)
+        if self.is_metered(statement):
+            self._meter.start(meter.GENEROUS_BUDGET if statement.key in self.plan.generous else meter.BUDGET)
 
     def _check_memory(self) -> None:
         if self._reached and not self.must_restart and self._memory.is_exceeded:

@@ -1,0 +1,181 @@
+"""Adds cells to a master, in the ways that otter's, nbgrader's and plain notebooks have in common."""
+
+import ast
+import re
+
+from grader.authoring.masters import markers
+from grader.authoring.masters.markers import POINTS, RAISING_STUB, TEXT_STUB, Marked, points_in
+from grader.authoring.masters.model import EXAMPLE, Case, Cell, Essay, ExampleSource, Master, Question, SavedCell, as_id
+from grader.errors import Refusal
+from grader.formats import written
+from grader.formats.points import Points, in_words
+from grader.worker.homework.placing import handout_statements
+from grader.worker.loader.names import Definition
+from grader.worker.loader.parsing import Broken
+
+_IGNORED = re.compile(r"\s*#+\s*ignore\s*#*\s*(\n|$)", re.IGNORECASE)
+_TEST_HEADER = re.compile(
+    rf"\s*#+ *(?:(?P<hidden>HIDDEN)(?: TESTS?)?|TESTS?)\b:? *(?P<name>[\w.-]*) *(?:{POINTS})? *#* *(\n|$)"
+)
+_POINTS_IN_A_COMMENT = re.compile(rf"\s*#.*{POINTS}")
+_CHECKING_CALL = re.compile(r"assert\w+")
+
+
+def is_ignored(saved: SavedCell) -> bool:
+    return bool(_IGNORED.match(saved.source))
+
+
+def marked(saved: SavedCell, stub: tuple[str, ...] = RAISING_STUB, is_a_solution: bool = False) -> Marked:
+    """A solution cell with no markers in it is a solution from its first line to its last."""
+    stub = stub if saved.kind == "code" else TEXT_STUB
+    text = markers.read(saved.source, saved.where, stub, saved.kind == "code")
+    is_tagged = any("solution" in str(tag).lower() for tag in saved.metadata.get("tags") or [])
+    return Marked.all_solution(saved.source, stub) if (is_a_solution or is_tagged) and not text.solutions else text
+
+
+def append(master: Master, saved: SavedCell, text: Marked) -> Cell:
+    """A figure that only a solution shows stays behind."""
+    attachments = {name: each for name, each in saved.attachments.items() if not text.solutions or name in text.shown}
+    master.cells.append(Cell(saved.kind, text, saved.where, attachments))
+    return master.cells[-1]
+
+
+def add_examples(master: Master, saved: SavedCell) -> bool:
+    """If that is what it holds."""
+    if saved.kind != "code" or not EXAMPLE.search(saved.source):
+        return False
+    if marked(saved).shown != saved.source:
+        raise Refusal(f"{saved.where} has examples, which are public, and markers. Give the examples their own cell.")
+    master.cells.append(Cell.check())
+    master.examples.append(ExampleSource(saved.source, saved.where, master.cells[-1]))
+    return True
+
+
+def add_plain(master: Master, saved: SavedCell, stub: tuple[str, ...] = RAISING_STUB) -> None:
+    """A cell that no metadata or question says anything about."""
+    if is_ignored(saved) or add_examples(master, saved):
+        return
+    header = _TEST_HEADER.match(saved.source) if saved.kind == "code" else None
+    if header and (header["hidden"] or not master.has_own_points):
+        _add_headed_test(master, saved, header)
+        return
+    text = marked(saved, stub)
+    if saved.kind != "code" and text.solutions:
+        _add_own_essay(master, saved, text)
+    elif text.with_hidden or (
+        saved.kind == "code" and not master.has_own_points and asserts(_tests_in(text.solved, text))
+    ):
+        comment = _POINTS_IN_A_COMMENT.match(_tests_in(text.solved, text))
+        add_test_cell(
+            master, saved, text, Question("", _points(master, points_in(comment) if comment else None, saved))
+        )
+    else:
+        append(master, saved, text)
+
+
+def _points(master: Master, stated: Points | None, saved: SavedCell) -> Points:
+    if stated is None and master.has_own_points:
+        master.notes.append(
+            f"{saved.where} has hidden tests, but is in no question. They are withheld, and earn nothing."
+        )
+        return 0
+    return 1 if stated is None else stated
+
+
+def _add_headed_test(master: Master, saved: SavedCell, header: re.Match[str]) -> None:
+    question = Question(as_id(header["name"]) if header["name"] else "", _points(master, points_in(header), saved))
+    saved.source = saved.source[header.end() :]
+    if header["hidden"]:
+        before = master.code_cells[-1] if master.code_cells else None
+        question.cases.append(Case(saved.source, saved.where, before, question.points, hidden=True))
+        master.questions.append(question)
+    else:
+        add_test_cell(master, saved, marked(saved), question)
+
+
+def add_test_cell(master: Master, saved: SavedCell, text: Marked, question: Question) -> None:
+    """Students see the cell. It earns its points only as a whole, with any hidden tests in it."""
+    public, whole = _tests_in(text.solved, text), _tests_in(text.with_hidden, text)
+    if text.solutions:
+        tail = public.strip("\n")
+        if tail and not text.shown.rstrip("\n").endswith(tail):
+            tail = "\n".join(line for line in tail.split("\n") if line.strip())
+        kept = _without_last_lines(text.shown, tail)
+        head = "\n".join(text.solved.split("\n")[: _last_solved_line(text)])
+        append(master, saved, Marked(head, kept, "", text.solutions, text.withheld))
+        cell = append(master, saved, Marked.given(text.shown[len(kept) :].removeprefix("\n")))
+        cell.joins_the_last = True
+    else:
+        cell = append(master, saved, text)
+    has_code = bool(handout_statements([public]))
+    if has_code or not whole:
+        question.cases.append(Case(public, saved.where, cell, 0 if whole else question.points, is_in_the_cell=True))
+    if whole:
+        twin = question.cases[0] if has_code else None
+        question.cases.append(Case(whole, saved.where, cell, question.points, True, True, extends=twin))
+    master.questions.append(question)
+
+
+def _without_last_lines(text: str, tail: str) -> str:
+    lines, left = text.split("\n"), sum(bool(line.strip()) for line in tail.split("\n"))
+    while left and lines:
+        left -= bool(lines.pop().strip())
+    return "\n".join(lines)
+
+
+def _last_solved_line(text: Marked) -> int:
+    """The end of the last top-level statement with a solution in it."""
+    last = max((solution.lines[-1] for solution in text.solutions), default=0)
+    nodes = [each.node for each in handout_statements([text.solved]) if not isinstance(each.node, Broken)]
+    return max([last, *(node.end_lineno or 0 for node in nodes if node.lineno <= last)])
+
+
+def _tests_in(source: str, text: Marked) -> str:
+    """What follows the cell's solutions."""
+    return "\n".join(source.split("\n")[_last_solved_line(text) :]) if source else ""
+
+
+def asserts(source: str) -> bool:
+    """Whether running it checks anything."""
+    nodes = [each.node for each in handout_statements([source]) if not isinstance(each.node, Broken | Definition)]
+    for part in (part for node in nodes for part in ast.walk(node)):
+        called = ast.unparse(part.func).rpartition(".")[2] if isinstance(part, ast.Call) else ""
+        if isinstance(part, ast.Assert) or _CHECKING_CALL.fullmatch(called):
+            return True
+    return False
+
+
+def _add_own_essay(master: Master, saved: SavedCell, text: Marked) -> None:
+    points = next((each.points for each in text.solutions if each.points is not None), None)
+    if points is None and master.has_own_points:
+        append(master, saved, text)
+        return
+    lead = text.shown.partition(TEXT_STUB[0])[0].strip()
+    essay = Essay(f"question_{len(master.essays) + 1}", 1 if points is None else points, "", text.withheld)
+    essay.prompt = lead or prose_above(master)
+    add_essay(master, essay, [(saved, text)])
+
+
+def prose_above(master: Master) -> str:
+    return next((cell.text.shown for cell in reversed(master.cells) if cell.kind == "markdown"), "")
+
+
+def add_essay(master: Master, essay: Essay, answer: list[tuple[SavedCell, Marked]]) -> None:
+    """`answer` has the cells that the student fills in. The signs around them tell the answer from the rest."""
+    essay.prompt = essay.prompt.strip() or essay.id
+    master.essays.append(essay)
+    if answer and answer[0][0].kind != "code":
+        saved, text = answer[0]
+        lead, stub, rest = text.shown.partition(TEXT_STUB[0])
+        if stub and lead.strip():  # the question and its answer share a cell
+            append(master, saved, Marked(lead.rstrip(), lead.rstrip(), solutions=text.solutions))
+            answer[0] = saved, Marked(text.withheld, stub + rest, "", text.solutions, text.withheld)
+    title = f"**Your answer** ({in_words(essay.points)})\n\n"
+    master.cells.append(Cell("markdown", Marked.given(written.with_divider(title, essay.id))))
+    for saved, text in answer:
+        text.shown = text.shown.replace(TEXT_STUB[0], written.placeholder(essay.id))
+        append(master, saved, text)
+    if not answer:
+        master.cells.append(Cell("markdown", Marked.given(written.placeholder(essay.id))))
+    master.cells[-1].metadata[written.CELL_KEY] = essay.id
+    master.cells.append(Cell("markdown", Marked.given(f"{written.END}\n\n---")))

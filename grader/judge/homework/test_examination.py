@@ -1,0 +1,122 @@
+"""The examination of a question that the instructor's own tests decide."""
+
+from functools import cached_property
+
+from grader.formats import result
+from grader.formats.bundle import TestedTask
+from grader.formats.homework import InstructorTest
+from grader.formats.points import added
+from grader.judge.examination import Shortfall
+from grader.judge.homework import assertions, tests
+from grader.judge.homework.copies import Copy
+from grader.judge.homework.examination import HomeworkExamination, failure, with_causes
+from grader.judge.homework.tests import QuickTests, Taken
+from grader.judge.rules import display, explanation
+from grader.text import one_line
+
+_CHECK = '''
+
+{marker}def test_{number}(answer):
+    """Test {number} of {task} passes."""
+    answer.passes({test!r})
+'''
+HIDDEN_TEST = "hidden"  # in the id of each hidden test, after the question's id and a colon
+
+
+class TestedExamination(HomeworkExamination[TestedTask]):
+    __test__ = False
+
+    @classmethod
+    def checks(cls, task: TestedTask) -> str:
+        checks = [
+            _CHECK.format(marker="@hidden\n" * (f":{HIDDEN_TEST}" in test), number=number, task=task.id, test=test)
+            for number, test in enumerate(task.tests, 1)
+        ]
+        return "from grader.checks import hidden\n" + "".join(checks) if checks else ""
+
+    @classmethod
+    def awaits_hidden_checks(cls, task: TestedTask) -> bool:
+        return bool(task.withheld)
+
+    @cached_property
+    def _tests(self) -> list[InstructorTest]:
+        """In the order of their checks."""
+        return sorted(map(self.homework.test, self.task.tests), key=lambda test: test.hidden)
+
+    @cached_property
+    def _trainings(self) -> list[list[Taken]]:
+        return []
+
+    @property
+    def holes(self) -> list[str]:
+        return list(dict.fromkeys(hole for test in self._tests for hole in test.holes))
+
+    def without_checks(self) -> result.TaskResult | None:
+        if self.task.tests:
+            return None
+        return result.TaskResult(self.task.id, "skipped", 0, self.task.points, message=result.ONLY_HIDDEN_TESTS)
+
+    def evidence(self, hidden: bool) -> "TestedExamination":
+        return self
+
+    def passes(self, name: str) -> None:
+        __tracebackhide__ = True
+        test = self.homework.test(name)
+        for copy in self.copies:
+            taken = self._taken(copy, test)
+            if not taken.passed:
+                self.blamed = copy
+                if copy.is_untouched(self.holes[:1]) and not self._has_own_work(copy):
+                    raise Shortfall(f"Write your answer to {self.holes[0]}.", "not_started")
+                shortfall = shortfall_of(taken, may_quote=not test.hidden)
+                shortfall.advice = f"{'' if test.hidden else test.advice} {shortfall.advice}".strip()
+                raise shortfall
+
+    def _has_own_work(self, copy: Copy) -> bool:
+        """Whether a hole is begun that no earlier question is about."""
+        tests = self.homework.tests
+        earlier = {hole for test in tests[: min(map(tests.index, self._tests))] for hole in test.holes}
+        return copy.has_begun([hole for hole in self.holes if hole not in earlier])
+
+    def _taken(self, copy: Copy, test: InstructorTest) -> Taken:
+        if not tests.has_threshold(test):
+            return self.examinations.shared(QuickTests).taken(copy, test)
+        self._trainings.append(tests.train(self.sitting, copy, test))
+        return self._trainings[-1][-1]
+
+    def conclude(self, outcome: result.TaskResult, whole: result.Result) -> None:
+        super().conclude(outcome, whole)
+        if len(outcome.checks) != len(self._tests) or outcome.score is None:
+            return
+        for check, test in zip(outcome.checks, self._tests, strict=True):
+            check.title, check.points = test.title, test.points
+        if outcome.status != "passed":
+            earned = added(check.points or 0 for check in outcome.checks if check.status == "passed")
+            outcome.score = 0 if self.task.is_all_or_nothing else earned
+        if outcome.status == "not_started" and outcome.score:
+            outcome.status = "failed"
+        for tries in self._trainings:
+            if (reached := tries[-1].reached) and not tries[-1].test.hidden:
+                (outcome.mean_return, outcome.threshold), outcome.attempts = reached, len(tries)
+
+
+class TrainedExamination(TestedExamination):
+    trains = True
+
+
+def shortfall_of(taken: Taken, may_quote: bool) -> Shortfall:
+    test, lines = taken.test, taken.test.text.split("\n")
+    if taken.false:
+        number, values = next(iter(taken.false.items()))
+        assertion = test.assertions[number]
+        operands = dict(zip(assertion.operands, map(assertions.shown, values), strict=False))
+        message = f"{assertion.text}\n\n{display.by_name(operands, '  ')}"
+        message = with_causes(explanation.with_prints(message, taken.outcome), taken.visit)
+        return Shortfall(message if may_quote else "")
+    if taken.outcome.observation is not None:
+        return Shortfall("The test ended before it came to its assertions." if may_quote else "")
+    line = lines[taken.stopped_at - 1].strip() if 0 < taken.stopped_at <= len(lines) else ""
+    shortfall = failure(one_line(line), taken.outcome, taken.visit, may_quote)
+    if taken.outcome.raised and taken.outcome.raised.kind == "AssertionError":
+        shortfall.advice = ""
+    return shortfall

@@ -1,0 +1,56 @@
+"""Carries out the judge's requests about a homework."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+from grader.formats.homework import Advance, FindHoles, OpenHomework, RunExample
+from grader.formats.protocol import HomeworkRequest, Needed, Reply
+from grader.values import Observation
+from grader.worker import tracebacks
+from grader.worker.homework import finding, testing
+from grader.worker.homework.recording import Recording
+from grader.worker.homework.walk import Stop, Walk
+from grader.worker.loader.programs import Programs
+from grader.worker.runtime import stand_ins
+
+
+class HomeworkHandler:
+    def __init__(self, programs: Programs, send: Callable[[Reply], None]) -> None:
+        self._programs, self._send = programs, send
+
+    def steps(self, request: HomeworkRequest) -> Iterator[Callable[[], Observation]]:
+        """The work behind each reply."""
+        if isinstance(request, RunExample):
+            recording = cache(partial(self._prepare, request))
+            yield from (lambda seed=seed: recording().run(seed) for seed in request.seeds)  # type: ignore[misc]
+        else:
+            yield partial(self._handle, request)
+
+    def _handle(self, request: HomeworkRequest) -> Observation:
+        if isinstance(request, FindHoles):
+            self._send(finding.find(self._programs.work, request, self._programs.runtime.python_minor))
+        elif isinstance(request, OpenHomework):
+            self._opened = request
+            self._walk = Walk(self._programs, request, self._send, partial(self._take, send=lambda reply: None))
+        elif isinstance(request, Advance):
+            stand_ins.listeners.of_needs = None
+            self._walk.advance(request.step)
+            stand_ins.listeners.of_needs = cache(lambda package: self._send(Needed(package)))
+        elif not isinstance(request, RunExample):
+            self._take(self._walk.stop_at(request.step), self._send)
+        return {}
+
+    def _take(self, stop: Stop, send: Callable[[Reply], None]) -> None:
+        namespace = self._walk.namespace
+        testing.run(stop.statements, namespace if stop.step and stop.step.shares_names else dict(namespace), send)
+
+    def _prepare(self, request: RunExample) -> Recording:
+        walk = self._walk
+        if torch := sys.modules.get("torch"):
+            torch.set_grad_enabled(True)
+        exec(self._opened.homework.constants, walk.namespace)
+        walk.holes.loans = self._opened.loans | request.loans
+        walk.holes.take_over_all()
+        describe = partial(tracebacks.describe, student_files=self._programs.runner.student_files)
+        return Recording(request, walk.holes, walk.namespace, self._send, describe)

@@ -1,0 +1,87 @@
+"""Works out from names alone which parts of a program a test or an example depends on.
+
+Those get all the time that they need. Every other statement still runs, but only on the loader's small budget.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from grader.worker.loader.names import Definition
+from grader.worker.loader.parsing import Broken
+from grader.worker.loader.statements import Statement
+
+_SET_FOR_SURE = Definition | ast.Assign | ast.Import | ast.ImportFrom
+
+
+@dataclass(eq=False)
+class Piece:
+    """One top-level statement, or all of a step, and what it does with global names."""
+
+    reads: set[str] = field(default_factory=set)  # before it has set them itself
+    binds: set[str] = field(default_factory=set)
+    replaces: set[str] = field(default_factory=set)  # those of `binds` whose earlier value is surely gone
+    writes: set[str] = field(default_factory=set)
+    handles: set[str] = field(default_factory=set)
+    is_definition: bool = False  # then what it reads and changes, it does when it is called
+    is_import: bool = False
+
+    @classmethod
+    def of(cls, statements: Sequence[Statement]) -> "Piece":
+        piece = cls()
+        for statement in statements:
+            for each in statement.walk():
+                piece.reads |= each.uses.reads - piece.replaces
+                piece.binds |= each.binds
+                piece.writes |= each.uses.writes
+                piece.handles |= each.uses.handles
+            if isinstance(statement.node, ast.AugAssign):
+                piece.reads |= statement.binds - piece.replaces
+            elif isinstance(statement.node, _SET_FOR_SURE):
+                piece.replaces |= statement.binds
+        piece.is_definition = all(isinstance(each.node, Definition | Broken) for each in statements)
+        piece.is_import = all(isinstance(each.node, ast.Import | ast.ImportFrom) for each in statements)
+        return piece
+
+
+class Slicer:
+    def __init__(self, pieces: list[Piece]) -> None:
+        """`pieces` are in the order in which they run."""
+        self._pieces = pieces
+        self._binders: dict[str, list[Piece]] = defaultdict(list)
+        for piece in pieces:
+            for name in piece.binds:
+                self._binders[name].append(piece)
+        self._variables = {
+            name for piece in pieces if not piece.is_definition and not piece.is_import for name in piece.binds
+        }
+        self._called: dict[Piece, list[Piece]] = {}
+
+    def needed_by(self, targets: Iterable[Piece]) -> set[Piece]:
+        """The targets, and each earlier piece that sets or may change what one of them reads."""
+        needed, wanted = set(targets), set[str]()
+        for piece in reversed(self._pieces):
+            if piece in needed or not wanted.isdisjoint(self._effects(piece)):
+                needed.add(piece)
+                wanted -= piece.replaces
+                wanted |= piece.reads.union(*(each.reads for each in self._may_call(piece)))
+        return needed
+
+    def _effects(self, piece: Piece) -> set[str]:
+        if piece.is_definition:
+            return piece.binds
+        doers = [piece, *self._may_call(piece)]
+        handled = {name for each in doers for name in each.handles} & self._variables
+        return piece.binds.union(handled, *(each.writes for each in doers))
+
+    def _may_call(self, piece: Piece) -> list[Piece]:
+        """The definitions behind the names that it reads, such as the class of an agent that it trains."""
+        if piece not in self._called:
+            reached, seen = [piece], {piece}
+            for each in reached:  # it grows
+                binders = {binder for name in each.reads for binder in self._binders.get(name, [])} - seen
+                reached += binders
+                seen |= binders
+            self._called[piece] = [each for each in reached[1:] if each.is_definition]
+        return self._called[piece]
