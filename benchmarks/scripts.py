@@ -7,7 +7,6 @@ from benchmarks.timing import Workspace, timed, weighed
 from grader.student.diagnosing import new_launcher
 from tests import scripts
 
-
 # By blind set. The large ones have a long warm-up or long rollouts, whose time is counted here.
 SMALL = {1: ["cartpole_flat", "deep_sarsa", "reinforce_minimal", "a2c_shared", "ppo_compact", "ddpg_ou", "sac_vector"]}
 LARGE = {

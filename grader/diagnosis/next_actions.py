@@ -23,21 +23,8 @@ def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stoch
     if choosing is None:
         _explain_having_no_actor(program, valuing)
         return
-<<<<<<< HEAD
-    sources = program.calls.behind(call.node)
-    if not sources:
-        before = program.steps.arriving[call.states]
-        if (before != NONE).all() and line_through(call.actions[:, 0], program.steps.action[before, 0]):
-            report.fault("targets", Future.ACTION_FOR_NEXT_ACTION, call.place)
-        else:
-            report.unread("The next action in its target does not come from a network.")
-        return
-    if not np.array_equal(sources[0].states, call.states):
-        report.fault("targets", NextAction.NEXT_ACTION_FOR_THE_STATE, sources[0].place)
-=======
     if not np.array_equal(choosing.states, valuing.states):
         report.fault("targets", NextAction.NEXT_ACTION_FOR_THE_STATE, choosing.place)
->>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
     if is_stochastic:
         if window.entropy is None:
             report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, window.place())
@@ -51,7 +38,7 @@ def _explain_having_no_actor(program: TapedRun, valuing: NetworkCall) -> None:
     assert valuing.actions is not None
     steps = program.steps.arriving[valuing.states]
     if (steps != NONE).all() and line_through(valuing.actions[:, 0], program.steps.action[steps, 0]):
-        program.report.fault("targets", NextAction.STORED_ACTION_IN_THE_TARGET, valuing.place)
+        program.report.fault("targets", Future.ACTION_FOR_NEXT_ACTION, valuing.place)
     else:
         program.report.unread("The next action in its target does not come from a network.")
 

@@ -39,25 +39,12 @@ def check(program: TapedRun, critics: list[Critic], windows: list[Window]) -> No
     followers += [call for call in _one_for_each_network(choosing) if call.weights.isdisjoint(program.optimised)]
     if not followers:
         return
-<<<<<<< HEAD
-    if is_expected and is_kept_up and copies:
-        program.report.checked("target_networks")
-        if not shapes - spare:
-            mistake: Mistake = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
-        else:
-            mistake = TargetNetwork.NO_TARGET_NETWORK
-        aliased = program.source.building_a_target() if mistake == TargetNetwork.NO_TARGET_NETWORK else NOWHERE
-        program.report.fault("target_networks", mistake, online.place if aliased == NOWHERE else aliased)
-    elif is_expected:
-        program.report.choice("no target network")
-=======
     if _leaders_are_pulled_back(program):
         program.report.fault("target_networks", TargetNetwork.TARGET_UPDATE_REVERSED, _copying_place(program))
         return
     leaders = [leader for call in followers if (leader := _check_follower(program, call)) is not None]
     if len(set(leaders)) < len(leaders):
         program.report.fault("target_networks", TargetNetwork.FOLLOWS_ANOTHER_NETWORK, _copying_place(program))
->>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
 
 
 def _one_for_each_network(calls: list[NetworkCall]) -> list[NetworkCall]:
@@ -75,9 +62,7 @@ def _check_having_none(program: TapedRun, online: NetworkCall) -> None:
     if not (source.copying and is_kept_up):
         report.choice("no target network")
     elif _has_a_spare_copy(program, online):
-        of_q_values = TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS
-        mistake = of_q_values if online.actions is None else TargetNetwork.ONLINE_CRITIC_IN_THE_TARGET
-        report.fault("target_networks", mistake, online.place)
+        report.fault("target_networks", TwoEstimates.ONLINE_NETWORK_BOOTSTRAPS, online.place)
     else:  # the target network is only another name for the online one
         named = source.building_a_target()
         report.fault("target_networks", TargetNetwork.NO_TARGET_NETWORK, online.place if named == NOWHERE else named)
@@ -153,18 +138,10 @@ def _judge_blend(program: TapedRun, blend: Blend, changes: list[WeightChange], w
         mistake = TargetNetwork.MOVES_AWAY
     elif is_near(blend.tau, 1, 1e-4) or blend.tau > 1:
         report.setting("target update", "a copy now and then")
-<<<<<<< HEAD
-        if len(changes) >= max(8, len(steps) - 1):
-            copying = "You copy the online network into the target network after every update."
-            report.fault("target_networks", TargetNetwork.NO_TARGET_NETWORK, place, copying)
-    elif tau > _SWAPPED_FROM and len(changes) > len(steps) / 4:
-        fault(TargetNetwork.SWAPPED_TAU)
-=======
         if len(changes) >= max(_ENOUGH_COPIES, updates - 1):
-            mistake = TargetNetwork.COPIED_AFTER_EVERY_UPDATE
+            mistake = TargetNetwork.NO_TARGET_NETWORK
     elif blend.tau > _SWAPPED_FROM and len(changes) > updates / 4:
         mistake = TargetNetwork.SWAPPED_TAU
->>>>>>> 5adabc5 (Blame only on evidence that no right script gives, and read more forms)
     else:
         report.setting("tau", float(f"{blend.tau:.2g}"))
         _check_the_start(program, weight, blend.leader, changes[0])

@@ -66,7 +66,7 @@ class Fingerprint(Struct, dict=True):
     def outcomes(self) -> dict[int, list[Observation]]:
         """Of one that is unsteady: the values that it can give in a few small cases, by their numbers."""
         found: dict[int, list[Observation]] = {}
-        return _unpack(self.packed_outcomes, dict[int, list[Observation]]) if self.packed_outcomes else found
+        return unpack(self.packed_outcomes, dict[int, list[Observation]]) if self.packed_outcomes else found
 
     @cached_property
     def seen(self) -> list[Observation | None]:

@@ -201,15 +201,9 @@ def serve(requests: IO[bytes], replies: IO[bytes], course: CourseModules, runtim
         except EOFError:
             return
         # Nobody is shown what top-level code prints, or what is printed in a hidden case.
-        is_unheard = isinstance(request, Load | Use) or (isinstance(request, Probe) and request.is_hidden)
+        is_unheard = isinstance(request, Load | Use | Advance) or (isinstance(request, Probe) and request.is_hidden)
         for step in handler.steps(request):
-<<<<<<< HEAD
             channel.room = 0 if is_unheard else PRINTS
-=======
-            channel.room = (
-                0 if isinstance(request, Load | Use | Advance) else PRINTS
-            )  # what top-level code prints is dropped
->>>>>>> 96d2f41 (Generate, grade and verify an assignment from a master)
             try:
                 reply: Reply = Observed(step())
                 handler.memory.enforce()

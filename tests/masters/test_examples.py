@@ -5,7 +5,7 @@ import pytest
 
 from notebooks import Generated, lost, scores, task
 
-MASTER = '''
+MASTER = """
 # %% markdown
 # Q-learning
 Work out `horizon` too.
@@ -87,7 +87,7 @@ def example_critic(rng, runs=6):
     net(batch[0])
     td_loss(net, *batch).backward()
     descend(net, torch.optim.Adam(net.parameters(), 0.01), batch)
-'''
+"""
 CRITIC = "Critic.__init__-forward"
 WRONG_VALUE = ("return self.q[state].max()", "return self.q[state].min()")
 WRONG_UPDATE = (" * (1 - done)", "")

@@ -121,13 +121,16 @@ def test_an_otter_master_keeps_its_points_and_prose(otters):
     texts = [cell.source for cell in otters.handout.cells]
     assert "def discounted(rewards, gamma):\n    ...\n\ntotal = ..." in texts
     assert texts.index("Write `discounted`.") < texts.index('check("q1")') < texts.index("Why discount?")
-    for withheld in ("weights", "8123", "endless run"):
+    for withheld in ("np.arange", "8123", "endless run"):
         assert withheld not in otters.published
 
 
 def test_each_of_otters_tests_earns_its_share_where_its_check_stands(otters):
     assert scores(otters.grade(otters.solved()))["q1"] == 3
-    assert scores(otters.grade(otters.solved(("np.arange(len(rewards))", "np.arange(len(rewards)).clip(0, 1)"))))["q1"] == 1.75
+    assert (
+        scores(otters.grade(otters.solved(("np.arange(len(rewards))", "np.arange(len(rewards)).clip(0, 1)"))))["q1"]
+        == 1.75
+    )
     result = otters.grade(otters.solved(("float(weights @ rewards)", "1.5")))
     assert scores(result)["q1"] == 1.25
     assert "Try one reward." in task(result, "q1").feedback() and "8123" not in task(result, "q1").feedback()
@@ -136,7 +139,10 @@ def test_each_of_otters_tests_earns_its_share_where_its_check_stands(otters):
 def test_a_question_for_a_person_is_answered_in_its_place(otters):
     assert task(otters.grade(otters.handout), "q2").status == "not_started"
     answer = task(otters.grade(otters.solved()), "q2")
-    assert (answer.status, answer.written.text) == ("unmarked", "So that the sum of an endless run of rewards is finite.")
+    assert (answer.status, answer.written.text) == (
+        "unmarked",
+        "So that the sum of an endless run of rewards is finite.",
+    )
 
 
 def test_an_nbgrader_cell_earns_its_points_only_with_its_hidden_part(nbgraders):
@@ -200,7 +206,10 @@ def test_verify_names_the_mutants_that_the_tests_miss(tmp_path):
         ("# %% raw\n# BEGIN QUESTION\nname: q1", "has no END QUESTION"),
         ("# %%\nx = 1", "can be graded"),
         ("# %%\ndef f():\n    return 1  # SOLUTION\n# %%\nassert f() == 2", "your own solutions fail this test"),
-        ("# %%\ndef f(x):\n    return object()  # SOLUTION\n# %%\ndef example(rng):\n    f(1)", "any answer would pass"),
+        (
+            "# %%\ndef f(x):\n    return object()  # SOLUTION\n# %%\ndef example(rng):\n    f(1)",
+            "any answer would pass",
+        ),
     ],
 )
 def test_what_is_not_understood_is_refused_and_nothing_is_written(tmp_path, master, words):

@@ -97,7 +97,10 @@ class Rewriter:
         """Have the judge make this comparison, if it is one."""
         text = self._segment(node)
         parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
-        splits = [(self._split(part, operands := []), operands, part) for part in parts]
+        splits = []
+        for part in parts:
+            operands: list[ast.expr] = []
+            splits.append((self._split(part, operands), operands, part))
         is_a_comparison = all(not isinstance(judges, ast.Name) and operands for judges, operands, _ in splits)
         if not is_a_comparison or text in self._unjudged:
             self._result.left += 1

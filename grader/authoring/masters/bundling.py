@@ -3,7 +3,6 @@
 import contextlib
 import importlib.metadata
 import importlib.util
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -131,7 +130,7 @@ class Assembly:
     def _bare_bundle(self, secret: str) -> Bundle:
         master, manifest = self.master, self.master.manifest
         code = [cell.text.solved for cell in master.code_cells] + [text.solved for text in master.modules.values()]
-        code += [each.source for each in [*master.cases, *master.examples]]
+        code += [case.source for case in master.cases] + [example.source for example in master.examples]
         own = {path.removesuffix(".py").partition("/")[0] for path in [*master.modules, *master.private_files]}
         stated = data_and_packages.import_names(manifest)
         imported = files.imported_by("\n".join(code)) - own - sys.stdlib_module_names - _NEVER - set(stated)

@@ -22,7 +22,7 @@ _OF_THE_KIT = ("pyproject.toml", "requirements.txt", "grading/")
 
 def in_folder(folder: Path, deepest: int = 100) -> dict[str, Path]:
     """By their paths in it. Virtual environments and generated assignments are passed over."""
-    found = {}
+    found: dict[str, Path] = {}
     for place, folders, names in os.walk(folder):
         here = Path(place)
         is_deep = len(here.relative_to(folder).parts) >= deepest

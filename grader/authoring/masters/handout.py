@@ -1,6 +1,7 @@
 """`grade generate` for a master: its handout is the master itself, with the solutions taken out."""
 
 import ast
+from collections.abc import Callable
 
 import nbformat
 from nbformat import v4
@@ -15,7 +16,11 @@ from grader.formats import written
 from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
-_NEW_CELL = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell, "raw": v4.new_raw_cell}
+_NEW_CELL: dict[str, Callable[..., nbformat.NotebookNode]] = {
+    "code": v4.new_code_cell,
+    "markdown": v4.new_markdown_cell,
+    "raw": v4.new_raw_cell,
+}
 _CHECK_ALL = "# Save the notebook, then run this to see the score that it would get.\ncheck()"
 
 
@@ -67,7 +72,7 @@ class MasterMaterial:
 
     @staticmethod
     def _made(cell: Cell, text: str) -> nbformat.NotebookNode:
-        made: nbformat.NotebookNode = _NEW_CELL[cell.kind](text, metadata=cell.metadata)
+        made = _NEW_CELL[cell.kind](text, metadata=cell.metadata)
         if cell.attachments and cell.kind != "code":
             made.attachments = nbformat.from_dict(cell.attachments)
         return made
@@ -75,7 +80,7 @@ class MasterMaterial:
     def search(self, published: dict[str, bytes], private: Bundle) -> None:
         """What the master itself shows outside its markers is its author's choice, so that only gets a note."""
         own = leaks.squeezed(self.master.handed_out)
-        needles = {}
+        needles: dict[str, str] = {}
         for hole in self._program.holes.values():
             nodes = list(hole.withheld())
             parts = leaks.telling_parts(hole.top.text.solved, nodes)

@@ -55,7 +55,7 @@ def _slip(old: ast.AST, new: ast.AST, parameters: list[str]) -> tuple[str, str]:
             return "wrong_name", f"`{wrong}` is used where something else belongs"
         case (ast.Constant() | ast.keyword(), _):
             return "wrong_constant", "one constant, such as an index, an axis or a count, is off"
-        case ast.Call(), ast.Call() if len(old.keywords) > len(new.keywords):  # type: ignore[attr-defined]
+        case ast.Call(), ast.Call() if len(old.keywords) > len(new.keywords):
             return "option_left_out", "one call lacks an option, such as its axis"
         case ast.Call(func=first), ast.Call(func=second) if ast.dump(first) == ast.dump(second):
             return "arguments_swapped", "two arguments of a call have changed places"

@@ -1,7 +1,10 @@
 """Prepares the instructor's tests for the bundle, and runs each on the reference."""
 
 import ast
+import dataclasses
 import re
+
+import msgspec
 
 from grader.authoring.masters import assertions
 from grader.authoring.masters.model import Case, Master, Question
@@ -75,7 +78,7 @@ class Tests:
         unjudged = {each.test.assertions[number].text for each in taken for number in each.false}
         if unjudged:  # the judge cannot compare those values, or the reference is at fault
             self._unjudged |= unjudged
-            wrong = {each.test.id: each for each in taken if each.false.keys() - each.incomparable}
+            wrong = {each.test.id: _as_it_is_now(each) for each in taken if each.false.keys() - each.incomparable}
             for each in taken:
                 self._rewrite(each.test)
             taken = self._take_all(sitting, copy)
@@ -132,6 +135,11 @@ class Tests:
             each.threshold = None
         test.is_slow = visit.seconds > SLOW or tests.has_threshold(test)
         self.trains |= tests.has_threshold(test)
+
+
+def _as_it_is_now(taken: Taken) -> Taken:
+    """Its numbers refer to assertions that a rewriting of its test would replace."""
+    return dataclasses.replace(taken, test=msgspec.structs.replace(taken.test))
 
 
 def _words(text: str) -> list[str]:

@@ -66,8 +66,9 @@ def misses(example: Example, records: list[list[RecordedCall]], runs: list[Run],
                 earlier = earlier | {recorded.hole}
         for index, recorded in list(enumerate(recorded_calls))[len(made) :]:
             if not earlier and made and run.outcome and run.outcome.raised:  # it could not use what the last one gave
-                earlier = {recorded_calls[index - 1].hole}
-                yield miss(index, *earlier, recorded, None, wrong=[], inner=set(), earlier=set())
+                last = recorded_calls[index - 1].hole
+                yield miss(index, last, recorded, None, wrong=[], inner=set(), earlier=set())
+                earlier = {last}
             yield miss(index, recorded.hole, recorded, None, wrong=[], inner=set(recorded.inner), earlier=earlier)
             earlier = earlier or {recorded.hole}
         culprits = earlier

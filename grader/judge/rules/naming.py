@@ -22,16 +22,12 @@ BROADCAST, NO_RETURN = _name(Axes.BROADCAST), _name(Form.RETURNS_NONE)
 UNSTEADY, CHANGED = _name(Form.UNSTEADY), _name(Form.CHANGES_ARGUMENT)
 CARRIES_GRADIENT, NO_GRADIENT = _name(Gradient.CARRIES_GRADIENT), _name(Gradient.GRADIENT_LOST)
 NOT_STORED = _name(Gradient.GRADIENT_NOT_STORED)
-<<<<<<< HEAD
 _BY_CHANGE = {
     comparison.CHANGED: CHANGED,
     IN_EVAL_MODE: _name(Gradient.LEFT_IN_EVAL_MODE),
     IN_TRAINING_MODE: _name(Gradient.LEFT_IN_TRAINING_MODE),
 }
-_BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
-=======
 BY_GRADIENT = {CONNECTED: CARRIES_GRADIENT, DETACHED: NO_GRADIENT, USED_UP: _name(Gradient.BACKWARD_CALLED)}
->>>>>>> 96d2f41 (Generate, grade and verify an assignment from a master)
 
 
 def unsteady(suite: Suite, cases: list[Compared]) -> Name:

@@ -23,7 +23,7 @@ class HomeworkHandler:
         """The work behind each reply."""
         if isinstance(request, RunExample):
             recording = cache(partial(self._prepare, request))
-            yield from (lambda seed=seed: recording().run(seed) for seed in request.seeds)  # type: ignore[misc]
+            yield from (lambda seed=seed: recording().run(seed) for seed in request.seeds)
         else:
             yield partial(self._handle, request)
 

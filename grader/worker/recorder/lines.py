@@ -25,7 +25,8 @@ _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
 _A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|(?<![a-z])ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
 _LOOK_UP_EVERY = 5000  # lines
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def untraced(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
