@@ -107,7 +107,7 @@ def test_an_installed_kit_grades_and_keeps_its_own_solutions_from_the_student(in
 
 
 def test_the_tutorial_works_in_an_install(installed, tmp_path):
-    page = (ROOT / "docs/authoring.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
+    page = (ROOT / "docs/authoring/courses.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
     folder, shown = tmp_path, ""
     for language, text in re.findall(r"```(sh|python|toml)\n(.*?)```", page, re.DOTALL):
         if language != "sh":

@@ -24,7 +24,7 @@ FOR_PROBES = ("grader.values", "grader.worker.probe", "grader.worker.arguments",
 
 
 def test_the_tutorial_names_a_dozen_mistakes_in_under_thirty_lines(tmp_path):
-    page = (ROOT / "docs/authoring.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
+    page = (ROOT / "docs/authoring/courses.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
     files = dict(re.findall(r"```(?:python|toml)\n# (\S+)\n(.*?)```", page, re.DOTALL))
     assert sum(text.count("\n") for name, text in files.items() if not name.startswith("reference/")) < 30
     write(tmp_path, files | {"a.toml": "[tasks]\nexpected_sarsa_target = 10"})
