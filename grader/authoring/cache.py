@@ -14,7 +14,7 @@ MOST_ENTRIES = 500
 _SUFFIX = ".rlgrade"
 
 
-class Entry:
+class CacheEntry:
     """The place for one result. The cache only saves time, so a damaged or read-only one is no error."""
 
     def __init__(self, *key: object) -> None:

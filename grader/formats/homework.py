@@ -53,7 +53,7 @@ class Assertion(Struct, kw_only=True):
     threshold: float | None = None  # if it says that its one value must reach this
 
 
-class Step(Struct, kw_only=True):
+class MasterStep(Struct, kw_only=True):
     """Code of the master's, to be run at its place in the student's program."""
 
     id: str
@@ -63,7 +63,7 @@ class Step(Struct, kw_only=True):
     shares_names: bool = False  # what it sets stays set for later cells
 
 
-class InstructorTest(Step, kw_only=True):
+class InstructorTest(MasterStep, kw_only=True):
     """In its `source`, each of its assertions has become a call of REPORT, on the same lines."""
 
     title: str
@@ -84,7 +84,7 @@ class RecordedCall(Struct, array_like=True):
     is_return: bool = False  # it is what the example itself returned
 
 
-class Slip(Struct):
+class RecordedSlip(Struct):
     """What a wrong version of one hole does in the first public runs of an example."""
 
     hole: str
@@ -93,7 +93,7 @@ class Slip(Struct):
     runs: list[dict[int, Observation]]  # for each run, the hole's calls that differ from the reference's
 
 
-class Example(Step, kw_only=True, dict=True):
+class Example(MasterStep, kw_only=True, dict=True):
     """`source` defines `function`, which takes `rng` and calls holes."""
 
     function: str
@@ -117,8 +117,8 @@ class Example(Step, kw_only=True, dict=True):
         return runs
 
     @cached_property
-    def slips(self) -> list[Slip]:
-        slips: list[Slip] = unpack(self.packed_slips, list[Slip]) if self.packed_slips else []
+    def slips(self) -> list[RecordedSlip]:
+        slips: list[RecordedSlip] = unpack(self.packed_slips, list[RecordedSlip]) if self.packed_slips else []
         return slips
 
 
@@ -129,7 +129,7 @@ class Homework(Struct, kw_only=True):
     holes: list[Hole] = []
     tests: list[InstructorTest] = []  # in the order of the master
     examples: list[Example] = []
-    locked: list[Step] = []  # cells that are run as the master has them
+    locked: list[MasterStep] = []  # cells that are run as the master has them
     constants: str = ""  # the master's assignments of literals, which hold during every example
     before_each_cell: str = ""  # code that seeds
     trains: bool = False  # some top-level statement that a check needs takes long
@@ -176,7 +176,7 @@ class OpenHomework(Struct, tag=True):
 
     entry: int
     homework: Homework
-    steps: list[Step]  # the tests that it may see, or the examples
+    steps: list[MasterStep]  # the tests that it may see, or the examples
     targets: list[str]
     omitted: dict[str, Omission]  # the statements and steps that have lost a worker
     seed: int

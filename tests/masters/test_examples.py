@@ -144,7 +144,7 @@ def test_answers_in_another_style_pass(homework, public):
         (("self.rng.random() < self.epsilon", "self.rng.random() > self.epsilon"), {"Agent.act": 0}, None),
         (("1 / (1 - GAMMA)", "1 - GAMMA"), {"horizon": 0}, None),
         (("nn.Tanh()", "nn.ReLU()"), {CRITIC: 0}, None),
-        ((".detach()", ""), {"td_loss": 1}, None),
+        ((".detach()", ""), {"td_loss": 1}, "step_left_out"),
         (("    optimiser.zero_grad()\n", ""), {"descend": 0}, "step_left_out"),
     ],
 )

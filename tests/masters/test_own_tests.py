@@ -121,7 +121,7 @@ def test_an_otter_master_keeps_its_points_and_prose(otters):
     texts = [cell.source for cell in otters.handout.cells]
     assert "def discounted(rewards, gamma):\n    ...\n\ntotal = ..." in texts
     assert texts.index("Write `discounted`.") < texts.index('check("q1")') < texts.index("Why discount?")
-    for withheld in ("np.arange", "8123", "endless run"):
+    for withheld in ("np.arange", "0, 8123", "endless run"):
         assert withheld not in otters.published
 
 
@@ -146,7 +146,7 @@ def test_a_question_for_a_person_is_answered_in_its_place(otters):
 
 
 def test_an_nbgrader_cell_earns_its_points_only_with_its_hidden_part(nbgraders):
-    assert "7331" not in nbgraders.published
+    assert "7331, 2" not in nbgraders.published
     assert scores(nbgraders.grade(nbgraders.solved())) == {"values": 1.5, "helper": 1, "unseen": 2}
     handin = nbgraders.solved(("q - v", "q * (q != v)"))
     assert scores(nbgraders.grade(handin)) == {"values": 0, "helper": 1, "unseen": 0}

@@ -11,13 +11,13 @@ import msgspec
 
 from grader.authoring.bundling import data_and_packages
 from grader.authoring.masters import examples, files, holes
-from grader.authoring.masters.model import Cell, Master, as_id
-from grader.authoring.masters.program import MarkedHole, Program
-from grader.authoring.masters.recording import Recorder, Unsteady
+from grader.authoring.masters.model import HandoutCell, Master, as_id
+from grader.authoring.masters.program import MarkedHole, MasterProgram
+from grader.authoring.masters.recording import ExampleRecorder, Unsteady
 from grader.authoring.masters.tests import Tests
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle, HoleTask, TestedTask, TrainedTask, Written
-from grader.formats.homework import Example, Homework, Step
+from grader.formats.homework import Example, Homework, MasterStep
 from grader.formats.manifest import is_reserved
 from grader.formats.points import Points, added, tidy
 from grader.formats.runtime import ONLOOKERS
@@ -39,7 +39,7 @@ class Assembly:
     """Use it in a `with`. The bundle is whole once `record` has been called."""
 
     def __init__(self, master: Master, secret: str) -> None:
-        self.master, self.program = master, Program(master)
+        self.master, self.program = master, MasterProgram(master)
         self._name_questions()
         self._where: dict[str, str] = {}  # of each example
         made = self._examples()  # it may add cells, so it comes before anything counts them
@@ -78,7 +78,7 @@ class Assembly:
                 made.append(example)
         tested = {hole for case in self.master.cases for hole in self.program.reached_by(case.source, case.after)}
         scored = [hole for hole in self.program.holes.values() if self._is_a_scored_variable(hole, tested)]
-        checks = {hole.top.cell: Cell.check() for hole in scored if hole.top.cell}
+        checks = {hole.top.cell: HandoutCell.check() for hole in scored if hole.top.cell}
         for cell, check in checks.items():
             place = self.master.cells.index(cell) + 1
             place += any(each.joins_the_last for each in self.master.cells[place : place + 1])
@@ -117,7 +117,7 @@ class Assembly:
             tests=self.tests.all,
             examples=made,
             locked=[
-                Step(id=f"cell {index + 1}", source=cell.text.solved, after_cell=index, is_in_the_cell=True)
+                MasterStep(id=f"cell {index + 1}", source=cell.text.solved, after_cell=index, is_in_the_cell=True)
                 for cell, index in places.items()
                 if cell.is_locked
             ],
@@ -181,7 +181,7 @@ class Assembly:
         if homework.tests or homework.examples:
             with self.reference() as (sitting, copy):
                 self.tests.record(sitting, copy)
-                recorder = Recorder(sitting, copy, self.program, private, self._where)
+                recorder = ExampleRecorder(sitting, copy, self.program, private, self._where)
                 recorder.study_holes()
                 homework.examples = [each for each in homework.examples if self._is_recorded(recorder, each)]
                 for example in homework.examples if names_slips else []:
@@ -192,7 +192,7 @@ class Assembly:
         self._note_ungraded()
         return self.bundle
 
-    def _is_recorded(self, recorder: Recorder, example: Example) -> bool:
+    def _is_recorded(self, recorder: ExampleRecorder, example: Example) -> bool:
         """A variable that nobody asked to score, and that cannot be, is left without a score."""
         hole = self.program.holes.get(example.id) if example.runs == 1 else None
         try:

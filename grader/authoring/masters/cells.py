@@ -4,8 +4,18 @@ import ast
 import re
 
 from grader.authoring.masters import markers
-from grader.authoring.masters.markers import POINTS, RAISING_STUB, TEXT_STUB, Marked, points_in
-from grader.authoring.masters.model import EXAMPLE, Case, Cell, Essay, ExampleSource, Master, Question, SavedCell, as_id
+from grader.authoring.masters.markers import POINTS, RAISING_STUB, TEXT_STUB, MarkedText, points_in
+from grader.authoring.masters.model import (
+    EXAMPLE,
+    Case,
+    Essay,
+    ExampleSource,
+    HandoutCell,
+    Master,
+    SavedCell,
+    TestedQuestion,
+    as_id,
+)
 from grader.errors import Refusal
 from grader.formats import written
 from grader.formats.points import Points, in_words
@@ -25,18 +35,18 @@ def is_ignored(saved: SavedCell) -> bool:
     return bool(_IGNORED.match(saved.source))
 
 
-def marked(saved: SavedCell, stub: tuple[str, ...] = RAISING_STUB, is_a_solution: bool = False) -> Marked:
+def marked(saved: SavedCell, stub: tuple[str, ...] = RAISING_STUB, is_a_solution: bool = False) -> MarkedText:
     """A solution cell with no markers in it is a solution from its first line to its last."""
     stub = stub if saved.kind == "code" else TEXT_STUB
     text = markers.read(saved.source, saved.where, stub, saved.kind == "code")
     is_tagged = any("solution" in str(tag).lower() for tag in saved.metadata.get("tags") or [])
-    return Marked.all_solution(saved.source, stub) if (is_a_solution or is_tagged) and not text.solutions else text
+    return MarkedText.all_solution(saved.source, stub) if (is_a_solution or is_tagged) and not text.solutions else text
 
 
-def append(master: Master, saved: SavedCell, text: Marked) -> Cell:
+def append(master: Master, saved: SavedCell, text: MarkedText) -> HandoutCell:
     """A figure that only a solution shows stays behind."""
     attachments = {name: each for name, each in saved.attachments.items() if not text.solutions or name in text.shown}
-    master.cells.append(Cell(saved.kind, text, saved.where, attachments))
+    master.cells.append(HandoutCell(saved.kind, text, saved.where, attachments))
     return master.cells[-1]
 
 
@@ -46,7 +56,7 @@ def add_examples(master: Master, saved: SavedCell) -> bool:
         return False
     if marked(saved).shown != saved.source:
         raise Refusal(f"{saved.where} has examples, which are public, and markers. Give the examples their own cell.")
-    master.cells.append(Cell.check())
+    master.cells.append(HandoutCell.check())
     master.examples.append(ExampleSource(saved.source, saved.where, master.cells[-1]))
     return True
 
@@ -67,7 +77,7 @@ def add_plain(master: Master, saved: SavedCell, stub: tuple[str, ...] = RAISING_
     ):
         comment = _POINTS_IN_A_COMMENT.match(_tests_in(text.solved, text))
         add_test_cell(
-            master, saved, text, Question("", _points(master, points_in(comment) if comment else None, saved))
+            master, saved, text, TestedQuestion("", _points(master, points_in(comment) if comment else None, saved))
         )
     else:
         append(master, saved, text)
@@ -83,7 +93,9 @@ def _points(master: Master, stated: Points | None, saved: SavedCell) -> Points:
 
 
 def _add_headed_test(master: Master, saved: SavedCell, header: re.Match[str]) -> None:
-    question = Question(as_id(header["name"]) if header["name"] else "", _points(master, points_in(header), saved))
+    question = TestedQuestion(
+        as_id(header["name"]) if header["name"] else "", _points(master, points_in(header), saved)
+    )
     saved.source = saved.source[header.end() :]
     if header["hidden"]:
         before = master.code_cells[-1] if master.code_cells else None
@@ -93,7 +105,7 @@ def _add_headed_test(master: Master, saved: SavedCell, header: re.Match[str]) ->
         add_test_cell(master, saved, marked(saved), question)
 
 
-def add_test_cell(master: Master, saved: SavedCell, text: Marked, question: Question) -> None:
+def add_test_cell(master: Master, saved: SavedCell, text: MarkedText, question: TestedQuestion) -> None:
     """Students see the cell. It earns its points only as a whole, with any hidden tests in it."""
     public, whole = _tests_in(text.solved, text), _tests_in(text.with_hidden, text)
     if text.solutions:
@@ -102,8 +114,8 @@ def add_test_cell(master: Master, saved: SavedCell, text: Marked, question: Ques
             tail = "\n".join(line for line in tail.split("\n") if line.strip())
         kept = _without_last_lines(text.shown, tail)
         head = "\n".join(text.solved.split("\n")[: _last_solved_line(text)])
-        append(master, saved, Marked(head, kept, "", text.solutions, text.withheld))
-        cell = append(master, saved, Marked.given(text.shown[len(kept) :].removeprefix("\n")))
+        append(master, saved, MarkedText(head, kept, "", text.solutions, text.withheld))
+        cell = append(master, saved, MarkedText.given(text.shown[len(kept) :].removeprefix("\n")))
         cell.joins_the_last = True
     else:
         cell = append(master, saved, text)
@@ -123,14 +135,14 @@ def _without_last_lines(text: str, tail: str) -> str:
     return "\n".join(lines)
 
 
-def _last_solved_line(text: Marked) -> int:
+def _last_solved_line(text: MarkedText) -> int:
     """The end of the last top-level statement with a solution in it."""
     last = max((solution.lines[-1] for solution in text.solutions), default=0)
     nodes = [each.node for each in handout_statements([text.solved]) if not isinstance(each.node, Broken)]
     return max([last, *(node.end_lineno or 0 for node in nodes if node.lineno <= last)])
 
 
-def _tests_in(source: str, text: Marked) -> str:
+def _tests_in(source: str, text: MarkedText) -> str:
     """What follows the cell's solutions."""
     return "\n".join(source.split("\n")[_last_solved_line(text) :]) if source else ""
 
@@ -145,7 +157,7 @@ def asserts(source: str) -> bool:
     return False
 
 
-def _add_own_essay(master: Master, saved: SavedCell, text: Marked) -> None:
+def _add_own_essay(master: Master, saved: SavedCell, text: MarkedText) -> None:
     points = next((each.points for each in text.solutions if each.points is not None), None)
     if points is None and master.has_own_points:
         append(master, saved, text)
@@ -160,7 +172,7 @@ def prose_above(master: Master) -> str:
     return next((cell.text.shown for cell in reversed(master.cells) if cell.kind == "markdown"), "")
 
 
-def add_essay(master: Master, essay: Essay, answer: list[tuple[SavedCell, Marked]]) -> None:
+def add_essay(master: Master, essay: Essay, answer: list[tuple[SavedCell, MarkedText]]) -> None:
     """`answer` has the cells that the student fills in. The signs around them tell the answer from the rest."""
     essay.prompt = essay.prompt.strip() or essay.id
     master.essays.append(essay)
@@ -168,14 +180,14 @@ def add_essay(master: Master, essay: Essay, answer: list[tuple[SavedCell, Marked
         saved, text = answer[0]
         lead, stub, rest = text.shown.partition(TEXT_STUB[0])
         if stub and lead.strip():  # the question and its answer share a cell
-            append(master, saved, Marked(lead.rstrip(), lead.rstrip(), solutions=text.solutions))
-            answer[0] = saved, Marked(text.withheld, stub + rest, "", text.solutions, text.withheld)
+            append(master, saved, MarkedText(lead.rstrip(), lead.rstrip(), solutions=text.solutions))
+            answer[0] = saved, MarkedText(text.withheld, stub + rest, "", text.solutions, text.withheld)
     title = f"**Your answer** ({in_words(essay.points)})\n\n"
-    master.cells.append(Cell("markdown", Marked.given(written.with_divider(title, essay.id))))
+    master.cells.append(HandoutCell("markdown", MarkedText.given(written.with_divider(title, essay.id))))
     for saved, text in answer:
         text.shown = text.shown.replace(TEXT_STUB[0], written.placeholder(essay.id))
         append(master, saved, text)
     if not answer:
-        master.cells.append(Cell("markdown", Marked.given(written.placeholder(essay.id))))
+        master.cells.append(HandoutCell("markdown", MarkedText.given(written.placeholder(essay.id))))
     master.cells[-1].metadata[written.CELL_KEY] = essay.id
-    master.cells.append(Cell("markdown", Marked.given(f"{written.END}\n\n---")))
+    master.cells.append(HandoutCell("markdown", MarkedText.given(f"{written.END}\n\n---")))

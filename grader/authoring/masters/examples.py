@@ -3,7 +3,7 @@
 import ast
 
 from grader.authoring.masters.model import EXAMPLE, ExampleSource
-from grader.authoring.masters.program import MarkedHole, Program, TopLevel, nodes_of, words_in
+from grader.authoring.masters.program import MarkedHole, MasterProgram, TopLevel, nodes_of, words_in
 from grader.errors import Refusal
 from grader.formats.homework import Example
 from grader.worker.homework.placing import handout_statements
@@ -12,7 +12,7 @@ from grader.worker.loader.parsing import Broken
 _OPTIONS = {"runs": (25, 2, 500), "tolerance": (0.0, 0, 1e9)}  # the default of each, and its range
 
 
-def of_source(written: ExampleSource, program: Program) -> list[Example]:
+def of_source(written: ExampleSource, program: MasterProgram) -> list[Example]:
     for statement in handout_statements([written.source]):
         if isinstance(statement.node, Broken):
             raise Refusal(f"{written.where}, line {statement.line}: {statement.node.message}.")
@@ -53,7 +53,7 @@ def of_variable(hole: MarkedHole, after_cell: int | None) -> Example:
     return Example(id=hole.name, function="the_check", source=source, after_cell=after_cell, holes=[hole.name])
 
 
-def _given_code(words: set[str], program: Program) -> str:
+def _given_code(words: set[str], program: MasterProgram) -> str:
     """The master's own imports and definitions that an example uses. A student's changes to those are no matter.
 
     A class that a hole's definition names is left out, since there must be only one of it.
@@ -75,7 +75,7 @@ def _given_code(words: set[str], program: Program) -> str:
     return "\n".join(ast.unparse(top.node) for top in tops if top in found)
 
 
-def constants(program: Program) -> str:
+def constants(program: MasterProgram) -> str:
     """The notebook's given assignments of literals, to names that nothing else in it sets or changes."""
     tops = [top for top in program.tops if not top.file]
     literal = [top for top in tops if _sets_a_literal(top.node) and not top.solutions_in(top.node)]

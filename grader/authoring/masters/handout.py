@@ -10,8 +10,8 @@ from grader.authoring.generating import leaks
 from grader.authoring.generating.handout import common_files
 from grader.authoring.generating.notebooks import as_file, setup_cell
 from grader.authoring.masters.bundling import Assembly
-from grader.authoring.masters.model import Cell, Master
-from grader.authoring.masters.program import Program
+from grader.authoring.masters.model import HandoutCell, Master
+from grader.authoring.masters.program import MasterProgram
 from grader.formats import written
 from grader.formats.bundle import Bundle
 from grader.reports.templating import render
@@ -30,7 +30,7 @@ class MasterMaterial:
 
     def assemble(self, secret: str) -> Bundle:
         with Assembly(self.master, secret) as assembly:
-            self._program: Program = assembly.program
+            self._program: MasterProgram = assembly.program
             return assembly.record()
 
     def texts(self, public: Bundle) -> object:
@@ -71,7 +71,7 @@ class MasterMaterial:
         return as_file(cells)
 
     @staticmethod
-    def _made(cell: Cell, text: str) -> nbformat.NotebookNode:
+    def _made(cell: HandoutCell, text: str) -> nbformat.NotebookNode:
         made = _NEW_CELL[cell.kind](text, metadata=cell.metadata)
         if cell.attachments and cell.kind != "code":
             made.attachments = nbformat.from_dict(cell.attachments)
@@ -103,7 +103,7 @@ def _is_quoted(model: str, prose: str) -> bool:
     return any(written.letters(line).lower() in prose for line in model.split("\n") if written.letters(line))
 
 
-def _call_check_by_its_full_name(cells: list[nbformat.NotebookNode], of_the_master: list[Cell]) -> None:
+def _call_check_by_its_full_name(cells: list[nbformat.NotebookNode], of_the_master: list[HandoutCell]) -> None:
     """For a master that has a `check` of its own."""
     ours = {cell.text.shown for cell in of_the_master if cell.checks} | {_CHECK_ALL}
     for cell in cells:

@@ -4,7 +4,7 @@ import ast
 import copy
 import re
 
-from grader.authoring.masters.program import MarkedHole, Program, words_in
+from grader.authoring.masters.program import MarkedHole, MasterProgram, words_in
 from grader.formats.homework import Hole
 from grader.worker.loader.names import Definition, uses_of
 
@@ -16,7 +16,7 @@ _DRAWING = re.compile(
 )
 
 
-def describe(hole: MarkedHole, program: Program, after_cell: int) -> Hole:
+def describe(hole: MarkedHole, program: MasterProgram, after_cell: int) -> Hole:
     described = Hole(name=hole.name, file=hole.top.file, builds_on=[each.name for each in program.inside(hole)])
     described.solution = loan(hole, program, hole.nodes)
     if not (function := hole.function):
@@ -31,7 +31,7 @@ def describe(hole: MarkedHole, program: Program, after_cell: int) -> Hole:
     return described
 
 
-def loan(hole: MarkedHole, program: Program, nodes: list[ast.stmt]) -> str:
+def loan(hole: MarkedHole, program: MasterProgram, nodes: list[ast.stmt]) -> str:
     """The code that a worker is lent, in which `nodes` are the hole's own, or a wrong version of them."""
     words, helpers = words_in(nodes), list[ast.stmt]()
     for helper in reversed([*program.helpers, *program.helpers]):  # twice, since one may use a later one
@@ -47,7 +47,7 @@ def loan(hole: MarkedHole, program: Program, nodes: list[ast.stmt]) -> str:
     return ast.unparse(ast.fix_missing_locations(lend))
 
 
-def may_draw(hole: MarkedHole, program: Program) -> bool:
+def may_draw(hole: MarkedHole, program: MasterProgram) -> bool:
     """Whether its solution draws random numbers itself, or through another hole.
 
     What given code draws for it, as an environment does, is the same for every right answer.
@@ -64,7 +64,7 @@ def may_draw(hole: MarkedHole, program: Program) -> bool:
     return bool(hole.function) and any(map(_DRAWING.fullmatch, names))
 
 
-def private_attributes(program: Program, handed_out: str) -> set[str]:
+def private_attributes(program: MasterProgram, handed_out: str) -> set[str]:
     """Those that solutions set, and that the handout never names. How an answer keeps such things is its own affair."""
     libraries = {name for top in program.tops if top.piece.is_import for name in top.piece.binds}
     named = {name for owner, name in re.findall(r"(?=\b(\w+)\.(\w+))", handed_out) if owner not in libraries}

@@ -37,7 +37,7 @@ class Solution(NamedTuple):
 
 
 @dataclass
-class Marked:
+class MarkedText:
     solved: str  # without prompts and hidden tests. Its lines are where the master has them
     shown: str
     with_hidden: str = ""  # `solved` with its hidden tests, if it has any
@@ -46,11 +46,11 @@ class Marked:
     scheme: str = ""  # its mark scheme
 
     @classmethod
-    def given(cls, text: str) -> "Marked":
+    def given(cls, text: str) -> "MarkedText":
         return cls(text, text)
 
     @classmethod
-    def all_solution(cls, text: str, stub: tuple[str, ...]) -> "Marked":
+    def all_solution(cls, text: str, stub: tuple[str, ...]) -> "MarkedText":
         return cls(text, "\n".join(stub), "", [Solution(range(1, text.count("\n") + 2))], text)
 
 
@@ -58,12 +58,12 @@ def points_in(match: re.Match[str]) -> Points | None:
     return tidy(float(match["points"])) if match["points"] else None
 
 
-def read(text: str, where: str, stub: tuple[str, ...], is_code: bool = True) -> Marked:
+def read(text: str, where: str, stub: tuple[str, ...], is_code: bool = True) -> MarkedText:
     """`where` names the cell or file, and `stub` has the lines that stand for a solution."""
-    return _Reader(where, stub, is_code).read(text.split("\n"))
+    return _MarkerReader(where, stub, is_code).read(text.split("\n"))
 
 
-class _Reader:
+class _MarkerReader:
     def __init__(self, where: str, stub: tuple[str, ...], is_code: bool) -> None:
         self._where, self._stub, self._is_code = where, stub, is_code
         self._shown: list[str] = []
@@ -73,7 +73,7 @@ class _Reader:
         self._prompts: set[int] = set()  # line numbers
         self._hidden: set[int] = set()
 
-    def read(self, lines: list[str]) -> Marked:
+    def read(self, lines: list[str]) -> MarkedText:
         opening: re.Match[str] | None = None
         start = 0
         for number, line in enumerate(lines, 1):
@@ -91,7 +91,7 @@ class _Reader:
                 self._take_line(number, line)
         if opening:
             raise self._refusal(start, f"BEGIN {_kind(opening)} has no END {_kind(opening)} after it")
-        return Marked(
+        return MarkedText(
             solved=_without(lines, self._prompts | self._hidden),
             shown="\n".join(self._shown),
             with_hidden=_without(lines, self._prompts) if self._hidden else "",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.masters.markers import Marked
+from grader.authoring.masters.markers import MarkedText
 from grader.formats.manifest import Manifest
 from grader.formats.points import Points
 
@@ -25,11 +25,11 @@ class SavedCell:
 
 
 @dataclass(eq=False)
-class Cell:
+class HandoutCell:
     """A cell of the handout."""
 
     kind: str
-    text: Marked
+    text: MarkedText
     where: str = ""
     attachments: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -38,13 +38,13 @@ class Cell:
     checks: list[str] | None = None  # if it only calls `check`, on which tasks
 
     @classmethod
-    def check(cls, *tasks: str) -> "Cell":
-        cell = cls("code", Marked.given(""))
+    def check(cls, *tasks: str) -> "HandoutCell":
+        cell = cls("code", MarkedText.given(""))
         cell.set_checks(list(tasks))
         return cell
 
     def set_checks(self, tasks: list[str]) -> None:
-        self.checks, self.text = tasks, Marked.given("\n".join(f'check("{task}")' for task in tasks))
+        self.checks, self.text = tasks, MarkedText.given("\n".join(f'check("{task}")' for task in tasks))
 
 
 @dataclass(eq=False)
@@ -53,7 +53,7 @@ class Case:
 
     source: str
     where: str
-    after: Cell | None  # None if it runs at the end
+    after: HandoutCell | None  # None if it runs at the end
     points: Points = 0
     hidden: bool = False
     is_in_the_cell: bool = False  # then it also shares its names with later cells
@@ -64,11 +64,11 @@ class Case:
 
 
 @dataclass
-class Question:
+class TestedQuestion:
     id: str
     points: Points
     cases: list[Case] = field(default_factory=list)
-    cells: list[Cell] = field(default_factory=list)  # with no cases, the holes in these share its points
+    cells: list[HandoutCell] = field(default_factory=list)  # with no cases, the holes in these share its points
     is_all_or_nothing: bool = False
 
 
@@ -86,7 +86,7 @@ class Essay:
 class ExampleSource:
     source: str
     where: str
-    cell: Cell | None = None  # in whose place the handout checks its holes
+    cell: HandoutCell | None = None  # in whose place the handout checks its holes
 
 
 @dataclass
@@ -94,12 +94,12 @@ class Master:
     path: Path
     name: str
     manifest: Manifest
-    cells: list[Cell] = field(default_factory=list)
-    modules: dict[str, Marked] = field(default_factory=dict)  # by their paths in the handout
+    cells: list[HandoutCell] = field(default_factory=list)
+    modules: dict[str, MarkedText] = field(default_factory=dict)  # by their paths in the handout
     data: dict[str, bytes] = field(default_factory=dict)
     private_files: dict[str, bytes] = field(default_factory=dict)  # that only solutions or hidden tests name
     included: list[str] = field(default_factory=list)  # the files that its configuration asks for
-    questions: list[Question] = field(default_factory=list)
+    questions: list[TestedQuestion] = field(default_factory=list)
     essays: list[Essay] = field(default_factory=list)
     examples: list[ExampleSource] = field(default_factory=list)
     before_each_cell: str = ""
@@ -112,7 +112,7 @@ class Master:
         return f"{self.name}.ipynb" if self.cells else ""
 
     @property
-    def code_cells(self) -> list[Cell]:
+    def code_cells(self) -> list[HandoutCell]:
         return [cell for cell in self.cells if cell.kind == "code"]
 
     @property

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from grader.authoring.masters import cells
-from grader.authoring.masters.model import Essay, Master, Question, SavedCell, as_id
+from grader.authoring.masters.model import Essay, Master, SavedCell, TestedQuestion, as_id
 from grader.errors import Refusal
 from grader.formats.manifest import MAX_POINTS
 from grader.formats.points import Points, tidy
@@ -28,7 +28,7 @@ def read(master: Master, saved: list[SavedCell]) -> None:
         elif role.get("grade"):
             if cell.kind != "code":
                 raise Refusal(f"{cell.where} is an autograded test, but not a code cell.")
-            question = Question(as_id(role.get("grade_id", "")), points_of(role.get("points"), cell.where))
+            question = TestedQuestion(as_id(role.get("grade_id", "")), points_of(role.get("points"), cell.where))
             cells.add_test_cell(master, cell, cells.marked(cell), question)
         elif role.get("solution"):
             text = cells.marked(cell, is_a_solution=True)

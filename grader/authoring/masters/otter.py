@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from grader.authoring.masters import cells
-from grader.authoring.masters.markers import OTTERS_STUB, TEXT_STUB, Marked
-from grader.authoring.masters.model import Case, Cell, Essay, Master, Question, SavedCell, as_id
+from grader.authoring.masters.markers import OTTERS_STUB, TEXT_STUB, MarkedText
+from grader.authoring.masters.model import Case, Essay, HandoutCell, Master, SavedCell, TestedQuestion, as_id
 from grader.authoring.masters.nbgrader import points_of
 from grader.errors import Refusal
 from grader.formats import storage
@@ -63,10 +63,10 @@ def _yaml(text: str, where: str) -> dict[str, Any]:
 
 def read(master: Master, saved: list[SavedCell]) -> None:
     master.has_own_points = True
-    _Reader(master).read(saved)
+    _OtterReader(master).read(saved)
 
 
-class _Reader:
+class _OtterReader:
     def __init__(self, master: Master) -> None:
         self._master = master
         self._is_ok_format = True
@@ -145,23 +145,25 @@ class _Reader:
             if part != "TESTS" and not cells.add_examples(master, cell):
                 is_prose_solution = part == "SOLUTION" and cell.kind != "code"
                 cells.append(master, cell, self._marked(cell, is_prose_solution))
-        question = Question(as_id(config["name"]), 0, [], master.cells[first:], bool(config.get("all_or_nothing")))
+        question = TestedQuestion(
+            as_id(config["name"]), 0, [], master.cells[first:], bool(config.get("all_or_nothing"))
+        )
         self._note_unmarked(block, question.cells)
         stated = [self._case(cell, question) for cell in tests if not cells.add_examples(master, cell)]
         question.points = _share_out(config.get("points"), stated, question.cases, block.where)
         if any(not case.hidden for case in question.cases) and config.get("check_cell", True):
-            master.cells.append(Cell.check(question.id))
+            master.cells.append(HandoutCell.check(question.id))
             for case in question.cases:
                 case.after = master.cells[-1]
         master.questions.append(question)
 
-    def _marked(self, cell: SavedCell, is_a_solution: bool = False) -> Marked:
+    def _marked(self, cell: SavedCell, is_a_solution: bool = False) -> MarkedText:
         text = cells.marked(cell, OTTERS_STUB, is_a_solution)
         if text.with_hidden:
             raise Refusal(f"{cell.where}: in a question of otter's, a hidden test is a cell that begins `# HIDDEN`.")
         return text
 
-    def _note_unmarked(self, block: _Block, added_cells: list[Cell]) -> None:
+    def _note_unmarked(self, block: _Block, added_cells: list[HandoutCell]) -> None:
         code = [cell for part, cell in block.in_order if part == "SOLUTION" and cell.kind == "code"]
         if code and not any(cell.text.solutions for cell in added_cells):
             self._master.notes.append(
@@ -181,7 +183,7 @@ class _Reader:
         texts = [(cell, text) for cell, text in solution if cell.kind != "code"]
         answer += [(cell, text) for cell, text in solution if cell.kind == "code"]
         if texts and "PROMPT" not in by_part:
-            answer.append((texts[0][0], Marked.all_solution(texts[0][1].solved, TEXT_STUB)))
+            answer.append((texts[0][0], MarkedText.all_solution(texts[0][1].solved, TEXT_STUB)))
         stated = block.config.get("points")
         essay = Essay(
             id=as_id(block.config["name"]),
@@ -191,7 +193,7 @@ class _Reader:
         )
         cells.add_essay(master, essay, answer)
 
-    def _case(self, cell: SavedCell, question: Question) -> Points | None:
+    def _case(self, cell: SavedCell, question: TestedQuestion) -> Points | None:
         """Add the cell's test to the question. Return the points that it states."""
         hidden = _HIDDEN.match(cell.source)
         source = cell.source[hidden.end() :] if hidden else cell.source

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from grader.authoring.masters.markers import Marked, Solution
-from grader.authoring.masters.model import Cell, Master
+from grader.authoring.masters.markers import MarkedText, Solution
+from grader.authoring.masters.model import HandoutCell, Master
 from grader.formats.points import Points, added
 from grader.worker.homework.placing import handout_statements
-from grader.worker.homework.slicing import Piece, Slicer
+from grader.worker.homework.slicing import Dependencies, Slicer
 from grader.worker.loader.names import Definition, bound_by, uses_of
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement
@@ -25,13 +25,13 @@ class TopLevel:
 
     statement: Statement
     node: ast.stmt
-    text: Marked
-    cell: Cell | None
+    text: MarkedText
+    cell: HandoutCell | None
     file: str  # empty in the notebook
 
     @cached_property
-    def piece(self) -> Piece:
-        return Piece.of([self.statement])
+    def piece(self) -> Dependencies:
+        return Dependencies.of([self.statement])
 
     def solutions_in(self, node: ast.stmt) -> list[Solution]:
         """A marker after a body's last statement still belongs to it."""
@@ -92,10 +92,12 @@ def nodes_of(source: str) -> list[ast.stmt]:
     return [each.node for each in handout_statements([source]) if not isinstance(each.node, Broken)]
 
 
-class Program:
+class MasterProgram:
     def __init__(self, master: Master) -> None:
         self._master = master
-        sources: list[tuple[Marked, Cell | None, str]] = [(text, None, file) for file, text in master.modules.items()]
+        sources: list[tuple[MarkedText, HandoutCell | None, str]] = [
+            (text, None, file) for file, text in master.modules.items()
+        ]
         sources += [(cell.text, cell, "") for cell in master.code_cells]
         self.tops = [
             TopLevel(statement, statement.node, text, cell, file)
@@ -147,12 +149,12 @@ class Program:
         stub = {name for node in nodes_of(hole.top.text.shown) for name in bound_by(node)}
         asked = [name for name in names if name in stub or f"`{name}`" in self._master.handed_out]
         used = set().union(*(top.piece.reads for top in self.tops if not top.solutions_in(top.node)))
-        used = used.union(*(Piece.of(handout_statements([case.source])).reads for case in self._master.cases))
+        used = used.union(*(Dependencies.of(handout_statements([case.source])).reads for case in self._master.cases))
         return asked or [name for name in names if name in used]
 
-    def reached_by(self, source: str, after: Cell | None = None) -> list[MarkedHole]:
+    def reached_by(self, source: str, after: HandoutCell | None = None) -> list[MarkedHole]:
         """The holes that this code can reach if it runs after that cell, the latest first."""
-        cells, target = self._master.cells, Piece.of(handout_statements([source]))
+        cells, target = self._master.cells, Dependencies.of(handout_statements([source]))
         earlier = set(cells[: cells.index(after) + 1] if after else cells)
         tops = [top for top in self.tops if top.cell in earlier and not (after and _is_test_of(top, after, source))]
         needed = Slicer([*(top.piece for top in tops), target]).needed_by([target])
@@ -189,7 +191,7 @@ class Program:
                 return words
 
 
-def _is_test_of(top: TopLevel, cell: Cell, source: str) -> bool:
+def _is_test_of(top: TopLevel, cell: HandoutCell, source: str) -> bool:
     return top.cell is cell and not top.text.solutions and top.statement.text in source
 
 

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from grader.authoring.masters import holes, slips
-from grader.authoring.masters.program import MarkedHole, Program
+from grader.authoring.masters.program import MarkedHole, MasterProgram
 from grader.authoring.masters.tests import SLOW
 from grader.errors import Refusal
-from grader.formats.homework import RETURNED, Example, Hole, RecordedCall, RunExample, Slip
+from grader.formats.homework import RETURNED, Example, Hole, RecordedCall, RecordedSlip, RunExample
 from grader.formats.protocol import HoleCall
 from grader.formats.records import pack
 from grader.judge.homework import examples, feedback
-from grader.judge.homework.comparing import RAISED, Run, misses
+from grader.judge.homework.comparing import RAISED, ExampleRun, misses
 from grader.judge.homework.copies import Copy
 from grader.judge.homework.walking import Visit, Walk
 from grader.judge.rules import explanation
@@ -28,9 +28,9 @@ class Unsteady(Refusal):
     """The reference does not do the same twice."""
 
 
-class Recorder:
+class ExampleRecorder:
     def __init__(
-        self, sitting: Sitting, copy: Copy, program: Program, private: set[str], where: dict[str, str]
+        self, sitting: Sitting, copy: Copy, program: MasterProgram, private: set[str], where: dict[str, str]
     ) -> None:
         """`private` are the attributes that are not compared, and `where` has each example's place."""
         assert sitting.bundle.homework
@@ -79,7 +79,9 @@ class Recorder:
     def _is_public(self, key: str) -> bool:
         return self._private.isdisjoint(re.findall(r"\.(\w+)", key))
 
-    def _run(self, example: Example, request: RunExample, seconds: float, seed: int = 0) -> tuple[list[Run], Visit]:
+    def _run(
+        self, example: Example, request: RunExample, seconds: float, seed: int = 0
+    ) -> tuple[list[ExampleRun], Visit]:
         key = example.after_cell is None or example.id, seed
         if key not in self._walks:
             self._walks[key] = examples.walk_for(self._sitting, self._copy, example, {}, False, seed)
@@ -88,7 +90,7 @@ class Recorder:
             self._walks.pop(key).close()
         return runs, visit
 
-    def _reference(self, example: Example, secret: str, is_shaken: bool = False) -> list[Run]:
+    def _reference(self, example: Example, secret: str, is_shaken: bool = False) -> list[ExampleRun]:
         request = RunExample(example, examples.seeds_of(example, secret), extra_draws=int(is_shaken))
         runs, visit = self._run(example, request, self._sitting.bundle.seconds, int(is_shaken))
         self.trains |= visit.seconds_before > SLOW
@@ -125,7 +127,7 @@ class Recorder:
             hidden = self._records(example, self._reference(example, secret))
             example.packed_hidden = pack(self._up_to_the_first_draw(hidden) if is_cut_short else hidden)
 
-    def _differs(self, example: Example, records: Records, runs: list[Run]) -> bool:
+    def _differs(self, example: Example, records: Records, runs: list[ExampleRun]) -> bool:
         return any(misses(example, records, runs, Visit()))
 
     def _up_to_the_first_draw(self, records: Records) -> Records:
@@ -136,11 +138,11 @@ class Recorder:
             cut.append(run[: draws[0] + 1] if draws else run)
         return cut
 
-    def _records(self, example: Example, runs: list[Run]) -> Records:
+    def _records(self, example: Example, runs: list[ExampleRun]) -> Records:
         returning = {call.hole for run in runs for call in run.calls if call.seen.get("result") != "None"}
         return [list(self._recorded(example, run, returning)) for run in runs]
 
-    def _recorded(self, example: Example, run: Run, returning: set[str]) -> Iterator[RecordedCall]:
+    def _recorded(self, example: Example, run: ExampleRun, returning: set[str]) -> Iterator[RecordedCall]:
         """What the example returns belongs to the last hole that it called, or to the variable that it is for."""
         last = next(iter(example.holes), "") if example.runs == 1 else ""
         for call in run.calls:
@@ -163,7 +165,7 @@ class Recorder:
         return {key: value for key, value in call.seen.items() if aspect(key) in compared and self._is_public(key)}
 
     def record_slips(self, example: Example) -> None:
-        found: list[Slip] = []
+        found: list[RecordedSlip] = []
         for name in example.holes:
             hole = self._program.holes[name]
             if hole.function and not self._homework.hole(name).draws:
@@ -172,11 +174,11 @@ class Recorder:
                     found += [slip] if slip and not any(each.runs == slip.runs for each in found) else []
         example.packed_slips = pack(found)
 
-    def _slip(self, example: Example, hole: MarkedHole, wrong: slips.WrongVersion) -> Slip | None:
+    def _slip(self, example: Example, hole: MarkedHole, wrong: slips.WrongVersion) -> RecordedSlip | None:
         seeds = examples.seeds_of(example, "public")[: feedback.SLIP_RUNS]
         request = RunExample(example, seeds, {hole.name: holes.loan(hole, self._program, wrong.nodes)}, samples=False)
         runs, visit = self._run(example, request, _SECONDS_FOR_A_MUTANT)
         found = [miss for miss in misses(example, example.public[: len(seeds)], runs, visit) if miss.hole == hole.name]
         signature = feedback.signature(found)
         is_telling = signature is not None and feedback.is_telling(signature)
-        return Slip(hole.name, wrong.id, wrong.sentence, signature) if signature and is_telling else None
+        return RecordedSlip(hole.name, wrong.id, wrong.sentence, signature) if signature and is_telling else None

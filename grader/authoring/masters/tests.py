@@ -7,8 +7,8 @@ import re
 import msgspec
 
 from grader.authoring.masters import assertions
-from grader.authoring.masters.model import Case, Master, Question
-from grader.authoring.masters.program import Program, nodes_of
+from grader.authoring.masters.model import Case, Master, TestedQuestion
+from grader.authoring.masters.program import MasterProgram, nodes_of
 from grader.errors import Refusal
 from grader.formats.homework import InstructorTest
 from grader.formats.points import in_words
@@ -25,7 +25,7 @@ _ABOUT_A_RETURN = re.compile(r"reward|return|regret|score", re.IGNORECASE)
 
 
 class Tests:
-    def __init__(self, master: Master, program: Program) -> None:
+    def __init__(self, master: Master, program: MasterProgram) -> None:
         self._master, self._program = master, program
         self._aliases = assertions.aliases_in([top.node for top in program.tops])
         self._cases: dict[str, Case] = {}
@@ -39,7 +39,7 @@ class Tests:
         found = [test for each in self.by_question.values() for test in each]
         return sorted(found, key=lambda test: (test.after_cell is None, test.after_cell))
 
-    def _of(self, question: Question) -> list[InstructorTest]:
+    def _of(self, question: TestedQuestion) -> list[InstructorTest]:
         made: dict[Case, InstructorTest] = {}
         for case in question.cases:
             kind = HIDDEN_TEST if case.hidden else "test"

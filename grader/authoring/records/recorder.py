@@ -148,7 +148,7 @@ class Recorder:
         """From the cache, if neither the task's code nor its records have changed."""
         suite = self._packed(strata, records)
         listed_mistakes = [(each.id, each.message, each.raises) for each in self.task.mistakes]
-        entry = cache.Entry("known mistakes", self._digest, suite, listed_mistakes)
+        entry = cache.CacheEntry("known mistakes", self._digest, suite, listed_mistakes)
         if self._digest and (kept := entry.read(_Mistakes)):
             return _Mistakes(*kept)
 

@@ -31,14 +31,14 @@ class Passes:
     def _digests_now(self, tasks: list[str]) -> dict[str, bytes | None]:
         return {task: dependencies.digest(self._course, task) for task in tasks}
 
-    def _entry(self, task: Rule | WholeAgent, bundle: Bundle) -> cache.Entry | None:
+    def _entry(self, task: Rule | WholeAgent, bundle: Bundle) -> cache.CacheEntry | None:
         digests = [self._digests.get(name) for name in _with_needs(task, bundle)]
         if not all(digests):
             return None
         # A rule is tried with its own modules, which its digest covers, and an agent with all of the assignment's.
         sources = {name: self._course.modules[name].source for name in bundle.modules if name in self._course.modules}
         setting = replace(bundle, tasks=[task], modules=sources if isinstance(task, WholeAgent) else {}, solutions={})
-        return cache.Entry("passed", digests, setting, self._conditions)
+        return cache.CacheEntry("passed", digests, setting, self._conditions)
 
 
 def _with_needs(task: Rule | WholeAgent, bundle: Bundle) -> list[str]:

@@ -20,7 +20,7 @@ SIDE_CONDITIONS = ("gradient", "before")  # a `before` is sent only of something
 
 
 @dataclass
-class Run:
+class ExampleRun:
     """One run of an example."""
 
     calls: list[HoleCall] = field(default_factory=list)
@@ -53,7 +53,7 @@ def _is_side_condition(key: str) -> bool:
     return aspect(key) in SIDE_CONDITIONS and not key.startswith("before: self.")
 
 
-def misses(example: Example, records: list[list[RecordedCall]], runs: list[Run], visit: Visit) -> Iterator[Miss]:
+def misses(example: Example, records: list[list[RecordedCall]], runs: list[ExampleRun], visit: Visit) -> Iterator[Miss]:
     culprits: set[str] = set()  # of the last run that the worker came to
     for number, (recorded_calls, run) in enumerate(zip(records, runs, strict=True)):
         miss = partial(Miss, example, visit, number, outcome=run.outcome)

@@ -12,7 +12,7 @@ from grader.formats.bundle import seed_for
 from grader.formats.homework import Example, RunExample
 from grader.formats.programs import Effort
 from grader.formats.protocol import HoleCall, Reply, RunEnded
-from grader.judge.homework.comparing import Miss, Run, misses
+from grader.judge.homework.comparing import ExampleRun, Miss, misses
 from grader.judge.homework.copies import Copy
 from grader.judge.homework.walking import Visit, Walk
 from grader.judge.sitting import Sitting
@@ -23,7 +23,7 @@ _FOR_DRAWS = 3  # where a hole is random, an example has this many times the tim
 
 
 @dataclass
-class Verdict:
+class Blame:
     own: list[Miss] = field(default_factory=list)
     waits_for: set[str] = field(default_factory=set)  # holes that are wrong, where nothing can be lent
     lent: Loans = frozenset()
@@ -34,9 +34,9 @@ def seeds_of(example: Example, secret: str) -> list[int]:
     return [seed_for(secret, example.id, number) for number in range(example.runs)]
 
 
-def run(sitting: Sitting, walk: Walk, request: RunExample, seconds: float) -> tuple[list[Run], Visit]:
+def run(sitting: Sitting, walk: Walk, request: RunExample, seconds: float) -> tuple[list[ExampleRun], Visit]:
     assert sitting.bundle.homework
-    example, runs = request.example, [Run() for _ in request.seeds]
+    example, runs = request.example, [ExampleRun() for _ in request.seeds]
     current = iter(runs)
     running = next(current, None)
 
@@ -65,22 +65,22 @@ class Examples:
         self._walks: dict[object, Walk] = {}
         self._misses: dict[object, list[Miss]] = {}
 
-    def verdict(self, copy: Copy, holes: list[str], hidden: bool) -> Verdict:
+    def verdict(self, copy: Copy, holes: list[str], hidden: bool) -> Blame:
         lent: Loans = frozenset()
         while True:
             verdict = self._sort(copy, frozenset(holes), hidden, lent)
             is_settled = any(not miss.is_side_condition for miss in verdict.own)
             if is_settled or not verdict.waits_for:
-                return Verdict(verdict.own, lent=lent)
+                return Blame(verdict.own, lent=lent)
             if not all(self._homework.hole(name).solution for name in verdict.waits_for):
                 return self._without_loans(copy, holes, verdict)
             lent |= verdict.waits_for
 
-    def _without_loans(self, copy: Copy, holes: list[str], verdict: Verdict) -> Verdict:
+    def _without_loans(self, copy: Copy, holes: list[str], verdict: Blame) -> Blame:
         """If holes only wait for each other, the first to go wrong fails, and is told that it may not be at fault."""
         first = [miss for miss in self._misses_of(copy, frozenset(holes), False, frozenset()) if not miss.earlier]
         if first and not self._leads_to_a_fault(copy, verdict.waits_for, set(holes)):
-            return Verdict(first, shares_blame_with=verdict.waits_for & set().union(*(miss.inner for miss in first)))
+            return Blame(first, shares_blame_with=verdict.waits_for & set().union(*(miss.inner for miss in first)))
         return verdict
 
     def has_misses(self, copy: Copy, holes: list[str]) -> bool:
@@ -100,9 +100,9 @@ class Examples:
         calls = run(self._sitting, walk, request, self._sitting.bundle.seconds)[0][0].calls
         return calls[miss.index] if miss.index < len(calls) and calls[miss.index].hole == miss.hole else None
 
-    def _sort(self, copy: Copy, holes: frozenset[str], hidden: bool, lent: Loans) -> Verdict:
+    def _sort(self, copy: Copy, holes: frozenset[str], hidden: bool, lent: Loans) -> Blame:
         """Tell the misses that are these holes' own from those that others may have caused."""
-        verdict = Verdict()
+        verdict = Blame()
         for miss in self._misses_of(copy, holes, hidden, lent):
             suspects = miss.inner | miss.earlier | self._absent(copy, miss.example)
             others = [name for name in suspects - holes - lent if self._is_wrong(copy, name, hidden, lent)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grader.formats.homework import Slip
+from grader.formats.homework import RecordedSlip
 from grader.formats.protocol import HoleCall
 from grader.judge.homework.comparing import RAISED, Miss, matches
 from grader.judge.rules import display, explanation, naming
@@ -68,7 +68,7 @@ def _difference(key: str, expected: Observation, seen: Observation, tolerance: f
 
 
 def signature(found: list[Miss]) -> list[dict[int, Observation]] | None:
-    """The wrong values of one hole in one example, as a Slip holds them. None if a call did not finish."""
+    """The wrong values of one hole in one example, as a RecordedSlip holds them. None if a call did not finish."""
     runs: list[dict[int, Observation]] = [{} for _ in range(SLIP_RUNS)]
     for miss in found:
         if miss.run < SLIP_RUNS and len(runs[miss.run]) < SLIP_CALLS:
@@ -105,7 +105,7 @@ def name_of(found: list[Miss], shown: Miss, may_be_a_slip: bool) -> Name | None:
     return next((name for name in fitting[0] if all(name in each for each in fitting)), None) if fitting else None
 
 
-def _fits(slip: Slip, runs: list[dict[int, Observation]]) -> bool:
+def _fits(slip: RecordedSlip, runs: list[dict[int, Observation]]) -> bool:
     return all(
         theirs.keys() == ours.keys()
         and all(

@@ -11,7 +11,7 @@ from grader.judge.homework import feedback
 from grader.judge.homework.comparing import Miss
 from grader.judge.homework.copies import Copy
 from grader.judge.homework.examination import HomeworkExamination, failure, with_causes
-from grader.judge.homework.examples import Examples, Verdict
+from grader.judge.homework.examples import Blame, Examples
 from grader.judge.rules import explanation
 from grader.judge.worker import Outcome
 from grader.text import listed
@@ -81,7 +81,7 @@ class HoleEvidence:
                 self._examination.blamed = copy
                 raise Shortfall("" if self._hidden else place.error, file=copy.path_of(place), line=place.line)
 
-    def _shortfall(self, copy: Copy, verdict: Verdict, found: list[Miss]) -> Shortfall:
+    def _shortfall(self, copy: Copy, verdict: Blame, found: list[Miss]) -> Shortfall:
         """Nothing is quoted of a worker that has seen hidden inputs, or was lent a solution."""
         miss, may_quote = feedback.clearest(found), not self._hidden and not verdict.lent
         raised = miss.call.raised if miss.call else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from grader.formats.homework import Advance, InstructorTest, NotRun, OpenHomework, RunExample, Step, TakeTest
+from grader.formats.homework import Advance, InstructorTest, MasterStep, NotRun, OpenHomework, RunExample, TakeTest
 from grader.formats.programs import Omission, Plan, Reached
 from grader.formats.protocol import Load, Reply
 from grader.judge.homework.copies import Copy, as_told
@@ -34,7 +34,7 @@ class Walk:
         self,
         sitting: Sitting,
         copy: Copy,
-        steps: Sequence[Step],
+        steps: Sequence[MasterStep],
         targets: Sequence[str],
         *,
         is_public: bool,
@@ -52,7 +52,9 @@ class Walk:
         self._opening = OpenHomework(
             entry=copy.entry,
             homework=as_told(self._homework),
-            steps=[Step(**{name: getattr(step, name) for name in Step.__struct_fields__}) for step in steps],
+            steps=[
+                MasterStep(**{name: getattr(step, name) for name in MasterStep.__struct_fields__}) for step in steps
+            ],
             targets=list(targets),
             omitted={},
             seed=seed,

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections import Counter
 
-from grader.formats.homework import Step
+from grader.formats.homework import MasterStep
 from grader.formats.programs import Cell, Document, Standing
 from grader.worker.loader.names import Definition
 from grader.worker.loader.statements import Statement, statements_of
@@ -44,7 +44,7 @@ class Placing:
         indices = [index for index, origin in self.origins.items() if origin == cell]
         return indices if 2 * len(indices) >= self._sizes[cell] else []
 
-    def position(self, step: Step) -> int:
+    def position(self, step: MasterStep) -> int:
         """How many of the student's statements come before it. Without a copy of its cell, as many as can."""
         statements = self._statements
         if step.after_cell is None or not statements or statements[0].document.standing == Standing.LIVE:

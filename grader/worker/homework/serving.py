@@ -10,7 +10,7 @@ from grader.values import Observation
 from grader.worker import tracebacks
 from grader.worker.homework import finding, testing
 from grader.worker.homework.recording import Recording
-from grader.worker.homework.walk import Stop, Walk
+from grader.worker.homework.walk import ProgramWalk, Stop
 from grader.worker.loader.programs import Programs
 from grader.worker.runtime import stand_ins
 
@@ -32,7 +32,7 @@ class HomeworkHandler:
             self._send(finding.find(self._programs.work, request, self._programs.runtime.python_minor))
         elif isinstance(request, OpenHomework):
             self._opened = request
-            self._walk = Walk(self._programs, request, self._send, partial(self._take, send=lambda reply: None))
+            self._walk = ProgramWalk(self._programs, request, self._send, partial(self._take, send=lambda reply: None))
         elif isinstance(request, Advance):
             stand_ins.listeners.of_needs = None
             self._walk.advance(request.step)

@@ -16,7 +16,7 @@ _SET_FOR_SURE = Definition | ast.Assign | ast.Import | ast.ImportFrom
 
 
 @dataclass(eq=False)
-class Piece:
+class Dependencies:
     """One top-level statement, or all of a step, and what it does with global names."""
 
     reads: set[str] = field(default_factory=set)  # before it has set them itself
@@ -28,7 +28,7 @@ class Piece:
     is_import: bool = False
 
     @classmethod
-    def of(cls, statements: Sequence[Statement]) -> "Piece":
+    def of(cls, statements: Sequence[Statement]) -> "Dependencies":
         piece = cls()
         for statement in statements:
             for each in statement.walk():
@@ -46,19 +46,19 @@ class Piece:
 
 
 class Slicer:
-    def __init__(self, pieces: list[Piece]) -> None:
+    def __init__(self, pieces: list[Dependencies]) -> None:
         """`pieces` are in the order in which they run."""
         self._pieces = pieces
-        self._binders: dict[str, list[Piece]] = defaultdict(list)
+        self._binders: dict[str, list[Dependencies]] = defaultdict(list)
         for piece in pieces:
             for name in piece.binds:
                 self._binders[name].append(piece)
         self._variables = {
             name for piece in pieces if not piece.is_definition and not piece.is_import for name in piece.binds
         }
-        self._called: dict[Piece, list[Piece]] = {}
+        self._called: dict[Dependencies, list[Dependencies]] = {}
 
-    def needed_by(self, targets: Iterable[Piece]) -> set[Piece]:
+    def needed_by(self, targets: Iterable[Dependencies]) -> set[Dependencies]:
         """The targets, and each earlier piece that sets or may change what one of them reads."""
         needed, wanted = set(targets), set[str]()
         for piece in reversed(self._pieces):
@@ -68,14 +68,14 @@ class Slicer:
                 wanted |= piece.reads.union(*(each.reads for each in self._may_call(piece)))
         return needed
 
-    def _effects(self, piece: Piece) -> set[str]:
+    def _effects(self, piece: Dependencies) -> set[str]:
         if piece.is_definition:
             return piece.binds
         doers = [piece, *self._may_call(piece)]
         handled = {name for each in doers for name in each.handles} & self._variables
         return piece.binds.union(handled, *(each.writes for each in doers))
 
-    def _may_call(self, piece: Piece) -> list[Piece]:
+    def _may_call(self, piece: Dependencies) -> list[Dependencies]:
         """The definitions behind the names that it reads, such as the class of an agent that it trains."""
         if piece not in self._called:
             reached, seen = [piece], {piece}

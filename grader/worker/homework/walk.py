@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from grader.agents import seed_everything
-from grader.formats.homework import NotRun, OpenHomework, Step
+from grader.formats.homework import MasterStep, NotRun, OpenHomework
 from grader.formats.programs import Cell, Document, Plan, Reached
 from grader.formats.protocol import Reply
 from grader.worker.homework.holes import Holes
 from grader.worker.homework.placing import Placing
-from grader.worker.homework.slicing import Piece, Slicer
+from grader.worker.homework.slicing import Dependencies, Slicer
 from grader.worker.loader.imports import MARK
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.programs import Programs
@@ -23,17 +23,17 @@ _MOST_SHOWN = 2  # of the statements that a step lacks
 class Stop(NamedTuple):
     """One top-level statement, or a step."""
 
-    piece: Piece
+    piece: Dependencies
     statements: list[Statement]
-    step: Step | None = None
+    step: MasterStep | None = None
 
 
-def statements_in(step: Step) -> list[Statement]:
+def statements_in(step: MasterStep) -> list[Statement]:
     label = f"the instructor's {step.id}"
     return statements_of(Document(label, [Cell(label, None, step.source)], is_notebook=True))
 
 
-class Walk:
+class ProgramWalk:
     def __init__(
         self, programs: Programs, request: OpenHomework, send: Callable[[Reply], None], take: Callable[[Stop], None]
     ) -> None:
@@ -104,7 +104,7 @@ class Walk:
         request, homework = self._request, self._request.homework
         placing = Placing(statements, homework.cells)
         lent = [
-            Step(id=hole.name, source=request.loans[hole.name], after_cell=hole.after_cell)
+            MasterStep(id=hole.name, source=request.loans[hole.name], after_cell=hole.after_cell)
             for hole in homework.holes
             if hole.is_statement and not hole.file and hole.name in request.loans
         ]
@@ -116,17 +116,17 @@ class Walk:
         for step, position in [*zip(steps, positions, strict=True), (None, len(statements))]:
             for index in range(done, position):
                 if index not in replaced:
-                    yield Stop(Piece.of([statements[index]]), [statements[index]])
+                    yield Stop(Dependencies.of([statements[index]]), [statements[index]])
             done = max(done, position)
             if step in plain_code:
-                yield from (Stop(Piece.of([each]), [each]) for each in statements_in(step))
+                yield from (Stop(Dependencies.of([each]), [each]) for each in statements_in(step))
             elif step:
                 yield _stop_for(step)
 
 
-def _stop_for(step: Step) -> Stop:
+def _stop_for(step: MasterStep) -> Stop:
     statements = statements_in(step)
-    piece = Piece.of(statements)
+    piece = Dependencies.of(statements)
     if not step.shares_names:  # it may still change an object, but other checks must not rest on that
-        piece = Piece(reads=piece.reads)
+        piece = Dependencies(reads=piece.reads)
     return Stop(piece, statements, step)

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.formats.programs import Cell, Document
-from grader.worker.loader.scratch import FOLDER, Copy
+from grader.worker.loader.scratch import FOLDER, ScratchCopy
 
 MARK = "__student__"  # a name that every namespace of the student's has
 _EDITED = "your_"
@@ -28,7 +28,7 @@ _NEVER_THE_STUDENTS = sys.stdlib_module_names | {"grader", "numpy", "torch"}
 
 
 class Imports(MetaPathFinder, Loader):
-    def __init__(self, copy: Copy, course: dict[str, str], run: Callable[[Document, ModuleType], None]) -> None:
+    def __init__(self, copy: ScratchCopy, course: dict[str, str], run: Callable[[Document, ModuleType], None]) -> None:
         """`course` has the source of the course's modules, and `run` runs a document in a module."""
         self._copy, self._course, self._run = copy, course, run
         self._own_modules: set[str] = set()

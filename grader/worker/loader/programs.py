@@ -22,7 +22,7 @@ from grader.worker.loader.imports import MARK, Imports
 from grader.worker.loader.names import Definition
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.runner import Namespace, Runner
-from grader.worker.loader.scratch import Copy
+from grader.worker.loader.scratch import ScratchCopy
 from grader.worker.loader.statements import Statement, statements_of
 from grader.worker.runtime.memory import MemoryLimit
 
@@ -57,7 +57,7 @@ class Programs:
     ) -> None:
         self.work, self.course, self.runtime = work, course, runtime
         self.runner = Runner(tell_judge, memory)
-        self._copy = Copy(work)
+        self._copy = ScratchCopy(work)
         self.imports = Imports(self._copy, course.sources, self._run_document)
         Gate(runtime, self.imports.is_outside, self.runner.has_fallback_at)
         self._finished: dict[int, Program] = {}

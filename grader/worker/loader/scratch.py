@@ -9,7 +9,7 @@ from grader.formats.programs import Document, Work
 FOLDER = "handin"  # a level of its own, so that a relative import at the top of the hand-in has a package
 
 
-class Copy:
+class ScratchCopy:
     def __init__(self, work: Work) -> None:
         self.work = work
         self.root = Path.cwd() / FOLDER

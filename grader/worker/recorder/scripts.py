@@ -20,7 +20,7 @@ from grader.worker.loader import magics, notebook_module
 from grader.worker.loader.gate import Gate
 from grader.worker.loader.imports import MARK
 from grader.worker.loader.parsing import Broken
-from grader.worker.loader.scratch import Copy
+from grader.worker.loader.scratch import ScratchCopy
 from grader.worker.loader.statements import Statement, statements_of
 
 
@@ -28,7 +28,7 @@ class Script:
     def __init__(self, request: TapeScript) -> None:
         self._folder = request.folder
         self.own_files = {cell.label for document in request.work.documents for cell in document.cells}
-        self._copy, self._arguments = Copy(request.work), request.arguments
+        self._copy, self._arguments = ScratchCopy(request.work), request.arguments
         self._document = request.work.documents[0]
 
     def run(self, passes_over: Callable[[Exception], bool]) -> None:
