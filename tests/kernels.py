@@ -53,4 +53,5 @@ def printed_by(folder, *cells):
 
 def scores(printed):
     """The scores in the headline, as "N/M". If there are two, the first is the kernel's and the last is handed in."""
-    return re.findall(r"(?m)^(?:In this kernel: |Your saved files, which are what you hand in: )?(\d+/\d+)", printed)
+    lead = "In this kernel: |Your saved files, which are what you hand in: "
+    return re.findall(rf"(?m)^(?:{lead})?([\d.]+/[\d.]*\d)", printed)

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.diagnosis import Algorithm, Aspect
-from grader.formats.homework import Homework
+from grader.formats.homework import Hole, Homework
 from grader.formats.migrations.bundle import MIGRATIONS
 from grader.formats.points import Points
 from grader.formats.records import Suite
@@ -241,6 +241,27 @@ class Bundle(Struct, kw_only=True):
     def homes(self) -> dict[str, str]:
         """The module of each function or class that the student writes."""
         return {task.id: task.module for task in self.definitions}
+
+    @property
+    def answer_names(self) -> list[str]:
+        """The global names that a student's answers bind. A method's is that of its class."""
+        return list(dict.fromkeys([*self.homes, *(hole.root for hole in self._holes)]))
+
+    @property
+    def files_to_edit(self) -> set[str]:
+        """By their paths in the handout. The notebook is not among them."""
+        modules = {f"{module.replace('.', '/')}.py" for module in self.homes.values()}
+        return modules | {hole.file for hole in self._holes if hole.file}
+
+    @property
+    def starter_code(self) -> list[str]:
+        """Each module and each of a master's cells, as it is handed out."""
+        of_a_master = [*self.homework.cells, *self.homework.files.values()] if self.homework else []
+        return [*self.modules.values(), *of_a_master]
+
+    @property
+    def _holes(self) -> list[Hole]:
+        return self.homework.holes if self.homework else []
 
     def task(self, task: str) -> AnyTask:
         return next(each for each in self.tasks if each.id == task)

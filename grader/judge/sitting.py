@@ -31,7 +31,7 @@ class Sitting:
         self.bundle, self.options, self.timesheet = bundle, options, timesheet
         # For work that a student's own check does not do. It only keeps grading from going on for ever.
         self.hidden_budget = Timesheet(timesheet.seconds).account()
-        self.handin = reading.read(gathered, list(bundle.homes), options.live)
+        self.handin = reading.read(gathered, bundle.answer_names, options.live)
         reading.supply(self.handin.work, bundle.data)
         self.written = composing.find(gathered, Questionnaire.of(bundle))
         self.unpassed: set[str] = set()  # the tasks of which a check has failed

@@ -68,10 +68,12 @@ def cell_of(cell: NotebookCell) -> ReleasedCell:
 
 
 def versions(cell: ReleasedCell, cells: list[ReleasedCell]) -> list[int]:
-    """Where `cells` has this cell, changed or not. A definition or a question is known by its name."""
+    """Where `cells` has it, changed or not. A definition, a variable or a question is known by its name."""
     same_kind = {index: other.text for index, other in enumerate(cells) if other.kind == cell.kind}
     if cell.kind == "code" and (defined := re.search(r"(?m)^(?:def|class) (\w+)", cell.text)):
         return [index for index, text in same_kind.items() if re.search(rf"(?m)^(def|class) {defined[1]}\b", text)]
+    if cell.kind == "code" and (asked := re.search(r"(?m)^(\w+) = \.\.\.", cell.text)):
+        return [index for index, text in same_kind.items() if re.search(rf"(?m)^{asked[1]}\s*=", text)][:1]
     if question := written.question_in(cell.text):
         return [index for index, text in same_kind.items() if written.question_in(text) == question][:1]
     first_line = cell.text.partition("\n")[0]
@@ -105,6 +107,15 @@ def merge_cells(old: list[ReleasedCell], new: list[ReleasedCell], own: list[Note
             added.append(_new_cell(cell))
     own[:] = [cell for cell in own + added if cell_of(cell) not in unpaired]
     return left_out
+
+
+def attach_figures(new: list[NotebookCell], own: list[NotebookCell]) -> None:
+    """Give each cell of `own` the figures that it names, as the same cell of the new release has them."""
+    released = list(map(cell_of, new))
+    for cell in own:
+        for index in versions(cell_of(cell), released) if "attachment:" in cell_of(cell).text else []:
+            if figures := new[index].get("attachments"):
+                cell["attachments"] = cell.get("attachments", {}) | figures
 
 
 def _new_cell(cell: ReleasedCell) -> NotebookCell:

@@ -90,7 +90,8 @@ def update(handout: Path, source: Path, allow_older: bool = False) -> Update:
         if entry.open and entry.path.endswith(".ipynb") and not files.is_litter(entry.path):
             text = storage.read_text(handout / entry.path)
             if entry.path == notebook or _has_a_task(text, bundle) or _has_a_task(text, new_bundle):
-                _plan_notebook(plan, entry.path, text, log.reached_by(entry.path) or old, new, log.retired)
+                base, released = log.reached_by(entry.path) or old, new_files.get(notebook, b"{}")
+                _plan_notebook(plan, entry.path, text, base, new, released, log.retired)
     _apply(plan, handout, log, old, new)
     return plan
 
@@ -178,13 +179,17 @@ def _plan_file(plan: Update, path: Path, name: str, content: bytes, old: Release
 
 def _has_a_task(notebook: str, bundle: Bundle) -> bool:
     """A copy under any name is updated too, and a notebook that is about something else is left alone."""
-    has_definition = any(re.search(rf"(def|class) {task}\b", notebook) for task in bundle.homes)
+    has_definition = any(re.search(rf'(def|class) {name}\b|"{name} =', notebook) for name in bundle.answer_names)
     return has_definition or any(written.question_in(notebook) == question.id for question in bundle.questions)
 
 
-def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Release, retired: Retired) -> None:
+def _plan_notebook(
+    plan: Update, name: str, text: str, old: Release, new: Release, released: bytes, retired: Retired
+) -> None:
+    """`released` is the new release's notebook."""
     try:
         notebook = json.loads(text)
+        figures = [cell.get("attachments") for cell in notebook["cells"]]
         before = list(map(merging.cell_of, notebook["cells"]))
         originals = list(old.cells)
         for cell in retired.cells:  # one that the student kept, and that has come back
@@ -192,6 +197,7 @@ def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Releas
             if is_back and merging.versions(cell, before):
                 originals.append(cell)
         left_out = merging.merge_cells(originals, new.cells, notebook["cells"])
+        merging.attach_figures(json.loads(released).get("cells", []), notebook["cells"])
         for cell in notebook["cells"] if notebook.get("nbformat_minor", 0) >= 5 else []:
             cell.setdefault("id", uuid.uuid4().hex[:8])
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -200,7 +206,8 @@ def _plan_notebook(plan: Update, name: str, text: str, old: Release, new: Releas
         ) from None
     if left_out:
         plan.left_out[name] = left_out
-    if list(map(merging.cell_of, notebook["cells"])) != before:
+    has_new_figures = [cell.get("attachments") for cell in notebook["cells"]] != figures
+    if has_new_figures or list(map(merging.cell_of, notebook["cells"])) != before:
         plan.changes[name] = saved_notebook(notebook)
 
 

@@ -21,7 +21,7 @@ _NEW_CELL: dict[str, Callable[..., nbformat.NotebookNode]] = {
     "markdown": v4.new_markdown_cell,
     "raw": v4.new_raw_cell,
 }
-_CHECK_ALL = "# Save the notebook, then run this to see the score that it would get.\ncheck()"
+_CHECK_ALL = "check()"
 
 
 class MasterMaterial:
@@ -49,9 +49,10 @@ class MasterMaterial:
         return files | common_files(public, kit) | own_readme | notebook
 
     def solved(self, private: Bundle) -> dict[str, bytes]:
+        modules = {f"{self.name}-solved/{file}": text.solved.encode() for file, text in self.master.modules.items()}
         if self.master.notebook:
-            return {f"{self.name}-solved.ipynb": self._notebook(private, is_solved=True)}
-        return {f"{self.name}-solved/{file}": text.solved.encode() for file, text in self.master.modules.items()}
+            return modules | {f"{self.name}-solved.ipynb": self._notebook(private, is_solved=True)}
+        return modules
 
     def _notebook(self, bundle: Bundle, is_solved: bool) -> bytes:
         """No output goes out, since any may give a solution away."""

@@ -142,7 +142,7 @@ def _open_download(job: BatchJob, bundle: Bundle, stack: contextlib.ExitStack) -
         return None
     if job.out.resolve() == job.submissions.resolve():
         raise Refusal("--out must not be the folder of submissions.")
-    own_files = {f"{module}.py" for module in bundle.homes.values()}
+    own_files = {part for file in bundle.files_to_edit for part in file.split("/")}
     folder = GradedFolder(job.out)
     folder.upgrade()
     names = folder.record().canvas_names

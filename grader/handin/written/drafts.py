@@ -160,8 +160,8 @@ def _sort(
         if not stretch.is_prose:
             if stretch.question:
                 draft.answers[stretch.question] += map(Piece, cells.code_parts(cell, stretch.text))
-            elif parts := cells.code_parts(cell, stretch.text):
-                if _is_writing(stretch, parts):
+            elif stretch.text.strip() not in questionnaire.cells and (parts := cells.code_parts(cell, stretch.text)):
+                if _is_writing(stretch, parts, questionnaire):
                     draft.loose.append((place, list(map(Piece, parts))))
                 elif _may_hold_writing(stretch.text, parts, questionnaire):
                     draft.faint.append((place, list(map(Piece, parts))))
@@ -189,9 +189,9 @@ def _prose(text: str, block: Block, cell: documents.NotebookCell) -> list[Piece]
     return [Piece(part, cells.attachments(cell))]
 
 
-def _is_writing(stretch: signs.Stretch, parts: list[Part]) -> bool:
+def _is_writing(stretch: signs.Stretch, parts: list[Part], questionnaire: Questionnaire) -> bool:
     """Among the tasks, a code cell is if it has nothing but words. From the questions on, any output is too."""
-    if stretch.is_early:
+    if stretch.is_early or questionnaire.cells:
         code = re.sub(r'(?s)""".*?"""', "", _COMMENTS.sub("", stretch.text))
         return not code.strip() and bool(WORDS.search(stretch.text))
     return "#" in stretch.text or bool(WORDS.search(stretch.text)) or len(parts) > 1

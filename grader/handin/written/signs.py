@@ -35,12 +35,14 @@ class Questionnaire:
     prompts: dict[str, str]
     prose: set[str] = field(default_factory=set)  # see `written.prose_digests`; an earlier release's bundle has none
     data: list[str] = field(default_factory=list)  # the paths of its data files
-    code: str = ""  # all its modules
+    code: str = ""  # all its modules and cells
+    cells: list[str] = field(default_factory=list)  # those of a master's code, which may stand between its questions
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Questionnaire":
         prompts = {each.id: each.prompt for each in bundle.questions}
-        return cls(prompts, set(bundle.prose), list(bundle.data), "\n".join(bundle.modules.values()))
+        cells = [cell.strip() for cell in bundle.homework.cells] if bundle.homework else []
+        return cls(prompts, set(bundle.prose), list(bundle.data), "\n".join(bundle.starter_code), cells)
 
     def named(self, name: str) -> str | None:
         """Only their punctuation tells `q1.2` from `q12`."""

@@ -29,7 +29,8 @@ def _letters(code: str) -> str:
 
 def has_a_sentence(source: str, given: str) -> bool:
     """In such a string, in a comment at the margin, or typed as if it were code."""
-    comments = (piece["comment"] or "" for piece in _PIECE.finditer(source))
+    comments = [piece["comment"] or "" for piece in _PIECE.finditer(source)]
+    comments = [each for each in comments if each not in given]
     bare = _NAMES_IN_A_ROW.findall(_PIECE.sub("\n", source))
     return bool(strings(source, given)) or any(map(WORDS.search, comments)) or any(map(_cannot_be_code, bare))
 

@@ -26,7 +26,7 @@ class Ahead(Enum):
     SAVED = auto()
 
 
-_ABOUT_AN_EDIT = {
+ABOUT_AN_EDIT = {
     Ahead.KERNEL: "Save the notebook.",
     Ahead.KERNEL_HERE_ONLY: "Save the notebook once you have mended what earns less in this kernel.",
     Ahead.SAVED: "It earns less than what is saved, so undo or mend that edit and run the cell again.\n"
@@ -93,7 +93,7 @@ class Causes:
                 step = "Restart the kernel." if ahead is Ahead.SAVED else "Undo or mend that change, then restart."
                 return f"{file} has changed since this kernel loaded it. {step}"
         if unsaved and unsaved[0].time > self._saved.time:
-            return f"What ran in {self._names.of(unsaved[0])} is not saved. {_ABOUT_AN_EDIT[ahead]}"
+            return f"What ran in {self._names.of(unsaved[0])} is not saved. {ABOUT_AN_EDIT[ahead]}"
         step = "Run that cell." if ahead is Ahead.SAVED else "It earns less, so mend it, run it and save."
         if unrun:
             return f"What is saved in {self._names.of(unrun[0])} has not run here. {step}"

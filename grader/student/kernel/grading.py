@@ -19,11 +19,12 @@ from grader.judge.between_saves import Remembered
 from grader.judge.grading import select
 from grader.judge.sitting import Sitting
 from grader.judge.worker import Stopped
-from grader.student.kernel.causes import Ahead, Causes, Holding, are_the_same
+from grader.student.kernel.causes import ABOUT_AN_EDIT, Ahead, Causes, Holding, are_the_same
 from grader.student.kernel.cell_names import CellNames
 from grader.student.kernel.history import History
 from grader.student.kernel.saved import SavedFiles
 from grader.student.kernel.transcript import Transcript, transcribe
+from grader.student.kernel.unsaved_cells import with_cells_run
 from grader.text import listed
 
 Holdings = dict[str, list[Holding]]  # by task
@@ -56,6 +57,8 @@ class Kernel:
         return self.judge.sit(saved.without_notebooks, options), CellNames(saved.notebooks, transcript.origins)
 
     def grade(self, options: Options) -> Verdict:
+        if self.judge.bundle.homework:
+            return self._grade_a_master(options)
         tasks = select(self.judge.bundle, options.tasks)
         answered = [task.id for task in tasks if task.id in self.judge.bundle.homes]
         saved, transcript = SavedFiles(self._history.handout), transcribe(self._history, self.judge.bundle)
@@ -90,10 +93,28 @@ class Kernel:
             return Verdict(result, result.headline, notes, cell_names)
         _point_at_cells(result, saved, there)
         notes += self._differences(pairs, changed, lambda task, ahead: causes.of(task, here[task], there[task], ahead))
-        score = result.headline if result.score is None else f"{out_of(result.score, result.checked_points)}."
-        handed_in = on_disk.headline.replace(". ", ".\n", 1)
-        headline = f"In this kernel: {score}\nYour saved files, which are what you hand in: {handed_in}"
-        return Verdict(result, headline, notes, cell_names)
+        return Verdict(result, _both_scores(result, on_disk), notes, cell_names)
+
+    def _grade_a_master(self, options: Options) -> Verdict:
+        saved, is_saved_here = SavedFiles(self._history.handout), "google.colab" not in sys.modules
+        ran = [code for code in self._history.cells if code.time > saved.time or not is_saved_here]
+        as_run = SavedFiles(self._history.handout, with_cells_run(saved, ran, self.judge.bundle.answer_names))
+        cell_names = CellNames(as_run.notebooks, [])
+        if not is_saved_here:
+            result = self.judge.grade(as_run.gathered, options)
+            notes = [_NOT_COMPARED, *_leave_out_written(result)]
+            return Verdict(result, f"In this kernel: {result.headline}", notes, cell_names)
+
+        on_disk, _ = self._grade_saved(saved, options, [])
+        result = on_disk if as_run.digest == saved.digest else self.judge.grade(as_run.gathered, options)
+        pairs = [pair for pair in zip(result.tasks, on_disk.tasks, strict=True) if _earned(pair[0]) != _earned(pair[1])]
+        if not pairs:
+            return Verdict(result, result.headline, [], cell_names)
+        earned = listed(f"{out_of(theirs.score, theirs.max_score)} on {theirs.id}" for _, theirs in pairs)
+        behind = [_earned(ours) < _earned(theirs) for ours, theirs in pairs]
+        ahead = Ahead.SAVED if all(behind) else Ahead.KERNEL_HERE_ONLY if any(behind) else Ahead.KERNEL
+        note = f"The saved files earn {earned}.\nWhat you last ran is not saved. {ABOUT_AN_EDIT[ahead]}"
+        return Verdict(result, _both_scores(result, on_disk), [note], cell_names)
 
     def _needs_among(self, task: str, tasks: list[str]) -> list[str]:
         """Those of these tasks that are this one, or that it needs at any remove."""
@@ -152,6 +173,12 @@ def _holdings_in(sitting: Sitting, answers: list[CodeAnswer]) -> list[Holding]:
         except (Stopped, msgspec.DecodeError):
             pass  # the rest count as different, and are graded on both sides
     return [Holding(answer, held.get(answer.task)) for answer in answers]
+
+
+def _both_scores(live: Result, on_disk: Result) -> str:
+    score = live.headline if live.score is None else f"{out_of(live.score, live.checked_points)}."
+    handed_in = on_disk.headline.replace(". ", ".\n", 1)
+    return f"In this kernel: {score}\nYour saved files, which are what you hand in: {handed_in}"
 
 
 def _earned(task: TaskResult) -> tuple[Points, bool]:

@@ -38,6 +38,7 @@ class Code:
     file: str = ""  # its path in the handout, if it is a file
     stopped_at: float = math.inf  # the line at which it raised or was interrupted
     time: float = field(default_factory=time.time)
+    cell_id: str | None = None  # in the notebook, if the front end tells
 
     @cached_property
     def python(self) -> str:
@@ -95,7 +96,7 @@ class History:
         shell.events.register("post_run_cell", self._on_end)
 
     def _on_start(self, info: Any) -> None:
-        self.cells.append(Code(info.raw_cell))
+        self.cells.append(Code(info.raw_cell, cell_id=getattr(info, "cell_id", None)))
         self._running.append(self.cells[-1])  # a magic such as %%capture runs a cell inside a cell
 
     def _on_end(self, result: Any) -> None:

@@ -14,8 +14,8 @@ from grader.student.kernel.history import Code
 
 
 class SavedFiles:
-    def __init__(self, handout: Path) -> None:
-        self.gathered = gather(handout)
+    def __init__(self, handout: Path, gathered: Gathered | None = None) -> None:
+        self.gathered = gathered or gather(handout)
         current = [upload for upload in self.gathered.uploads if not upload.superseded]
         self._notebooks = [upload for upload in current if upload.path.endswith(".ipynb")]
         others = [upload for upload in current if not upload.path.endswith(".ipynb")]

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from grader.formats.homework import MasterStep
-from grader.formats.programs import Cell, Document, Standing
+from grader.formats.programs import Cell, Document
 from grader.worker.loader.names import Definition
 from grader.worker.loader.statements import Statement, statements_of
 
@@ -47,7 +47,7 @@ class Placing:
     def position(self, step: MasterStep) -> int:
         """How many of the student's statements come before it. Without a copy of its cell, as many as can."""
         statements = self._statements
-        if step.after_cell is None or not statements or statements[0].document.standing == Standing.LIVE:
+        if step.after_cell is None or not statements:
             return len(statements)
         latest = min((index for index, cell in self.origins.items() if cell > step.after_cell), default=len(statements))
         if not (copy := self.copy_of(step.after_cell)):

@@ -33,12 +33,14 @@ def write(folder: Path, grades: list[Grade], history: StoredHistory, bundle: Bun
     if (kept := flags.read(folder)).inputs == inputs and not kept.notes:
         return
     found = CopyingFlags(inputs=inputs)
-    solved = autograder / f"{bundle.assignment}-solved.ipynb"
+    solved = autograder / f"{bundle.assignment}-solved"
     try:
         reference = _definitions_in(solved, bundle)
     except (OSError, Refusal):
         reference = {}
-        found.notes.append(f"{solved.name} cannot be read, so no hand-in was compared with the reference solution.")
+        found.notes.append(
+            f"{solved.name}.ipynb cannot be read, so no hand-in was compared with the reference solution."
+        )
     comparison = _Comparison(bundle, reference)
     for owner, name in results.items():
         comparison.add(owner, history.stored(name))
@@ -48,9 +50,13 @@ def write(folder: Path, grades: list[Grade], history: StoredHistory, bundle: Bun
 
 
 def _definitions_in(solved: Path, bundle: Bundle) -> dict[str, str]:
-    """The reference's definition of each task."""
-    cells = [cell.source for each in documents.read(Upload(solved.name, solved.read_bytes())) for cell in each.cells]
-    return {task: cell for task in bundle.homes for cell in cells if _definition(task).search(cell)}
+    """The reference's definition of each answer. `solved` is a folder of modules, and the stem of a notebook."""
+    paths = sorted(solved.rglob("*.py"))
+    if not bundle.homework or bundle.homework.notebook:
+        paths.append(solved.with_name(f"{solved.name}.ipynb"))
+    read = [each for path in paths for each in documents.read(Upload(path.name, path.read_bytes()))]
+    code = "\n".join(cell.source for each in read for cell in each.cells)
+    return {name: found[0].strip() for name in bundle.answer_names for found in _definition(name).finditer(code)}
 
 
 def _definition(name: str) -> re.Pattern[str]:
@@ -65,7 +71,7 @@ def _squeezed(line: str) -> str:
 class _Comparison:
     def __init__(self, bundle: Bundle, reference: dict[str, str]) -> None:
         self._bundle, self._reference = bundle, reference
-        self._starter_lines = {_squeezed(line) for source in bundle.modules.values() for line in source.split("\n")}
+        self._starter_lines = {_squeezed(line) for source in bundle.starter_code for line in source.split("\n")}
         self._solutions = {task: self._own_part(source) for task, source in reference.items()}
         self._verbatim: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)  # each one's code, by the tasks
         self._agents: dict[str, str] = {}
@@ -103,7 +109,7 @@ class _Comparison:
         if self._agents:
             agents = [agent.id for agent in self._bundle.whole_agents]
             reference = "\n\n\n".join(self._reference.get(agent, "") for agent in agents)
-            starter = list(self._bundle.modules.values())
+            starter = self._bundle.starter_code
             for flag in _alike(listed(agents), {_INSTRUCTOR: reference} | self._agents, starter, is_code=True):
                 for side in flag.sides:
                     side.spans = self._without_starter_lines(side)
