@@ -11,6 +11,7 @@ import zipfile
 import pytest
 
 from grader.formats.archives import zipped
+from notebooks import notebook
 from support import NO_LANDLOCK, TABULAR, borrowing_environment, read_json, run
 from synthetic import ROOT, answer, course, definition, write
 
@@ -46,8 +47,31 @@ def installed(wheel, tmp_path_factory):
     return install(tmp_path_factory.mktemp("environment"), wheel)
 
 
+def uploaded_by_the_readme(grade, folder, assignment, full_marks, handins):
+    """Run its three commands, and return the grade of each of two students."""
+    name = assignment.removesuffix(".ipynb")
+    gradebook = f"Student,ID,SIS User ID,SIS Login ID,Section,{name} (7)\n    Points Possible,,,,,{full_marks}\n"
+    gradebook += '"A, Student",11,,,1,\n"B, Student",12,,,1,\n'
+    write(folder, {"submissions.zip": zipped(handins), "gradebook.csv": gradebook})
+    commands = re.search(r"three commands:\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    for command in commands.replace("homework.ipynb", assignment).splitlines():
+        run(grade, *command.split()[1:], cwd=folder)
+    rows = list(csv.reader((folder / "upload.csv").read_text("utf_8_sig").splitlines()))
+    return {row[1]: row[-1] for row in rows[-2:]}
+
+
+def test_the_readmes_three_commands(installed, tmp_path):
+    master = "# %%\ndef double(x):\n    return 2 * x  # SOLUTION\n# %%\nassert double(4) == 8"
+    write(tmp_path, {"homework.ipynb": notebook(master)})
+    handins = {
+        "astudent_11_501_homework.ipynb": notebook(master.replace("2 * x  # SOLUTION", "x + x")).encode(),
+        "bstudent_12_502_homework.ipynb": notebook(master.replace("2 * x  # SOLUTION", "x * x")).encode(),
+    }
+    assert uploaded_by_the_readme(installed, tmp_path, "homework.ipynb", "1", handins) == {"11": "1", "12": "0"}
+
+
 @pytest.mark.parametrize("place", ["the checkout", "an edited copy", "elsewhere"])
-def test_the_readmes_three_commands(installed, repository, tmp_path, place):
+def test_those_commands_on_a_shipped_assignment(installed, repository, tmp_path, place):
     folder, full_marks = tmp_path, "100"
     if place != "elsewhere":
         folder = shutil.copytree(repository, tmp_path / "kit")
@@ -58,16 +82,8 @@ def test_the_readmes_three_commands(installed, repository, tmp_path, place):
     work = {
         f"{course().homes[task]}.py": answer(task).encode() for task in course().assignments["deep-q"].manifest.tasks
     }
-    gradebook = "Student,ID,SIS User ID,SIS Login ID,Section,deep-q (7)\n" + f"    Points Possible,,,,,{full_marks}\n"
-    gradebook += '"A, Student",11,,,1,\n"B, Student",12,,,1,\n'
     handins = {"astudent_11_501_work.zip": zipped(work), "bstudent_12_502_dqn.py": work["dqn.py"]}
-    write(folder, {"submissions.zip": zipped(handins), "gradebook.csv": gradebook})
-
-    commands = re.search(r"three commands:\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    for command in commands.splitlines():
-        run(installed, *command.split()[1:], cwd=folder)
-    rows = list(csv.reader((folder / "upload.csv").read_text("utf_8_sig").splitlines()))
-    assert [(row[1], row[-1]) for row in rows[-2:]] == [("11", full_marks), ("12", "15")]
+    assert uploaded_by_the_readme(installed, folder, "deep-q", full_marks, handins) == {"11": full_marks, "12": "15"}
 
 
 def test_a_copy_of_the_course_is_used_as_it_is(installed, repository, tmp_path):

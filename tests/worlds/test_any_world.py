@@ -172,6 +172,7 @@ def test_the_lab_trains_and_shows_a_world_that_cannot_draw_itself(tmp_path):
         ("course.toml", 'entry_point = "dial:Dial", kwargs = { gain = 1.5 }, ', "", "needs either"),
         ("reference/limits.py", "STEPS", "import torch\nSTEPS", "must not import torch"),
         ("reference/dial.py", "self.steps += 1", "self.stops += 1", r"dial.py, line \d+: AttributeError"),
+        ("reference/dial.py", "self.np_random.uniform", "np.random.uniform", "does not do the same twice"),
         ("reference/dial.py", "Box(-2, 2, (1,))", "MultiBinary(2)", "must be Discrete or Box"),
     ],
 )

@@ -1,7 +1,10 @@
 """The worlds of an assignment: what its bundle must carry for them, and whether they can be made."""
 
+import copy
 import importlib
 from typing import Any
+
+from gymnasium.utils.env_checker import data_equivalence
 
 from grader import agents
 from grader.authoring.sources.course import Assignment, Course
@@ -10,6 +13,8 @@ from grader.formats.manifest import Rung
 from grader.formats.worlds import Declared
 from grader.worlds import catalogue
 from grader.worlds.arena import Arena
+
+_STEPS_TRIED = 100
 
 
 def used_by(course: Course, assignment: Assignment, included: list[str]) -> dict[str, Declared]:
@@ -49,10 +54,28 @@ def arena(course: Course, assignment: Assignment, world: str) -> Arena:
             found = catalogue.find_arena(world, course.worlds, importlib.import_module)
         except Refusal as refusal:
             raise Refusal(f"{assignment.path}: {refusal}") from None
-        with found.make() as env:  # so that a broken world stops its author, and not a student
-            env.reset(seed=0)
-            env.step(env.action_space.sample())
+        is_repeatable = data_equivalence(_random_play(found), _random_play(found))
+    if not is_repeatable:
+        raise Refusal(
+            f"{assignment.path}: the world {world} does not do the same twice from one seed, so a hand-in could get "
+            "two scores. Call `super().reset(seed=seed)` in its `reset`, and draw only from `self.np_random`."
+        )
     return found
+
+
+def _random_play(world: Arena) -> list[Any]:
+    """What comes of the same random actions each time. So a broken world stops its author, and not a student."""
+    seen: list[Any] = []
+    with world.make() as env:
+        env.action_space.seed(0)
+        has_ended = True
+        for step in range(_STEPS_TRIED):
+            if has_ended:
+                seen.append(copy.deepcopy(env.reset(seed=step)[0]))
+            observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+            has_ended = bool(terminated or truncated)
+            seen.append((copy.deepcopy(observation), reward, has_ended))
+    return seen
 
 
 def of_reward(course: Course, assignment: Assignment, agent: str, rung: Rung) -> Arena:
