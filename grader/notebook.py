@@ -26,6 +26,7 @@ from grader.reports import terminal
 from grader.student.kernel.grading import Kernel
 from grader.student.kernel.history import History
 from grader.student.kernel.own_names import CallsOfTheKit
+from grader.student.kernel.unwritten import pass_over_stubs
 from grader.worker.loader.notebook_module import KeepsOwnNames
 
 
@@ -45,7 +46,10 @@ def _history() -> History:
     bundle = bundles.read_public(handout)
     sys.path.append(str(handout / PROVIDED))
     shell.ast_transformers.append(CallsOfTheKit(shell.user_ns, bundle.points))
-    return History(shell, handout, bundle.modules)
+    history = History(shell, handout, bundle.modules)
+    if bundle.homework:
+        pass_over_stubs(shell)
+    return history
 
 
 @cache

@@ -14,6 +14,7 @@ from grader.authoring.generating.generation import generate
 from grader.classroom import judges
 from grader.formats import bundle as bundles
 from grader.handin.files import gather
+from master_answers import generate_master
 
 os.environ["RLGRADE_CACHE"] = str(synthetic.ROOT / ".pytest_cache" / "rlgrade")  # and not the user's own
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
@@ -53,7 +54,9 @@ def generated(request, tmp_path_factory):
         base = tmp_path_factory.getbasetemp()
         out = (base.parent if hasattr(request.config, "workerinput") else base) / name  # one for all of xdist's workers
         with FileLock(f"{out}.lock"):
-            if not out.exists():
+            if not out.exists() and name in synthetic.course().masters:
+                generate_master(name, out)
+            elif not out.exists():
                 generate(synthetic.course(), synthetic.course().assignments[name], out)
         return out
 

@@ -31,23 +31,25 @@ def list_command() -> None:
         agents = [*bundle.agents, *(task.id for task in bundle.whole_agents)]
         _say_names(Agents=agents, Presets=bundle.presets, Experiments=bundle.experiments, Worlds=bundle.worlds)
         return
+    from grader.authoring.masters import reading
     from grader.authoring.sources.course import Course
 
     course = Course()
-    for name, assignment in course.assignments.items():
-        say(f"{name}: {assignment.manifest.title or name}", "bold")
+    for name in course.in_order:
+        assignment = course.assignments.get(name) if name not in course.masters else None
+        manifest = assignment.manifest if assignment else reading.read(course.masters[name]).manifest
+        say(f"{name}: {manifest.title or name}", "bold")
         if name in course.teaches:
             say(f"  {course.teaches[name]}", "dim")
-        for task, points in assignment.manifest.tasks.items():
+        if not assignment:
+            say(f"  one master notebook, {course.masters[name]}")
+            continue
+        for task, points in manifest.tasks.items():
             say(f"  {task:28} {shown(points):>3}")
-        for task, (_, rung) in assignment.manifest.reward_tasks().items():
+        for task, (_, rung) in manifest.reward_tasks().items():
             say(f"  {task:28} {shown(rung.points):>3}   return of {rung.threshold:+.2f}")
-        for task, question in assignment.manifest.written.items():
+        for task, question in manifest.written.items():
             say(f"  {task:28} {shown(question.points):>3}   written")
-    for name in course.masters:
-        say(f"{name}: a master notebook", "bold")
-        if name in course.teaches:
-            say(f"  {course.teaches[name]}", "dim")
     if course.unassigned:
         say(f"In no assignment: {', '.join(course.unassigned)}", "bold")
     experiments = {name for each in course.assignments.values() for name in each.manifest.experiments}

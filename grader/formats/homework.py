@@ -15,6 +15,7 @@ from grader.values import Array, Observation
 REPORT, SHOWN, PRINTED = "__report__", "__shown__", "__printed__"
 MOST_CALLS = 200  # that are recorded of one run of an example
 RETURNED = ""  # stands for the example itself, where a call names its hole
+AXES = "draws: the number of axes of the result"  # one key of what is seen of a random hole
 
 
 class Hole(Struct, kw_only=True):

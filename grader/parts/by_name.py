@@ -1,13 +1,13 @@
 """The library's mistakes for a function that was not written for it, whose values are known by their usual names."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from grader.parts import one_step
-from grader.parts.mistakes import Mistake
+from grader.parts.mistakes import Discount, Future, Mistake
 from grader.parts.spelling import Changes
 
 _USUAL_NAMES = {
@@ -18,6 +18,9 @@ _USUAL_NAMES = {
     "states": r"s|obs|states?",
     "next_states": r"next_(s|obs|states?)",
 }
+_OF_THE_NEXT_STATE = re.compile(r"(self\.)?(next_\w+|\w+_(next|prime|tp1))")
+# Their sentences speak of the next state's value, which a sum over many steps does not have.
+_ONLY_OF_ONE_STEP = (Discount.GAMMA_TWICE, Future.FUTURE_OMITTED, Future.FUTURE_SUBTRACTED)
 _FLAGS = ("terminated", "truncated")
 _SPELLINGS: list[tuple[Mistake, Changes]] = [
     (spellings.mistake, changes) for spellings in [*one_step.TARGET, *one_step.NEXT_STATE] for changes in spellings
@@ -34,9 +37,12 @@ def meanings(names: list[str]) -> dict[str, str]:
     }
 
 
-def possible(known: Collection[str]) -> Iterator[tuple[int, Mistake, list[str]]]:
-    """Each spelling that needs no other values: its number, its mistake, and the values that it changes."""
+def possible(names: list[str]) -> Iterator[tuple[int, Mistake, list[str]]]:
+    """Each spelling that needs no values but these: its number, its mistake, and the meanings that it changes."""
+    known, has_next_state = meanings(names), any(map(_OF_THE_NEXT_STATE.fullmatch, names))
     for number, (mistake, changes) in enumerate(_SPELLINGS if "gamma" in known else []):
+        if mistake in _ONLY_OF_ONE_STEP and not has_next_state:
+            continue
         if {*changes, *(name for part in changes.values() for name in part.inputs)} <= set(known):
             yield number, mistake, list(changes)
 

@@ -135,4 +135,4 @@ def test_generating_again_keeps_the_secret_and_never_overwrites_work(tmp_path):
 
 def test_list_shows_the_course():
     shown = grade("list").stdout
-    assert all(name in shown for name in [*course().assignments, *course().homes, "reward_deep_sarsa"])
+    assert all(name in shown for name in [*course().in_order, *course().homes, "reward_deep_sarsa"])

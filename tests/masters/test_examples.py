@@ -144,8 +144,8 @@ def test_answers_in_another_style_pass(homework, public):
         (("self.rng.random() < self.epsilon", "self.rng.random() > self.epsilon"), {"Agent.act": 0}, None),
         (("1 / (1 - GAMMA)", "1 - GAMMA"), {"horizon": 0}, None),
         (("nn.Tanh()", "nn.ReLU()"), {CRITIC: 0}, None),
-        ((".detach()", ""), {"td_loss": 1}, "step_left_out"),
-        (("    optimiser.zero_grad()\n", ""), {"descend": 0}, "step_left_out"),
+        ((".detach()", ""), {"td_loss": 1}, "detach_missing"),
+        (("    optimiser.zero_grad()\n", ""), {"descend": 0}, "gradients_not_cleared"),
     ],
 )
 def test_one_fault_costs_once(homework, edit, points, mistake):

@@ -65,8 +65,8 @@ def test_each_insight_climbs_one_rung_and_the_defaults_stop_at_two(module):
 
 def test_the_order_names_every_assignment_and_each_needs_only_earlier_ones(generated):
     order = list(course().teaches)
-    assert order == list(course().assignments)
-    taught = {task: order.index(name) for name in order for task in course().assignments[name].manifest.tasks}
+    assert order == course().in_order
+    taught = {task: order.index(name) for name, each in course().assignments.items() for task in each.manifest.tasks}
     for position, name in enumerate(order):
         bundle = bundles.read_public(generated(name) / "handout")
         assert all(taught[task] <= position for task in bundle.homes)

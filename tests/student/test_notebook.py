@@ -34,7 +34,7 @@ def printed(outputs):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "planning")) for name in course().assignments]
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "planning")) for name in course().in_order]
 )
 def test_the_blank_notebook_runs_from_top_to_bottom(handout, name):
     folder = handout(name)

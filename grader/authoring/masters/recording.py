@@ -8,7 +8,7 @@ from grader.authoring.masters import holes, slips
 from grader.authoring.masters.program import MarkedHole, MasterProgram
 from grader.authoring.masters.tests import SLOW
 from grader.errors import Refusal
-from grader.formats.homework import RETURNED, Example, Hole, RecordedCall, RecordedSlip, RunExample
+from grader.formats.homework import AXES, RETURNED, Example, Hole, RecordedCall, RecordedSlip, RunExample
 from grader.formats.protocol import HoleCall
 from grader.formats.records import pack
 from grader.judge.homework import examples, feedback
@@ -162,14 +162,15 @@ class ExampleRecorder:
         compared |= {"gradient"} if returns and not uses_its_gradient else set()
         if self._homework.hole(call.hole).draws:
             compared = {"draws"}
-        return {key: value for key, value in call.seen.items() if aspect(key) in compared and self._is_public(key)}
+        keys = [key for key in call.seen if aspect(key) in compared and self._is_public(key)]
+        return {key: call.seen[key] for key in keys if returns or key != AXES}
 
     def record_slips(self, example: Example) -> None:
         found: list[RecordedSlip] = []
         for name in example.holes:
             hole = self._program.holes[name]
             if hole.function and not self._homework.hole(name).draws:
-                for wrong in [*slips.from_the_library(hole), *slips.mutants(hole)]:
+                for wrong in [*slips.from_the_library(hole), *slips.mutants(hole), *slips.of_statements(hole)]:
                     slip = self._slip(example, hole, wrong)
                     found += [slip] if slip and not any(each.runs == slip.runs for each in found) else []
         example.packed_slips = pack(found)

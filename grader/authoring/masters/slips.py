@@ -5,12 +5,14 @@ A mutant's sentence says what kind of change gives the student's numbers. It nev
 
 import ast
 import copy
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.authoring.masters.program import Function, MarkedHole
 from grader.authoring.verifying import mutation
 from grader.parts import by_name
+from grader.parts.mistakes import Gradient, Loss, Mistake, Optimiser
 
 _LEAD = "Your numbers are those of a right answer with one slip:"
 
@@ -27,8 +29,67 @@ def mutants(hole: MarkedHole) -> Iterator[WrongVersion]:
     function = hole.function
     parameters = [each.arg for each in function.args.args if each.arg not in ("self", "cls")] if function else []
     for mutated in mutation.mutated(ast.Module(hole.nodes, []), list(hole.withheld()), parameters):
-        name, what = _slip(mutated.node, mutated.replacement, parameters)
-        yield WrongVersion(name, f"{_LEAD} {what}.", mutated.tree.body, mutated.change, mutated.line)
+        if _is_the_same_in_any_order(mutated.node, mutated.replacement):
+            continue
+        if known := _known_mistake(mutated.node, mutated.replacement, hole):
+            name, sentence = known.id, known.sentence
+        else:
+            name, what = _slip(mutated.node, mutated.replacement, parameters)
+            sentence = f"{_LEAD} {what}."
+        yield WrongVersion(name, sentence, mutated.tree.body, mutated.change, mutated.line)
+
+
+def of_statements(hole: MarkedHole) -> Iterator[WrongVersion]:
+    """Slips in whole statements. Many such changes are harmless, so `grade verify` does not ask about them."""
+    whole = ast.Module(hole.nodes, [])
+    withheld = {part for node in hole.withheld() for part in ast.walk(node)}
+
+    def version(name: str, what: str, replacements: dict[ast.stmt, ast.stmt]) -> WrongVersion:
+        tree = copy.deepcopy(whole, {id(old): new for old, new in replacements.items()})
+        return WrongVersion(name, f"{_LEAD} {what}.", ast.fix_missing_locations(tree).body)
+
+    for block in (
+        node for node in ast.walk(whole) if isinstance(node, Function | ast.For | ast.While | ast.If | ast.With)
+    ):
+        own = [node for node in block.body if node in withheld and not isinstance(node, ast.Return)]
+        for node in own:
+            if isinstance(node, ast.AugAssign):
+                yield version("step_left_out", "one step is left out", {node: ast.Pass()})
+                plain = ast.Assign([node.target], node.value, lineno=node.lineno)
+                yield version("old_value_lost", "a value is replaced, where it should be updated", {node: plain})
+        for first, second in itertools.pairwise(own):
+            yield version("steps_swapped", "two steps are in the wrong order", {first: second, second: first})
+
+
+def _called(node: ast.AST) -> str:
+    """The name of the function or method, if this is a call, a statement that is one, or a `with` of one."""
+    call = node.items[0].context_expr if isinstance(node, ast.With) else node
+    call = call.value if isinstance(call, ast.Expr) else call
+    return ast.unparse(call.func).rpartition(".")[2] if isinstance(call, ast.Call) else ""
+
+
+def _is_the_same_in_any_order(old: ast.AST, new: ast.AST) -> bool:
+    if not (isinstance(old, ast.Call) and isinstance(new, ast.Call) and _called(old) == _called(new)):
+        return False
+    is_symmetric = ast.unparse(old.func) in ("min", "max") or _called(old) in ("minimum", "maximum")
+    return is_symmetric and len(old.keywords) == len(new.keywords) and len(old.args) == len(new.args)
+
+
+def _known_mistake(old: ast.AST, new: ast.AST, hole: MarkedHole) -> Mistake | None:
+    """The library's, for a change that means the same in any solution."""
+    if _called(old) in ("detach", "no_grad") and _called(new) != _called(old):
+        return Gradient.DETACH_MISSING
+    if isinstance(new, ast.Pass):
+        return Optimiser.GRADIENTS_NOT_CLEARED if _called(old) == "zero_grad" else None
+    returned = [node.value for node in hole.withheld() if isinstance(node, ast.Return)]
+    last_calls = [each.operand if isinstance(each, ast.UnaryOp) else each for each in returned]
+    for call in last_calls if "loss" in hole.name.lower() else []:
+        if isinstance(call, ast.Call) and _called(call) == "mean":
+            if old is call.func:
+                return Loss.SUM_FOR_MEAN
+            if old is call and _called(new) != "mean":
+                return Loss.NOT_AVERAGED
+    return None
 
 
 def _slip(old: ast.AST, new: ast.AST, parameters: list[str]) -> tuple[str, str]:
@@ -69,7 +130,7 @@ def from_the_library(hole: MarkedHole) -> Iterator[WrongVersion]:
     attributes = [ast.unparse(part) for part in ast.walk(function) if isinstance(part, ast.Attribute)]
     available = [each.arg for each in function.args.args] + [each for each in attributes if each.startswith("self.")]
     names = by_name.meanings(available)
-    for number, mistake, changed in by_name.possible(names.keys()):
+    for number, mistake, changed in by_name.possible(available):
         yield WrongVersion(mistake.id, mistake.sentence, [_respelled(function, number, names, changed)])
 
 

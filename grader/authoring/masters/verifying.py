@@ -8,24 +8,27 @@ from collections.abc import Iterator
 
 import msgspec
 
-from grader.authoring.masters import slips
+from grader.authoring.masters import holes, slips
 from grader.authoring.masters.bundling import Assembly
 from grader.authoring.masters.model import Master
 from grader.authoring.masters.program import MarkedHole
 from grader.authoring.verifying.verification import SECRET, Remark
 from grader.formats.bundle import HoleTask
-from grader.formats.homework import InstructorTest
+from grader.formats.homework import InstructorTest, RunExample
 from grader.formats.points import out_of
 from grader.formats.programs import Document, Work
 from grader.judge import Options
 from grader.judge.homework import tests
+from grader.judge.homework.comparing import misses
 from grader.judge.homework.copies import Copy
-from grader.judge.homework.examples import Examples
+from grader.judge.homework.examples import Examples, run, seeds_of, walk_for
+from grader.judge.homework.walking import Walk
 from grader.judge.options import OnProgress, processors
 from grader.judge.sitting import Sitting
 from grader.text import counted, listed
 
 _SECONDS_FOR_A_MUTANT = 1.0
+_FIRST_RUNS = (1, 6)
 
 
 def verify(master: Master, rules_only: bool, calibrate: int | None, on_progress: OnProgress) -> list[Remark]:
@@ -91,6 +94,7 @@ class _MutantTrial:
     def __init__(self, assembly: Assembly, sitting: Sitting, reference: Copy) -> None:
         self._assembly, self._sitting, self._reference = assembly, sitting, reference
         self.excused: set[str] = set()
+        self._shared: Walk | None = None
         quick = [test for test in assembly.homework.tests if not test.is_slow]
         self._tests = [test for test in quick if not self._fails(dataclasses.replace(reference, omitted={}), [test])]
 
@@ -105,8 +109,11 @@ class _MutantTrial:
                 yield Remark(True, f"note: only a training tests {hole.name}, so its mutants were not tried")
             return
         mutants = list(slips.mutants(hole))
+        doubtful = [each for each in mutants if not self._is_caught_at_once(hole, each)]
         with self._assembly.judge.threads(processors()) as pool:
-            caught = list(pool.map(lambda mutant: self._is_caught(hole, mutant, its_tests, its_tasks), mutants))
+            later = pool.map(lambda mutant: self._is_caught(hole, mutant, its_tests, its_tasks), doubtful)
+            passing = [each for each, is_caught in zip(doubtful, later, strict=True) if not is_caught]
+        caught = [each not in passing for each in mutants]
         missed = {
             f"{hole.name}: {each.change}": each
             for each, is_caught in zip(mutants, caught, strict=True)
@@ -118,6 +125,21 @@ class _MutantTrial:
         if lines:
             text += f". These, in {hole.where}, would get full marks:{''.join(lines)}"
         yield Remark(not lines, text if lines or not missed else f"{text}, and the rest are listed as equivalent")
+
+    def _is_caught_at_once(self, hole: MarkedHole, mutant: slips.WrongVersion) -> bool:
+        """Most fail an example's first runs, and need no worker of their own to show it."""
+        homework = self._assembly.homework
+        if not hole.function or homework.hole(hole.name).globals:  # it could spoil those for the next one
+            return False
+        loans = {hole.name: holes.loan(hole, self._assembly.program, mutant.nodes)}
+        for example in (each for each in homework.examples if hole.name in each.holes and each.after_cell is None):
+            self._shared = self._shared or walk_for(self._sitting, self._reference, example, {}, False)
+            for count in _FIRST_RUNS:
+                request = RunExample(example, seeds_of(example, "public")[:count], loans)
+                runs, visit = run(self._sitting, self._shared, request, _SECONDS_FOR_A_MUTANT)
+                if any(misses(example, example.public[:count], runs, visit)):
+                    return True
+        return False
 
     def _is_caught(
         self, hole: MarkedHole, mutant: slips.WrongVersion, its_tests: list[InstructorTest], tasks: list[HoleTask]

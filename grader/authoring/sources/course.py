@@ -154,6 +154,12 @@ class Course:
         taken = {name for name, each in self.assignments.items() if name in found and self.is_own(each.path)}
         return {name: path for name, path in found.items() if name not in taken}
 
+    @property
+    def in_order(self) -> list[str]:
+        """The names of the assignments and of the masters together, in the order of teaching."""
+        found = [*self.assignments, *self.masters]
+        return list(dict.fromkeys(name for name in [*self.teaches, *found] if name in found))
+
     @cached_property
     def teaches(self) -> dict[str, str]:
         """What each assignment teaches, in order. An instructor's own order takes the place of the shipped one."""

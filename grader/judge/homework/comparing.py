@@ -115,5 +115,5 @@ def _snapped(seen: Sample, right: Sample) -> Sample:
     ours, theirs = right.quantiles.numpy(), seen.quantiles.numpy()
     if theirs.shape != ours.shape or not np.isfinite(theirs).all():
         return seen
-    nearest = ours[np.abs(theirs[:, None] - ours).argmin(axis=1)]
+    nearest = ours[np.searchsorted((ours[:-1] + ours[1:]) / 2, theirs)]
     return Sample(seen.count, Array.of(np.where(np.isclose(theirs, nearest, RELATIVE, ABSOLUTE), nearest, theirs)))

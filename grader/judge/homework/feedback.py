@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from grader.formats.homework import RecordedSlip
+from grader.formats.homework import AXES, RecordedSlip
 from grader.formats.protocol import HoleCall
 from grader.judge.homework.comparing import RAISED, Miss, matches
 from grader.judge.rules import display, explanation, naming
 from grader.judge.rules.slips import Name
-from grader.parts.mistakes import Form
+from grader.parts.mistakes import Form, Gradient, Mistake
 from grader.text import one_line
 from grader.values import Array, Observation, Value, aspect
 
@@ -19,6 +19,7 @@ _LABELS = {
     "before": "{}, which should not change",
     "draws": "{}, over many calls",
     "gradient": "the gradient of a fixed weighted sum of the result, with respect to {}",
+    "gradient of a number": "the gradient of the result, with respect to {}",
     "step": "the gradient that the optimiser applies to {}",
     "result": "{}",
 }
@@ -52,7 +53,8 @@ def _briefly(value: Value) -> str:
 
 def differences(miss: Miss) -> str:
     assert miss.call
-    keys = sorted(miss.wrong, key=lambda key: (aspect(key) not in ("result", "draws"), aspect(key) != "step"))
+    keys = [AXES] if AXES in miss.wrong else _telling_keys(miss)
+    keys = sorted(keys, key=lambda key: (aspect(key) not in ("result", "draws"), aspect(key) != "step"))
     parts = [_difference(key, miss.recorded.expected, miss.call.seen, miss.example.tolerance) for key in keys[:2]]
     return "\n\n".join(parts + [f"(And {len(keys) - 2} more.)"] * (len(keys) > 2))
 
@@ -61,6 +63,8 @@ def _difference(key: str, expected: Observation, seen: Observation, tolerance: f
     kind, _, path = key.partition(": ")
     if key == RAISED:
         return f"It should raise {expected[RAISED]}, and did not."
+    if kind == "gradient" and path and isinstance(result := expected.get("result"), Array) and not result.shape:
+        kind = "gradient of a number"
     right, yours = (seen[key], seen.get(f"afterwards: {path}")) if kind == "before" else (expected[key], seen.get(key))
     lines = {"expected": display.described(right), "yours": display.described(yours)}
     lines |= explanation.first_difference(right, yours, tolerance)
@@ -91,10 +95,26 @@ def name_of(found: list[Miss], shown: Miss, may_be_a_slip: bool) -> Name | None:
     """`found` are all of a task's own misses, and `shown` the one that the student sees."""
     ours = [miss for miss in found if miss.hole == shown.hole]
     general = {_general_slip(miss, key) for miss in ours for key in _telling_keys(miss)}
+    if naming.BROADCAST in general:
+        general.discard(naming.WRONG_SHAPE)  # which is all that it looks like with one row
     if len(general) == 1 and None not in general:
         return general.pop()
-    if not may_be_a_slip:
-        return None
+    slip = _recorded_slip(ours, shown) if may_be_a_slip else None
+    return slip or (_name(Form.NOT_FINITE) if all(map(_is_not_finite, ours)) else None)
+
+
+def _name(mistake: Mistake) -> Name:
+    return Name(mistake.id, mistake.sentence)
+
+
+def _is_not_finite(miss: Miss) -> bool:
+    right, seen = miss.recorded.expected.get("result"), miss.call and miss.call.seen.get("result")
+    if not (isinstance(right, Array) and isinstance(seen, Array) and right.shape == seen.shape):
+        return False
+    return bool((np.isfinite(right.numpy()) & ~np.isfinite(seen.numpy())).any())
+
+
+def _recorded_slip(ours: list[Miss], shown: Miss) -> Name | None:
     examples = {miss.example.id: miss.example for miss in ours}
     fitting = []
     for example in examples.values():
@@ -128,6 +148,17 @@ def _general_slip(miss: Miss, key: str) -> Name | None:
         return naming.CHANGED if miss.is_side_condition else None
     if key == "gradient":
         return naming.BY_GRADIENT.get(seen) if isinstance(seen, str) else None
+    if aspect(key) == "gradient" and isinstance(right, Array) and isinstance(seen, Array):
+        if not right.numpy().any():
+            return _name(Gradient.DETACH_MISSING)
+        return None if seen.numpy().any() else naming.NO_GRADIENT
+    if (
+        aspect(key) == "draws"
+        and miss.call
+        and miss.call.seen.get("result") == "None"
+        and AXES in miss.recorded.expected
+    ):
+        return naming.NO_RETURN
     if key != "result" or miss.recorded.is_return:
         return None
     if seen == "None":
@@ -135,5 +166,5 @@ def _general_slip(miss: Miss, key: str) -> Name | None:
     if not (isinstance(right, Array) and isinstance(seen, Array)):
         return None
     if matches(Array.of(-right.numpy().astype(float), right.kind), seen) and right.dtype.startswith("float"):
-        return Name(Form.SIGN_FLIPPED.id, Form.SIGN_FLIPPED.sentence)
+        return _name(Form.SIGN_FLIPPED)
     return naming.misshapen(right, seen)

@@ -56,6 +56,10 @@ class Form(Mistake):
         "Every call gives the same result, where it should draw afresh. Do you seed a generator inside the function, "
         "or draw nothing?"
     )
+    NOT_FINITE = (
+        "Your result is infinite or NaN where it should be an ordinary number. Look for a division by 0, the logarithm "
+        "of 0, or `exp` of a large number."
+    )
     ANOTHER_ALGORITHM = (
         "You have written another algorithm than the one that the docstring describes. Which of its parts is missing, "
         "or extra?"

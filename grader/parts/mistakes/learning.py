@@ -75,6 +75,10 @@ class Gradient(Mistake):
     GRADIENT_THROUGH_TARGET = (
         "The gradient also flows through the target, which drags it towards the prediction. Make the target a constant."
     )
+    DETACH_MISSING = (
+        "The gradient also flows through something that should be a constant here. Which part needs `detach()` or "
+        "`torch.no_grad()`?"
+    )
     WRONG_SIDE_DETACHED = "The gradient flows through V(s') and not through V(s). It should be the other way round."
     ADVANTAGE_NOT_DETACHED = "The gradient also flows into `advantages`, so the actor's loss would train the critic."
     OLD_POLICY_NOT_DETACHED = "The gradient also flows into `old_log_probs`, where it would cancel the policy's own."

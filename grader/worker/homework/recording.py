@@ -18,7 +18,9 @@ from grader.worker.homework.contents import Contents, networks
 from grader.worker.homework.holes import Function, Holes, Namespace
 from grader.worker.plain import plain
 
-SAMPLED_CALLS = 12  # of one random hole, in all the runs of an example
+# Of one random hole, in all the runs of an example. The first calls show a slight bias, and the rest a gross one.
+CLOSELY_SAMPLED, SAMPLED_CALLS = 8, 50
+_FEWER_DRAWS = 15  # times, in a call that is not closely sampled
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
@@ -91,10 +93,12 @@ class Recording:
         hole = call.hole
         if self._request.shows_arguments:
             call.seen |= _copied("given", Contents(call.roots(arguments)).data)
+        call.look_before(arguments)
         if hole.draws and self._request.samples:
             self._sampled[hole.name] += 1
-            if self._sampled[hole.name] <= SAMPLED_CALLS:
-                call.seen |= call.repeat(arguments, hole.draws)
+            if (number := self._sampled[hole.name]) <= SAMPLED_CALLS:
+                draws = hole.draws if number <= CLOSELY_SAMPLED else hole.draws // _FEWER_DRAWS
+                call.seen |= call.repeat(arguments, draws)
             call.repeat(arguments, self._request.extra_draws)
         call.make(arguments)
 
@@ -113,10 +117,13 @@ class _Call:
         used = {name: self._home[name] for name in self.hole.globals if name in self._home}
         return dict(zip(names, positional, strict=False)) | options | used
 
-    def make(self, arguments: Arguments) -> None:
-        hole, torch_parts = self.hole, self._networks
+    def look_before(self, arguments: Arguments) -> None:
+        """Before any repeats too, or a change that only the first of them makes would go unseen."""
         inside = Contents(self.roots(arguments))
-        before, inputs = self._state(inside), inside.tensors
+        self._before, self._inputs = self._state(inside), inside.tensors
+
+    def make(self, arguments: Arguments) -> None:
+        hole, torch_parts, before, inputs = self.hole, self._networks, self._before, self._inputs
         drawn = torch_parts and torch_parts.generator_state()
         with torch_parts.plain_descent(inputs, self.seen) if torch_parts else contextlib.nullcontext():
             self.result = self._function(*arguments[0], **arguments[1])
@@ -148,9 +155,11 @@ class _Call:
         changes = self.hole.changes or []
 
         def call(given: Arguments) -> dict[str, Any]:
-            result = self._function(*given[0], **given[1])
-            data = Contents(self.roots(given)).data if changes else {}
-            return {"the result": result} | {path: data[path] for path in changes if path in data}
+            drawn = {sampling.RESULT: self._function(*given[0], **given[1])}
+            if changes:
+                data = Contents(self.roots(given)).data
+                drawn |= {path: data[path] for path in changes if path in data}
+            return drawn
 
         return sampling.repeated(call, arguments, Contents(self.roots(arguments)), bool(changes), draws)
 
