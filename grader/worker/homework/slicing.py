@@ -65,8 +65,12 @@ class Slicer:
             if piece in needed or not wanted.isdisjoint(self._effects(piece)):
                 needed.add(piece)
                 wanted -= piece.replaces
-                wanted |= piece.reads.union(*(each.reads for each in self._may_call(piece)))
+                wanted |= self.read_by(piece)
         return needed
+
+    def read_by(self, piece: Dependencies) -> set[str]:
+        """With the names that the functions which it may call read."""
+        return piece.reads.union(*(each.reads for each in self._may_call(piece)))
 
     def _effects(self, piece: Dependencies) -> set[str]:
         if piece.is_definition:

@@ -26,6 +26,7 @@ class Stop(NamedTuple):
     piece: Dependencies
     statements: list[Statement]
     step: MasterStep | None = None
+    is_given: bool = False  # it is a statement of the handout's
 
 
 def statements_in(step: MasterStep) -> list[Statement]:
@@ -77,11 +78,19 @@ class ProgramWalk:
 
     def _pass(self, stop: Stop) -> None:
         if stop.step is None:
-            self._run(stop.statements[0])
+            if not self._is_an_experiment(stop):
+                self._run(stop.statements[0])
         elif stop.piece in self._needed and stop.step.id not in [*self._request.targets, *self._request.omitted]:
             self._send(Reached(stop.step.id))
             with suppress(Exception):  # as a cell that fails is no end to a notebook
                 self._take(stop)
+
+    def _is_an_experiment(self, stop: Stop) -> bool:
+        """Whether it is the handout's own use of a hole, which no example needs. Slow answers would pay for it."""
+        if not self._request.watches_holes or not stop.is_given or stop.piece in self._needed:
+            return False
+        roots = {hole.root for hole in self._request.homework.holes if not hole.is_statement}
+        return not stop.piece.is_definition and not roots.isdisjoint(self._slicer.read_by(stop.piece))
 
     def _run(self, statement: Statement) -> None:
         if statement.cell is not self._cell:
@@ -116,7 +125,9 @@ class ProgramWalk:
         for step, position in [*zip(steps, positions, strict=True), (None, len(statements))]:
             for index in range(done, position):
                 if index not in replaced:
-                    yield Stop(Dependencies.of([statements[index]]), [statements[index]])
+                    yield Stop(
+                        Dependencies.of([statements[index]]), [statements[index]], None, index in placing.origins
+                    )
             done = max(done, position)
             if step in plain_code:
                 yield from (Stop(Dependencies.of([each]), [each]) for each in statements_in(step))
