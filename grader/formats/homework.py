@@ -12,7 +12,7 @@ from grader.formats.records import unpack
 from grader.values import Array, Observation
 
 # The functions through which a test hands values to the judge.
-REPORT, SHOWN, PRINTED = "__report__", "__shown__", "__printed__"
+REPORT, SHOWN, PRINTED, EARNED = "__report__", "__shown__", "__printed__", "__earned__"
 MOST_CALLS = 200  # that are recorded of one run of an example
 RETURNED = ""  # stands for the example itself, where a call names its hole
 AXES = "draws: the number of axes of the result"  # one key of what is seen of a random hole
@@ -24,6 +24,7 @@ class Hole(Struct, kw_only=True):
     name: str  # such as `td_target`, `Agent.update`, or the first variable that a statement sets
     is_statement: bool = False
     file: str = ""  # the path of its module in the handout, if it is not in the notebook
+    module: str = ""  # the name under which that is imported
     after_cell: int = 0  # for a statement of the notebook, the index of its cell in `Homework.cells`
     parameters: list[str] = []
     globals: list[str] = []  # the top-level variables that its solution uses
@@ -38,10 +39,6 @@ class Hole(Struct, kw_only=True):
     def root(self) -> str:
         """The global name under which it is found."""
         return self.name.partition(".")[0]
-
-    @property
-    def module(self) -> str:
-        return self.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 class Assertion(Struct, kw_only=True):
@@ -62,6 +59,8 @@ class MasterStep(Struct, kw_only=True):
     after_cell: int | None = None  # an index in `Homework.cells`; None is the end of the program
     is_in_the_cell: bool = False  # the student's copy of that cell's statements gives way to it
     shares_names: bool = False  # what it sets stays set for later cells
+    file: str = ""  # if it is not the notebook's: the script that it runs in, or the file that defines its function
+    node: str = ""  # if pytest runs it, pytest's name for it
 
 
 class InstructorTest(MasterStep, kw_only=True):
@@ -76,6 +75,13 @@ class InstructorTest(MasterStep, kw_only=True):
     advice: str = ""  # the instructor's words for a failure
     holes: list[str] = []  # those that it can reach
     is_slow: bool = False  # it has the time of a training
+    gives_credit: bool = False  # it states how many of its points were earned
+    first_line: int = 1  # of its function in `file`, where `source` takes the place of `text`
+
+    @property
+    def batch(self) -> tuple[bool, str]:
+        """Tests that have the same can be taken in one worker."""
+        return self.hidden, "pytest" if self.node else self.file
 
 
 class RecordedCall(Struct, array_like=True):
@@ -127,6 +133,8 @@ class Homework(Struct, kw_only=True):
     notebook: str = ""  # its file name; a package has none
     cells: list[str] = []  # the code cells of the handout's notebook
     files: dict[str, str] = {}  # the handout's Python files, by path
+    scripts: dict[str, list[str]] = {}  # for each of those that tests itself, what `cells` is for a notebook
+    test_files: list[str] = []  # those of the bundle's data files that are pytest's to run or import
     holes: list[Hole] = []
     tests: list[InstructorTest] = []  # in the order of the master
     examples: list[Example] = []
@@ -134,7 +142,7 @@ class Homework(Struct, kw_only=True):
     constants: str = ""  # the master's assignments of literals, which hold during every example
     before_each_cell: str = ""  # code that seeds
     trains: bool = False  # some top-level statement that a check needs takes long
-    hidden_files: dict[str, bytes] = {}  # private: those that only hidden tests name
+    hidden_files: dict[str, bytes] = {}  # private: files of hidden tests, and those that only such tests name
 
     def public_part(self) -> "Homework":
         return replace(
@@ -195,6 +203,28 @@ class TakeTest(Struct, tag=True):
     step: str
 
 
+class ListTests(Struct, tag=True):
+    """Say what pytest has found in the files that the steps name."""
+
+
+class ListedTest(Struct, kw_only=True):
+    """A function or a method, with all its sets of parameters."""
+
+    node: str
+    file: str  # that defines it
+    line: Count
+    points: float | str | None = None  # text, if what it states is no number
+    is_weighted: bool = False  # it states them in Gradescope's way
+    number: str = ""  # Gradescope's
+    is_marked_hidden: bool = False
+    is_skipped: bool = False
+
+
+class ListedTests(Struct, tag=True):
+    tests: list[ListedTest]
+    problems: list[str]  # why a file did not load
+
+
 class RunExample(Struct, tag=True):
     """Answered once for each seed, after a `HoleCall` for each call."""
 
@@ -218,6 +248,12 @@ class Exact(Struct, array_like=True):
 class Reported(Struct, tag=True):
     assertion: Count
     values: Annotated[list[Exact], Meta(max_length=100)]
+
+
+class Earned(Struct, tag=True):
+    """The points that a test has stated."""
+
+    points: float
 
 
 class TestStopped(Struct, tag=True):

@@ -9,8 +9,11 @@ from msgspec import Meta, Struct
 from grader.formats.episodes import Ask, EnvReset, EnvStep, TrainAgent
 from grader.formats.homework import (
     Advance,
+    Earned,
     FindHoles,
     FoundHoles,
+    ListedTests,
+    ListTests,
     NotRun,
     OpenHomework,
     Reported,
@@ -116,7 +119,7 @@ class Resume(Struct, tag=True):
     until: float
 
 
-HomeworkRequest = FindHoles | OpenHomework | Advance | TakeTest | RunExample
+HomeworkRequest = FindHoles | OpenHomework | Advance | TakeTest | ListTests | RunExample
 Request = (
     Load
     | Use
@@ -187,7 +190,7 @@ class RunEnded(Struct, tag=True):
     """Any further call is of the example's next run."""
 
 
-HomeworkReply = FoundHoles | NotRun | Reported | TestStopped | HoleCall | RunEnded
+HomeworkReply = FoundHoles | NotRun | ListedTests | Reported | Earned | TestStopped | HoleCall | RunEnded
 Reply = HomeworkReply | (
     Needed | Printed | Called | Progress | Reached | LeftOut | Loaded | EnvReset | EnvStep | Observed | Raised | Taped
 )

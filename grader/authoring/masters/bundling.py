@@ -10,14 +10,14 @@ from collections.abc import Iterator
 import msgspec
 
 from grader.authoring.bundling import data_and_packages
-from grader.authoring.masters import examples, files, holes
-from grader.authoring.masters.model import HandoutCell, Master, as_id
+from grader.authoring.masters import autotests, examples, holes, suites
+from grader.authoring.masters.model import HandoutCell, Master, as_id, imported_by
 from grader.authoring.masters.program import MarkedHole, MasterProgram
 from grader.authoring.masters.recording import ExampleRecorder, Unsteady
 from grader.authoring.masters.tests import Tests
 from grader.errors import Refusal
 from grader.formats.bundle import AnyTask, Bundle, HoleTask, TestedTask, TrainedTask, Written
-from grader.formats.homework import Example, Homework, MasterStep
+from grader.formats.homework import Example, Homework, InstructorTest, MasterStep
 from grader.formats.manifest import is_reserved
 from grader.formats.points import Points, added, tidy
 from grader.formats.runtime import ONLOOKERS
@@ -31,8 +31,9 @@ from grader.judge.sitting import Sitting
 from grader.text import listed
 
 _ALWAYS = ["numpy", "gymnasium", "matplotlib"]
-_NEVER = {"otter", "nbgrader", "google", "grader", "pytest", "PIL", *ONLOOKERS}
-_SLOW_TO_IMPORT = ("torch", "gymnasium", "pandas")
+_WITH_THE_KIT = ["torch", "pytest"]
+_NEVER = {"otter", "nbgrader", "google", "grader", "PIL", *ONLOOKERS}
+_SLOW_TO_IMPORT = ("torch", "gymnasium", "pandas", "pytest")
 
 
 class Assembly:
@@ -40,11 +41,8 @@ class Assembly:
 
     def __init__(self, master: Master, secret: str) -> None:
         self.master, self.program = master, MasterProgram(master)
-        self._name_questions()
         self._where: dict[str, str] = {}  # of each example
-        made = self._examples()  # it may add cells, so it comes before anything counts them
-        self.tests = Tests(master, self.program)
-        self.homework = self._homework(made)
+        self.homework = self._homework([], [])
         self.bundle = self._bare_bundle(secret)
         self._cleanup = contextlib.ExitStack()
 
@@ -55,12 +53,26 @@ class Assembly:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    def _learn_its_tests(self) -> None:
+        """Only a run of the reference tells what is in a test file, and what an AUTOTEST line stands for."""
+        if self.master.suite or self.master.autotests:
+            with self.reference() as (sitting, copy):
+                suites.add_questions(self.master, sitting, copy)
+                autotests.expand(self.master, sitting, copy)
+            self.program = MasterProgram(self.master)
+
+    def _plan(self) -> None:
+        self._name_questions()
+        made = self._examples()  # it may add cells, so it comes before anything counts them
+        self.tests = Tests(self.master, self.program)
+        self.homework = self.bundle.homework = self._homework(self.tests.all, made)
+
     def _name_questions(self) -> None:
         """A test cell with no name is called after what it tests. One that reaches no hole is just a cell."""
         master, taken = self.master, Counter[str]()
         for question in [each for each in master.questions if not each.id]:
             case = question.cases[-1]
-            reached = self.program.reached_by(case.source, case.after)
+            reached = self.program.tested_by(case)
             if not reached and not case.hidden:
                 master.questions.remove(question)
                 continue
@@ -76,7 +88,7 @@ class Assembly:
                     example.id += "'"
                 self._where[example.id] = written.where
                 made.append(example)
-        tested = {hole for case in self.master.cases for hole in self.program.reached_by(case.source, case.after)}
+        tested = {hole for case in self.master.cases for hole in self.program.tested_by(case)}
         scored = [hole for hole in self.program.holes.values() if self._is_a_scored_variable(hole, tested)]
         checks = {hole.top.cell: HandoutCell.check() for hole in scored if hole.top.cell}
         for cell, check in checks.items():
@@ -103,18 +115,20 @@ class Assembly:
                 return tidy(question.points / len(fellows))
         return hole.points
 
-    def _homework(self, made: list[Example]) -> Homework:
+    def _homework(self, tests: list[InstructorTest], made: list[Example]) -> Homework:
         master, cells = self.master, self.master.code_cells
         places = {cell: index for index, cell in enumerate(cells)}
         return Homework(
             notebook=master.notebook,
             cells=[cell.text.shown for cell in cells],
             files={file: text.shown for file, text in master.modules.items()},
+            scripts=master.scripts,
+            test_files=[name for name, file in master.suite.items() if file.public is not None],
             holes=[
                 holes.describe(hole, self.program, places[hole.top.cell] if hole.top.cell else 0)
                 for hole in self.program.holes.values()
             ],
-            tests=self.tests.all,
+            tests=tests,
             examples=made,
             locked=[
                 MasterStep(id=f"cell {index + 1}", source=cell.text.solved, after_cell=index, is_in_the_cell=True)
@@ -124,20 +138,22 @@ class Assembly:
             constants=examples.constants(self.program),
             before_each_cell=master.before_each_cell,
             trains=True,
-            hidden_files=files.of_hidden_tests(master),
+            hidden_files=master.hidden_files,
         )
 
     def _bare_bundle(self, secret: str) -> Bundle:
         master, manifest = self.master, self.master.manifest
-        code = [cell.text.solved for cell in master.code_cells] + [text.solved for text in master.modules.values()]
-        code += [case.source for case in master.cases] + [example.source for example in master.examples]
-        own = {path.removesuffix(".py").partition("/")[0] for path in [*master.modules, *master.private_files]}
+        paths = [*master.modules, *master.suite, *master.private_files, *master.hidden_files]
+        own = {part for path in paths if path.endswith(".py") for part in path.removesuffix(".py").split("/")}
         stated = data_and_packages.import_names(manifest)
-        imported = files.imported_by("\n".join(code)) - own - sys.stdlib_module_names - _NEVER - set(stated)
+        imported = imported_by(master.all_code) | ({"pytest"} if master.suite else set())
+        imported -= (own - {*_ALWAYS, *_WITH_THE_KIT}) | sys.stdlib_module_names | _NEVER | set(stated)
         installed = sorted(name for name in imported if importlib.util.find_spec(name))
+        if "gradescope_utils" in imported.difference(installed):  # a stand-in would lose the tests' points
+            raise Refusal(f"The tests of {master.path} need `pip install gradescope-utils`.")
         if missing := sorted(imported - set(installed)):
             master.notes.append(f"{listed(missing)} is not installed here, so its calls do nothing during a check.")
-        further = [name for name in installed if name not in (*_ALWAYS, "torch")]
+        further = [name for name in installed if name not in (*_ALWAYS, *_WITH_THE_KIT)]
         projects = importlib.metadata.packages_distributions() if further else {}
         return Bundle(
             assignment=master.name,
@@ -176,6 +192,8 @@ class Assembly:
             yield sitting, copies[0]
 
     def record(self, names_slips: bool = True) -> Bundle:
+        self._learn_its_tests()
+        self._plan()
         master, homework = self.master, self.homework
         private = holes.private_attributes(self.program, master.handed_out)
         if homework.tests or homework.examples:
@@ -190,6 +208,7 @@ class Assembly:
         self.bundle.tasks = self._tasks(self._hole_tasks(private))
         homework.cells = [cell.text.shown for cell in master.code_cells]
         self._note_ungraded()
+        master.notes[:] = dict.fromkeys(master.notes)
         return self.bundle
 
     def _is_recorded(self, recorder: ExampleRecorder, example: Example) -> bool:

@@ -1,7 +1,9 @@
 """Adds cells to a master, in the ways that otter's, nbgrader's and plain notebooks have in common."""
 
 import ast
+import dataclasses
 import re
+from collections.abc import Collection
 
 from grader.authoring.masters import markers
 from grader.authoring.masters.markers import POINTS, RAISING_STUB, TEXT_STUB, MarkedText, points_in
@@ -24,11 +26,12 @@ from grader.worker.loader.names import Definition
 from grader.worker.loader.parsing import Broken
 
 _IGNORED = re.compile(r"\s*#+\s*ignore\s*#*\s*(\n|$)", re.IGNORECASE)
-_TEST_HEADER = re.compile(
+TEST_HEADER = re.compile(
     rf"\s*#+ *(?:(?P<hidden>HIDDEN)(?: TESTS?)?|TESTS?)\b:? *(?P<name>[\w.-]*) *(?:{POINTS})? *#* *(\n|$)"
 )
 _POINTS_IN_A_COMMENT = re.compile(rf"\s*#.*{POINTS}")
-_CHECKING_CALL = re.compile(r"assert\w+")
+_CHECKING_CALL = re.compile(r"assert\w+|raises")
+_NAME_OF_A_CHECKER = re.compile(r"_*(test|check)\w*|\w+_(tests?|checks?)")
 
 
 def is_ignored(saved: SavedCell) -> bool:
@@ -65,22 +68,26 @@ def add_plain(master: Master, saved: SavedCell, stub: tuple[str, ...] = RAISING_
     """A cell that no metadata or question says anything about."""
     if is_ignored(saved) or add_examples(master, saved):
         return
-    header = _TEST_HEADER.match(saved.source) if saved.kind == "code" else None
+    header = TEST_HEADER.match(saved.source) if saved.kind == "code" else None
     if header and (header["hidden"] or not master.has_own_points):
         _add_headed_test(master, saved, header)
         return
     text = marked(saved, stub)
     if saved.kind != "code" and text.solutions:
         _add_own_essay(master, saved, text)
-    elif text.with_hidden or (
-        saved.kind == "code" and not master.has_own_points and asserts(_tests_in(text.solved, text))
-    ):
+    elif text.with_hidden or (saved.kind == "code" and _is_a_test(master, text)):
         comment = _POINTS_IN_A_COMMENT.match(_tests_in(text.solved, text))
-        add_test_cell(
-            master, saved, text, TestedQuestion("", _points(master, points_in(comment) if comment else None, saved))
-        )
+        points = _points(master, points_in(comment) if comment else None, saved)
+        add_test_cell(master, saved, text, TestedQuestion("", points))
     else:
         append(master, saved, text)
+
+
+def _is_a_test(master: Master, text: MarkedText) -> bool:
+    if master.has_own_points:
+        return False
+    given = [cell.text.shown for cell in master.code_cells] + [text.shown]
+    return asserts(_tests_in(text.solved, text), checkers_in(given) | master.checkers)
 
 
 def _points(master: Master, stated: Points | None, saved: SavedCell) -> Points:
@@ -119,13 +126,19 @@ def add_test_cell(master: Master, saved: SavedCell, text: MarkedText, question: 
         cell.joins_the_last = True
     else:
         cell = append(master, saved, text)
-    has_code = bool(handout_statements([public]))
-    if has_code or not whole:
-        question.cases.append(Case(public, saved.where, cell, 0 if whole else question.points, is_in_the_cell=True))
-    if whole:
-        twin = question.cases[0] if has_code else None
-        question.cases.append(Case(whole, saved.where, cell, question.points, True, True, extends=twin))
+    question.cases = cases_of(Case(public, saved.where, cell, question.points, is_in_the_cell=True), whole)
     master.questions.append(question)
+
+
+def cases_of(public: Case, whole: str) -> list[Case]:
+    """`whole` is the same code with its hidden tests, if it has any. Then the points go with that."""
+    if not whole:
+        return [public]
+    hidden = dataclasses.replace(public, source=whole, hidden=True)
+    if not handout_statements([public.source]):
+        return [hidden]
+    public.points, hidden.extends = 0, public
+    return [public, hidden]
 
 
 def _without_last_lines(text: str, tail: str) -> str:
@@ -147,14 +160,24 @@ def _tests_in(source: str, text: MarkedText) -> str:
     return "\n".join(source.split("\n")[_last_solved_line(text) :]) if source else ""
 
 
-def asserts(source: str) -> bool:
-    """Whether running it checks anything."""
+def asserts(source: str, checkers: Collection[str] = ()) -> bool:
+    """Whether running it checks anything, itself or by calling one of `checkers`."""
     nodes = [each.node for each in handout_statements([source]) if not isinstance(each.node, Broken | Definition)]
-    for part in (part for node in nodes for part in ast.walk(node)):
+    return any(checks(node, checkers) for node in nodes)
+
+
+def checks(node: ast.AST, checkers: Collection[str] = ()) -> bool:
+    for part in ast.walk(node):
         called = ast.unparse(part.func).rpartition(".")[2] if isinstance(part, ast.Call) else ""
-        if isinstance(part, ast.Assert) or _CHECKING_CALL.fullmatch(called):
+        if isinstance(part, ast.Assert) or _CHECKING_CALL.fullmatch(called) or called in checkers:
             return True
     return False
+
+
+def checkers_in(sources: list[str]) -> set[str]:
+    """The functions that are named like `test_agent` or `check_values`, and assert something."""
+    functions = [each.node for each in handout_statements(sources) if isinstance(each.node, ast.FunctionDef)]
+    return {each.name for each in functions if _NAME_OF_A_CHECKER.fullmatch(each.name) and checks(each)}
 
 
 def _add_own_essay(master: Master, saved: SavedCell, text: MarkedText) -> None:

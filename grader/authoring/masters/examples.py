@@ -47,7 +47,7 @@ def _option(function: ast.FunctionDef, name: str, where: str) -> float:
 
 
 def of_variable(hole: MarkedHole, after_cell: int | None) -> Example:
-    opening = f"from {hole.top.file.removesuffix('.py').replace('/', '.')} import {', '.join(hole.variables)}\n"
+    opening = f"from {hole.module} import {', '.join(hole.variables)}\n"
     values = ", ".join(f"{name!r}: {name}" for name in hole.variables)
     source = f"{opening if hole.top.file else ''}def the_check(rng):\n    return {{{values}}}"
     return Example(id=hole.name, function="the_check", source=source, after_cell=after_cell, holes=[hole.name])

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from grader.authoring.bundling.data_and_packages import MAX_DATA_BYTES, named_by
 from grader.authoring.generating.output import LEDGER
-from grader.authoring.masters import markers
-from grader.authoring.masters.markers import RAISING_STUB
-from grader.authoring.masters.model import Master
+from grader.authoring.masters import scripts, suites
+from grader.authoring.masters.model import Master, imported_by
 from grader.authoring.sources.markers import marker_in
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.handin.files import MAX_FILES, is_litter
 
 _DEEPEST_BESIDE = 3  # folders below a notebook's own in which its files are looked for
-_IMPORTED = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import|import[ \t]+([\w., \t]+))")
 _OF_THE_KIT = ("pyproject.toml", "requirements.txt", "grading/")
 
 
@@ -41,17 +39,27 @@ def _is_foreign(folder: Path) -> bool:
     return is_litter(f"{folder.name}/file") or (folder / "pyvenv.cfg").exists()
 
 
-def imported_by(text: str) -> set[str]:
-    """The top-level packages."""
-    names = [name for module, others in _IMPORTED.findall(text) for name in (module or others).split(",")]
-    return {name.split()[0].partition(".")[0] for name in names if name.strip()} - {""}
+def text_of(path: Path) -> str:
+    return re.sub(r"\r\n?", "\n", storage.read_text(path))
+
+
+def imported_beside(master: Master, sources: list[str]) -> list[str]:
+    """The text of each module beside the notebook that these import."""
+    paths = [master.path.parent / f"{name}.py" for name in sorted(imported_by("\n".join(sources)))]
+    return [text_of(path) for path in paths if path.is_file()]
+
+
+def add(master: Master, name: str, path: Path) -> None:
+    (add_module if name.endswith(".py") else add_data)(master, name, path)
 
 
 def add_module(master: Master, name: str, path: Path) -> None:
-    text = markers.read(storage.read_text(path).replace("\r\n", "\n"), str(path), RAISING_STUB)
-    if text.with_hidden:
-        raise Refusal(f"{path} has hidden tests in a module that students get. Put them in a notebook's cell.")
-    master.modules[name] = text
+    if name == "grader.py":
+        raise Refusal(f"{path} has the name of the kit's own package, so it cannot be imported. Rename it.")
+    text = text_of(path)
+    if suites.hidden_lines(text):
+        raise Refusal(f"{path} has hidden tests, but students need it. Move them to a file named like `test_*.py`.")
+    master.modules[name] = scripts.read(master, name, text, str(path))
 
 
 def add_data(master: Master, name: str, path: Path) -> None:
@@ -69,22 +77,38 @@ def add_named(master: Master) -> None:
     """What only a solution or a hidden test names is no student's business, and is kept private."""
     beside = in_folder(master.path.parent, _DEEPEST_BESIDE)
     beside = {name: path for name, path in beside.items() if path.suffix != ".ipynb" and path != master.path}
-    for included in master.included:
-        if not named_by(os.path.normpath(included), beside):
-            raise Refusal(f"{master.path} asks for {included}, which is not in its folder or below.")
-    wanted = {name for included in master.included for name in named_by(os.path.normpath(included), beside)}
-    while new := (wanted | _named_in(master.handed_out, beside)) - master.modules.keys() - master.data.keys():
+    wanted = listed_files(master, master.included, beside)
+    keep_excluded(master, beside)
+    secret = {name for name in beside if suites.is_hidden_path(name)} - wanted
+    while new := (wanted | _named_in(master.handed_out, beside) - secret) & beside.keys():
         for name in sorted(new):
-            (add_module if name.endswith(".py") else add_data)(master, name, beside.pop(name))
-        wanted -= new
-    texts = [cell.text.solved for cell in master.code_cells] + [case.source for case in master.cases]
-    texts += [module.solved for module in master.modules.values()]
-    master.private_files = {name: beside[name].read_bytes() for name in sorted(_named_in("\n".join(texts), beside))}
+            add(master, name, beside.pop(name))
+    keep_private(master, beside)
 
 
-def of_hidden_tests(master: Master) -> dict[str, bytes]:
-    text = "\n".join(case.source for case in master.cases)
-    return {name: master.private_files[name] for name in sorted(_named_in(text, master.private_files))}
+def listed_files(master: Master, patterns: list[str], among: dict[str, Path]) -> set[str]:
+    """Those that the master's settings mean by these."""
+    found = set[str]()
+    for pattern in patterns:
+        if not (named := named_by(os.path.normpath(pattern), among)):
+            raise Refusal(f"{master.path} asks for {pattern}, which is not in its folder or below.")
+        found.update(named)
+    return found
+
+
+def keep_excluded(master: Master, among: dict[str, Path]) -> None:
+    """Move the files that its settings keep from students out of `among`. Hidden tests get them."""
+    excluded = listed_files(master, master.excluded, among)
+    for name in sorted(_named_in(master.handed_out, excluded)):
+        raise Refusal(f"{among[name]} is for the autograder alone, but the handout names it. Only hidden tests may.")
+    master.hidden_files |= {name: among.pop(name).read_bytes() for name in sorted(excluded)}
+
+
+def keep_private(master: Master, left: dict[str, Path]) -> None:
+    """Of the files that are not handed out, keep those that the solutions or the hidden tests need."""
+    master.private_files = {name: left[name].read_bytes() for name in sorted(_named_in(master.all_code, left))}
+    tests = "\n".join(case.source for case in master.cases)
+    master.hidden_files |= {name: master.private_files[name] for name in sorted(_named_in(tests, master.private_files))}
 
 
 def _named_in(text: str, beside: Iterable[str]) -> set[str]:
@@ -94,7 +118,8 @@ def _named_in(text: str, beside: Iterable[str]) -> set[str]:
     for name in beside:
         *folders, file = name.split("/")
         if file.endswith(".py"):
-            is_named = name.removesuffix(".py").partition("/")[0] in imported or f"%run {name}" in text
+            tops = {each.removesuffix(".py").partition("/")[0] for each in (name, name.removeprefix("src/"))}
+            is_named = not tops.isdisjoint(imported) or f"%run {name}" in text
         else:
             is_in_the_text = file in words or (" " in file and file in text)
             is_named = "." in file and is_in_the_text and all(folder in text for folder in folders)

@@ -17,7 +17,8 @@ _DRAWING = re.compile(
 
 
 def describe(hole: MarkedHole, program: MasterProgram, after_cell: int) -> Hole:
-    described = Hole(name=hole.name, file=hole.top.file, builds_on=[each.name for each in program.inside(hole)])
+    described = Hole(name=hole.name, file=hole.top.file, module=hole.module)
+    described.builds_on = [each.name for each in program.inside(hole)]
     described.solution = loan(hole, program, hole.nodes)
     if not (function := hole.function):
         described.is_statement, described.after_cell = True, after_cell

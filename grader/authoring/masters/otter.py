@@ -1,8 +1,10 @@
 """Reads a master that was written for Otter Assign, whose raw cells mark out each question and its parts."""
 
 import ast
+import dataclasses
 import keyword
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +12,7 @@ import yaml
 
 from grader.authoring.masters import cells
 from grader.authoring.masters.markers import OTTERS_STUB, TEXT_STUB, MarkedText
-from grader.authoring.masters.model import Case, Essay, HandoutCell, Master, SavedCell, TestedQuestion, as_id
-from grader.authoring.masters.nbgrader import points_of
+from grader.authoring.masters.model import Case, Essay, HandoutCell, Master, SavedCell, TestedQuestion, as_id, points_of
 from grader.errors import Refusal
 from grader.formats import storage
 from grader.formats.points import Points, added, tidy
@@ -21,20 +22,36 @@ _BOUNDARY = re.compile(
     r"\s*#\s*(?:(?P<end>BEGIN|END)\s+(?P<block>QUESTION|PROMPT|SOLUTION|TESTS)|ASSIGNMENT\s+CONFIG)[ \t]*(\n|$)",
     re.IGNORECASE,
 )
-_FENCED = re.compile(r"\s*```otter[ \t]*\n(.*)```\s*", re.DOTALL)
-_HIDDEN = re.compile(r"\s*#+\s*HIDDEN(\s+TESTS?)?\s*#*[ \t]*(\n|$)", re.IGNORECASE)
+_FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
+_OLDER_FORMAT = re.compile(r"^\s*```\w*\s*\n\s*BEGIN (QUESTION|ASSIGNMENT)\s*$", re.MULTILINE)
+_HIDDEN = re.compile(r"\s*#.*\bhidden\b.*(\n|$)", re.IGNORECASE)
+_IGNORED = re.compile(r"##?\s*ignore", re.IGNORECASE)
 _TEST_CONFIG = re.compile(
     r"\s*(\"\"\"|''')\s*#\s*BEGIN TEST CONFIG[ \t]*\n(?P<config>.*?)\1;?\s*#\s*END TEST CONFIG[ \t]*(\n|$)",
     re.DOTALL | re.IGNORECASE,
 )
 _QUESTION_KEYS = {"name", "manual", "points", "check_cell", "export", "all_or_nothing"}
-_TEST_KEYS = {"hidden", "points", "success_message", "failure_message"}
+_TEST_KEYS = {"hidden", "points", "name", "success_message", "failure_message"}
+
+
+def unfenced(saved: SavedCell) -> Iterator[SavedCell]:
+    """Where there are no raw cells, as on Colab, a fenced block in the prose stands for one."""
+    if saved.kind == "markdown" and _OLDER_FORMAT.search(saved.source):
+        raise Refusal(
+            f"{saved.where} is in otter's older format, which is not read. Convert the notebook with otter 4's "
+            "`python -m otter.assign.v0.convert`."
+        )
+    parts = _FENCED.split(saved.source) if saved.kind == "markdown" else [saved.source]
+    if len(parts) == 1:
+        yield saved
+        return
+    for index, part in enumerate(parts):
+        if part.strip():
+            yield dataclasses.replace(saved, kind="raw" if index % 2 else "markdown", source=part.strip("\n"))
 
 
 def boundary_text(saved: SavedCell) -> str | None:
-    fenced = _FENCED.fullmatch(saved.source) if saved.kind == "markdown" else None
-    text = fenced[1] if fenced else saved.source if saved.kind == "raw" else ""
-    return text if _BOUNDARY.match(text) else None
+    return saved.source if saved.kind == "raw" and _BOUNDARY.match(saved.source) else None
 
 
 def is_for_otter(saved: list[SavedCell]) -> bool:
@@ -77,10 +94,12 @@ class _OtterReader:
         part = ""
         for cell in saved:
             text = boundary_text(cell)
+            if _IGNORED.match(cell.source):
+                continue
             if text is None:
                 if block is None:
                     cells.add_plain(self._master, cell, OTTERS_STUB)
-                elif not cells.is_ignored(cell):
+                else:
                     block.in_order.append((part, cell))
                 continue
             marker = _BOUNDARY.match(text)
@@ -104,9 +123,11 @@ class _OtterReader:
                 raise Refusal(f"{cell.where}: {words} cannot stand here, {inside}.")
         if block:
             raise Refusal(f"{block.where}: BEGIN QUESTION has no END QUESTION after it.")
-        for each in self._master.code_cells if self._seed_line else []:
-            assert self._seed_line
-            each.text.shown = self._seed_line[0].sub(self._seed_line[1], each.text.shown)
+        self._require_a_seed(saved)
+        if self._seed_line:
+            assignment, for_students = self._seed_line
+            for each in self._master.code_cells:
+                each.text.shown = assignment.sub(for_students, each.text.shown)
 
     def _configure(self, config: dict[str, Any], where: str) -> None:
         master = self._master
@@ -115,17 +136,25 @@ class _OtterReader:
             config = _yaml(storage.read_text(path), str(path)) | config
         generate, tests, seed = (_table(config.pop(key, None)) for key in ("generate", "tests", "seed"))
         master.manifest.title = master.manifest.title or str(config.pop("name", "") or "") or None
-        master.included += map(str, config.pop("files", None) or [])
+        master.included += _paths(config.pop("files", None)) + _paths(config.pop("student_files", None))
+        master.excluded += _paths(config.pop("autograder_files", None))
+        config.pop("strip_solutions_from_all_cells", None)  # they always are
         self._is_ok_format = bool(tests.pop("ok_format", True))
         if seed.get("variable"):
             variable = str(seed["variable"])
             master.before_each_cell = f"{variable} = {seed.get('autograder_value')!r}"
-            assignment = re.compile(rf"(?m)^(\s*{re.escape(variable)}\s*=).*")
+            assignment = re.compile(rf"(?m)^(\s*{re.escape(variable)}\s*=)(?!=).*")
             self._seed_line = assignment, rf"\1 {seed.get('student_value')!r}"
-        elif isinstance(number := generate.pop("seed", None), int):
+        elif isinstance(number := generate.pop("seed", seed.get("autograder_value")), int):
             master.before_each_cell = f"__import__('random').seed({number}); __import__('numpy').random.seed({number})"
         unused = [*config, *(f"generate.{key}" for key in generate), *(f"tests.{key}" for key in tests)]
         self._note_unused(unused, where)
+
+    def _require_a_seed(self, saved: list[SavedCell]) -> None:
+        """A student's notebook has no `# SEED` line, so without one it could not match the master's numbers."""
+        seeded = [cell for cell in saved if cell.kind == "code" and re.search(r"(?m)# SEED\s*$", cell.source)]
+        if seeded and not self._master.before_each_cell:
+            raise Refusal(f"{seeded[0].where} has a `# SEED` line, so the assignment's config needs a `seed`.")
 
     def _note_unused(self, keys: list[str], where: str) -> None:
         if keys:
@@ -137,25 +166,33 @@ class _OtterReader:
             raise Refusal(f"{block.where}: this question has no `name`.")
         self._note_unused(sorted(config.keys() - _QUESTION_KEYS), block.where)
         tests = [cell for part, cell in block.in_order if part == "TESTS" and cell.kind == "code"]
-        if config.get("manual"):
-            self._add_essay(block, has_tests=bool(tests))
+        name, first = as_id(config["name"]), len(master.cells)
+        if not config.get("manual"):
+            self._add_cells(block)
+        elif not tests:
+            self._add_essay(block, name)
             return
-        first = len(master.cells)
-        for part, cell in block.in_order:
-            if part != "TESTS" and not cells.add_examples(master, cell):
-                is_prose_solution = part == "SOLUTION" and cell.kind != "code"
-                cells.append(master, cell, self._marked(cell, is_prose_solution))
-        question = TestedQuestion(
-            as_id(config["name"]), 0, [], master.cells[first:], bool(config.get("all_or_nothing"))
-        )
+        else:
+            self._add_essay(block, f"{name}-written")
+            master.notes.append(f"{block.where}: the tests earn {name}, and a person marks {name}-written besides.")
+        question = TestedQuestion(name, 0, [], master.cells[first:], bool(config.get("all_or_nothing")))
         self._note_unmarked(block, question.cells)
         stated = [self._case(cell, question) for cell in tests if not cells.add_examples(master, cell)]
         question.points = _share_out(config.get("points"), stated, question.cases, block.where)
         if any(not case.hidden for case in question.cases) and config.get("check_cell", True):
             master.cells.append(HandoutCell.check(question.id))
-            for case in question.cases:
-                case.after = master.cells[-1]
+        for case in question.cases:
+            case.after = master.code_cells[-1] if master.code_cells else None
         master.questions.append(question)
+
+    def _add_cells(self, block: _Block) -> None:
+        """Prose in a solution block is left out, unless it is tagged."""
+        for part, cell in block.in_order:
+            is_included = cell.kind == "code" or "otter_include" in (cell.metadata.get("tags") or [])
+            if part == "TESTS" or (part == "SOLUTION" and not is_included):
+                continue
+            if not cells.add_examples(self._master, cell):
+                cells.append(self._master, cell, self._marked(cell))
 
     def _marked(self, cell: SavedCell, is_a_solution: bool = False) -> MarkedText:
         text = cells.marked(cell, OTTERS_STUB, is_a_solution)
@@ -170,12 +207,10 @@ class _OtterReader:
                 f"{code[0].where} is in a solution block, but has no marker. As in otter, students get it whole."
             )
 
-    def _add_essay(self, block: _Block, has_tests: bool) -> None:
+    def _add_essay(self, block: _Block, name: str) -> None:
         master, by_part = self._master, dict[str, list[SavedCell]]()
         for part, cell in block.in_order:
             by_part.setdefault(part, []).append(cell)
-        if has_tests:
-            master.notes.append(f"{block.where}: a person marks this question, so its tests are left out.")
         prose = [cells.append(master, cell, self._marked(cell)) for cell in by_part.get("", [])]
         solution = [(cell, self._marked(cell, cell.kind != "code")) for cell in by_part.get("SOLUTION", [])]
         model = [f"```python\n{text.solved}\n```" if cell.kind == "code" else text.solved for cell, text in solution]
@@ -185,8 +220,9 @@ class _OtterReader:
         if texts and "PROMPT" not in by_part:
             answer.append((texts[0][0], MarkedText.all_solution(texts[0][1].solved, TEXT_STUB)))
         stated = block.config.get("points")
+        stated = None if isinstance(stated, list | dict) else stated  # those are its tests'
         essay = Essay(
-            id=as_id(block.config["name"]),
+            id=name,
             points=1 if stated is None else points_of(stated, block.where),
             prompt="\n\n".join(cell.text.shown for cell in prose if cell.kind == "markdown"),
             model="\n\n".join(model),
@@ -201,13 +237,19 @@ class _OtterReader:
         config = _yaml(header["config"], cell.where) if header else {}
         self._note_unused(sorted(config.keys() - _TEST_KEYS), cell.where)
         source = source[header.end() :] if header else source
-        if self._marked(SavedCell("code", source, cell.where, {}, {}, None)).shown != source:
+        text = self._marked(SavedCell("code", source, cell.where, {}, {}, None))
+        if text.solutions:
             raise Refusal(f"{cell.where}: a test cannot hold a solution.")
+        source = text.solved
         case = Case(source if self._is_ok_format else _calling(source, cell.where), cell.where, None)
-        case.hidden, case.advice = bool(hidden or config.get("hidden")), str(config.get("failure_message") or "")
+        case.hidden, case.advice = bool(config.get("hidden", hidden)), str(config.get("failure_message") or "")
         case.is_doctest, case.output = self._is_ok_format, cell.output
         question.cases.append(case)
         return None if config.get("points") is None else points_of(config["points"], cell.where)
+
+
+def _paths(value: Any) -> list[str]:
+    return list(map(str, value)) if isinstance(value, list) else [str(value)] if value else []
 
 
 def _table(value: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from grader.authoring.masters.markers import MarkedText, Solution
-from grader.authoring.masters.model import HandoutCell, Master
+from grader.authoring.masters.model import Case, HandoutCell, Master
 from grader.formats.points import Points, added
 from grader.worker.homework.placing import handout_statements
 from grader.worker.homework.slicing import Dependencies, Slicer
@@ -50,6 +50,7 @@ class MarkedHole:
     nodes: list[ast.stmt]
     solutions: list[Solution]
     variables: list[str] = field(default_factory=list)  # that a statement sets, and that the handout names
+    module: str = ""  # the name under which its file is imported
 
     @property
     def top(self) -> TopLevel:
@@ -92,6 +93,26 @@ def nodes_of(source: str) -> list[ast.stmt]:
     return [each.node for each in handout_statements([source]) if not isinstance(each.node, Broken)]
 
 
+def with_what_they_use(nodes: list[ast.stmt], among: list[ast.stmt]) -> str:
+    """The code of `nodes`, after each statement of `among` that they depend on. A parameter may name a fixture."""
+    found: list[ast.stmt] = []
+    while True:
+        parts = [part for node in [*found, *nodes] for part in ast.walk(node)]
+        words = {part.id for part in parts if isinstance(part, ast.Name)}
+        words |= {part.arg for part in parts if isinstance(part, ast.arg)}
+        needed = [node for node in among if not words.isdisjoint(_names_set_by(node))]
+        if len(needed) == len(found):
+            return "\n".join(map(ast.unparse, [*found, *nodes]))
+        found = needed
+
+
+def _names_set_by(node: ast.stmt) -> set[str]:
+    """Or changed, as `agent` is by `agent.learn()`."""
+    if isinstance(node, Definition | ast.Import | ast.ImportFrom):
+        return bound_by(node)
+    return bound_by(node) | uses_of(node).writes | uses_of(node).handles
+
+
 class MasterProgram:
     def __init__(self, master: Master) -> None:
         self._master = master
@@ -108,12 +129,14 @@ class MasterProgram:
         self._public_words = set(re.findall(r"\w+", "\n".join([master.handed_out, *(c.source for c in master.cases)])))
         self.holes: dict[str, MarkedHole] = {}
         self.helpers: list[TopLevel] = []  # definitions and imports that only solutions know of
+        modules = {file: master.module_name(file) for file, text in master.modules.items() if text.solutions}
         for hole in self._marked_holes():
             if earlier := self.holes.get(hole.name):
                 master.notes.append(
                     f"{hole.name} has a solution in {earlier.where} and in {hole.where}. Only the later one can "
                     "have a score of its own."
                 )
+            hole.module = modules.get(hole.top.file, "")
             self.holes[hole.name] = hole
 
     def _marked_holes(self) -> Iterator[MarkedHole]:
@@ -149,8 +172,15 @@ class MasterProgram:
         stub = {name for node in nodes_of(hole.top.text.shown) for name in bound_by(node)}
         asked = [name for name in names if name in stub or f"`{name}`" in self._master.handed_out]
         used = set().union(*(top.piece.reads for top in self.tops if not top.solutions_in(top.node)))
-        used = used.union(*(Dependencies.of(handout_statements([case.source])).reads for case in self._master.cases))
+        used = used.union(*(words_in(nodes_of(case.uses or case.source)) for case in self._master.cases))
         return asked or [name for name in names if name in used]
+
+    def tested_by(self, case: Case) -> list[MarkedHole]:
+        """The holes that a test can reach, the likeliest to be its subject first."""
+        if not case.in_file:
+            return self.reached_by(case.source, case.after)
+        named = set(re.findall(r"\w+", case.source))
+        return sorted(self.reached_by(case.uses), key=lambda hole: hole.name.rpartition(".")[2] not in named)
 
     def reached_by(self, source: str, after: HandoutCell | None = None) -> list[MarkedHole]:
         """The holes that this code can reach if it runs after that cell, the latest first."""

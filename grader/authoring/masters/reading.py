@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from grader.authoring.masters import cells, files, nbgrader, otter
-from grader.authoring.masters.model import EXAMPLE, ExampleSource, Master, SavedCell
+from grader.authoring.masters import cells, files, nbgrader, otter, packages, scripts
+from grader.authoring.masters.model import Master, SavedCell
 from grader.authoring.sources.course import MANIFEST, Course
 from grader.errors import Refusal
 from grader.formats import storage
@@ -17,7 +17,6 @@ from grader.handin import documents
 from grader.handin.files import MAX_FILE_BYTES, Upload
 from grader.text import listed, without_root
 
-SETTINGS_FILE = "master.toml"
 _SETTINGS_CELL = re.compile(r"\s*(?:```\w*\n)?#\s*SETTINGS[ \t]*\n(.*?)(?:```\s*)?", re.DOTALL)
 _ONLY_FOR_COURSES = {"tasks", "rewards", "aspects", "written", "given", "experiments"}
 
@@ -32,20 +31,29 @@ def find(name: str) -> Path | None:
     course = Course()
     if name in course.masters or name in course.assignments:
         return course.masters.get(name)
-    notebook = path / f"{path.resolve().name}.ipynb"
-    return notebook if notebook.is_file() else path if path.is_dir() else None
+    return path if path.is_dir() else None
 
 
 def read(path: Path) -> Master:
     if not path.exists():
         raise Refusal(f"There is no file {path}.")
-    name = re.sub(r"[^A-Za-z0-9._-]+", "-", path.resolve().stem).strip("-.") or "homework"
-    master = Master(path, name, _manifest({}, str(path)))
-    if path.suffix.lower() == ".ipynb":
+    is_notebook = path.suffix.lower() == ".ipynb"
+    folder = path if path.is_dir() else path.parent
+    notebook = packages.notebook_in(path) if path.is_dir() else path if is_notebook else None
+    stem = path.resolve().name if path.is_dir() and not notebook else (notebook or path).stem
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", stem).strip("-.") or "homework"
+    master = Master(notebook or path, name, _manifest({}, str(path)))
+    if not is_notebook and (settings := folder / packages.SETTINGS_FILE).is_file():
+        _apply_settings(master, storage.read_text(settings), str(settings))
+    if notebook:
         _read_notebook(master)
-        files.add_named(master)
+    if path.is_dir():
+        packages.add_folder(master, path)
     else:
-        _read_package(master)
+        if not notebook:
+            files.add_module(master, path.name, path)
+        files.add_named(master)
+    scripts.add_examples(master)
     return master
 
 
@@ -72,7 +80,7 @@ def _apply_settings(master: Master, text: str, where: str) -> None:
 
 def _read_notebook(master: Master) -> None:
     saved = []
-    for cell in _saved_cells(master.path):
+    for cell in (part for whole in _saved_cells(master.path) for part in otter.unfenced(whole)):
         if cell.kind != "code" and (settings := _SETTINGS_CELL.fullmatch(cell.source)) and "=" in settings[1]:
             _apply_settings(master, settings[1], cell.where)
         else:
@@ -82,6 +90,7 @@ def _read_notebook(master: Master) -> None:
     elif nbgrader.is_for_nbgrader(saved):
         nbgrader.read(master, saved)
     else:
+        master.checkers = cells.checkers_in(files.imported_beside(master, [cell.source for cell in saved]))
         for cell in saved:
             if otter.boundary_text(cell):
                 raise Refusal(f"{cell.where}: this is a boundary of otter's, but no cell says BEGIN QUESTION.")
@@ -123,20 +132,3 @@ def _output(outputs: Any) -> str | None:
         if isinstance(output, dict) and output.get("name") != "stderr"
     ]
     return "".join(texts).strip() or None
-
-
-def _read_package(master: Master) -> None:
-    folder = master.path if master.path.is_dir() else master.path.parent
-    if (folder / SETTINGS_FILE).is_file():
-        _apply_settings(master, storage.read_text(folder / SETTINGS_FILE), str(folder / SETTINGS_FILE))
-    found = files.in_folder(folder) if master.path.is_dir() else {master.path.name: master.path}
-    for name, path in found.items():
-        if path.suffix != ".py":
-            if name != SETTINGS_FILE:
-                files.add_data(master, name, path)
-        elif EXAMPLE.search(text := storage.read_text(path)) and "SOLUTION" not in text:
-            master.examples.append(ExampleSource(text, str(path)))
-        else:
-            files.add_module(master, name, path)
-    if not master.path.is_dir():
-        files.add_named(master)

@@ -2,12 +2,13 @@
 
 import ast
 import dataclasses
+import math
 import re
 
 import msgspec
 
-from grader.authoring.masters import assertions
-from grader.authoring.masters.model import Case, Master, TestedQuestion
+from grader.authoring.masters import assertions, comparisons, suites
+from grader.authoring.masters.model import Case, InScript, InTestFile, Master, TestedQuestion
 from grader.authoring.masters.program import MasterProgram, nodes_of
 from grader.errors import Refusal
 from grader.formats.homework import InstructorTest
@@ -27,7 +28,7 @@ _ABOUT_A_RETURN = re.compile(r"reward|return|regret|score", re.IGNORECASE)
 class Tests:
     def __init__(self, master: Master, program: MasterProgram) -> None:
         self._master, self._program = master, program
-        self._aliases = assertions.aliases_in([top.node for top in program.tops])
+        self._aliases = comparisons.aliases_in([top.node for top in program.tops])
         self._cases: dict[str, Case] = {}
         self._unjudged: set[str] = set()
         self.left_to_the_worker: dict[str, int] = {}  # by test, how many of its assertions are
@@ -58,17 +59,27 @@ class Tests:
                 hidden=case.hidden,
                 extends=made[case.extends].id if case.extends else "",
                 advice=case.advice,
-                holes=[hole.name for hole in self._program.reached_by(case.source, case.after)],
+                holes=[hole.name for hole in self._program.tested_by(case)],
                 is_slow=True,
             )
+            if isinstance(place := case.in_file, InScript):
+                test.file, test.after_cell = place.file, place.cell
+            elif place:
+                test.file, test.node, test.first_line = place.file, place.node, place.line
             self._cases[test.id] = case
             self._rewrite(test)
         return list(made.values())
 
     def _rewrite(self, test: InstructorTest) -> None:
         case = self._cases[test.id]
-        rewriter = assertions.Rewriter(case.source, self._aliases, test.shares_names, self._unjudged)
-        rewritten = rewriter.as_doctest(_says_true(case)) if case.is_doctest else rewriter.as_test()
+        if isinstance(case.in_file, InTestFile):
+            rewriter = assertions.Rewriter(suites.text_around(self._master, case), {}, self._unjudged)
+            rewritten = rewriter.as_function(case.in_file.line, case.may_give_credit)
+        elif case.is_doctest:
+            rewritten = assertions.Rewriter(case.source, self._aliases, self._unjudged).as_doctest(_says_true(case))
+        else:
+            rewriter = assertions.Rewriter(case.source, self._aliases, self._unjudged)
+            rewritten = rewriter.as_cell(test.shares_names, case.may_give_credit)
         test.source, test.text, test.assertions = rewritten.source, rewritten.text, rewritten.assertions
         self.left_to_the_worker[test.id] = rewritten.left
 
@@ -86,15 +97,11 @@ class Tests:
         self._require_passes([each for each in taken if not each.passed or each.visit.needed])
         for each in taken:
             self._fill_in_what_it_shows(each)
+            self._settle_credit(each)
             self._settle_time_and_threshold(sitting, copy, each)
 
     def _take_all(self, sitting: Sitting, copy: Copy) -> list[Taken]:
-        taken = []
-        for is_hidden in (False, True):
-            quick = [test for test in self.all if test.hidden == is_hidden and not tests.has_threshold(test)]
-            walk = tests.walk_for(sitting, copy, quick)
-            taken += [tests.take(sitting, walk, test) for test in quick]
-            walk.close()
+        taken = list(tests.take_each(sitting, copy, [test for test in self.all if not tests.has_threshold(test)]))
         return taken + [tests.train(sitting, copy, test)[-1] for test in self.all if tests.has_threshold(test)]
 
     def _require_passes(self, failed: list[Taken]) -> None:
@@ -121,6 +128,18 @@ class Tests:
         if shown and case.output and case.output not in _TRUE and _words(case.output) != _words("\n".join(shown[::-1])):
             self._master.notes.append(
                 f"{case.where} was saved with another output than your solutions give now. Students must match today's."
+            )
+
+    def _settle_credit(self, taken: Taken) -> None:
+        """A cell may end in a number by chance, so only one that gives the reference its points states them."""
+        test, where = taken.test, self._cases[taken.test.id].where
+        if taken.stated is None or not test.points:
+            return
+        test.gives_credit = math.isclose(taken.stated, test.points)
+        if not test.gives_credit:
+            self._master.notes.append(
+                f"{where} gives your own solutions {taken.stated:g}, and is worth {in_words(test.points)}. "
+                "So that number is not taken for partial credit."
             )
 
     def _settle_time_and_threshold(self, sitting: Sitting, copy: Copy, taken: Taken) -> None:

@@ -1,6 +1,7 @@
 """`grade verify` for a master: which mutants of its solutions would its tests and examples miss?"""
 
 import ast
+import contextlib
 import dataclasses
 import math
 import statistics
@@ -150,14 +151,11 @@ class _MutantTrial:
                 return True
         finally:
             examples.close()
-        return any(self._fails(copy, [test for test in its_tests if test.hidden == hidden]) for hidden in (False, True))
+        return self._fails(copy, its_tests)
 
     def _fails(self, copy: Copy, some: list[InstructorTest]) -> bool:
-        walk = tests.walk_for(self._sitting, copy, some)
-        try:
-            return not all(tests.take(self._sitting, walk, test).passed for test in some)
-        finally:
-            walk.close()
+        with contextlib.closing(tests.take_each(self._sitting, copy, some)) as taken:
+            return not all(each.passed for each in taken)
 
     def _with(self, hole: MarkedHole, nodes: list[ast.stmt]) -> Copy:
         """The reference, with these in place of the hole's own statements."""

@@ -2,12 +2,14 @@
 
 import builtins
 import math
+import unittest
 import warnings
 from functools import cache
 from types import CodeType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pytest
 
 from grader.formats.homework import Assertion, Exact
 from grader.text import one_line
@@ -24,7 +26,14 @@ def _tensor(numbers: Any) -> Any:
 
 # The judge has no torch. Tensors arrive as arrays, and these do for those what torch's functions would.
 _TORCH = SimpleNamespace(allclose=np.allclose, isclose=np.isclose, equal=np.array_equal, abs=np.abs, tensor=_tensor)
-_NAMES = {"__builtins__": builtins, "numpy": np, "math": math, "torch": _TORCH}
+_NAMES = {
+    "__builtins__": builtins,
+    "numpy": np,
+    "math": math,
+    "torch": _TORCH,
+    "pytest": pytest,
+    "self": unittest.TestCase(),
+}
 _CONTAINERS = {"list": list, "tuple": tuple, "set": set, "dict": dict}
 
 
@@ -62,7 +71,7 @@ def holds(assertion: Assertion, values: list[Exact]) -> bool:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             return bool(eval(_compiled(assertion.expression), _NAMES | operands))
-    except AssertionError:  # which is how `numpy.testing` says no
+    except AssertionError:  # which is how `numpy.testing` and unittest say no
         return False
     except Exception:
         raise Incomparable from None

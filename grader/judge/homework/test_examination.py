@@ -5,7 +5,8 @@ from functools import cached_property
 from grader.formats import result
 from grader.formats.bundle import TestedTask
 from grader.formats.homework import InstructorTest
-from grader.formats.points import added
+from grader.formats.points import Points, added, out_of
+from grader.formats.programs import Effort
 from grader.judge.examination import Shortfall
 from grader.judge.homework import assertions, tests
 from grader.judge.homework.copies import Copy
@@ -47,6 +48,11 @@ class TestedExamination(HomeworkExamination[TestedTask]):
     def _trainings(self) -> list[list[Taken]]:
         return []
 
+    @cached_property
+    def _credits(self) -> dict[str, Points]:
+        """What each test that has failed earns all the same."""
+        return {}
+
     @property
     def holes(self) -> list[str]:
         return list(dict.fromkeys(hole for test in self._tests for hole in test.holes))
@@ -62,15 +68,27 @@ class TestedExamination(HomeworkExamination[TestedTask]):
     def passes(self, name: str) -> None:
         __tracebackhide__ = True
         test = self.homework.test(name)
+        failed: list[tuple[Copy, Taken]] = []
         for copy in self.copies:
-            taken = self._taken(copy, test)
-            if not taken.passed:
-                self.blamed = copy
-                if copy.is_untouched(self.holes[:1]) and not self._has_own_work(copy):
-                    raise Shortfall(f"Write your answer to {self.holes[0]}.", "not_started")
-                shortfall = shortfall_of(taken, may_quote=not test.hidden)
-                shortfall.advice = f"{'' if test.hidden else test.advice} {shortfall.advice}".strip()
-                raise shortfall
+            if not (taken := self._taken(copy, test)).passed:
+                failed.append((copy, taken))
+                if not taken.credit:
+                    break
+        if failed:
+            self.blamed, taken = min(failed, key=lambda each: each[1].credit)
+            self._credits[name] = taken.credit
+            raise self._shortfall(self.blamed, taken)
+
+    def _shortfall(self, copy: Copy, taken: Taken) -> Shortfall:
+        test = taken.test
+        if copy.is_untouched(self.holes[:1]) and not self._has_own_work(copy):
+            return Shortfall(f"Write your answer to {self.holes[0]}.", "not_started")
+        for place in (copy.places[hole] for hole in test.holes if hole in copy.places and test.file):
+            if place.effort == Effort.BROKEN:
+                return Shortfall("" if test.hidden else place.error, file=copy.path_of(place), line=place.line)
+        shortfall = shortfall_of(taken, may_quote=not test.hidden)
+        shortfall.advice = f"{'' if test.hidden else test.advice} {shortfall.advice}".strip()
+        return shortfall
 
     def _has_own_work(self, copy: Copy) -> bool:
         """Whether a hole is begun that no earlier question is about."""
@@ -91,7 +109,8 @@ class TestedExamination(HomeworkExamination[TestedTask]):
         for check, test in zip(outcome.checks, self._tests, strict=True):
             check.title, check.points = test.title, test.points
         if outcome.status != "passed":
-            earned = added(check.points or 0 for check in outcome.checks if check.status == "passed")
+            passed = [check.points or 0 for check in outcome.checks if check.status == "passed"]
+            earned = added([*passed, *self._credits.values()])
             outcome.score = 0 if self.task.is_all_or_nothing else earned
         if outcome.status == "not_started" and outcome.score:
             outcome.status = "failed"
@@ -112,6 +131,9 @@ def shortfall_of(taken: Taken, may_quote: bool) -> Shortfall:
         operands = dict(zip(assertion.operands, map(assertions.shown, values), strict=False))
         message = f"{assertion.text}\n\n{display.by_name(operands, '  ')}"
         message = with_causes(explanation.with_prints(message, taken.outcome), taken.visit)
+        return Shortfall(message if may_quote else "")
+    if taken.holds:
+        message = explanation.with_prints(f"The test gives {out_of(taken.credit, test.points)}.", taken.outcome)
         return Shortfall(message if may_quote else "")
     if taken.outcome.observation is not None:
         return Shortfall("The test ended before it came to its assertions." if may_quote else "")

@@ -4,10 +4,12 @@ Public tests run in a worker that has never seen a hidden one, so nothing that t
 """
 
 import contextlib
+from collections.abc import Generator
 from dataclasses import dataclass, field
 
 from grader.formats.bundle import TestedTask, TrainedTask
-from grader.formats.homework import Exact, InstructorTest, Reported, TakeTest, TestStopped
+from grader.formats.homework import Earned, Exact, InstructorTest, Reported, TakeTest, TestStopped
+from grader.formats.points import Points, tidy
 from grader.formats.protocol import Reply
 from grader.judge.homework import assertions
 from grader.judge.homework.copies import Copy
@@ -28,11 +30,14 @@ class Taken:
     latest: dict[int, list[Exact]] = field(default_factory=dict)  # by assertion, its last values
     false: dict[int, list[Exact]] = field(default_factory=dict)  # each that did not hold, with its first such values
     incomparable: set[int] = field(default_factory=set)
-    stopped_at: int = 0  # the line at which it raised
+    stopped_at: int = 0  # the line of its text at which it raised
+    stated: float | None = None  # the points that it has stated
 
     def hear(self, reply: Reply) -> None:
         if isinstance(reply, TestStopped):
-            self.stopped_at = reply.line
+            self.stopped_at = reply.line - self.test.first_line + 1
+        if isinstance(reply, Earned):
+            self.stated = reply.points
         if not isinstance(reply, Reported) or reply.assertion >= len(self.test.assertions):
             return
         self.latest[reply.assertion] = reply.values
@@ -49,7 +54,18 @@ class Taken:
         return self.visit.outcomes[0]
 
     @property
+    def credit(self) -> Points:
+        """What a test that states its own points has earned."""
+        is_stated = self.test.gives_credit and self.stated is not None and not self.false
+        return tidy(min(self.stated, self.test.points)) if is_stated and self.stated and self.stated > 0 else 0
+
+    @property
     def passed(self) -> bool:
+        return self.holds and (not self.test.gives_credit or self.credit == self.test.points)
+
+    @property
+    def holds(self) -> bool:
+        """Whether it ran to its end, and each of its assertions was true."""
         certain = {number for number, assertion in enumerate(self.test.assertions) if assertion.is_certain}
         return self.outcome.observation is not None and not self.false and certain <= self.latest.keys()
 
@@ -66,12 +82,22 @@ class Taken:
 
 
 def walk_for(sitting: Sitting, copy: Copy, targets: list[InstructorTest], seed: int = 0) -> Walk:
-    """The targets are all public, or all hidden."""
+    """The targets are of one batch. In a notebook or a script, a hidden test may rest on what a public one sets."""
     assert sitting.bundle.homework
-    tests, is_hidden = sitting.bundle.homework.tests, any(test.hidden for test in targets)
-    extended = {test.extends for test in tests}
-    steps = [test for test in tests if (test.id not in extended if is_hidden else not test.hidden)]
+    tests, (is_hidden, place) = sitting.bundle.homework.tests, targets[0].batch
+    steps = [test for test in tests if test.batch == (is_hidden, place)]
+    if is_hidden and not targets[0].node:
+        extended = {test.extends for test in steps}
+        steps = [test for test in tests if test.batch[1] == place and test.id not in extended]
     return Walk(sitting, copy, steps, [test.id for test in targets], is_public=not is_hidden, seed=seed)
+
+
+def take_each(sitting: Sitting, copy: Copy, tests: list[InstructorTest]) -> Generator[Taken, None, None]:
+    """Batch by batch, the public ones first."""
+    for batch in sorted({test.batch for test in tests}):
+        targets = [test for test in tests if test.batch == batch]
+        with contextlib.closing(walk_for(sitting, copy, targets)) as walk:
+            yield from (take(sitting, walk, test) for test in targets)
 
 
 def take(sitting: Sitting, walk: Walk, test: InstructorTest) -> Taken:
@@ -98,7 +124,7 @@ def train(sitting: Sitting, copy: Copy, test: InstructorTest) -> list[Taken]:
 
 
 class QuickTests:
-    """The tests of a sitting that have no threshold. Each copy has one walk for the public, and one for the hidden."""
+    """The tests of a sitting that have no threshold. Each copy has one walk for each batch of them."""
 
     def __init__(self, sitting: Sitting) -> None:
         assert sitting.bundle.homework
@@ -113,14 +139,14 @@ class QuickTests:
         }
         tests = sitting.bundle.homework.tests
         self._tests = [test for test in tests if test.id in wanted and not has_threshold(test)]
-        self._walks: dict[tuple[Copy, bool], Walk] = {}
+        self._walks: dict[tuple[Copy, object], Walk] = {}
         self._taken: dict[tuple[Copy, str], Taken] = {}
 
     def taken(self, copy: Copy, wanted: InstructorTest) -> Taken:
-        tests = [test for test in self._tests if test.hidden == wanted.hidden]
-        if (copy, wanted.hidden) not in self._walks:
-            self._walks[copy, wanted.hidden] = walk_for(self._sitting, copy, tests)
-        walk = self._walks[copy, wanted.hidden]
+        tests = [test for test in self._tests if test.batch == wanted.batch]
+        if (copy, wanted.batch) not in self._walks:
+            self._walks[copy, wanted.batch] = walk_for(self._sitting, copy, tests)
+        walk = self._walks[copy, wanted.batch]
         for test in tests[: tests.index(wanted) + 1]:
             if (copy, test.id) not in self._taken:
                 self._taken[copy, test.id] = take(self._sitting, walk, test)

@@ -6,9 +6,19 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from grader.formats.homework import Advance, InstructorTest, MasterStep, NotRun, OpenHomework, RunExample, TakeTest
+from grader.formats.homework import (
+    Advance,
+    InstructorTest,
+    ListTests,
+    MasterStep,
+    NotRun,
+    OpenHomework,
+    RunExample,
+    TakeTest,
+)
 from grader.formats.programs import Omission, Plan, Reached
 from grader.formats.protocol import Load, Reply
+from grader.judge.homework import suite_files
 from grader.judge.homework.copies import Copy, as_told
 from grader.judge.loading import MOST_LOSSES, why_lost
 from grader.judge.sitting import Sitting
@@ -49,20 +59,24 @@ class Walk:
         self._sitting, self._copy, self._homework = sitting, copy, sitting.bundle.homework
         self._budget = sitting.timesheet.account() if is_public else sitting.hidden_budget
         self._omitted = {} if loans else copy.omitted  # a loan may mend a statement, or break one
+        has_hidden_tests = any(isinstance(step, InstructorTest) and step.hidden for step in steps)
+        self._work = copy.with_files(self._homework.hidden_files if has_hidden_tests else {})
+        entry, homework = copy.entry, as_told(self._homework)
+        if any(step.node for step in steps):
+            self._work = suite_files.laid_over(self._work, _root(copy), self._homework, steps)
+        elif script := next((step.file for step in steps), ""):
+            entry = [document.path for document in self._work.documents].index(_root(copy) + script)
+            homework = msgspec.structs.replace(homework, cells=self._homework.scripts[script], locked=[])
         self._opening = OpenHomework(
-            entry=copy.entry,
-            homework=as_told(self._homework),
-            steps=[
-                MasterStep(**{name: getattr(step, name) for name in MasterStep.__struct_fields__}) for step in steps
-            ],
+            entry=entry,
+            homework=homework,
+            steps=[*map(_as_told, steps)],
             targets=list(targets),
             omitted={},
             seed=seed,
             watches_holes=loans is not None,
             loans=loans or {},
         )
-        has_hidden_tests = any(isinstance(step, InstructorTest) and step.hidden for step in steps)
-        self._work = copy.with_files(self._homework.hidden_files if has_hidden_tests else {})
         self._lost_steps: dict[str, Omission] = {}
         self._worker: Worker | None = None
         self._cleanup = sitting.keep(contextlib.ExitStack())
@@ -71,7 +85,9 @@ class Walk:
         self._cleanup.close()
         self._worker = None
 
-    def visit(self, step: str, request: TakeTest | RunExample, seconds: float, on_message: OnMessage) -> Visit:
+    def visit(
+        self, step: str, request: TakeTest | ListTests | RunExample, seconds: float, on_message: OnMessage
+    ) -> Visit:
         visit = Visit()
         try:
             worker = self._advance(step, visit)
@@ -126,3 +142,15 @@ class Walk:
         worker.require(Load(self._work, None, Plan()), seconds)
         worker.require(opening, seconds)
         return worker
+
+
+def _as_told(step: MasterStep) -> MasterStep:
+    """What a worker may know of it. A test that pytest runs has its code in its file."""
+    told = MasterStep(**{name: getattr(step, name) for name in MasterStep.__struct_fields__})
+    return msgspec.structs.replace(told, source="") if step.node else told
+
+
+def _root(copy: Copy) -> str:
+    """What stands before the handout's paths in this copy."""
+    entry = copy.work.documents[copy.entry].path
+    return entry[: entry.rfind("/") + 1]

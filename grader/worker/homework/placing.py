@@ -1,5 +1,6 @@
 """Finds the handout's cells in a student's program, however its cells were edited, merged, split or exported."""
 
+import ast
 import difflib
 import re
 from collections import Counter
@@ -16,6 +17,10 @@ def handout_statements(cells: list[str], path: str = "the handout") -> list[Stat
     """The number of each one's cell is an index in `cells`."""
     numbered = [Cell(path, index, source) for index, source in enumerate(cells)]
     return statements_of(Document(path, numbered, is_notebook=True))
+
+
+def is_main_guard(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__")
 
 
 def likeness(statement: Statement) -> str:

@@ -1,18 +1,25 @@
 """Carries out the judge's requests about a homework."""
 
+import importlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from types import ModuleType
 
-from grader.formats.homework import Advance, FindHoles, OpenHomework, RunExample
+from grader.formats.homework import Advance, FindHoles, ListTests, OpenHomework, RunExample, TakeTest
 from grader.formats.protocol import HomeworkRequest, Needed, Reply
 from grader.values import Observation
 from grader.worker import tracebacks
 from grader.worker.homework import finding, testing
 from grader.worker.homework.recording import Recording
-from grader.worker.homework.walk import ProgramWalk, Stop
+from grader.worker.homework.walk import ProgramWalk, Stop, runs_pytest
 from grader.worker.loader.programs import Programs
 from grader.worker.runtime import stand_ins
+
+
+def _suite() -> ModuleType:
+    """It is imported only when it is needed, since pytest is slow to import."""
+    return importlib.import_module("grader.worker.homework.suite")
 
 
 class HomeworkHandler:
@@ -33,11 +40,19 @@ class HomeworkHandler:
         elif isinstance(request, OpenHomework):
             self._opened = request
             self._walk = ProgramWalk(self._programs, request, self._send, partial(self._take, send=lambda reply: None))
+            self._suite = _suite().Suite(self._programs.runner, request, self._send) if runs_pytest(request) else None
         elif isinstance(request, Advance):
             stand_ins.listeners.of_needs = None
             self._walk.advance(request.step)
+            if self._suite:
+                self._suite.collect()
             stand_ins.listeners.of_needs = cache(lambda package: self._send(Needed(package)))
-        elif not isinstance(request, RunExample):
+        elif isinstance(request, ListTests):
+            assert self._suite
+            self._send(self._suite.listed())
+        elif self._suite and isinstance(request, TakeTest):
+            self._suite.take(request.step)
+        elif isinstance(request, TakeTest):
             self._take(self._walk.stop_at(request.step), self._send)
         return {}
 

@@ -7,12 +7,13 @@ import itertools
 import numbers
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import numpy as np
 
-from grader.formats.homework import PRINTED, REPORT, SHOWN, Exact, Reported, TestStopped
+from grader.formats.homework import EARNED, PRINTED, REPORT, SHOWN, Earned, Exact, Reported, TestStopped
 from grader.formats.protocol import Reply
 from grader.values import Array
 from grader.worker.loader.parsing import Broken
@@ -28,18 +29,28 @@ class _Unsendable(Exception):
     pass
 
 
-def run(statements: list[Statement], namespace: dict[str, Any], send: Callable[[Reply], None]) -> None:
-    """Raises whatever the test does."""
-    printed, counts = _Tee(sys.stdout), dict[int, int]()
+def reporters(send: Callable[[Reply], None]) -> dict[str, Any]:
+    """The functions that a rewritten test calls, by their names."""
+    counts = Counter[int]()
 
     def report(assertion: int, *values: Any) -> None:
-        counts[assertion] = counts.get(assertion, 0) + 1
+        counts[assertion] += 1
         if counts[assertion] <= _MOST_REPORTS:
             send(Reported(assertion, [exact(value) for value in values]))
         elif counts[assertion] == _MOST_REPORTS + 1:
             send(Reported(assertion, [Exact("other", "loop that is too long")] * len(values)))
 
-    namespace.update({REPORT: report, SHOWN: shown, PRINTED: lambda: printed.getvalue().strip()})
+    def earned(value: Any) -> None:
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            send(Earned(float(value)))
+
+    return {REPORT: report, EARNED: earned}
+
+
+def run(statements: list[Statement], namespace: dict[str, Any], send: Callable[[Reply], None]) -> None:
+    """Raises whatever the test does."""
+    printed = _Tee(sys.stdout)
+    namespace.update(reporters(send) | {SHOWN: shown, PRINTED: lambda: printed.getvalue().strip()})
     with contextlib.redirect_stdout(printed):
         for statement in statements:
             try:
@@ -96,7 +107,7 @@ def _exact(value: Any, parts: "itertools.count[int]") -> Exact:
         return Exact("atom", float(value))
     if isinstance(value, Mapping):
         return Exact("dict", items=[_exact(pair, parts) for pair in value.items()])
-    if isinstance(value, set | frozenset):
+    if isinstance(value, Set):
         return Exact("set", items=[_exact(item, parts) for item in value])
     if isinstance(value, list | tuple):
         return Exact("list" if isinstance(value, list) else "tuple", items=[_exact(item, parts) for item in value])

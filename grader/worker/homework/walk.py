@@ -1,16 +1,18 @@
 """One run through a student's program, which stops wherever the master has a test or an example."""
 
+import ast
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from grader.agents import seed_everything
-from grader.formats.homework import MasterStep, NotRun, OpenHomework
+from grader.formats.homework import Hole, MasterStep, NotRun, OpenHomework
 from grader.formats.programs import Cell, Document, Plan, Reached
 from grader.formats.protocol import Reply
 from grader.worker.homework.holes import Holes
-from grader.worker.homework.placing import Placing
+from grader.worker.homework.placing import Placing, is_main_guard
 from grader.worker.homework.slicing import Dependencies, Slicer
 from grader.worker.loader.imports import MARK
 from grader.worker.loader.parsing import Broken
@@ -34,6 +36,11 @@ def statements_in(step: MasterStep) -> list[Statement]:
     return statements_of(Document(label, [Cell(label, None, step.source)], is_notebook=True))
 
 
+def runs_pytest(request: OpenHomework) -> bool:
+    """Then its tests import what they need, and the notebook is not run."""
+    return any(step.node for step in request.steps)
+
+
 class ProgramWalk:
     def __init__(
         self, programs: Programs, request: OpenHomework, send: Callable[[Reply], None], take: Callable[[Stop], None]
@@ -44,7 +51,11 @@ class ProgramWalk:
         self.namespace = vars(programs.begin(request.entry, Plan(request.omitted)))
         self.namespace[MARK] = True
         self.holes = Holes(request.homework.holes, request.loans, self._namespaces)
-        self._stops = list(self._laid_out(statements_of(self._document, programs.runtime.python_minor)))
+        _let_modules_be_imported(request.homework.holes)
+        statements = [] if runs_pytest(request) else statements_of(self._document, programs.runtime.python_minor)
+        if any(step.file for step in request.steps):
+            statements = [each for statement in statements for each in _without_main_guard(statement)]
+        self._stops = list(self._laid_out(statements))
         self._slicer = Slicer([stop.piece for stop in self._stops])
         self._needed = self._slicer.needed_by(self.stop_at(target).piece for target in request.targets)
         self._unmetered = {
@@ -133,6 +144,24 @@ class ProgramWalk:
                 yield from (Stop(Dependencies.of([each]), [each]) for each in statements_in(step))
             elif step:
                 yield _stop_for(step)
+
+
+def _let_modules_be_imported(holes: list[Hole]) -> None:
+    """Put a folder such as `src` on Python's path, before any installed package of the same name."""
+    for hole in holes:
+        folder = os.path.abspath(hole.file.rpartition(hole.module.replace(".", "/"))[0]) if hole.file else os.getcwd()
+        if folder not in sys.path and os.getcwd() in sys.path:
+            sys.path.insert(sys.path.index(os.getcwd()) + 1, folder)
+
+
+def _without_main_guard(statement: Statement) -> list[Statement]:
+    """A script's tests have their places among the statements of its `if __name__ == "__main__":` too."""
+    node = statement.node
+    return (
+        [statement.inner[each] for each in node.body]
+        if isinstance(node, ast.If) and is_main_guard(node)
+        else [statement]
+    )
 
 
 def _stop_for(step: MasterStep) -> Stop:
