@@ -109,7 +109,7 @@ def _templates(master: Master) -> _Templates:
 
 def _filled(template: str, **fields: str) -> str:
     try:
-        return jinja2.Template(template).render(fields)
+        return str(jinja2.Template(template).render(fields))
     except jinja2.TemplateError as error:
         raise Refusal(f"{_FILE}: {template!r} is no template: {error}.") from None
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -173,7 +174,8 @@ class Master:
 
     def module_name(self, file: str) -> str:
         """As its code imports that file: `src/maze/agent.py` is `maze.agent`, unless something imports `src`."""
-        parts, imported = file.removesuffix(".py").removesuffix("/__init__").split("/"), imported_by(self.all_code)
+        parts = file.removesuffix(".py").removesuffix("/__init__").split("/")
+        imported = imported_by(self.all_code) - sys.stdlib_module_names
         usual = int(parts[0] == "src" and len(parts) > 1)
         first = next((index for index, part in enumerate(parts) if part in imported), usual)
         return ".".join(parts[first:])

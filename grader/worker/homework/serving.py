@@ -40,7 +40,9 @@ class HomeworkHandler:
         elif isinstance(request, OpenHomework):
             self._opened = request
             self._walk = ProgramWalk(self._programs, request, self._send, partial(self._take, send=lambda reply: None))
-            self._suite = _suite().Suite(self._programs.runner, request, self._send) if runs_pytest(request) else None
+            self._suite = (
+                _suite().PytestRun(self._programs.runner, request, self._send) if runs_pytest(request) else None
+            )
         elif isinstance(request, Advance):
             stand_ins.listeners.of_needs = None
             self._walk.advance(request.step)

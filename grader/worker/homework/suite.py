@@ -29,7 +29,7 @@ _UNUSED = (
 _MOST_SHOWN = 2  # of the statements that did not run
 
 
-class Suite:
+class PytestRun:
     def __init__(self, runner: Runner, request: OpenHomework, send: Callable[[Reply], None]) -> None:
         self._runner, self._seed, self._send = runner, request.seed, send
         steps = {step.id: step for step in request.steps}
@@ -61,8 +61,10 @@ class Suite:
         files = dict.fromkeys(step.node.partition("::")[0] for step in self._targets)
         pytest.main([*files, *options], [self])
         config = self._config
-        vars(config.option).update(trace=False, usepdb=False, verbose=0)  # the unused plugins' options, which others ask
-        config.pluginmanager.getplugin("capturemanager").start_global_capturing()  # type: ignore[union-attr]
+        vars(config.option).update(
+            trace=False, usepdb=False, verbose=0
+        )  # the unused plugins' options, which others ask
+        config.pluginmanager.getplugin("capturemanager").start_global_capturing()
         config.hook.pytest_configure.call_historic(kwargs={"config": config})
         session = pytest.Session.from_config(config)
         config.hook.pytest_sessionstart(session=session)
@@ -86,7 +88,7 @@ class Suite:
         vars(builtins).update(reporters)
         self._errors.clear()
         seed_everything(self._seed)
-        for item, next_item in zip(items, [*items[1:], *(following[:1] or [None])], strict=True):
+        for item, next_item in zip(items, [*items[1:], next(iter(following), None)], strict=True):
             item.ihook.pytest_runtest_protocol(item=item, nextitem=next_item)
         reporters[EARNED](getattr(function, "__score__", None))  # where Gradescope's `set_score` leaves it
         for error in self._errors[:1]:
