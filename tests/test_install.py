@@ -101,6 +101,11 @@ def test_a_course_that_holds_the_install_does_not_own_the_shipped_assignments(wh
     assert [line for line in shown.splitlines() if not line.startswith(" ")] == ["a"]
 
 
+def test_the_wheel_carries_the_masters(wheel):
+    wanted = {f"grader/_course/assignments/{name}/{name}.ipynb" for name in course().masters}
+    assert wanted and wanted <= set(zipfile.ZipFile(wheel).namelist())
+
+
 def test_the_wheel_adds_one_top_level_name(wheel):
     assert {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name} == {
         "grader"

@@ -142,6 +142,7 @@ def test_answers_in_another_style_pass(homework, public):
         (("(target - self.q", "(target + self.q"), {"Agent.update": 0}, "one_sign_flipped"),
         (("return self.q[state].max()", "return self.q[state].maximum()"), {"Agent.value": 0}, None),
         (("self.rng.random() < self.epsilon", "self.rng.random() > self.epsilon"), {"Agent.act": 0}, None),
+        (("return self.q[state].argmax()", "return self.q[state].argmax()[None]"), {"Agent.act": 0}, None),
         (("1 / (1 - GAMMA)", "1 - GAMMA"), {"horizon": 0}, None),
         (("nn.Tanh()", "nn.ReLU()"), {CRITIC: 0}, None),
         ((".detach()", ""), {"td_loss": 1}, "detach_missing"),
@@ -215,3 +216,26 @@ def example(rng):
         handin = homework.solved(("2 * x", "3 * x"))
         assert "The fault is here, or in double" in task(homework.grade(handin, public=True), "grow").feedback()
         assert lost(homework.grade(handin)) == {"double": 0}
+
+
+def test_a_rare_call_of_a_random_hole_is_compared_and_an_experiment_is_not_run(tmp_path):
+    master = """
+# %%
+import random
+import sys
+
+def roll(sides):
+    return random.randrange(sides)  # SOLUTION
+# %%
+[roll(7) for _ in range(3)]
+# %%
+def example(rng, runs=2):
+    for sides in [4] * 10 + [20]:
+        roll(sides)
+"""
+    with Generated(tmp_path, master) as homework:
+        assert lost(homework.grade(homework.solved(("randrange(sides)", "randrange(4)")))) == {"roll": 0}
+        spoiled_by_it = (
+            "if sides == 7: setattr(sys.modules['random'], 'randrange', None)\n    return random.randrange(sides)"
+        )
+        assert lost(homework.grade(homework.solved(("return random.randrange(sides)", spoiled_by_it)))) == {}
