@@ -117,7 +117,9 @@ def _slip(old: ast.AST, new: ast.AST, parameters: list[str]) -> tuple[str, str]:
         case (ast.Constant() | ast.keyword(), _):
             return "wrong_constant", "one constant, such as an index, an axis or a count, is off"
         case ast.Call(), ast.Call() if len(old.keywords) > len(new.keywords):
-            return "option_left_out", "one call lacks an option, such as its axis"
+            lacking = {each.arg for each in old.keywords} - {each.arg for each in new.keywords}
+            is_the_axis = not lacking.isdisjoint(("axis", "dim"))
+            return "option_left_out", f"one call lacks {'its axis' if is_the_axis else 'an option that it needs'}"
         case ast.Call(func=first), ast.Call(func=second) if ast.dump(first) == ast.dump(second):
             return "arguments_swapped", "two arguments of a call have changed places"
     return "step_left_out", "one step is left out"
