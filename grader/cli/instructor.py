@@ -42,7 +42,7 @@ def list_command() -> None:
         if name in course.teaches:
             say(f"  {course.teaches[name]}", "dim")
         if not assignment:
-            say(f"  one master notebook, {course.masters[name]}")
+            say("  a master notebook, whose tasks `grade generate` lists")
             continue
         for task, points in manifest.tasks.items():
             say(f"  {task:28} {shown(points):>3}")
