@@ -14,6 +14,7 @@ _WEIGHTS = r"parameters\(|state_dict\(|\.weight\b|(?i:params)\b"
 _WRITES = (
     r"load_state_dict|\.(copy|lerp|mul|add)_\(|_foreach_|(update|to)_parameters\(|\w\.data(\[:\])? *[-+*]?= |polyak"
 )
+_A_TIME_LIMIT = r"(?i:max\w*(ep|step|len|_t\b)|(ep|step)\w*max|limit|horizon)"
 _NO_TARGETS_UPDATE = r"(?i)\bgrad\b|trace|best|torch\.load|checkpoint|ckpt"  # a step by hand, or a model that is put by
 _A_TARGET = r"(?i)^[\w., ]*(targ|old|frozen)[\w., ]* = "
 _ONLY_REPORTS = re.compile(r"^(print|logg|writer|wandb)")
@@ -139,6 +140,15 @@ class Source:
             if (ends or isinstance(each.node, ast.While)) and _names_in(each.head) & flags:
                 return self.place_of(each)
         return NOWHERE
+
+    def counts_to(self, limit: int) -> bool:
+        """Whether it compares something with the environment's time limit, other than to end a loop."""
+        number = rf"(?<![\w.])({limit}|{limit - 1})(?![\w.])"
+        settings = (re.findall(rf"(\w+)\W? ?(?:: \w+ )?[=:] ?{number}", text) for text in self._texts.values())
+        pattern = "|".join([_A_TIME_LIMIT, number, *(rf"\b{found[0]}\b" for each in settings for found in each)])
+        heads = (each.head for each in self.statements if each.is_simple or isinstance(each.node, ast.If))
+        comparisons = (part for head in heads for part in ast.walk(head) if isinstance(part, ast.Compare))
+        return any(re.search(pattern, ast.unparse(each)) for each in comparisons)
 
     def drawing(self, since: int) -> int:
         """The statement that draws a batch's indices."""

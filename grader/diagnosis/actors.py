@@ -49,8 +49,8 @@ def read(program: TapedRun, critics: list[Critic], windows: list[Window], traine
     actor = next((source for climb in climbs for source in program.calls.behind(climb.calls[0].node)), None)
     for window in windows:
         next_actions.check(program, window, actor, is_stochastic)
-    if actor and not is_stochastic:
-        stepping.check_exploration(program, actor.head, trained)
+    if actor:
+        stepping.check_exploration(program, actor.head, trained, is_stochastic)
     has_twins = any(window.valuation and len(window.valuation.estimates) > 1 for window in windows)
     if has_twins and len(critics) == 1:
         loss = program.graph.descendants(critics[0].call.node)

@@ -1,6 +1,7 @@
 """What a policy gradient weights each action by: a return, an advantage, or a mistake for one."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from grader.diagnosis.steps import NONE, Floats
 from grader.diagnosis.values import Targets, blame_a_broadcast
 from grader.formats.tape import NOWHERE
 from grader.parts.mistakes import Actor, Advantage
+
+_ALIKE = 0.6  # a correlation
+_RETURNS_SOUGHT = 150  # since the tape holds only a statement's first runs
 
 
 @dataclass
@@ -58,11 +62,10 @@ class Advantages:
                         if found.mistake is None:
                             self._judge_signs(found.fit.usual("reward"), found.baseline_share)
                         return True, is_monte_carlo
-        if signals and self._is_whole_return(signals[-1]):
+        if signals and any(map(self._follow_plain_returns, signals[-2:][::-1])):
             return True, True
-        if not blame_a_broadcast(program, {len(batch.steps) for batch in self.batches}) and not self._is_baseline_alone(
-            signals
-        ):
+        is_broadcast = blame_a_broadcast(program, {len(batch.steps) for batch in self.batches})
+        if not (is_broadcast or self._is_baseline_alone(signals) or any(map(self._are_not_paired, signals[:1]))):
             place = program.report.in_words(self.batches[0].place(program))
             program.report.unread(
                 f"The weights of its log-probabilities{place} fit no advantage that is known, right or wrong."
@@ -123,21 +126,44 @@ class Advantages:
             return "GAE"
         return "the return, less V(s)" if abs(baseline_share) > NEGLIGIBLE / 10 else "the return"
 
-    def _is_whole_return(self, rows: Rows) -> bool:
-        """The first REINFORCE weights every step of an episode by that episode's whole return."""
-        program, steps = self.program, self.program.steps
-        episodes, first = np.unique(steps.episode[rows.step], return_index=True)
-        if np.abs(rows.value - rows.value[first][np.searchsorted(episodes, steps.episode[rows.step])]).max() > 1e-6:
-            return False
+    def _follow_plain_returns(self, rows: Rows) -> bool:
+        """For weights that no recursion fits: an episode's whole return, or returns less a baseline that is no network.
+
+        Such a baseline cannot be known. So the program must have made the right returns, and its weights follow them.
+        """
+        program, steps, report = self.program, self.program.steps, self.program.report
+        episodes = steps.episode[rows.step]
+        _, first, members = np.unique(episodes, return_index=True, return_inverse=True)
+        is_whole = np.abs(rows.value - rows.value[first][members]).max() < 1e-6
+        rows = rows.where(first) if is_whole else rows
         for gamma in [*discounts.named(program, "gamma"), 1.0]:
-            totals = np.bincount(steps.episode[:-1], steps.reward[:-1] * gamma ** steps.age[:-1])[episodes]
-            if line := line_through(rows.value[first], totals.astype(np.float64)):
-                program.report.checked("targets")
-                program.report.choice("each episode's whole return as the weight of all its steps")
-                program.report.setting("gamma", gamma)
-                self._judge_signs(line[0], 0.0)
+            returns = steps.returns(gamma)[steps.episode[rows.step] if is_whole else rows.step]
+            is_exact = line_through(rows.value, returns) is not None
+            likeness = float(np.corrcoef(rows.value, returns)[0, 1])
+            has_a_baseline = not self.estimates and len(rows) > 3 and abs(likeness) > _ALIKE
+            if is_exact or (has_a_baseline and program.has_made(returns[np.argsort(rows.step)[:_RETURNS_SOUGHT]])):
+                report.checked("targets")
+                if is_whole:
+                    report.choice("each episode's whole return as the weight of all its steps")
+                else:
+                    discounts.judge_gamma(program, gamma, partial(program.first_made, returns))
+                if not is_exact:
+                    report.choice("a baseline that is no network, whose form was not checked")
+                report.setting("gamma", gamma)
+                self._judge_signs(likeness, 0.0)
                 return True
         return False
+
+    def _are_not_paired(self, rows: Rows) -> bool:
+        """Whether the epochs of one update hand the same numbers to other steps each time."""
+        own = rows.where(self.program.burst_time[rows.backward] == self.program.burst_time[rows.backward[0]])
+        pairs = set(zip(own.step.tolist(), own.value.astype(np.float32).tolist(), strict=True))
+        steps, values = (len(set(each)) for each in zip(*pairs, strict=True))
+        first = own.value[own.backward == own.backward[0]]
+        if len(np.unique(first)) < max(16, 0.9 * len(first)) or len(pairs) < 1.5 * max(steps, values):
+            return False
+        self.program.report.fault("objective", Advantage.ADVANTAGES_NOT_PAIRED, self.batches[0].place(self.program))
+        return True
 
     def _is_baseline_alone(self, signals: list[Rows]) -> bool:
         for rows in signals[-1:]:

@@ -91,6 +91,8 @@ def _root_of_spread(program: TapedRun, backward: Backward, scored: Scored) -> tu
     gaps = scored.actions - graph.values(scored.mean).reshape(scored.actions.shape)
     as_is = graph.values(node).reshape(len(gaps) if graph.size(node) == gaps.size else 1, -1)
     is_logarithm = not ((as_is > 0).all() and np.allclose(((gaps / as_is) ** 2).sum(axis=1), scored.squares, 1e-3))
+    if is_logarithm and not np.allclose(((gaps / np.exp(as_is)) ** 2).sum(axis=1), scored.squares, 1e-3):
+        return None  # it is the variance
     while (
         len(parents := [each for each in graph[node].parents if each in backward.gradients]) >= 1
         and not graph[node].layers

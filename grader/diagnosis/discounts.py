@@ -25,7 +25,7 @@ def judge_having_no_reward(program: TapedRun, rows: Rows, constant: float, place
     pays_at_the_end = len(at_the_end) > 0 and np.ptp(at_the_end) < NEGLIGIBLE < abs(at_the_end[0])
     if abs(constant) > NEGLIGIBLE or pays_at_the_end:
         program.report.choice("fixed rewards of its own in place of the environment's")
-    elif any(own_rewards.candidates(program.tape)):
+    elif own_rewards.candidates(program.tape):
         program.report.unread("It makes rewards of its own, and none of those showed in its first updates.")
     else:
         detail = "Here the rewards were fractions, which integers would lose."

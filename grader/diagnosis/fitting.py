@@ -59,13 +59,18 @@ def fit(values: Floats, columns: Mapping[str, Floats], among: Flags, groups: Int
     used, spare = np.zeros(len(values), bool), 0
     for members in [np.ones(len(values), bool)] if groups is None else (groups == each for each in np.unique(groups)):
         rows = members & known
-        if rows.sum() <= len(names) or (distinct := len(np.unique(matrix[rows, 0]))) <= len(names):
+        if rows.sum() <= len(names) or (distinct := _distinct_rows(matrix[rows])) <= len(names):
             continue
         solution = _solved(matrix[rows], values[rows])
         if solution is None:
             return None
         coefficients[members], used, spare = solution, used | rows, spare + distinct - len(names)
     return Fit(dict(zip(names, coefficients.T, strict=True)), used) if spare >= _SPARE_ROWS else None
+
+
+def _distinct_rows(matrix: Floats) -> int:
+    """None count if the first column never varies, since its weight could not be told from the constant."""
+    return len(np.unique(matrix.sum(axis=1))) if np.ptp(matrix[:, 0]) else 0
 
 
 def _solved(matrix: Floats, values: Floats) -> Floats | None:

@@ -77,11 +77,13 @@ def _without_accidents(program: TapedRun, found: dict[int, list[Scored]]) -> dic
 
     counts = Counter(kind(scored) for each in found.values() for scored in each)
     usual = {each for each, count in counts.items() if count >= max(counts.values()) / 3}
+    calls = Counter(call.head for _, backward in program.passes for call in program.calls_in(backward))
+    matched = Counter(call.head for each in found.values() for call in {scored.call for scored in each})
     kept = {}
     for number, matches in found.items():
         by_call: dict[NetworkCall, Scored] = {}
         for scored in sorted(matches, key=_preference):
-            if kind(scored) in usual:
+            if kind(scored) in usual and matched[scored.call.head] >= calls[scored.call.head] / 10:
                 by_call.setdefault(scored.call, scored)
         kept[number] = sorted(by_call.values(), key=lambda each: each.call.time)
     return kept
@@ -116,7 +118,21 @@ def _discrete(program: TapedRun, backward: Backward, calls: list[NetworkCall]) -
             if not matches and all(call in adjusted for call in sources):
                 matches = list(_as_log_probs(program, node, gradient, {call: adjusted[call] for call in sources}))
             found += matches
-    return found
+    tables = ((node, behind[node][0]) for node in sorted(normalised) if len(behind[node]) == 1)
+    return found or [scored for node, call in tables if (scored := _in_a_table(program, backward, node, call))]
+
+
+def _in_a_table(program: TapedRun, backward: Backward, node: int, call: NetworkCall) -> Scored | None:
+    """The log-probabilities of all the actions, of which a one-hot weight picks one in each row."""
+    if program.graph.size(node) != call.outputs.size or call.outputs.shape[1] == 1:
+        return None
+    table, gradient = log_softmax(call.outputs), floats(backward.gradients[node]).reshape(call.outputs.shape)
+    is_one_hot = gradient.any() and np.count_nonzero(gradient, axis=1).max() == 1
+    if not (is_one_hot and agree(program.graph.values(node), table.ravel(), _SAME).all()):
+        return None
+    chosen = np.arange(call.rows), np.abs(gradient).argmax(axis=1)
+    actions = chosen[1][:, None].astype(np.float64)
+    return Scored(call, node, actions, table[chosen], -gradient[chosen], logits=call.outputs, logits_node=call.node)
 
 
 def _as_log_probs(program: TapedRun, node: int, gradient: Floats, calls: dict[NetworkCall, int]) -> Iterator[Scored]:
@@ -226,14 +242,15 @@ def _deviation_in(
         if graph.size(candidate) not in (1, size, rows * size):
             continue
         numbers = graph.values(candidate).reshape(rows if graph.size(candidate) == rows * size else 1, -1)
-        for deviation in (numbers, np.exp(np.minimum(numbers, 50))):
+        for deviation in (numbers, np.exp(np.minimum(numbers, 50)), np.sqrt(numbers)):
             if (deviation > 0).all():
                 squares = ((gaps / deviation) ** 2).sum(axis=1)
                 if rows > 3 and squares.max() < 0.05 and np.abs(gaps).max() > 1e-5:
                     continue  # so wide a bell would fit whatever the gaps were
                 density = -squares / 2 - has_its_term * np.log(np.broadcast_to(deviation, gaps.shape)).sum(axis=1)
                 for sign in (1, -1):
-                    constant = sign * values[0] - density[0] if rows > 3 else -size * math.log(2 * math.pi) / 2
-                    if agree(sign * values, density + constant, _SAME).all():
+                    usual = (-size * math.log(2 * math.pi) / 2, *[0.0] * has_its_term)
+                    constants = [sign * values[0] - density[0]] if rows > 3 else usual
+                    if any(agree(sign * values, density + each, _SAME).all() for each in constants):
                         return candidate, squares, sign
     return None

@@ -29,7 +29,7 @@ def check(program: TapedRun, window: Window, actor: NetworkCall | None, is_stoch
         if window.entropy is None:
             report.fault("entropy", Squashing.ENTROPY_MISSING_FROM_THE_TARGET, window.place())
         return
-    if actor and choosing.head == actor.head and _keeps_an_unused_copy(program, actor):
+    if actor and choosing.head == actor.head and not window.entropy and _keeps_an_unused_copy(program, actor):
         report.fault("target_networks", NextAction.ONLINE_ACTOR_IN_THE_TARGET, choosing.place)
     _check_noise(program, valuing)
 

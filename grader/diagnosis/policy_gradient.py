@@ -129,14 +129,16 @@ class PolicyGradient:
         """A policy gradient is true only of steps that the policy took as it is now, unless a ratio makes up for it."""
         program = self.program
         first_use: dict[int, Weighted] = {}
+        taken = program.steps.time[self.trained_steps]  # and not those of an evaluation between two epochs
         for batch in self.batches:
             used = batch.steps[batch.weights != 0].tolist()
             earlier = [first_use[step] for step in used if step in first_use]
             first_use |= {step: batch for step in used if step != NONE and step not in first_use}
-            is_all_of_one = bool(earlier) and np.isin(earlier[0].steps, batch.steps).all()
-            if len(earlier) < 4 or not (is_read or is_all_of_one):  # an unknown algorithm may replay rightly
+            if len(earlier) < 4 or not (is_read or first_use.keys() <= set(used)):
+                # An unknown algorithm may replay rightly, but would not replay all that it has seen.
                 continue
-            if program.burst_time[earlier[0].backward] != program.burst_time[batch.backward]:
+            start, end = program.backward_time[[earlier[0].backward, batch.backward]]
+            if ((start < taken) & (taken < end)).any():
                 program.report.fault("storage", Storage.OLD_ROLLOUTS_REUSED, program.storing_place(batch.steps))
             elif (
                 is_read
@@ -144,7 +146,7 @@ class PolicyGradient:
                 and not has_ratio
                 and program.has_stepped(batch.scored[0].call.weights, earlier[0].backward, batch.backward)
             ):
-                program.report.fault("objective", Ratio.RATIO_MISSING, batch.place(program))
+                _report_having_no_ratio(program, batch)
         self._check_who_acts()
 
     def _check_who_acts(self) -> None:
@@ -172,6 +174,14 @@ class PolicyGradient:
                 return
             if gaps[0] > 1e-2 and min(gaps[1:], default=1) < 1e-4:
                 program.report.fault("stepping", Actor.ACTS_WITH_ANOTHER_NETWORK, calls[0].place)
+
+
+def _report_having_no_ratio(program: TapedRun, batch: Weighted) -> None:
+    graph = program.graph
+    for node in graph.descendants(batch.scored[0].node):
+        if graph[node].op == "sub" and any(graph[each].op in ("clamp", "clip") for each in graph.children[node]):
+            return program.report.fault("objective", Ratio.EXP_MISSING, graph[node].place)
+    return program.report.fault("objective", Ratio.RATIO_MISSING, batch.place(program))
 
 
 def _place_of_scoring(program: TapedRun, scored: Scored) -> int:

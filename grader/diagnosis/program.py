@@ -164,6 +164,10 @@ class TapedRun:
                 return min(holders, key=lambda place: _lateness(holders[place], list(holders.values())))
         return NOWHERE
 
+    def has_made(self, values: Floats) -> bool:
+        """Whether one line produced nearly all of these numbers."""
+        return any(len(_find(values, numbers)) >= 0.9 * len(values) for numbers, _ in self._numbers_by_place.values())
+
     @cached_property
     def _numbers_by_place(self) -> dict[int, tuple[Floats, Floats]]:
         """In order of size, each with the time at which that place first made it."""

@@ -154,7 +154,7 @@ def _check_old_policy(program: TapedRun, batches: list[Weighted]) -> None:
         opening = next(other for other in batches if program.burst_time[other.backward] == burst)
         has_learned = program.has_stepped(batch.scored[0].call.weights, opening.backward, batch.backward)
         has_moved = len(moved) > 3 and np.mean(moved) > 0.5 and program.world.action_count
-        if has_learned and (is_always_one or has_moved):
+        if has_learned and (is_always_one or has_moved) and not program.report.has(Ratio.OLD_PROBABILITY_WRONG):
             program.report.fault("objective", Ratio.OLD_POLICY_RECOMPUTED, place)
 
 

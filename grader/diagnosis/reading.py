@@ -22,13 +22,14 @@ from grader.diagnosis.steps import NONE, Floats, Ints
 from grader.formats.diagnosis import ASPECTS, Algorithm, Diagnosis
 from grader.formats.programs import Cell
 from grader.formats.tape import MANY_STATES, NOWHERE, Tape
-from grader.parts.mistakes import Actor, EpisodeEnd, Future, Greedy, Optimiser, Rewards
+from grader.parts.mistakes import Actor, Credit, EpisodeEnd, Future, Greedy, Optimiser, Rewards
 from grader.text import counted
 
 FEWEST_PASSES = 2
 _CALLS_FOLLOWED = 200
 # What a program seems to do if it pays nothing for the step that ends an episode.
 _AS_OF_OWN_REWARDS = (EpisodeEnd.TERMINAL_REWARD_DROPPED.id, EpisodeEnd.FLAGS_ONE_STEP_OFF.id)
+_AS_OF_NO_FUTURE = (Future.FUTURE_OMITTED.id, Future.STATE_FOR_NEXT_STATE.id, Credit.LATER_REWARDS_IGNORED.id)
 
 
 def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
@@ -37,12 +38,18 @@ def read(tape: Tape, cells: Mapping[str, Cell]) -> Diagnosis:
     is_doubtful = diagnosis.unread or any(fault.mistake in _AS_OF_OWN_REWARDS for fault in diagnosis.findings)
     if is_doubtful and tape.backwards and tape.ending in ("enough", "finished"):
         for rewards in own_rewards.candidates(tape):
-            diagnosis = min(
-                diagnosis, _read(tape, cells, rewards), key=lambda each: (len(each.unread), len(each.findings))
-            )
+            other = _read(tape, cells, rewards)
+            if not _takes_targets_for_rewards(other):
+                diagnosis = min(diagnosis, other, key=lambda each: (len(each.unread), len(each.findings)))
             if diagnosis.verdict == "sound":
                 break
     return diagnosis
+
+
+def _takes_targets_for_rewards(diagnosis: Diagnosis) -> bool:
+    """If what stood in for the rewards were whole targets or errors, the program seems to add no future to them."""
+    has_no_future = any(fault.mistake in _AS_OF_NO_FUTURE for fault in diagnosis.findings)
+    return has_no_future and diagnosis.settings.get("gamma", 1) == 1
 
 
 def _read(tape: Tape, cells: Mapping[str, Cell], rewards: tuple[int, Floats] | None = None) -> Diagnosis:
@@ -87,6 +94,8 @@ def _hint(tape: Tape) -> str:
         return "It runs as one process, in a copy of its own files, with no keyboard and no network."
     if tape.reason.startswith("SystemExit") and "arguments are required" in tape.reason:
         return "Give a script's own arguments after `--`."
+    if tape.reason == "KeyError: 'final_observation'":
+        return "Since Gymnasium 1 that is `final_obs`, and it is given only with `autoreset_mode` set to `SameStep`."
     if any(world.has_numbered_states for world in tape.worlds):
         return f"It ran in a stand-in world with {MANY_STATES:,} states. Take their number from `observation_space.n`."
     return "It ran in a stand-in world, whose episodes are short and whose numbers are random." if tape.resets else ""
@@ -131,6 +140,8 @@ class Updates:
         stepping.check(program, self._trained_steps())
         for window in targets.windows[:1]:
             storage.check_scaling(program, self._critics[0].call, window.calls()[:1])
+        for call in [*(critic.call for critic in self._critics[:1]), *self._policies[:1]]:
+            storage.check_scaling_when_acting(program, call, self._trained_steps())
         target_networks.check(program, self._critics, targets.windows)
         self._check_optimisers()
         if report.has(Rewards.REWARD_NEGATED) and report.has(Future.MIN_FOR_MAX, Actor.OBJECTIVE_MINIMISED):

@@ -72,20 +72,38 @@ def draw_among(program: TapedRun, nodes: list[int], rows: int) -> Draw | None:
         parents = graph[node].parents
         if graph[node].op == "normal" and len(parents) == 2:
             mean, deviation = parents
-        elif graph[node].op == "add" and len(parents) == 2:
-            products = [each for each in parents if graph[each].op == "mul" and len(graph[each].parents) == 2]
-            noisy = [each for each in products if any(graph[one].op in DRAWS for one in graph[each].parents)]
-            if not noisy:
-                continue
-            mean = next(each for each in parents if each != noisy[0])
-            deviation = next((each for each in graph[noisy[0]].parents if graph[each].op not in DRAWS), NOWHERE)
+        elif noisy := _noisy_sum(program, node):
+            mean, deviation = noisy
         else:
             continue
-        if deviation != NOWHERE and _is_learned(program, deviation) and rows > 1 and graph.size(node) % rows == 0:
+        if _is_learned(program, deviation) and rows > 1 and graph.size(node) % rows == 0:
             values, means = (graph.values(each).reshape(rows, -1) for each in (node, mean))
             deviations = np.broadcast_to(graph.values(deviation).reshape(graph[deviation].shape), graph[node].shape)
             return Draw(node, values, means, deviations.reshape(values.shape))
     return None
+
+
+def _noisy_sum(program: TapedRun, node: int) -> tuple[int, int] | None:
+    """The mean and the deviation, if the node is mean + deviation * noise."""
+    graph, parents = program.graph, program.graph[node].parents
+    if graph[node].op == "addcmul":
+        sums = [(parents[0], parents[1:])]
+    elif graph[node].op == "add" and len(parents) == 2:
+        sums = [(mean, graph[other].parents) for mean, other in (parents, parents[::-1]) if graph[other].op == "mul"]
+    else:
+        return None
+    for mean, factors in sums:
+        deviations = [each for each in factors if not _is_noise(program, each)]
+        if len(factors) == 2 and len(deviations) == 1:
+            return mean, deviations[0]
+    return None
+
+
+def _is_noise(program: TapedRun, node: int) -> bool:
+    """A draw, perhaps in another shape or type."""
+    while program.graph[node].op not in DRAWS and len(program.graph[node].parents) == 1:
+        node = program.graph[node].parents[0]
+    return program.graph[node].op in DRAWS
 
 
 def _is_learned(program: TapedRun, node: int) -> bool:

@@ -36,6 +36,7 @@ class States:
                 self._known[data] = state if self._known.get(data, state) == state else NONE
         self._observed = set(self._known)
         self._size = tape.worlds[0].observation_size
+        self._may_be_joined = not tape.worlds[0].has_numbered_states
         forms = {state: (time, data) for time, state, data in tape.observations if len(data) == 4 * self._size}
         self._ids = np.array(list(forms))
         self._born = np.array([time for time, _ in forms.values()])
@@ -47,10 +48,17 @@ class States:
         self.are_scaled = len(self._unknown) > min(8, len(inputs) / 2)
         if self.are_scaled:
             self._learn_from_acting(tape, steps)
+            self._learn_those_not_acted_on(inputs)
 
     def _look_up(self, rows: NDArray[np.float32]) -> Ints:
+        """A wide row may hold an observation beside other numbers. Of several that are stacked, it is the latest."""
         data, width = rows.tobytes(), 4 * rows.shape[1]
-        return np.array([self._known.get(data[at : at + width], NONE) for at in range(0, len(data), width)], np.int64)
+        states = np.array([self._known.get(data[at : at + width], NONE) for at in range(0, len(data), width)], np.int64)
+        spare = rows.shape[1] - self._size
+        if spare > 0 and self._may_be_joined and (states == NONE).all():
+            starts = {*range(0, spare, self._size), spare}
+            return np.asarray(np.max([self._look_up(rows[:, at : at + self._size]) for at in starts], axis=0))
+        return states
 
     def is_as_observed(self, given: Input) -> bool:
         return any(row.tobytes() in self._observed for row in given.rows[:8])
@@ -82,6 +90,31 @@ class States:
         pairs = self._borne_out(pairs)
         self._pairs = [pair for pair in pairs if len(pair[1]) == self._size]
         self._known |= {row.tobytes(): state for _, row, state in pairs}
+
+    def _learn_those_not_acted_on(self, inputs: list[Input]) -> None:
+        """A running scale gives such a state, as an episode's last, nearly the scale of those just around it."""
+        acted = {state for _, _, state in self._pairs}
+        others = [position for state, position in self._position.items() if state not in acted]
+        alike = [each.rows for each in inputs if each.rows.shape[1] == self._size]
+        if len(self._pairs) < max(_PAIRS, 4 * len(others)):
+            return
+        unknown = {row.tobytes() for rows in alike for row in rows[self._look_up(rows) == NONE]}
+        if not 1 < len(unknown) <= len(others):  # with more, it scales a state anew each time that it uses it
+            return
+        rows = np.frombuffer(b"".join(sorted(unknown)), np.float32).reshape(-1, self._size)
+        for position in others:
+            guess = self._by_the_scale_at(rows.astype(np.float64), int(self._born[position]), ahead=_PAIRS // 2)
+            gaps = (np.abs(guess - self._forms[position]) / self._spread).max(axis=1)
+            nearest, second = np.argsort(gaps)[:2]
+            if gaps[nearest] < min(2 * _CLOSE, gaps[second] / 3):
+                self._known.setdefault(rows[nearest].tobytes(), int(self._ids[position]))
+
+    def _by_the_scale_at(self, rows: Floats, time: int, ahead: int = 0) -> Floats:
+        """The observations that the rows stand for, by the pairs just before this time and `ahead` after it."""
+        end = max(_PAIRS, bisect.bisect(self._pairs, time, key=lambda pair: pair[0]) + ahead)
+        pairs = self._pairs[:end][-_PAIRS:]
+        forms = self._forms[[self._position[state] for _, _, state in pairs]]
+        return _mapped(rows, np.array([row for _, row, _ in pairs], np.float64), forms)
 
     def _borne_out(self, pairs: list[Pair]) -> list[Pair]:
         pairs = [pair for pair in pairs if len(pair[1]) == len(pairs[0][1])]
@@ -126,10 +159,7 @@ class States:
 
     def _first_guess(self, rows: Floats, time: int) -> Floats | None:
         if len(self._pairs) >= 4:
-            end = max(_PAIRS, bisect.bisect(self._pairs, time, key=lambda pair: pair[0]))
-            pairs = self._pairs[end - _PAIRS : end]
-            forms = self._forms[[self._position[state] for _, _, state in pairs]]
-            return _mapped(rows, np.array([row for _, row, _ in pairs], np.float64), forms)
+            return self._by_the_scale_at(rows, time)
         alike = [each.rows for each in self._unknown if each.rows.shape[1] == self._size]
         if not alike:
             return None

@@ -10,7 +10,7 @@ from grader.diagnosis.fitting import line_through
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import NONE, Ints
 from grader.formats.tape import NOWHERE
-from grader.parts.mistakes import Exploration, Greedy, Stepping
+from grader.parts.mistakes import Actor, Exploration, Greedy, Stepping
 
 
 def check(program: TapedRun, trained: Ints) -> None:
@@ -68,8 +68,8 @@ def check_greedy_actions(program: TapedRun, critic: Critic) -> None:
         program.report.fault("stepping", Greedy.TAKES_WORST_ACTION, acting[-1].place)
 
 
-def check_exploration(program: TapedRun, actor_head: int, trained: Ints) -> None:
-    """A deterministic actor learns nothing of other actions unless noise is added to its own."""
+def check_exploration(program: TapedRun, actor_head: int, trained: Ints, is_stochastic: bool) -> None:
+    """An actor learns nothing of other actions unless its own are drawn, or have noise added."""
     steps = program.steps
     acting = [call for call in program.calls.by_head[actor_head] if call.rows <= len(program.tape.worlds)]
     if not acting:
@@ -82,7 +82,8 @@ def check_exploration(program: TapedRun, actor_head: int, trained: Ints) -> None
     is_always_asked = len(acted) >= 6 and np.isin(_learned_since(program, trained, acted[0]), acted).all()
     if is_always_asked and any(line_through(taken, each) for each in (outputs, np.tanh(outputs))):
         if program.tape.updates_are_own:
-            program.report.fault("stepping", Exploration.NO_NOISE, program.step_place(acted))
+            mistake = Actor.ACTIONS_NOT_DRAWN if is_stochastic else Exploration.NO_NOISE
+            program.report.fault("stepping", mistake, program.step_place(acted))
         else:
             program.report.choice("no noise on its actions, which the library would add if it were asked to")
 

@@ -86,6 +86,13 @@ class Steps:
             steps = self.following[steps]
         return steps
 
+    def returns(self, gamma: float) -> Floats:
+        """Each step's discounted sum of the rewards from it to its episode's end."""
+        returns = self.reward.copy()
+        for step in np.flatnonzero(~self.is_last & (self.following != NONE))[::-1].tolist():
+            returns[step] += gamma * returns[self.following[step]]
+        return returns
+
     def is_far_from_ends(self, steps: Ints, ahead: int = 1) -> Flags:
         """Whether the step before, this one and the next `ahead` are all ordinary. Misplaced flags spare such steps."""
         is_far = (self.is_ordinary[self.preceding[steps]] | (self.preceding[steps] == NONE)) & self.is_ordinary[steps]

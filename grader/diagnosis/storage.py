@@ -115,6 +115,15 @@ def check_scaling(program: TapedRun, learning: NetworkCall, others: list[Network
             program.report.fault("storage", Storage.SCALED_ONLY_SOMETIMES, raw.place)
 
 
+def check_scaling_when_acting(program: TapedRun, learning: NetworkCall, trained: Ints) -> None:
+    """Only the last such call counts, since a running scale may change nothing at first."""
+    states = set(program.steps.state[trained[trained != NONE]].tolist())
+    lone = (call for call in reversed(program.calls.by_head[learning.head]) if call.rows <= len(program.tape.worlds))
+    acting = next((call for call in lone if call.time > learning.time and int(call.states[0]) in states), None)
+    if acting and acting.is_as_observed:
+        check_scaling(program, learning, [acting])
+
+
 def check_critic(program: TapedRun, critic: Critic) -> bool:
     """Returns whether its rows can be read as steps."""
     learned = LearnedRows(critic.trained_states(), critic.trained_actions(), critic.place)

@@ -197,8 +197,8 @@ def _is_replaced(program: TapedRun, call: NetworkCall) -> bool:
     if len({each.weights for each in program.calls.by_head[call.head]}) > 1:
         return True
     last_used = max(layer.last_used for layer in tape.layers if call.own_weights.issuperset(layer.weights))
-    newer = [layer.weights[0] for layer in tape.layers if layer.first_used > last_used]
-    return any(tape.weights[weight].shape in program.calls.shapes_of(call) for weight in newer)
+    newer = [weight for layer in tape.layers if layer.first_used > last_used for weight in layer.weights]
+    return set(program.calls.shapes_of(call)) <= {tape.weights[weight].shape for weight in newer}
 
 
 def _copying_place(program: TapedRun, otherwise: NetworkCall | None = None) -> int:

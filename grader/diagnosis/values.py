@@ -10,6 +10,7 @@ from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
 from grader.diagnosis.fitting import Rows, agree
 from grader.diagnosis.futures import Estimate, Valuation
+from grader.diagnosis.graph import floats
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats
 from grader.diagnosis.windows import Window
@@ -109,12 +110,15 @@ def _is_in_a_loss(program: TapedRun, broadcast: Broadcast) -> bool:
     graph, size = program.graph, broadcast.rows**2
     if size > MOST_NUMBERS:
         return True  # the tape has no room for it
-    for node in {node for _, backward in program.passes for node in backward.gradients}:
-        shapes = {graph[each].shape for each in (node, *graph[node].parents)}
-        if (broadcast.rows, broadcast.rows) in shapes or {(broadcast.rows,), (broadcast.rows, 1)} <= shapes - {
-            graph[node].shape
-        }:
-            return True
+    table, column, row = (broadcast.rows, broadcast.rows), (broadcast.rows, 1), (broadcast.rows,)
+    for _, backward in program.passes:
+        for node, gradient in backward.gradients.items():
+            own, given = graph[node].shape, {graph[each].shape for each in graph[node].parents}
+            if table == own or table in given or {row, column} <= given - {own}:
+                # The mean of a table of sums is only the sum of two means.
+                is_a_sum = len(graph[node].parents) < 2 or graph[node].op in ("add", "sub")
+                if not is_a_sum or np.ptp(floats(gradient)) > 0:
+                    return True
     return False
 
 

@@ -29,6 +29,7 @@ class Conditions(Struct, frozen=True):
     long_episodes: bool = False  # and poor rewards, for a program that counts episodes or stops once it does well
     steady: bool = False  # a network's answers move no more than its weights do, for one that watches its KL
     lifelike: bool = False  # `info` is the real one, and a world that cannot terminate has episodes of one length
+    timely: bool = False  # an episode is truncated just at the real time limit, for a program that counts on that
     choices: tuple[tuple[float, ...], ...] = ()  # the only actions of a Box that the program takes, to be numbered
 
 
@@ -62,6 +63,7 @@ class StandInWorld(Struct):
     action_high: list[float]
     can_terminate: bool = True  # the real environment can. The stand-in does in any case.
     has_numbered_states: bool = False  # its observations are Discrete, and each is taped as its number plus 1
+    time_limit: int = 0  # the real environment's, in steps, if it is known
 
 
 class TapedReset(Struct, array_like=True):
@@ -85,7 +87,7 @@ class TapedStep(Struct, array_like=True):
     next_state: int
     terminated: bool
     truncated: bool
-    is_overdue: bool  # the episode is longer than the real environment's time limit
+    is_overdue: bool  # the episode goes on after a truncation, and past the real environment's time limit
 
 
 class Node(Struct, array_like=True):

@@ -12,10 +12,17 @@ from grader.formats.programs import Cell, Work
 from grader.formats.protocol import Reply
 from grader.formats.tape import MAX_TAPE, Conditions, Tape, TapeAgent, Taped, TapeScript
 from grader.judge.worker import Stopped, Worker
+from grader.parts.mistakes import Credit, EpisodeEnd, TargetNetwork
+from grader.taped_source import Source
 
 _GRACE = 5  # seconds beyond the worker's own limit, at which it says where the program was
 _FEW_PASSES = 12
 _STEPS_FOR_A_PASS = 200  # a PPO that takes more has stopped its epochs early
+_AT_TRUNCATION = (
+    EpisodeEnd.TRUNCATION_AS_TERMINATION,
+    EpisodeEnd.FUTURE_OF_THE_NEXT_EPISODE,
+    Credit.RUNS_PAST_TRUNCATION,
+)
 
 
 def cells_of(work: Work) -> dict[str, Cell]:
@@ -54,9 +61,10 @@ def _diagnose(
         return (None, Diagnosis(unread=[tape])) if isinstance(tape, str) else (tape, read(tape, cells))
 
     tape, diagnosis = run(Conditions())
-    if tape and (conditions := _worth_trying(tape, diagnosis)):
+    if tape and (conditions := _worth_trying(tape, diagnosis, cells)):
         second_tape, second = run(conditions)
-        if conditions.choices or (second_tape and (second.verdict != "unread" or _is_fuller(second_tape, tape))):
+        is_better = second_tape and (second.verdict != "unread" or _is_fuller(second_tape, tape))
+        if is_better or conditions.choices or conditions.timely:
             return second
     return diagnosis
 
@@ -65,11 +73,11 @@ def _is_fuller(tape: Tape, other: Tape) -> bool:
     return len(tape.backwards) > len(other.backwards)
 
 
-def _worth_trying(tape: Tape, diagnosis: Diagnosis) -> Conditions | None:
+def _worth_trying(tape: Tape, diagnosis: Diagnosis, cells: Mapping[str, Cell]) -> Conditions | None:
     if choices := _few_choices(tape):
         return Conditions(choices=choices)
     if diagnosis.verdict == "faulty":
-        return None
+        return Conditions(timely=True) if _may_be_due_to_short_episodes(tape, diagnosis, cells) else None
     if tape.ending == "raised" and tape.resets:
         return Conditions(lifelike=True)
     if tape.ending == "finished" and tape.steps and (diagnosis.unread or len(tape.backwards) < _FEW_PASSES):
@@ -77,6 +85,17 @@ def _worth_trying(tape: Tape, diagnosis: Diagnosis) -> Conditions | None:
     if diagnosis.algorithm in ("ppo", "a2c") and len(tape.backwards) < len(tape.steps) / _STEPS_FOR_A_PASS:
         return Conditions(steady=True) if diagnosis.unread or "clip" not in diagnosis.settings else None
     return None
+
+
+def _may_be_due_to_short_episodes(tape: Tape, diagnosis: Diagnosis, cells: Mapping[str, Cell]) -> bool:
+    """A right program may tell a truncation by counting steps, or copy its target network once in an episode."""
+    found = {fault.mistake for fault in diagnosis.findings}
+    if not (limit := tape.worlds[0].time_limit):
+        return False
+    if TargetNetwork.NO_TARGET_NETWORK.id in found and 0 < len(tape.changes) <= len(tape.resets):
+        return True
+    is_at_truncation = any(mistake.id in found for mistake in _AT_TRUNCATION)
+    return is_at_truncation and Source(tape, {label: cell.source for label, cell in cells.items()}).counts_to(limit)
 
 
 def _few_choices(tape: Tape) -> tuple[tuple[float, ...], ...]:

@@ -24,6 +24,15 @@ def can_truncate(env: Any) -> bool:
     return not _is_always_false(env, TRUNCATED)
 
 
+def time_limit(env: Any) -> int:
+    """In steps, or 0 if none is declared."""
+    if env.has_wrapper_attr("_max_episode_steps"):
+        limit = env.get_wrapper_attr("_max_episode_steps")
+    else:
+        limit = getattr(env.spec, "max_episode_steps", 0)
+    return limit if isinstance(limit, int) else 0
+
+
 def _step_of(env: Any) -> list[ast.AST]:
     """Every part of its `step`, or none if that has no source."""
     try:

@@ -23,6 +23,7 @@ from grader.worker.recorder.clock import Clock
 
 _MOST_RUNS, _MOST_NUMBERS = 400, 2**14  # that are noted of one statement
 _A_REWARD = re.compile(r"(?i)^(?!.*(total|sum|(?<![a-z])ep|hist|all|avg|mean|run))(.*(rew|shaped)|r\d?$|r_|.*_r$)")
+_MOST_FIELDS = 10  # of a transition
 _LOOK_UP_EVERY = 5000  # lines
 
 Arguments = ParamSpec("Arguments")
@@ -113,7 +114,8 @@ class Lines:
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):
             for node in ast.walk(ast.parse("".join(lines))):  # an inner statement comes later, and takes its lines
                 if isinstance(node, ast.stmt):
-                    watched = Watched(self._clock.place_of(file, node.lineno), returns=isinstance(node, ast.Return))
+                    returns = isinstance(node, ast.Return) or isinstance(getattr(node, "value", None), ast.Yield)
+                    watched = Watched(self._clock.place_of(file, node.lineno), returns=returns)
                     watched.results = [compile(ast.unparse(each), "<result>", "eval") for each in _results_of(node)]
                     names = [ast.unparse(each) for each in _results_of(node)]
                     watched.names_a_reward = len(names) == 1 and bool(_A_REWARD.search(names[0]))
@@ -158,9 +160,14 @@ def _results_of(node: ast.stmt) -> list[ast.expr]:
     return [each for each in results if not any(isinstance(part, ast.Call | ast.Starred) for part in ast.walk(each))]
 
 
+def _is_mixed(items: list[Any]) -> bool:
+    return len(items) > 1 and type(items[0]) is not type(items[1])
+
+
 def _floats_in(value: Any) -> bytes:
-    if isinstance(value, tuple) and len(value) < 8:
-        return b"".join(map(_floats_in, value))
+    is_a_record = isinstance(value, tuple | dict) or (isinstance(value, list) and _is_mixed(value))
+    if is_a_record and len(value) < _MOST_FIELDS:
+        return b"".join(map(_floats_in, value.values() if isinstance(value, dict) else value))
     if isinstance(value, torch.Tensor) and value.is_floating_point():
         value = value.detach().numpy()
     elif isinstance(value, float) or (isinstance(value, list) and value and isinstance(value[0], float)):

@@ -9,7 +9,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from grader.worker.recorder.lines import untraced
 from grader.worker.recorder.tensors import Tensors
 from grader.worker.recorder.weights import Weights
 
+_RECURRENT = (nn.RNNBase, nn.RNNCellBase)
 _RIPPLE = 0.3
 _WIDEST_JOINT_OUTPUT = 31  # a layer of 32 or more is taken for a hidden one
 _ROUGHNESS = 8.0  # how quickly the ripple changes with the layer's input
@@ -43,12 +44,13 @@ class Networks:
         weights: Weights,
         conditions: Conditions,
         on_input: Callable[[int, Tensor], None],
+        refuse: Callable[[str], NoReturn],
     ) -> None:
         """`on_input` hears the number of rows of each call, and its first layer's output."""
         self.is_noting = True
         self.calls = 0
         self._clock, self._tape, self._tensors, self._weights = clock, clock.tape, tensors, weights
-        self._conditions, self._on_input = conditions, on_input
+        self._conditions, self._on_input, self._refuse = conditions, on_input, refuse
         self._heads: dict[tuple[int, int], int] = {}  # by a module's id, and the part of its output
         self._inner_widths: set[int] = set()
         self._latest_input: tuple[int, ...] = ()
@@ -67,6 +69,8 @@ class Networks:
 
     @untraced
     def _after_call(self, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> Any:
+        if isinstance(module, _RECURRENT):
+            self._refuse("Its network is recurrent. Only one that answers from a single observation can be read.")
         if not (self._tape.worlds and arguments and isinstance(output, Tensor)):
             return None
         with torch._C.DisableTorchFunction():

@@ -29,13 +29,9 @@ from grader.worker.recorder.worlds import Worlds
 # A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
 _IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
 _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
-_PASSING_ON = (
-    "__torch_function__",
-    "_in_place",
-    "run_untraced",
-    "_run_statement",
-    "_run_file",
-)  # what these raise is the program's own
+_ENOUGH_REAL_EPISODES = 4  # which are far longer
+# What these raise is the program's own.
+_PASSING_ON = ("__torch_function__", "_in_place", "run_untraced", "_run_statement", "_run_file")
 _LONGEST_BURST = 700  # backward passes, after which a second burst is not waited for
 _FIRST_STEPS, _LONG_ROLLOUT = 50, 4000
 _MOST_PASSES = 1200
@@ -50,12 +46,14 @@ class TapeRecorder:
         self, own_files: Container[str], conditions: Conditions, seconds: float, send: Callable[[Taped], None]
     ) -> None:
         self.tape, self._send = Tape(), send
+        self._enough_episodes = _ENOUGH_REAL_EPISODES if conditions.timely else _ENOUGH_EPISODES
         self._deadline = time.process_time() + seconds
         self._clock = Clock(self.tape, own_files)
         self._weights = Weights(self._clock)
         self._tensors = Tensors(self._clock, self._weights)
-        self._networks = Networks(self._clock, self._tensors, self._weights, conditions, self._on_input)
-        self._worlds = Worlds(self._clock, conditions, self._on_step, functools.partial(self._end, "unsupported"))
+        refuse = functools.partial(self._end, "unsupported")
+        self._networks = Networks(self._clock, self._tensors, self._weights, conditions, self._on_input, refuse)
+        self._worlds = Worlds(self._clock, conditions, self._on_step, refuse)
         self._distributions = Distributions(self._tensors, self._networks)
         self._graphs = gradients.ActingGraphs()
         self._lines = Lines(self._clock, self._watch_the_time)
@@ -229,7 +227,7 @@ class TapeRecorder:
 
     def _has_enough(self) -> bool:
         steps_before, episodes_before = self._at_first_pass
-        has_seen_ends = self._worlds.episodes_ended >= _ENOUGH_EPISODES
+        has_seen_ends = self._worlds.episodes_ended >= self._enough_episodes
         has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
         is_full = self._tensors.is_full or self._passes > _MOST_PASSES

@@ -51,17 +51,23 @@ class RandomWorld:
         """`state_numbers` are the observations of all the worlds whose space is Discrete."""
         self.number, self.state = number, NOWHERE
         self.steps_taken = self.resets_taken = self.age = 0
-        self.limit = getattr(env.spec, "max_episode_steps", None) or _NO_LIMIT
-        self.can_truncate = endings.can_truncate(env)
+        self.limit = endings.time_limit(env) or _NO_LIMIT
+        self._can_truncate = endings.can_truncate(env)
         self.observation: Any = None
         self.first_info: dict[str, Any] = {}  # the real environment's, from its reset
         self._later_info: dict[str, Any] = {}
         self._rng, self._conditions = np.random.default_rng(number), conditions
         space = env.unwrapped.observation_space
         self._observations = RandomObservations(space, self._rng) if isinstance(space, Box) else state_numbers
-        self._has_even_episodes = conditions.lifelike and self.can_truncate and not endings.can_terminate(env)
+        only_truncates = self._can_truncate and not endings.can_terminate(env)
+        self._has_even_episodes = only_truncates and (conditions.lifelike or conditions.timely)
         self._terminates = bool(number % 2)
         self._ignored_truncations = self._ends_at = 0
+        self._is_past_a_truncation = False
+
+    @property
+    def is_overdue(self) -> bool:
+        return self._is_past_a_truncation and self.age > self.limit
 
     @property
     def info(self) -> dict[str, Any]:
@@ -76,7 +82,7 @@ class RandomWorld:
 
     def reset(self) -> Any:
         self.resets_taken += 1
-        self.age = 0
+        self.age, self._is_past_a_truncation = 0, False
         self._plan_an_end()
         return self._observation()
 
@@ -94,12 +100,15 @@ class RandomWorld:
         if self._has_even_episodes:
             self._terminates, self._ends_at = False, self.age + longest
         else:
-            self._terminates = not (self._terminates and self.can_truncate)
+            self._terminates = not (self._terminates and self._can_truncate)
             self._ends_at = self.age + int(self._rng.integers(shortest, longest))
+        if self._conditions.timely and not self._terminates and self.age < self.limit:
+            self._ends_at = self.limit
 
     def _go_on_past_the_end(self) -> None:
         """A program that ignores a truncation may be counting up to the real time limit by itself. Let it show that."""
         self._ignored_truncations += not self._terminates
+        self._is_past_a_truncation |= not self._terminates
         is_patient = not self._terminates and self._ignored_truncations == 1
         self._plan_an_end()
         if is_patient:
@@ -173,7 +182,8 @@ class Worlds:
                 [],
                 [],
             )
-        return StandInWorld(name, size, count, low, high, endings.can_terminate(env), is_numbered)
+        can_terminate, limit = endings.can_terminate(env), endings.time_limit(env)
+        return StandInWorld(name, size, count, low, high, can_terminate, is_numbered, limit)
 
     def _reset(self, real: Callable[..., Any], env: Any, *arguments: Any, **options: Any) -> Any:
         world, is_outermost = self._world_of(env), not self._is_inside_an_env
@@ -230,7 +240,7 @@ class Worlds:
             next_state=world.state,
             terminated=bool(terminated),
             truncated=bool(truncated),
-            is_overdue=world.can_truncate and world.age > world.limit,
+            is_overdue=world.is_overdue,
         )
         self._tape.steps.append(step)
         self._latest_steps[world.number] = step
