@@ -90,6 +90,15 @@ class Source:
         sums = (node for each in self.statements if each.is_simple for node in ast.walk(each.node))
         return any(re.search(pattern, ast.unparse(node)) for node in sums if isinstance(node, ast.BinOp))
 
+    def multiplying(self, *patterns: str) -> int:
+        """The first statement that ran, and that multiplies names which match all these patterns."""
+        for each in (each for each in self.statements if each.is_simple and self.last_run(each) != NOWHERE):
+            products = (node for node in ast.walk(each.node) if isinstance(getattr(node, "op", None), ast.Mult))
+            for names in map(_names_in, products):
+                if all(any(re.search(pattern, name) for name in names) for pattern in patterns):
+                    return self.place_of(each)
+        return NOWHERE
+
     def says(self, place: int, pattern: str) -> bool:
         statement = self.at(place)
         return bool(statement and re.search(pattern, ast.unparse(statement.head)))

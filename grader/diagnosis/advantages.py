@@ -124,6 +124,9 @@ class Advantages:
         lam = self.program.report.diagnosis.settings.get("lambda")
         if isinstance(lam, float) and lam < 0.999:
             return "GAE"
+        recursion = self.targets.recursion
+        if lam is None and recursion and abs(recursion.decay) <= NEGLIGIBLE and abs(baseline_share) > NEGLIGIBLE / 10:
+            return "the TD error"
         return "the return, less V(s)" if abs(baseline_share) > NEGLIGIBLE / 10 else "the return"
 
     def _follow_plain_returns(self, rows: Rows) -> bool:

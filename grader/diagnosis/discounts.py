@@ -7,7 +7,7 @@ import numpy as np
 from grader.diagnosis import own_rewards
 from grader.diagnosis.fitting import NEGLIGIBLE, Rows, is_near
 from grader.diagnosis.program import TapedRun
-from grader.formats.tape import SETTING_NAMES
+from grader.formats.tape import NOWHERE, SETTING_NAMES
 from grader.parts.mistakes import Credit, Discount, Future, Rewards
 
 NO_REWARD = 1e-5  # as its weight in a target
@@ -83,3 +83,14 @@ def judge_lambda(program: TapedRun, gamma: float, lam: float, place: Callable[[]
         and not program.source.mentions_in_arithmetic(SETTING_NAMES["lambda"])
     ):
         report.fault("targets", Credit.LAM_IGNORED, place(), detail)
+
+
+def check_that_lambda_counts(program: TapedRun) -> None:
+    """Advantages of one step are a choice, unless a statement with gamma * lambda ran and left no mark on them."""
+    settings, lambdas = program.report.diagnosis.settings, program.tape.named.get("lambda", [])
+    if "gamma" not in settings or "lambda" in settings or settings.get("n", 1) != 1:
+        return
+    place = program.source.multiplying(SETTING_NAMES["gamma"], SETTING_NAMES["lambda"])
+    if place != NOWHERE and min(lambdas, default=0) >= _LEAST_LAMBDA:
+        detail = "Each advantage is just its own step's error. Is the sum carried from one step to the one before?"
+        program.report.fault("targets", Credit.LAM_IGNORED, place, detail)

@@ -78,7 +78,7 @@ def of_states(estimates: list[Estimate]) -> list[Valuation]:
     return [Valuation("V(s')", estimate.values, (estimate,)) for estimate in estimates]
 
 
-def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation]:
+def of_discrete_actions(program: TapedRun, critic: Critic, has_twins: bool) -> Iterator[Valuation]:
     steps, width = program.steps, critic.call.outputs.shape[1]
     heads = [calls for calls in program.calls.by_head.values() if calls[0].outputs.shape[1] == width]
     heads.sort(key=lambda calls: calls[0].head == critic.call.head)
@@ -136,6 +136,16 @@ def of_discrete_actions(program: TapedRun, critic: Critic) -> Iterator[Valuation
         rivals.append(("the batch's largest Q(s', a')", partial(largest_of_all, estimate), Axes.MAX_OVER_EVERYTHING))
         for words, values, mistake in rivals:
             yield Valuation(words, values, own, mistake, right=best)
+
+    def lower_best(pair: tuple[Estimate, ...], asked: Asked) -> Floats:
+        return np.asarray(np.min([each.table(asked).max(axis=1) for each in pair], axis=0))
+
+    def best_lower(pair: tuple[Estimate, ...], asked: Asked) -> Floats:
+        return np.asarray(np.min([each.table(asked) for each in pair], axis=0).max(axis=1))
+
+    for pair in itertools.combinations(estimates, 2) if has_twins else ():
+        yield Valuation("the lower of two networks' max Q(s', a')", partial(lower_best, pair), pair)
+        yield Valuation("the max of the lower of two networks' Q(s', a')", partial(best_lower, pair), pair)
     for estimate, gamma in itertools.product(estimates, gammas):
         choose = partial(nearest_to_the_target, estimate, gamma)
         inner = rows.where(steps.is_ordinary[rows.step])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.diagnosis import bonus, clipping, ratio, storage
+from grader.diagnosis import bonus, clipping, discounts, ratio, storage
 from grader.diagnosis.advantages import Advantages
 from grader.diagnosis.calls import HeadOutputs
 from grader.diagnosis.fitting import agree
@@ -45,6 +45,8 @@ class PolicyGradient:
             self._check_probabilities()
             if is_read:
                 bonus.check(program, self.batches)
+            if is_read and not (is_monte_carlo or report.diagnosis.findings):
+                discounts.check_that_lambda_counts(program)
             self._check_freshness(has_ratio, is_read)
             if (
                 has_ratio

@@ -15,6 +15,7 @@ from grader.diagnosis import (
     stepping,
     storage,
     target_networks,
+    temperature,
     values,
 )
 from grader.diagnosis.program import Notes, TapedRun
@@ -171,6 +172,7 @@ class Updates:
             return actors.read(program, self._critics, targets.windows, self._trained_steps())
         if self._soft_policy and targets.windows:
             soft_values.check_discrete_actor(program, self._soft_policy)
+            temperature.check_of_discrete_actions(program, self._soft_policy.head)
             return "sac"
         is_a_q_network = self._critics[0].call.outputs.shape[1] > 1 and program.world.action_count
         if self._soft_policy or not is_a_q_network or not (targets.windows or report.diagnosis.findings):

@@ -82,7 +82,7 @@ def _valuations(
     if soft_policy:
         return soft_values.of_discrete_actions(program, soft_policy, has_twins=len(critics) > 1)
     if critic.call.actions is None:
-        return futures.of_discrete_actions(program, critic)
+        return futures.of_discrete_actions(program, critic, has_twins=len(critics) > 1)
     of_actions = [each for each in critics if each.call.actions is not None]
     return [*futures.of_continuous_actions(program, of_actions), *futures.of_states(estimates)]
 

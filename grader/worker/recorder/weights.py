@@ -101,7 +101,15 @@ class Weights:
 
     @property
     def has_an_unused_optimiser(self) -> bool:
-        return bool(self._unused)
+        """A target network may have one of its own, which is never meant to step."""
+        return not all(self._is_a_copy(_weights_of(optimiser)[0]) for optimiser in self._unused)
+
+    def _is_a_copy(self, weight: Tensor) -> bool:
+        """Whether no loss has reached it, and it began as one that is trained or has moved all the same."""
+        number, weights = self._numbers.get(id(weight)), self._tape.weights
+        if number is None or number in self._held:
+            return False
+        return number in self._moved or any(weights[trained] == weights[number] for trained in self._held)
 
     def are_all_new_to(self, optimiser: Any) -> bool:
         """Whether it holds layers' weights, and none that the program had when it began to learn."""
