@@ -7,7 +7,7 @@ import numpy as np
 from grader.diagnosis import next_actions, squashing, stepping, temperature
 from grader.diagnosis.calls import NetworkCall
 from grader.diagnosis.critics import Critic
-from grader.diagnosis.fitting import line_through
+from grader.diagnosis.fitting import CONSTANT, fit, line_through
 from grader.diagnosis.graph import floats
 from grader.diagnosis.program import TapedRun
 from grader.diagnosis.steps import Floats, Ints
@@ -55,11 +55,10 @@ def read(program: TapedRun, critics: list[Critic], windows: list[Window], traine
     if has_twins and len(critics) == 1:
         loss = program.graph.descendants(critics[0].call.node)
         program.report.fault("optimisers", Optimiser.CRITIC_NOT_TRAINED, program.graph[loss[-1]].place)
-    for call in [
-        *(climb.calls[0] for climb in climbs[:1]),
-        *(each for window in windows for each in window.calls()[:1]),
-    ]:
-        _check_scale(program, critics, call)
+    for climb in climbs[:1]:
+        _check_scale(program, critics, climb.calls[0], is_climbed=True)
+    for call in (each for window in windows for each in window.calls()[:1]):
+        _check_scale(program, critics, call, is_climbed=False)
     return "sac" if is_stochastic else "td3" if has_twins or len(critics) > 1 else "ddpg"
 
 
@@ -69,8 +68,11 @@ def trained_calls(program: TapedRun, critics: list[Critic]) -> list[NetworkCall]
     return [source for climb in climbs[:1] for source in program.calls.behind(climb.calls[0].node)]
 
 
-def _check_scale(program: TapedRun, critics: list[Critic], call: NetworkCall) -> None:
-    """Where tanh bounds the actor's actions, they must span the environment's, on the scale of the stored ones."""
+def _check_scale(program: TapedRun, critics: list[Critic], call: NetworkCall, is_climbed: bool) -> None:
+    """Where tanh bounds the actor's actions, they must span the environment's, on the scale of the stored ones.
+
+    If those that are climbed do, and only a target's do not, the fault is not in what was stored.
+    """
     graph, steps = program.graph, program.steps
     learned = next((critic.call for critic in critics if critic.call.actions is not None), None)
     squashed = [node for node in graph.ancestors(call.node, past_networks=False) if graph[node].op == "tanh"]
@@ -80,15 +82,26 @@ def _check_scale(program: TapedRun, critics: list[Critic], call: NetworkCall) ->
     taken = steps.action[steps.leaving[learned.states], 0]
     is_within = (bounds[0] < taken) & (taken < bounds[1]) & (learned.states >= 0)
     stored = line_through(learned.actions[is_within, 0], taken[is_within])
-    given = line_through(call.actions[:, 0], graph.values(squashed[-1]).reshape(call.rows, -1)[:, 0])
+    given = _line_from_tanh(program, call, squashed[-1])
     if stored and given and np.isfinite(bounds).all() and not 0.75 < 2 * given[0] / (stored[0] * np.ptp(bounds)) < 1.33:
         low, high = stored[0] * bounds + stored[1]
         detail = (
             f"The actor's run from {given[1] - given[0]:.3g} to {given[1] + given[0]:.3g}. "
             f"Stored, the environment's run from {low:.3g} to {high:.3g}."
         )
-        place = program.storing_place(steps.leaving[learned.states])
+        place = program.storing_place(steps.leaving[learned.states]) if is_climbed else call.place
         program.report.fault("objective", Climbing.ACTION_SCALES_DIFFER, place, detail)
+
+
+def _line_from_tanh(program: TapedRun, call: NetworkCall, tanh: int) -> tuple[float, float] | None:
+    """The slope and the constant that take it to the call's actions, beside any noise and short of any clip."""
+    assert call.actions is not None
+    graph, actions = program.graph, call.actions[:, 0]
+    columns = {"tanh": graph.values(tanh).reshape(call.rows, -1)[:, 0]}
+    if (noise := next_actions.added_noise(program, call)) is not None:
+        columns["noise"] = graph.values(noise).reshape(call.rows, -1)[:, 0]
+    found = fit(actions, columns, (actions.min() < actions) & (actions < actions.max()))
+    return (found.usual("tanh"), found.usual(CONSTANT)) if found else None
 
 
 def _climbs(program: TapedRun, predicting: set[NetworkCall]) -> list[Climb]:

@@ -242,14 +242,16 @@ def _deviation_in(
         if graph.size(candidate) not in (1, size, rows * size):
             continue
         numbers = graph.values(candidate).reshape(rows if graph.size(candidate) == rows * size else 1, -1)
-        for deviation in (numbers, np.exp(np.minimum(numbers, 50)), np.sqrt(numbers)):
+        # A variance that all rows share would hide a wrong multiple in the free constant.
+        may_be_a_variance = rows <= 3 or np.ptp(numbers, axis=0).all()
+        for deviation in (numbers, np.exp(np.minimum(numbers, 50)), np.sqrt(numbers) * may_be_a_variance):
             if (deviation > 0).all():
                 squares = ((gaps / deviation) ** 2).sum(axis=1)
                 if rows > 3 and squares.max() < 0.05 and np.abs(gaps).max() > 1e-5:
                     continue  # so wide a bell would fit whatever the gaps were
                 density = -squares / 2 - has_its_term * np.log(np.broadcast_to(deviation, gaps.shape)).sum(axis=1)
                 for sign in (1, -1):
-                    usual = (-size * math.log(2 * math.pi) / 2, *[0.0] * has_its_term)
+                    usual = [-size * math.log(2 * math.pi) / 2] + ([0.0] if has_its_term else [])
                     constants = [sign * values[0] - density[0]] if rows > 3 else usual
                     if any(agree(sign * values, density + each, _SAME).all() for each in constants):
                         return candidate, squares, sign

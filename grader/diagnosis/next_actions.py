@@ -51,12 +51,25 @@ def _keeps_an_unused_copy(program: TapedRun, call: NetworkCall) -> bool:
     return set(program.calls.shapes_of(call)) <= {tape.weights[weight].shape for weight in updated}
 
 
+def added_noise(program: TapedRun, valuing: NetworkCall) -> int | None:
+    """What is added to the actor's actions and differs from row to row. Its draw may not be on the tape."""
+    assert valuing.actions is not None
+    graph = program.graph
+    choosing = [call.node for call in program.calls.behind(valuing.node)]
+    chosen = {*choosing, *graph.descendants(*choosing)}
+    sums = [node for node in graph.ancestors(valuing.node, False) if node in chosen and graph[node].op == "add"]
+    for other in (parent for node in sums for parent in graph[node].parents if parent not in chosen):
+        if graph.size(other) == valuing.actions.size and np.ptp(graph.values(other).reshape(valuing.rows, -1)[:, 0]):
+            return other
+    return None
+
+
 def _check_noise(program: TapedRun, valuing: NetworkCall) -> None:
     """TD3 adds noise to the next action, and must then hold the sum within the world's bounds."""
     assert valuing.actions is not None
     graph, report = program.graph, program.report
     earlier = graph.ancestors(valuing.node, past_networks=False)
-    noise = next((node for node in earlier if graph[node].op in DRAWS), None)
+    noise = next((node for node in earlier if graph[node].op in DRAWS), added_noise(program, valuing))
     if noise is None:
         return
     report.choice("noise on the target's action")

@@ -29,7 +29,7 @@ from grader.worker.recorder.worlds import Worlds
 # A burst is a run of backward passes with no step of a world between them. So many of each line's are looked into:
 _IN_THE_FIRST_BURST, _IN_A_LATER_BURST = 40, 3
 _ENOUGH_PASSES, _ENOUGH_ROWS, _ENOUGH_EPISODES, _ENOUGH_STEPS = 24, 2500, 6, 400
-_ENOUGH_REAL_EPISODES = 4  # which are far longer
+_AFTER_A_TRUNCATION = 100  # steps of each world, in which a replay memory is likely to yield it
 # What these raise is the program's own.
 _PASSING_ON = ("__torch_function__", "_in_place", "run_untraced", "_run_statement", "_run_file")
 _LONGEST_BURST = 700  # backward passes, after which a second burst is not waited for
@@ -46,7 +46,7 @@ class TapeRecorder:
         self, own_files: Container[str], conditions: Conditions, seconds: float, send: Callable[[Taped], None]
     ) -> None:
         self.tape, self._send = Tape(), send
-        self._enough_episodes = _ENOUGH_REAL_EPISODES if conditions.timely else _ENOUGH_EPISODES
+        self._is_timely = conditions.timely
         self._deadline = time.process_time() + seconds
         self._clock = Clock(self.tape, own_files)
         self._weights = Weights(self._clock)
@@ -227,7 +227,7 @@ class TapeRecorder:
 
     def _has_enough(self) -> bool:
         steps_before, episodes_before = self._at_first_pass
-        has_seen_ends = self._worlds.episodes_ended >= self._enough_episodes
+        has_seen_ends = self._has_seen_ends()
         has_rows = self._rows >= _ENOUGH_ROWS or self._worlds.episodes_ended - episodes_before >= _ENOUGH_EPISODES
         has_passes = self._passes >= _ENOUGH_PASSES or len(self.tape.steps) - steps_before >= _ENOUGH_STEPS
         is_full = self._tensors.is_full or self._passes > _MOST_PASSES
@@ -241,6 +241,13 @@ class TapeRecorder:
         has_bursts = self._bursts > 1 or (is_long and has_acted and self._is_resting)
         has_bursts |= self._in_this_burst.total() > _LONGEST_BURST
         return is_full or is_hopeless or (has_bursts and has_seen_ends and has_rows and has_passes)
+
+    def _has_seen_ends(self) -> bool:
+        """Episodes of their real length are few, so there one truncation must do."""
+        if not self._is_timely:
+            return self._worlds.episodes_ended >= _ENOUGH_EPISODES
+        first = self._worlds.first_truncation
+        return first is not None and len(self.tape.steps) - first > _AFTER_A_TRUNCATION * self._worlds.count
 
     def _watch_the_time(self) -> None:
         if time.process_time() > self._deadline:

@@ -124,6 +124,7 @@ class Worlds:
         self, clock: Clock, conditions: Conditions, on_step: Callable[[], None], refuse: Callable[[str], NoReturn]
     ) -> None:
         self.count = self.episodes_ended = 0
+        self.first_truncation: int | None = None  # the number of its step
         self._clock, self._tape, self._conditions = clock, clock.tape, conditions
         self._on_step, self._refuse = on_step, refuse
         self._states = 0
@@ -242,6 +243,8 @@ class Worlds:
             truncated=bool(truncated),
             is_overdue=world.is_overdue,
         )
+        if step.truncated and self.first_truncation is None:
+            self.first_truncation = len(self._tape.steps)
         self._tape.steps.append(step)
         self._latest_steps[world.number] = step
 
