@@ -1,7 +1,6 @@
 """The judge's end of one worker. Whatever arrives from it is treated as the student's doing."""
 
 import contextlib
-import io
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +13,6 @@ from grader.formats import protocol
 from grader.formats.episodes import EnvReset, EnvStep, Refused, Stepped
 from grader.formats.protocol import MAX_REPLY, Needed, Observed, Printed, Progress, Raised, Reply, Request
 from grader.formats.runtime import LimitId
-from grader.judge import gathering
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import SCRATCH_BYTES, SCRATCH_FILES, THREADS
 from grader.sandbox.processes import Process
@@ -28,7 +26,8 @@ OnCall = Callable[[EnvReset | EnvStep], Stepped | Refused]  # answers the calls 
 _CALL_SECONDS = 0.002  # how long a call may wait on a busy machine before the judge gets to it
 _MAX_MESSAGES = 100_000  # for one request
 _MAX_REPLIES = 16 * MAX_REPLY  # bytes in all the answers to one request
-_MANY = 12  # answers that are still to come
+# Waking up for each of many quick answers costs more than the answers do, so they are left to gather in the pipe.
+_AT_A_TIME, _PAUSE = 16, 0.002
 _EXCESSES = {
     "time": "Your code was still running after {seconds:g} s, and was stopped.",
     "total_time": "The time that a whole hand-in may take was used up before this could finish.",
@@ -64,8 +63,6 @@ class Stopped(Exception):
 class Worker:
     def __init__(self, process: Process, watchdog: Watchdog) -> None:
         self._process = process
-        self._pipe = gathering.GatheringPipe(process.replies)
-        self._replies = io.BufferedReader(self._pipe, gathering.CAPACITY)
         self._watchdog = watchdog
         self._end: Outcome | None = None
         self.seconds_used = 0.0  # of its own time, over all requests
@@ -98,7 +95,8 @@ class Worker:
         outcomes: list[Outcome] = []
         left, self._room = in_all, _MAX_REPLIES
         while len(outcomes) < count and not self._end:
-            self._pipe.expects_many = count - len(outcomes) >= _MANY
+            if len(outcomes) % _AT_A_TIME == 1 and count - len(outcomes) >= _AT_A_TIME:
+                time.sleep(_PAUSE)
             allowed = min(seconds, left)
             self._watchdog.allow(allowed)
             outcome = self._next(None if outcomes else request, seconds, on_message)
@@ -148,10 +146,10 @@ class Worker:
     def _listen(self, outcome: Outcome, on_message: OnMessage | None) -> None:
         room = self.largest_reply
         for _ in range(_MAX_MESSAGES):
-            reply, size = protocol.receive(self._replies, Reply, room)
+            reply, size = protocol.receive(self._process.replies, Reply, room)
             # The calls that the world accepts have a limit of their own, the budget of steps.
             while isinstance(reply, EnvReset | EnvStep) and self._answer(reply):
-                reply, size = protocol.receive(self._replies, Reply, room)
+                reply, size = protocol.receive(self._process.replies, Reply, room)
             room -= size
             if isinstance(reply, Observed):
                 self._room -= size
