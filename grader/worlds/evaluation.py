@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.worlds import drawing
-from grader.worlds.arena import Arena, Env, Frame, Policy
+from grader.worlds.arena import Arena, Env, Frame, Policy, Returns
 from grader.worlds.base import MOVES, World
+from grader.worlds.remembered_policy import RememberedPolicy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,9 +67,13 @@ class GridArena(Arena):
     def mean_return(self, policy: Policy, seed: int, greedy: bool = False) -> float:
         return mean_return(self._copies(self.episodes, seed), policy, greedy)
 
+    def measure(self, policy: Policy, seed: int) -> Returns:
+        return super().measure(RememberedPolicy(policy), seed)
+
     def seems_to_reach(self, policy: Policy, seed: int, threshold: float) -> bool:
         """It gives up on an agent that is behind after a quarter of the clock: lost episodes take the longest."""
-        for step, returns in enumerate(play(self._copies(self.few_episodes, seed), policy), start=1):
+        world = self._copies(self.few_episodes, seed)
+        for step, returns in enumerate(play(world, RememberedPolicy(policy)), start=1):
             if 4 * step >= self._max_steps and returns.mean() < threshold:
                 return False
         return bool(returns.mean() >= threshold)

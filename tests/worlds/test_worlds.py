@@ -7,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 from grader.worlds import BallFind3, Noisy, Pits, catalogue
 from grader.worlds.evaluation import mean_return
+from grader.worlds.remembered_policy import RememberedPolicy
 
 STEPS = [(0, 1), (1, 0), (0, -1), (-1, 0)]
 
@@ -98,3 +99,24 @@ def test_a_quick_look_gives_up_on_a_lost_agent_and_not_on_one_that_is_merely_slo
     calls, rng = [], np.random.default_rng(0)
     assert not catalogue.arena_here("ballfind3").seems_to_reach(at_random, 0, 0.0)
     assert len(calls) <= 50
+
+
+def test_a_remembered_policy_earns_the_same_and_meets_no_observation_twice():
+    weights, asked = np.random.default_rng(0).integers(-9, 9, (49, 4)), []
+
+    def policy(windows):
+        asked.append([window.tobytes() for window in windows])
+        return windows.reshape(-1, 49) @ weights
+
+    expected, remembered = mean_return(BallFind3(30, 1), policy), RememberedPolicy(policy)
+    asked.clear()
+    assert mean_return(BallFind3(30, 1), remembered) == expected
+    windows = [window for batch in asked[2:] for window in batch]  # the first two show that it is repeatable
+    assert windows and len(windows) == len(set(windows))
+
+
+def test_a_policy_that_answers_at_random_is_not_remembered():
+    rng = np.random.default_rng(0)
+    remembered = RememberedPolicy(lambda cells: rng.random((len(cells), 4)))
+    first, second = (remembered(np.zeros(3, dtype=np.int64)) for _ in range(2))
+    assert len(np.unique([first, second])) == 24
