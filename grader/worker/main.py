@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import io
-import itertools
+import math
 import os
 import signal
 import socket
@@ -86,7 +86,7 @@ def warm() -> None:
     confinement, ready = _confine(setup)
     audited = confinement is None and setup.guard != "off"
     workers: set[int] = set()
-    forks = itertools.count(1)
+    forks_to_go: float = huge_pages.WORTH_IT_AFTER
     try:
         protocol.send(replies, ready)
         while True:
@@ -99,13 +99,15 @@ def warm() -> None:
             elif isinstance(order, Reap):
                 workers.remove(order.pid)
                 protocol.send(replies, _end(order.pid))
+                if forks_to_go <= 0 and not workers:  # a living worker would keep the old copy of every page
+                    huge_pages.collapse()
+                    forks_to_go = math.inf
             elif pid := os.fork():
                 workers.add(pid)
                 for pipe in pipes:
                     os.close(pipe)
                 protocol.send(replies, pid)
-                if next(forks) == huge_pages.WORTH_IT_AFTER:
-                    huge_pages.collapse()
+                forks_to_go -= 1
             else:
                 os.close(control.detach())
                 _become_worker(order, pipes, setup, course, confinement, audited)
