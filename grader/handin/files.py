@@ -83,11 +83,14 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def folder_entries(root: Path) -> Iterator[Entry]:
+def folder_entries(root: Path, skips_the_kit: bool = False) -> Iterator[Entry]:
+    """The kit in a handout has hundreds of files, and listing them takes as long as checking a rule."""
     for folder, folders, files in os.walk(root):
         here = Path(folder)
         links = [name for name in folders if (here / name).is_symlink()]
         folders[:] = [name for name in sorted(folders) if not _is_foreign(here / name)]
+        if skips_the_kit and here != root and here.name == IN_HANDOUT.parent.name and IN_HANDOUT.name in files:
+            folders.clear()
         for name in sorted(files + links):
             status = (here / name).lstat()
             opener = partial(_open, here / name) if stat.S_ISREG(status.st_mode) else None
@@ -229,7 +232,7 @@ def file_entry(path: Path) -> Entry:
 
 def gather(path: Path) -> Gathered:
     if path.is_dir():
-        return gather_entries(folder_entries(path))
+        return gather_entries(folder_entries(path, skips_the_kit=True))
     entry = file_entry(path)
     if is_litter(entry.path):  # a file that is handed in alone is no litter, whatever it is called
         entry.path = f"{entry.path.strip('.#')} (upload)"
