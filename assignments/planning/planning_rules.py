@@ -24,8 +24,8 @@ class Planner:
     is_stable: Callable[[Any], Any] = np.all  # from whether each state has kept its action
     in_place: bool = True
 
-    def sweep(self, P: Model, gamma: float, tolerance: float) -> Values:
-        values = [0.0] * len(P)
+    def sweep(self, P: Model, gamma: float, tolerance: float, start: Values | None = None) -> Values:
+        values = [0.0] * len(P) if start is None else start.tolist()
         while True:
             before = values.copy()
             known = values if self.in_place else before
@@ -34,16 +34,16 @@ class Planner:
             if self.measure([new - old for new, old in zip(values, before, strict=True)]) < tolerance:
                 return np.array(values)
 
-    def evaluate(self, P: Model, policy: Policy, gamma: float, tolerance: float) -> Values:
-        return self.sweep({state: {0: P[state][policy[state]]} for state in P}, gamma, tolerance)
+    def evaluate(self, P: Model, policy: Policy, gamma: float, tolerance: float, start: Values | None = None) -> Values:
+        return self.sweep({state: {0: P[state][policy[state]]} for state in P}, gamma, tolerance, start)
 
     def improve(self, P: Model, values: Values, gamma: float) -> Policy:
         return np.array([self.choose([worth(each, values, gamma) for each in P[state].values()]) for state in P])
 
     def iterate(self, P: Model, gamma: float, tolerance: float) -> tuple[Values, Policy]:
-        policy = np.zeros(len(P), dtype=np.int64)
+        values, policy = np.zeros(len(P)), np.zeros(len(P), dtype=np.int64)
         for _ in range(MOST_ROUNDS):
-            values = self.evaluate(P, policy, gamma, tolerance)
+            values = self.evaluate(P, policy, gamma, tolerance, values)  # from zeros, one mistake takes seconds
             policy, before = self.improve(P, values, gamma), policy
             if self.is_stable(policy == before):
                 break

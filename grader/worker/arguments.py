@@ -12,6 +12,7 @@ from typing import Any
 from grader.values import Argument, Calls, Container, Data, Fields, Layers, Lookup, places_in
 
 _SEQUENCES = {"list": list, "tuple": tuple, "set": set}
+_AS_THEY_ARE = {bool, int, float, str}
 
 
 @cache
@@ -22,6 +23,8 @@ def _tensors() -> ModuleType:
 
 def build(argument: Argument) -> Any:
     """Return a fresh object for one argument of a case."""
+    if type(argument) in _AS_THEY_ARE:  # a model's table holds hundreds of these
+        return argument
     if isinstance(argument, Data):
         numbers = argument.array.numpy().copy(order="F" if argument.by_columns else "C")
         return _tensors().tensor(numbers, argument.grad) if argument.array.kind == "tensor" else numbers

@@ -61,6 +61,9 @@ class _PlainCopier:
     def _sequence(self, things: Any, depth: int) -> Value:
         if all(isinstance(each, _NUMBERS) for each in things):
             return _block(things)
+        if depth and len(things) <= self.room and _is_a_table(things):  # the same as below, at a third of the cost
+            self.room -= len(things)
+            return _block(things)
         items = [self.copy(each, depth - 1) for each in things]
         rows = [item for item in items if isinstance(item, Array) and item.kind == "list"]
         if len(rows) == len(items) and len({row.shape for row in rows}) == 1 and len(rows[0].shape) < DEEPEST:
@@ -75,6 +78,13 @@ class _PlainCopier:
             default = self.copy(mapping.default_factory(), depth - 1)
             items = {key: item for key, item in items.items() if item != default}
         return Parts("dict", list(items.values()), list(items), default)
+
+
+def _is_a_table(rows: Any) -> bool:
+    """Whether these are tuples of one length, which hold only Python's own numbers."""
+    if set(map(type, rows)) != {tuple} or len(set(map(len, rows))) != 1:
+        return False
+    return {type(each) for row in rows for each in row} <= {bool, int, float}
 
 
 def _key(key: Any) -> str:

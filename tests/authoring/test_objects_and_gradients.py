@@ -185,3 +185,8 @@ def test_a_stored_gradient_is_compared_where_it_is_the_task(graded, name, body, 
 def test_keys_are_equal_where_python_says_so(ours, theirs):
     assert agree(plain({ours: 2}), plain({theirs: 2})) == agree(plain({ours}), plain({theirs})) == (ours == theirs)
     assert not agree(plain({ours: 2}), plain({theirs: 3}))
+
+
+@pytest.mark.parametrize("rows", [[(0.5, 1, True), (1, 2, False)], [(1, True)], [(True,), (False,)], [(), ()]])
+def test_a_table_of_tuples_is_copied_as_one_of_lists_is(rows):
+    assert plain(rows) == plain([list(row) for row in rows])

@@ -18,15 +18,18 @@ from grader.handin.files import Gathered
 from grader.handin.reading import of_sources
 from grader.text import unknown
 from grader.values import Fields
+from grader.worker import torch_import
 
 # What installing the kit lets a student import.
 _PACKAGES = ["numpy", "gymnasium", "matplotlib"]
+_CODE = ("reference", "assignments")
 
 
 def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
     """The private bundle, from which `public_part` takes the handout's."""
     manifest = assignment.manifest
     _check_names(course, assignment)
+    _import_torch_as_workers_do(course, assignment)
     whole_agents = agents.of(course, assignment)
     rule_points = {task: points for task, points in manifest.tasks.items() if task not in whole_agents}
     trained = [agent for agent in manifest.agents if agent not in whole_agents]
@@ -109,6 +112,17 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
             bundle.solutions |= solutions(course, others)
             reward.needs = [reward.tuned_by]
     return bundle
+
+
+def _import_torch_as_workers_do(course: Course, assignment: Assignment) -> None:
+    """That is quicker than the import which the tasks' own code would make."""
+    modules = course.closure(course.homes[task] for task in assignment.manifest.tasks)
+    if any("torch" in course.modules[name].imports for name in modules):
+        torch_import.import_torch()
+        files = (path for root in course.roots for part in _CODE for path in root.glob(f"{part}/**/*.py"))
+        torch_import.complete_for(
+            path.read_text(encoding="utf-8", errors="replace") for path in files if path.is_file()
+        )
 
 
 def _helpers_first(course: Course, points: dict[str, Points]) -> dict[str, Points]:

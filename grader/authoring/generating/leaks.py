@@ -18,7 +18,7 @@ _GYMNASIUM_STEP = re.compile(r"\(?(\w+,){4}\w+\)?=\w+\.step\(\w+\)")  # long, bu
 
 def squeezed(text: str) -> str:
     """Without white space or comments, so that a copy is found however it is laid out."""
-    return re.sub(r"\s+", "", re.sub(r"(?m)[ \t]#[ \t].*$", "", text))
+    return "".join(re.sub(r"(?m)[ \t]#[ \t].*$", "", text).split())
 
 
 def _strings(data: object) -> list[str]:
@@ -37,9 +37,11 @@ def _as_written(node: ast.stmt, source: str) -> str:
 def of_course(course: Course, withheld: set[str]) -> dict[str, str]:
     """The needles for `search`. A line that a given solution shares with a withheld one has been given."""
 
+    trees = {home: ast.parse(course.modules[home].source) for home in set(course.homes.values())}
+
     def parts_of(task: str) -> set[str]:
-        module = course.modules[course.homes[task]]
-        return telling_parts(module.source, markers.solution_statements(ast.parse(module.source), module.blocks, task))
+        module, tree = course.modules[course.homes[task]], trees[course.homes[task]]
+        return telling_parts(module.source, markers.solution_statements(tree, module.blocks, task))
 
     given = {part for task in course.homes.keys() - withheld for part in parts_of(task)}
     return {part: f"the solution of {task}" for task in sorted(withheld) for part in parts_of(task) - given}
