@@ -1,10 +1,9 @@
 """The checks of whole agents: what they cost, and whether they are fair to right agents."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import Command, Workspace, beside_importing_torch, timed, weighed
+from benchmarks.timing import Command, Workspace, beside_importing_torch, weighed
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.verifying.agent_calibration import count_misses
 from grader.authoring.verifying.agent_verification import Sources, right_styles
@@ -16,21 +15,25 @@ from tests import synthetic
 
 SEEDS = 40  # with no miss, the fewest that put the false fails of three tries well below 1 in 1,000
 OUTSIDE_SEEDS = 10
+_TIMED = {"from-scratch": "train_dqn", "policy-gradient": "train_ppo"}
 OUTSIDE_AGENTS = {"from-scratch": "stable_baselines_dqn.py", "policy-gradient": "stable_baselines_ppo.py"}
 
 
 def cost(workspace: Workspace) -> Iterator[str]:
-    """the reference's whole DQN and whole PPO, each in a new process (medians of 5)"""
-    commands: dict[str, Command] = {}
-    for assignment, task in {"from-scratch": "train_dqn", "policy-gradient": "train_ppo"}.items():
-        folder, course = workspace.folder / assignment, synthetic.course()
-        timed(workspace.folder, "grade", "generate", assignment, "--out", folder)
-        shutil.copy(course.modules[course.homes[task]].path, folder / "handout")
-        commands[f"grade check --task {task}"] = (folder / "handout", ["grade", "check", "--task", task])
-        run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
-        peaks = weighed(folder, "taskset", "-c", "0", *run, every=0.2)
-        yield f"all of {assignment} on one processor: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
+    """`grade check --task` of the reference's whole DQN and whole PPO. Targets: 2 times and 5 times"""
+    commands: dict[str, Command] = {
+        f"grade check --task {task}": (workspace.generated(assignment) / "handout", ["grade", "check", "--task", task])
+        for assignment, task in _TIMED.items()
+    }
     yield from beside_importing_torch(commands)
+
+
+def whole_assignments(workspace: Workspace) -> Iterator[str]:
+    """`grade run` of the assignments with those two agents, on one processor"""
+    run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]
+    for assignment in _TIMED:
+        peaks = weighed(workspace.generated(assignment), "taskset", "-c", "0", *run, every=0.2)
+        yield f"all of {assignment}: {peaks.seconds:.0f} s and {peaks.proportional:.0f} MB"
 
 
 def fairness(workspace: Workspace) -> Iterator[str]:

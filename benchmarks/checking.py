@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 
 from benchmarks import peers
-from benchmarks.timing import ENVIRONMENT, Command, Workspace, beside_importing_torch, timed, weighed
+from benchmarks.timing import ENVIRONMENT, ROUNDS, Command, Workspace, beside_importing_torch, timed, weighed
 from tests import synthetic
 
+SLOWEST_RULES = {"value_iteration": "planning", "ReplayBuffer": "dqn-parts", "gaussian_log_prob": "policy-gradient"}
 _ROW_BY_ROW = """
 targets = []
 for row in range(len(batch.rewards)):
@@ -44,29 +46,33 @@ def cold(workspace: Workspace) -> Iterator[str]:
 
 
 def watch(workspace: Workspace) -> Iterator[str]:
-    """from a save to the new verdict under --watch (medians of 15). Target: 0.2 s for any one rule"""
-    for task in [*peers.ASSERTIONS, None]:
-        folder = shutil.copytree(workspace.solved, workspace.folder / f"watch-{task}")
-        edited = task or "double_q_target"
-        command = ["grade", "check", "--watch", *(["--task", task] if task else [])]
-        with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as watcher:
-            assert watcher.stdout
-            verdicts = (line for line in watcher.stdout if "Watching" in line)
+    """from a save to its verdict under --watch, for deep-q's rules and the course's slowest. Target: 0.2 s"""
+    for task, assignment in (dict.fromkeys(peers.ASSERTIONS, "deep-q") | SLOWEST_RULES).items():
+        folder = shutil.copytree(workspace.generated(assignment) / "handout", workspace.folder / f"watch-{task}")
+        right, wrong = _seconds_to_verdicts(folder, task)
+        yield f"{task}: {right:.3f} s for a right answer and {wrong:.3f} s for a wrong one (medians of {ROUNDS})"
+
+
+def _seconds_to_verdicts(handout: Path, task: str) -> tuple[float, float]:
+    command = ["grade", "check", "--watch", "--task", task]
+    times = []
+    with subprocess.Popen(command, cwd=handout, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as watcher:
+        assert watcher.stdout
+        verdicts = (line for line in watcher.stdout if "Watching" in line)
+        next(verdicts)
+        for count in range(2 * ROUNDS):
+            source = synthetic.answer(task, None if count % 2 else f"return {count}")
+            time.sleep(0.2)
+            start = time.perf_counter()
+            (handout / f"{synthetic.course().homes[task]}.py").write_text(source)
             next(verdicts)
-            times = []
-            for count in range(15):
-                source = synthetic.answer(edited, None if count % 2 else f"return {count}")
-                time.sleep(0.3)
-                start = time.perf_counter()
-                (folder / f"{synthetic.course().homes[edited]}.py").write_text(source)
-                next(verdicts)
-                times.append(time.perf_counter() - start)
-            watcher.terminate()
-        yield f"{task or 'all six rules'}: {median(times):.3f} s"
+            times.append(time.perf_counter() - start)
+        watcher.terminate()
+    return median(times[1::2]), median(times[::2])
 
 
 def whole(workspace: Workspace) -> Iterator[str]:
-    """all of deep-q, with five agents trained (medians of 5). Targets: 1.5 times, and 2.5 with the loop"""
+    """all of deep-q, with five agents trained. Targets: 1.5 times, and 2.5 with the loop"""
     looped = shutil.copytree(workspace.solved, workspace.folder / "looped")
     (looped / "dqn.py").write_text(synthetic.answer("dqn_target", _ROW_BY_ROW))
     run = ["grade", "run", "handout", "--autograder", "autograder", "--out", "result", "--min-score", "100"]

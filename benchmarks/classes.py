@@ -1,18 +1,19 @@
 """Synthetic classes, whose right scores are known."""
 
 import resource
-import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from statistics import median
 
 from benchmarks import peers
-from benchmarks.timing import Workspace, timed, weighed
+from benchmarks.timing import ROUNDS, Workspace, importing_torch, timed, weighed
 from grader.classroom.views import grades_table
 from grader.formats.archives import zipped
 from grader.judge.options import processors
 from tests import synthetic
 
+SIZE, PEERS_SAMPLE = 100, 20  # hand-ins
 IMPORTS = "import math\nimport torch\nfrom torch import Tensor, nn\nfrom batch import Batch"
 _TRAINING = """net = nn.Sequential(nn.Linear(98, 64), nn.ReLU(), nn.Linear(64, 4))
 optimiser, losses = torch.optim.Adam(net.parameters(), {rate}), []
@@ -43,32 +44,51 @@ def scores_right(graded: Path, expected: dict[str, int]) -> str:
 
 def batch(workspace: Workspace) -> Iterator[str]:
     """100 different hand-ins, rules only. Target: 30 times nbgrader, within 500 MB"""
-    students = synthetic.make_class(workspace.folder / "class", "deep-q", 100)
+    students = _class(workspace)
     ours, megabytes, _ = weighed(workspace.folder, *_command(workspace, "class"), every=1)
     right = _right(workspace, "class", students)
     yield f"grade batch on {processors()} cores: {ours:.1f} s, {megabytes:.0f} MB, {right}"
-    folder = workspace.folder / "autograde"
-    peers.nbgrader_course(folder, {name: student.answers for name, student in students.items()})
-    theirs = timed(folder, "nbgrader", "autograde", "deep-q")
-    yield f"nbgrader autograde on one core: {theirs:.1f} s, {theirs / ours:.1f} times ours"
+    theirs = _nbgraders_seconds(workspace)
+    yield f"nbgrader on one core, projected from {PEERS_SAMPLE}: {theirs:.0f} s, {theirs / ours:.1f} times ours"
 
+
+def training_cells(workspace: Workspace) -> Iterator[str]:
+    """the same class, with three training cells in every notebook. Target: 10 times nbgrader on the clean ones"""
+    students = _class(workspace)
     for name, student in students.items():
         cells = [IMPORTS, *student.answers.values(), *_TRAINING_CELLS]
         synthetic.write(workspace.folder / "trainers", {f"{name}.ipynb": synthetic.notebook(*cells)})
     whole = {name: student for name, student in students.items() if int(name[1:]) % 25 != 24}  # the rest are cut short
-    trainers = timed(workspace.folder, *_command(workspace, "trainers"))
-    yield (
-        f"grade batch, with three training cells in every notebook: {trainers:.1f} s, "
-        f"{theirs / trainers:.1f} times nbgrader's rate on the clean ones, {_right(workspace, 'trainers', whole)}"
-    )
+    ours = timed(workspace.folder, *_command(workspace, "trainers"))
+    right = _right(workspace, "trainers", whole)
+    yield f"{ours:.1f} s, {_nbgraders_seconds(workspace) / ours:.1f} times nbgrader's rate, {right}"
 
 
 def trained_class(workspace: Workspace) -> Iterator[str]:
     """100 different hand-ins, training included. Target: 0.5 times import torch for each"""
-    synthetic.make_class(workspace.folder / "whole-class", "deep-q", 100)
-    floor = median(timed(workspace.folder, sys.executable, "-c", "import torch") for _ in range(5))
-    each = timed(workspace.folder, *_command(workspace, "whole-class")[:-1]) / 100
-    yield f"{each:.2f} s each, {each / floor:.2f} times import torch ({floor:.2f} s)"
+    synthetic.make_class(workspace.folder / "whole-class", "deep-q", SIZE)
+    floor = median(importing_torch() for _ in range(ROUNDS))
+    seconds, megabytes, _ = weighed(workspace.folder, *_command(workspace, "whole-class")[:-1], every=1)
+    each = seconds / SIZE
+    yield f"{each:.2f} s each, {each / floor:.2f} times import torch ({floor:.2f} s), {megabytes:.0f} MB"
+
+
+@cache
+def _class(workspace: Workspace) -> dict[str, synthetic.Student]:
+    return synthetic.make_class(workspace.folder / "class", "deep-q", SIZE)
+
+
+@cache
+def _nbgraders_seconds(workspace: Workspace) -> float:
+    """For the class, from its times for one hand-in and for a sample. It grades them in turn, each in a new kernel."""
+
+    def seconds_for(count: int) -> float:
+        place, students = workspace.folder / f"autograde-{count}", list(_class(workspace).items())[:count]
+        peers.nbgrader_course(place, {name: student.answers for name, student in students})
+        return timed(place, "nbgrader", "autograde", "deep-q")
+
+    sample, one = seconds_for(PEERS_SAMPLE), seconds_for(1)
+    return one + (SIZE - 1) * (sample - one) / (PEERS_SAMPLE - 1)
 
 
 def folder(workspace: Workspace) -> Iterator[str]:

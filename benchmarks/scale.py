@@ -12,7 +12,7 @@ from benchmarks.timing import ENVIRONMENT, Workspace, timed, weighed
 from grader.judge.options import processors
 from tests import synthetic
 
-SIZES = (300, 1000, 3000)
+SIZES = (300, 3000)
 _RULE, _POINTS = "sarsa_update", 10
 _QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -17,6 +17,7 @@ from tests import synthetic
 
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+ROUNDS = 3  # of each command whose median time is wanted
 
 Command = tuple[Path, list[str]]  # where it runs, and its words
 
@@ -24,10 +25,16 @@ Command = tuple[Path, list[str]]  # where it runs, and its words
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        timed(folder, "grade", "generate", "deep-q", "--out", ".")
-        self.autograder, self.solved = folder / "autograder", folder / "handout"
-        for path in self.solved.glob("*.py"):
-            shutil.copy(synthetic.course().modules[path.stem].path, path)
+        self.autograder, self.solved = self.generated("deep-q") / "autograder", self.generated("deep-q") / "handout"
+
+    def generated(self, assignment: str) -> Path:
+        """The folder of `grade generate`, with the reference's answers in its handout."""
+        out = self.folder if assignment == "deep-q" else self.folder / assignment
+        if not (out / "handout").exists():
+            timed(self.folder, "grade", "generate", assignment, "--out", out)
+            for path in out.glob("handout/*.py"):
+                shutil.copy(synthetic.course().modules[path.stem].path, path)
+        return out
 
 
 def timed(folder: Path, *command: str | Path) -> float:
@@ -37,6 +44,10 @@ def timed(folder: Path, *command: str | Path) -> float:
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return time.perf_counter() - start
+
+
+def importing_torch() -> float:
+    return timed(Path.cwd(), sys.executable, "-c", "import torch")
 
 
 class Peaks(NamedTuple):
@@ -66,9 +77,9 @@ def weighed(
 
 
 def beside_importing_torch(commands: dict[str, Command]) -> Iterator[str]:
-    """Each command's median of five times. They take turns, so that a slow spell of the machine falls on all alike."""
+    """Each command's median time. They take turns, so that a slow spell of the machine falls on all alike."""
     commands = {"import torch": (Path.cwd(), [sys.executable, "-c", "import torch"]), **commands}
-    rounds = [{name: timed(folder, *words) for name, (folder, words) in commands.items()} for _ in range(5)]
+    rounds = [{name: timed(folder, *words) for name, (folder, words) in commands.items()} for _ in range(ROUNDS)]
     times = {name: median(each[name] for each in rounds) for name in commands}
     for name, seconds in times.items():
         yield f"{name}: {seconds:.2f} s, {seconds / times['import torch']:.1f} times import torch"
