@@ -98,7 +98,7 @@ def test_a_quick_look_gives_up_on_a_lost_agent_and_not_on_one_that_is_merely_slo
     assert not pits.seems_to_reach(along_the_top_and_down, 0, 0.2)
     calls, rng = [], np.random.default_rng(0)
     assert not catalogue.arena_here("ballfind3").seems_to_reach(at_random, 0, 0.0)
-    assert len(calls) <= 50
+    assert len(calls) <= 2 + 50  # two show that it is random, and a quarter of the clock follows
 
 
 def test_a_remembered_policy_earns_the_same_and_meets_no_observation_twice():
