@@ -44,6 +44,8 @@ def import_torch() -> ModuleType:
     for name in _PUT_OFF:
         del vars(torch)[name]
     vars(torch)["_lazy_modules"].update(_WITH_THEM)  # torch imports these when they are read as its attributes
+    # The one thing that those parts do for ordinary code. Without it there is no `torch.Generator()`.
+    vars(torch._C)["_set_generator_metaclass"](importlib.import_module("torch._opaque_base").OpaqueBaseMeta)
     sys.meta_path.insert(0, _on_demand)
     return torch
 

@@ -176,6 +176,11 @@ TORCH_HABITS = {
         from torch._refs.nn.functional import relu
         assert relu(torch.ones(())) == 1 and callable(torch.export.export)
     """,
+    "a generator of its own, before and after those parts come": """
+        generator = torch.Generator().manual_seed(0)
+        assert len(list(torch.utils.data.DataLoader(range(4), 2, shuffle=True))) == 2
+        assert callable(torch.export.export) and torch.rand(1, generator=generator) != torch.Generator().seed()
+    """,
     "tensorboard": """
         from torch.utils.tensorboard import SummaryWriter
         with SummaryWriter("/runs") as writer:

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import importlib
 import itertools
 import os
 import sys
@@ -12,7 +11,6 @@ from pathlib import Path
 from types import ModuleType
 
 import gymnasium
-import torch
 
 from grader.agents import seed_everything
 from grader.formats.programs import Document
@@ -49,7 +47,6 @@ class Script:
         setattr(builtins, magics.SHELL, shell)
         if self._document.is_notebook:
             vars(builtins).update(get_ipython=lambda: shell, display=magics.display)
-        _allow_generators()
         seed_everything(0)
         notebook_module.install_inert()
         if self._document.is_notebook:
@@ -74,15 +71,6 @@ class Script:
                 run_file(Path(self.path), module)
 
         return FileFinder(os.path.abspath(folder), (OwnLoader, [".py"]))
-
-
-def _allow_generators() -> None:
-    """Torch does this in a part that a worker puts off importing. A DataLoader that shuffles needs it."""
-    try:
-        torch.Generator()
-    except RuntimeError:
-        metaclass = importlib.import_module("torch._opaque_base").OpaqueBaseMeta
-        vars(torch._C)["_set_generator_metaclass"](metaclass)
 
 
 def _gets_a_stand_in(module: str) -> bool:
