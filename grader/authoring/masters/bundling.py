@@ -152,7 +152,7 @@ class Assembly:
         if "gradescope_utils" in imported.difference(installed):  # a stand-in would lose the tests' points
             raise Refusal(f"The tests of {master.path} need `pip install gradescope-utils`.")
         if missing := sorted(imported - set(installed)):
-            master.notes.append(f"{listed(missing)} is not installed here, so its calls do nothing during a check.")
+            master.notes.append(f"Not installed here, so their calls do nothing during a check: {listed(missing)}.")
         further = [name for name in installed if name not in (*_ALWAYS, *_WITH_THE_KIT)]
         projects = importlib.metadata.packages_distributions() if further else {}
         return Bundle(

@@ -41,9 +41,11 @@ def is_ignored(saved: SavedCell) -> bool:
 def marked(saved: SavedCell, stub: tuple[str, ...] = RAISING_STUB, is_a_solution: bool = False) -> MarkedText:
     """A solution cell with no markers in it is a solution from its first line to its last."""
     stub = stub if saved.kind == "code" else TEXT_STUB
+    is_a_solution |= any("solution" in str(tag).lower() for tag in saved.metadata.get("tags") or [])
+    if is_a_solution and saved.kind != "code" and not markers.has_regions(saved.source):
+        return MarkedText.all_solution(saved.source, stub)  # it may well begin `**SOLUTION:**`
     text = markers.read(saved.source, saved.where, stub, saved.kind == "code")
-    is_tagged = any("solution" in str(tag).lower() for tag in saved.metadata.get("tags") or [])
-    return MarkedText.all_solution(saved.source, stub) if (is_a_solution or is_tagged) and not text.solutions else text
+    return MarkedText.all_solution(saved.source, stub) if is_a_solution and not text.solutions else text
 
 
 def append(master: Master, saved: SavedCell, text: MarkedText) -> HandoutCell:

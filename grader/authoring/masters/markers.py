@@ -61,6 +61,10 @@ def points_in(match: re.Match[str]) -> Points | None:
     return tidy(float(match["points"])) if match["points"] else None
 
 
+def has_regions(text: str) -> bool:
+    return any(map(_REGION.fullmatch, text.split("\n")))
+
+
 def read(
     text: str, where: str, stub: tuple[str, ...], is_code: bool = True, hidden: Collection[int] = ()
 ) -> MarkedText:

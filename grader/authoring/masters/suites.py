@@ -123,6 +123,9 @@ def add_questions(master: Master, sitting: Sitting, copy: Copy) -> None:
         points = default if test.points is None else points_of(test.points, test.node)
         cases = [_case(master, public[test.node], is_hidden=False)] if test.node in public else []
         whole = _case(master, test, is_hidden=True)
+        if "check_submitted_files(" in whole.source:
+            master.notes.append(f"{name} is left out, since it looks into Gradescope's folder of the submission.")
+            continue
         if not cases or cases[0].uses != whole.uses:
             cases.append(whole)
         cases[-1].points = points

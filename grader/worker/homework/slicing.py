@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from grader.worker.loader.names import Definition
+from grader.worker.loader.names import Definition, bound_by, uses_of
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement
 
@@ -26,13 +26,14 @@ class Dependencies:
     handles: set[str] = field(default_factory=set)
     is_definition: bool = False  # then what it reads and changes, it does when it is called
     is_import: bool = False
+    is_constant: bool = False  # it assigns a number or the like, which no call can change
 
     @classmethod
     def of(cls, statements: Sequence[Statement]) -> "Dependencies":
         piece = cls()
         for statement in statements:
             for each in statement.walk():
-                piece.reads |= each.uses.reads - piece.replaces
+                piece.reads |= _reads_of(each) - piece.replaces
                 piece.binds |= each.binds
                 piece.writes |= each.uses.writes
                 piece.handles |= each.uses.handles
@@ -42,7 +43,35 @@ class Dependencies:
                 piece.replaces |= statement.binds
         piece.is_definition = all(isinstance(each.node, Definition | Broken) for each in statements)
         piece.is_import = all(isinstance(each.node, ast.Import | ast.ImportFrom) for each in statements)
+        piece.is_constant = all(_assigns_a_constant(each.node) for each in statements)
         return piece
+
+
+def _assigns_a_constant(node: ast.stmt | Broken) -> bool:
+    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+
+
+def _reads_of(statement: Statement) -> set[str]:
+    """A loop does not need an earlier value of what each of its rounds sets before it reads it."""
+    try:
+        return _reads_in_order([statement.node]) if isinstance(statement.node, ast.For) else statement.uses.reads
+    except RecursionError:
+        return statement.uses.reads
+
+
+def _reads_in_order(nodes: list[ast.stmt]) -> set[str]:
+    reads, already_set = set[str](), set[str]()
+    for node in nodes:
+        if isinstance(node, ast.For) and not node.orelse:
+            counters = bound_by(ast.Expr(node.target))
+            own = uses_of(ast.Expr(node.iter)).reads | (_reads_in_order(node.body) - counters)
+        else:
+            parts = [part for part in ast.walk(node) if isinstance(part, ast.Name | ast.AugAssign)]
+            own = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
+            own = own.union(*(bound_by(part) for part in parts if isinstance(part, ast.AugAssign)))
+        reads |= own - already_set
+        already_set |= bound_by(node) if isinstance(node, ast.Assign) else set()
+    return reads
 
 
 class Slicer:
@@ -53,9 +82,9 @@ class Slicer:
         for piece in pieces:
             for name in piece.binds:
                 self._binders[name].append(piece)
-        self._variables = {
-            name for piece in pieces if not piece.is_definition and not piece.is_import for name in piece.binds
-        }
+        of_objects = [each for each in pieces if not (each.is_definition or each.is_import or each.is_constant)]
+        self._variables = {name for piece in of_objects for name in piece.binds}
+        self._variables |= {name for piece in pieces for name in piece.writes}
         self._called: dict[Dependencies, list[Dependencies]] = {}
 
     def needed_by(self, targets: Iterable[Dependencies]) -> set[Dependencies]:
