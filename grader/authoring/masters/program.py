@@ -201,9 +201,16 @@ class MasterProgram:
             before = [each for each in self.reached_by(source, hole.top.cell) if each is not hole]
             return [each for each in before if self.tops.index(each.top) < self.tops.index(hole.top)]
         classes = {top.node.name for top in self.tops if isinstance(top.node, ast.ClassDef)}
-        words = self._closure(words_in(hole.nodes), self.tops, classes)
+        words = self._closure(words_in(hole.nodes) | self._implicit_calls(hole.function), self.tops, classes)
         reached = [each for each in self.holes.values() if each.name.rpartition(".")[2] in words]
         return [each for each in reached if each is not hole]
+
+    def _implicit_calls(self, function: Function) -> set[str]:
+        """`self(x)` and `self.network(x)` call a `forward` without naming it."""
+        methods = {part.name for top in self.tops for part in ast.walk(top.node) if isinstance(part, Function)}
+        called = [ast.unparse(part.func).split(".") for part in ast.walk(function) if isinstance(part, ast.Call)]
+        calls_an_object = any(path[0] == "self" and len(path) <= 2 and path[-1] not in methods for path in called)
+        return {"forward", "__call__"} if calls_an_object else set()
 
     def _closure(self, words: set[str], tops: list[TopLevel], classes: Iterable[str] = ()) -> set[str]:
         """With the words of each function and method that they name. The methods of `classes` need no class named."""

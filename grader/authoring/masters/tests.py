@@ -85,24 +85,24 @@ class Tests:
 
     def record(self, sitting: Sitting, copy: Copy) -> None:
         """Refuses if the reference fails one."""
-        taken = self._take_all(sitting, copy)
-        unjudged = {each.test.assertions[number].text for each in taken for number in each.false}
-        if unjudged:  # the judge cannot compare those values, or the reference is at fault
-            self._unjudged |= unjudged
-            wrong = {each.test.id: _as_it_is_now(each) for each in taken if each.false.keys() - each.incomparable}
-            for each in taken:
-                self._rewrite(each.test)
-            taken = self._take_all(sitting, copy)
-            self._require_passes([wrong.get(each.test.id, each) for each in taken if not each.passed])
+        taken = _take_all(sitting, copy, self.all)
+        doubtful = [each for each in taken if each.false]
+        taken = [each for each in taken if not each.false] + self._take_unjudged(sitting, copy, doubtful)
         self._require_passes([each for each in taken if not each.passed or each.visit.needed])
         for each in taken:
             self._fill_in_what_it_shows(each)
             self._settle_credit(each)
             self._settle_time_and_threshold(sitting, copy, each)
 
-    def _take_all(self, sitting: Sitting, copy: Copy) -> list[Taken]:
-        taken = list(tests.take_each(sitting, copy, [test for test in self.all if not tests.has_threshold(test)]))
-        return taken + [tests.train(sitting, copy, test)[-1] for test in self.all if tests.has_threshold(test)]
+    def _take_unjudged(self, sitting: Sitting, copy: Copy, doubtful: list[Taken]) -> list[Taken]:
+        """Leave to the worker what the judge found false. It may be unable to compare those values."""
+        self._unjudged |= {each.test.assertions[number].text for each in doubtful for number in each.false}
+        wrong = {each.test.id: _as_it_is_now(each) for each in doubtful if each.false.keys() - each.incomparable}
+        for each in doubtful:
+            self._rewrite(each.test)
+        again = _take_all(sitting, copy, [test for test in self.all if any(test is each.test for each in doubtful)])
+        self._require_passes([wrong.get(each.test.id, each) for each in again if not each.passed])
+        return again
 
     def _require_passes(self, failed: list[Taken]) -> None:
         for taken in failed:
@@ -154,6 +154,11 @@ class Tests:
             each.threshold = None
         test.is_slow = visit.seconds > SLOW or tests.has_threshold(test)
         self.trains |= tests.has_threshold(test)
+
+
+def _take_all(sitting: Sitting, copy: Copy, some: list[InstructorTest]) -> list[Taken]:
+    quick = tests.take_each(sitting, copy, [test for test in some if not tests.has_threshold(test)])
+    return [*quick, *(tests.train(sitting, copy, test)[-1] for test in some if tests.has_threshold(test))]
 
 
 def _as_it_is_now(taken: Taken) -> Taken:

@@ -8,6 +8,7 @@ import inspect
 import os
 import tempfile
 import traceback
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -55,6 +56,7 @@ class PytestRun:
         """pytest only reads its options, and is then told what to do when."""
         scratch = Path(tempfile.mkdtemp())
         (scratch / "pytest.ini").touch()
+        warnings.simplefilter("ignore", pytest.PytestWarning)  # they would pass for the student's prints
         os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="", PYTEST_PLUGINS="")
         options = ["--rootdir=.", "--confcutdir=.", f"--basetemp={scratch}/tmp", "-c", f"{scratch}/pytest.ini"]
         options += ["--import-mode=importlib", "--capture=no", *(f"-pno:{name}" for name in _UNUSED.split())]
