@@ -5,6 +5,8 @@ import pytest
 
 from grader.authoring.masters import reading, verifying
 from grader.errors import Refusal
+from grader.worker.homework.placing import handout_statements
+from grader.worker.homework.slicing import Dependencies, Slicer
 from notebooks import Generated, lost, notebook, scores, task
 
 pytestmark = pytest.mark.xdist_group("master tests")
@@ -103,6 +105,63 @@ assert np.mean(rewards) > 2.5
 """
 
 
+OTTERS_RARER_FORMS = """
+# %% markdown
+```otter
+# ASSIGNMENT CONFIG
+autograder_files: [key.txt]
+```
+Halve it.
+```otter
+# BEGIN QUESTION
+name: q1
+check_cell: false
+```
+# %% raw
+# BEGIN SOLUTION
+# %%
+half = 9 / 2  # SOLUTION (or 4.5)
+print("first note")  # IGNORE
+# BEGIN IGNORE
+print("second note")
+# END IGNORE
+# %% markdown
+**SOLUTION:** third note
+# %% raw
+# END SOLUTION
+# %% raw
+# BEGIN TESTS
+# %%
+# This one is hidden from students
+assert half == float(open("key.txt").read())
+# %% raw
+# END TESTS
+# %% raw
+# END QUESTION
+# %%
+half = None
+"""
+NBGRADERS_RARER_FORMS = """
+# %%  {"solution": true, "grade_id": "answer"}
+def advantage(q, v):
+    # ---- BEGIN SOLUTION ----
+    return q - v
+    # ---- END SOLUTION ----
+# %%  {"grade": true, "grade_id": "shares", "points": 2}
+(advantage(1, 0) == 1) + (advantage(1, 1) == 0)
+# %%  {"grade": true, "grade_id": "automatic", "points": 1}
+### AUTOTEST advantage(2.5, 0); f'"{advantage(1, 0)}"'
+### HASHED AUTOTEST advantage(4711, 0)
+# SECRET FROM HERE
+### AUTOTEST advantage(7331, 2)
+# SECRET TO HERE
+"""
+NBGRADERS_CONFIG = """
+c.ClearHiddenTests.begin_test_delimeter = "SECRET FROM HERE"
+c.ClearHiddenTests.end_test_delimeter = "SECRET TO HERE"
+"""
+
+
 def generated(text, **beside):
     @pytest.fixture(scope="module")
     def homework(tmp_path_factory):
@@ -171,6 +230,35 @@ def test_a_test_that_never_ends_costs_only_itself(nbgraders):
     assert lost(nbgraders.grade(handin, seconds=0.3)) == {"helper": 0}
 
 
+def test_otters_rarer_forms_are_read_as_otter_reads_them(tmp_path):
+    with Generated(tmp_path, OTTERS_RARER_FORMS, **{"key.txt": "4.50000"}) as made:
+        assert "Halve it." in made.published
+        for withheld in ("9 / 2", "first note", "second note", "third note", "key.txt", "4.50000"):
+            assert withheld not in made.published
+        assert scores(made.grade(made.solved())) == {"q1": 1}
+        assert scores(made.grade(made.solved(("9 / 2", "9 // 2")))) == {"q1": 0}
+
+
+def test_nbgraders_partial_credit_autotests_and_own_delimiters(tmp_path):
+    with Generated(tmp_path, NBGRADERS_RARER_FORMS, **{"nbgrader_config.py": NBGRADERS_CONFIG}) as made:
+        (shown,) = [cell.source for cell in made.handout.cells if "advantage(2.5, 0)" in cell.source]
+        assert '"""2.5"""' in shown and '"""4711"""' not in shown and "7331, 2" not in made.published
+        assert scores(made.grade(made.solved())) == {"shares": 2, "automatic": 1}
+        assert scores(made.grade(made.solved(("q - v", "q + v")))) == {"shares": 1, "automatic": 0}
+        assert scores(made.grade(made.solved(("q - v", "float(q - v)")))) == {"shares": 2, "automatic": 0}
+
+
+def test_a_test_does_not_need_a_loop_that_only_shares_its_libraries_and_numbers():
+    cells = [
+        "import numpy as np\nassert np.pi",
+        "gamma = 0.9",
+        "for game in range(9):\n    state = np.power(gamma, game)",
+        "for game in range(9):\n    state = np.sqrt(gamma)\n    assert state",
+    ]
+    pieces = [Dependencies.of(handout_statements([cell])) for cell in cells]
+    assert Slicer(pieces).needed_by(pieces[-1:]) == {pieces[0], pieces[1], pieces[3]}
+
+
 def test_plain_assertions_are_tests_and_a_threshold_is_a_reward(plain):
     assert plain.bundle.points == {"test_choose": 1, "learns": 4}
     assert "ARMS = " in plain.published and "never named" not in plain.published
@@ -203,6 +291,8 @@ def test_verify_names_the_mutants_that_the_tests_miss(tmp_path):
         ("# %%\n# BEGIN SOLUTON\ny = 2\n# END SOLUTON", "cell 1, line 1"),
         ("# %%\n# START SOLUTION\ny = 2\n# STOP SOLUTION", "not understood"),
         ("# %%\ny = 2  # SOLUTION goes here", "not understood"),
+        ("# %%\n# HIDDEN TEST of the last step\nassert True", "not understood"),
+        ("# %% markdown\n```\nBEGIN QUESTION\nname: q1\n```", "older format"),
         ("# %% raw\n# BEGIN QUESTION\nname: q1", "has no END QUESTION"),
         ("# %%\nx = 1", "can be graded"),
         ("# %%\ndef f():\n    return 1  # SOLUTION\n# %%\nassert f() == 2", "your own solutions fail this test"),

@@ -310,3 +310,11 @@ def test_a_test_file_that_is_not_understood_is_refused(tmp_path, tests, words):
     with pytest.raises(Refusal, match=words):
         Package(tmp_path, {"targets.py": TARGETS, "test_it.py": tests})
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("header", ["#\u00a0HIDDEN\u00a0TEST", "# Hidden test", "# HIDDEN (2 points)"])
+def test_a_hidden_test_is_withheld_however_its_header_was_typed(tmp_path, header):
+    script = f"{TARGETS}# HIDDEN LAYER\nWIDTH = 64\n{header}\nassert target(7331, 0) == 7331\n"
+    master = reading.read(written(tmp_path, {"targets.py": script}) / "targets.py")
+    assert [case.hidden for case in master.cases] == [True]
+    assert "WIDTH = 64" in master.handed_out and "7331" not in master.handed_out

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.authoring.bundling.data_and_packages import MAX_DATA_BYTES, named_by
 from grader.authoring.generating.output import LEDGER
-from grader.authoring.masters import scripts, suites
+from grader.authoring.masters import markers, scripts, suites
 from grader.authoring.masters.model import Master, imported_by
 from grader.authoring.sources.markers import marker_in
 from grader.errors import Refusal
@@ -40,7 +40,7 @@ def _is_foreign(folder: Path) -> bool:
 
 
 def text_of(path: Path) -> str:
-    return re.sub(r"\r\n?", "\n", storage.read_text(path))
+    return markers.with_plain_spaces(re.sub(r"\r\n?", "\n", storage.read_text(path)))
 
 
 def imported_beside(master: Master, sources: list[str]) -> list[str]:

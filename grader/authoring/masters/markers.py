@@ -28,9 +28,12 @@ _IGNORED_LINE = re.compile(r".*# IGNORE\s*")
 _TARGET = re.compile(r"\s*[\w.]+(?:\[[^=]*\])*(?:\s*,\s*[\w.]+(?:\[[^=]*\])*)*\s*(?::[^=]+)?=(?!=)")
 _NEARLY_A_MARKER = re.compile(
     r"^\s*(#+|<!--)\s*(begin|start|end|stop)[\s_-]*(of\s+)?(sol\w*|hidden\s+tests?)\s*(\(.*\))?\W*$"
+    r"|^\s*#+\s*(?-i:HIDDEN TEST)"
     r"|^\s*#+\s*solution[\s_-]*(begins?|starts?|ends?)\W*$",
     re.IGNORECASE,
 )
+_OF_A_MARKER = re.compile(r"BEGIN|END|SOLUTION|TEST|HIDDEN|IGNORE|SEED|CONFIG|SETTINGS|(?i:#\s*(begin|end|hidden)\b)")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _STARTER = re.compile(r"\s*# STARTER: ?(.*)")
 
 
@@ -59,6 +62,11 @@ class MarkedText:
 
 def points_in(match: re.Match[str]) -> Points | None:
     return tidy(float(match["points"])) if match["points"] else None
+
+
+def with_plain_spaces(text: str) -> str:
+    """A marker that was pasted from a web page may have no-break spaces, and must still be one."""
+    return "\n".join(_ODD_SPACE.sub(" ", line) if _OF_A_MARKER.search(line) else line for line in text.split("\n"))
 
 
 def has_regions(text: str) -> bool:

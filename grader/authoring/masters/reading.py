@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from grader.authoring.masters import cells, files, nbgrader, otter, packages, scripts
+from grader.authoring.masters import cells, files, markers, nbgrader, otter, packages, scripts
 from grader.authoring.masters.model import Master, SavedCell
 from grader.authoring.sources.course import MANIFEST, Course
 from grader.errors import Refusal
@@ -109,7 +109,7 @@ def _saved_cells(path: Path) -> list[SavedCell]:
         return [
             SavedCell(
                 kind=cell.cell_type if cell.cell_type in ("code", "raw") else "markdown",
-                source=cell.text,
+                source=markers.with_plain_spaces(cell.text),
                 where=f"{path}, cell {number}",
                 metadata=_table(cell.metadata),
                 attachments=_table(cell.attachments),

@@ -98,11 +98,11 @@ def _add_tests(master: Master, name: str, where: str, text: MarkedText, sections
         if section.is_apart and is_partly_hidden:
             raise Refusal(f"{place}: hidden tests cannot stand inside a definition. Move them to the top level.")
         checking = [node for node in section.nodes if not section.is_apart and cells.checks(node, checkers)]
-        if section.header or is_partly_hidden or checking:
+        stated = points_in(section.header) if section.header else None
+        if checking or is_partly_hidden or stated is not None:
             if not section.header and not is_partly_hidden:  # what follows its last assertion may be a long demo
                 section.nodes = section.nodes[: section.nodes.index(checking[-1]) + 1]
                 public = section.text_in(text.solved)
-            stated = points_in(section.header) if section.header else None
             case = Case(public, place, None, 1 if stated is None else stated, is_in_the_cell=True)
             case.in_file = InScript(name, index)
             title = as_id(section.header["name"]) if section.header and section.header["name"] else ""

@@ -22,11 +22,11 @@ class Dependencies:
     reads: set[str] = field(default_factory=set)  # before it has set them itself
     binds: set[str] = field(default_factory=set)
     replaces: set[str] = field(default_factory=set)  # those of `binds` whose earlier value is surely gone
+    objects: set[str] = field(default_factory=set)  # those of `binds` that a call could change
     writes: set[str] = field(default_factory=set)
     handles: set[str] = field(default_factory=set)
     is_definition: bool = False  # then what it reads and changes, it does when it is called
     is_import: bool = False
-    is_constant: bool = False  # it assigns a number or the like, which no call can change
 
     @classmethod
     def of(cls, statements: Sequence[Statement]) -> "Dependencies":
@@ -35,6 +35,7 @@ class Dependencies:
             for each in statement.walk():
                 piece.reads |= _reads_of(each) - piece.replaces
                 piece.binds |= each.binds
+                piece.objects |= each.binds if _makes_objects(each.node) else set()
                 piece.writes |= each.uses.writes
                 piece.handles |= each.uses.handles
             if isinstance(statement.node, ast.AugAssign):
@@ -43,12 +44,14 @@ class Dependencies:
                 piece.replaces |= statement.binds
         piece.is_definition = all(isinstance(each.node, Definition | Broken) for each in statements)
         piece.is_import = all(isinstance(each.node, ast.Import | ast.ImportFrom) for each in statements)
-        piece.is_constant = all(_assigns_a_constant(each.node) for each in statements)
         return piece
 
 
-def _assigns_a_constant(node: ast.stmt | Broken) -> bool:
-    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+def _makes_objects(node: ast.stmt | Broken) -> bool:
+    """Rather than modules, functions, or numbers and the like."""
+    if isinstance(node, ast.Assign):
+        return not isinstance(node.value, ast.Constant)
+    return not isinstance(node, Definition | Broken | ast.Import | ast.ImportFrom)
 
 
 def _reads_of(statement: Statement) -> set[str]:
@@ -82,9 +85,7 @@ class Slicer:
         for piece in pieces:
             for name in piece.binds:
                 self._binders[name].append(piece)
-        of_objects = [each for each in pieces if not (each.is_definition or each.is_import or each.is_constant)]
-        self._variables = {name for piece in of_objects for name in piece.binds}
-        self._variables |= {name for piece in pieces for name in piece.writes}
+        self._variables = {name for piece in pieces for name in piece.objects | piece.writes}
         self._called: dict[Dependencies, list[Dependencies]] = {}
 
     def needed_by(self, targets: Iterable[Dependencies]) -> set[Dependencies]:
