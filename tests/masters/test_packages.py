@@ -111,6 +111,7 @@ PACKAGE = {
     "tests/hidden/cases.json": "[[[7331, 9000], 1], [[3, 2, 3], 0]]",
     "examples.py": "from slots.agent import greedy\ndef example(rng):\n    greedy(rng.normal(size=3).tolist())\n",
     "solutions/notes.txt": "unmarked, and for the staff",
+    "last-year.zip": "one pull",
     "README.md": "Fill in the agent.",
 }
 SCRIPT = """

@@ -27,7 +27,8 @@ from grader.worker.loader.parsing import Broken
 
 _IGNORED = re.compile(r"\s*#+\s*ignore\s*#*\s*(\n|$)", re.IGNORECASE)
 TEST_HEADER = re.compile(
-    rf"\s*#+ *(?:(?P<hidden>(?i:HIDDEN +TESTS?)|HIDDEN(?! *\w))|TESTS?)\b:? *(?P<name>[\w.-]*) *(?:{POINTS})? *#* *(\n|$)"
+    rf"\s*#+ *(?:(?P<hidden>(?i:HIDDEN +TESTS?)|HIDDEN(?! *\w))|TESTS?)\b:?"
+    rf" *(?P<name>[\w.-]*) *(?:{POINTS})? *#* *(\n|$)"
 )
 _POINTS_IN_A_COMMENT = re.compile(rf"\s*#.*{POINTS}")
 _CHECKING_CALL = re.compile(r"assert\w+|raises")

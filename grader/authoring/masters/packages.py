@@ -10,7 +10,8 @@ from grader.errors import Refusal
 from grader.text import listed
 
 SETTINGS_FILE = "master.toml"
-_SOUNDS_PRIVATE = re.compile(r"(?<![a-z])(solutions?|solved|answers|private)(?![a-z])", re.IGNORECASE)
+_SOUNDS_PRIVATE = re.compile(r"(?<![a-z])(solutions?|solved|answers|private|autograder)(?![a-z])", re.IGNORECASE)
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z")  # one may hold anything, such as last year's hidden tests
 _SOLUTION = re.compile(r"#\s*(BEGIN\s+)?SOLUTION\b|#\s*(?i:BEGIN\s+SOLUTION)")
 
 
@@ -68,7 +69,7 @@ def _may_be_private(name: str, hidden_tests: str) -> bool:
     """A part of a package is needed with the rest, whoever imports it."""
     is_in_a_package = name.endswith(".py") and "/" in name
     is_named = not is_in_a_package and _mentions(hidden_tests, name)
-    return is_named or suites.is_hidden_path(name) or bool(_SOUNDS_PRIVATE.search(name))
+    return is_named or name.endswith(_ARCHIVES) or suites.is_hidden_path(name) or bool(_SOUNDS_PRIVATE.search(name))
 
 
 def _is_needed(name: str, code: str) -> bool:
