@@ -12,7 +12,7 @@ from grader.sandbox.launcher import Launcher
 from grader.student.diagnosing import diagnose_with
 
 DATA = Path(__file__).parent / "data"
-SETS = (1, 2, 3)
+SETS = (1, 2, 3, 4)
 
 
 @dataclass(frozen=True)
