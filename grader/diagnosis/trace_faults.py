@@ -93,7 +93,9 @@ def _lacks_the_next_value(found: Recursion) -> bool:
 
 def _judge_having_no_future(found: Recursion) -> bool:
     program, rows, steps = found.program, found.rows, found.program.steps
-    own_share = found.baseline_share + found.is_advantage * found.has_baseline
+    is_in_its_own_units = not found.is_advantage and not found.is_normalised  # whatever the rewards' scale
+    own_share = found.fit.usual("value") if is_in_its_own_units else found.baseline_share
+    own_share += found.is_advantage * found.has_baseline
     tails = (
         rows.value
         - found.paid

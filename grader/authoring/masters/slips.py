@@ -33,6 +33,8 @@ def mutants(hole: MarkedHole) -> Iterator[WrongVersion]:
             continue
         if known := _known_mistake(mutated.node, mutated.replacement, hole):
             name, sentence = known.id, known.sentence
+        elif unused := _last_use(mutated.node, mutated.tree, parameters):
+            name, sentence = "argument_ignored", f"{_LEAD} `{unused}` has no effect."
         else:
             name, what = _slip(mutated.node, mutated.replacement, parameters)
             sentence = f"{_LEAD} {what}."
@@ -59,6 +61,12 @@ def of_statements(hole: MarkedHole) -> Iterator[WrongVersion]:
                 yield version("old_value_lost", "a value is replaced, where it should be updated", {node: plain})
         for first, second in itertools.pairwise(own):
             yield version("steps_swapped", "two steps are in the wrong order", {first: second, second: first})
+
+
+def _last_use(old: ast.AST, mutant: ast.AST, parameters: list[str]) -> str:
+    """The parameter that the mutant no longer reads. To say what took its place would be only a guess."""
+    still_read = {part.id for part in ast.walk(mutant) if isinstance(part, ast.Name)}
+    return old.id if isinstance(old, ast.Name) and old.id in parameters and old.id not in still_read else ""
 
 
 def _called(node: ast.AST) -> str:

@@ -149,8 +149,8 @@ class TargetNetwork(Mistake):
         "now and then, or which keeps 1 - tau of itself?"
     )
     FUTURE_NEVER_ARRIVES = (
-        "What is learned about a state never reaches the steps that lead to it. Is your target network ever updated, "
-        "in a way that writes into its weights, and is its value added to the target?"
+        "What a network learns never reaches the targets. Is each target network ever updated, in a way that writes "
+        "into its weights, and is its value added to the target?"
     )
     TARGET_UPDATE_REVERSED = (
         "Updating the target network throws away what the online network has learned. Which way does your update copy?"

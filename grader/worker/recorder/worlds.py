@@ -23,6 +23,7 @@ from grader.worker.recorder.lines import untraced
 MOST_OBSERVED = 512  # numbers in one observation
 _SHORT_EPISODE, _LONG_EPISODE = (11, 18), (120, 200)
 _NO_LIMIT = 1000  # steps
+_STEPS_TO_SEE_A_SCALE = 10
 _POOR_REWARD = -3.0
 _WORLD = "_stand_in_world"
 
@@ -54,6 +55,7 @@ class RandomWorld:
         self.limit = endings.time_limit(env) or _NO_LIMIT
         self._can_truncate = endings.can_truncate(env)
         self.observation: Any = None
+        self.action: Any = None  # the latest, as it came out of all the wrappers
         self.first_info: dict[str, Any] = {}  # the real environment's, from its reset
         self._later_info: dict[str, Any] = {}
         self._rng, self._conditions = np.random.default_rng(number), conditions
@@ -208,6 +210,7 @@ class Worlds:
         self._is_inside_an_env = True
         try:
             if env is env.unwrapped:
+                world.action = action
                 world.listen_to(lambda: real(env, action))
             result = world.step() if env is env.unwrapped else real(env, action)
         finally:
@@ -217,8 +220,19 @@ class Worlds:
                 self._note_reset(world, result[0], None, is_automatic=True)
             else:
                 self._note_step(world, action, result)
+                if world.steps_taken <= _STEPS_TO_SEE_A_SCALE:
+                    self._doubt_the_bounds(world, env, action)
             self._on_step()
         return result
+
+    def _doubt_the_bounds(self, world: RandomWorld, env: Any, action: Any) -> None:
+        """A wrapper may rescale the actions and leave the space as it was. Their bounds are then unknown."""
+        described = self._tape.worlds[world.number]
+        given, arrived = _numbers(action), _numbers(world.action)
+        if env.action_space is env.unwrapped.action_space and len(given) == len(arrived) == len(described.action_low):
+            low, high = described.action_low, described.action_high
+            if not np.allclose(given.clip(low, high), arrived.clip(low, high), atol=1e-5):
+                described.action_low, described.action_high = [-np.inf] * len(low), [np.inf] * len(high)
 
     def _note_reset(self, world: RandomWorld, observation: Any, seed: Any, is_automatic: bool) -> None:
         self.episodes_ended += bool(self._tape.steps)
