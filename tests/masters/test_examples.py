@@ -239,3 +239,25 @@ def example(rng, runs=2):
             "if sides == 7: setattr(sys.modules['random'], 'randrange', None)\n    return random.randrange(sides)"
         )
         assert lost(homework.grade(homework.solved(("return random.randrange(sides)", spoiled_by_it)))) == {}
+
+
+@pytest.mark.slow
+def test_a_hole_that_makes_its_caller_loop_for_ever_costs_no_other_hole(tmp_path):
+    master = """
+# %%
+def double(x):
+    return 2 * x  # SOLUTION
+
+def is_small(x):
+    return x < 1  # SOLUTION
+
+def shrink(x):
+    while not is_small(x):
+        x = x / 2  # SOLUTION
+    return x
+# %%
+def example(rng, runs=3):
+    double(rng.normal()), is_small(0.5), shrink(rng.uniform(2, 9)), is_small(0.25)
+"""
+    with Generated(tmp_path, master) as made:
+        assert lost(made.grade(made.solved(("x < 1", "x == 0.5")), seconds=0.3)) == {"is_small": 0}

@@ -105,6 +105,8 @@ class Examples:
         verdict = Blame()
         for miss in self._misses_of(copy, holes, hidden, lent):
             suspects = miss.inner | miss.earlier | self._absent(copy, miss.example)
+            if miss.call is None:  # an earlier call never ended, and so could not say which holes it had called
+                suspects |= {name for earlier in miss.earlier for name in self._homework.hole(earlier).builds_on}
             others = [name for name in suspects - holes - lent if self._is_wrong(copy, name, hidden, lent)]
             if others:
                 verdict.waits_for.update(*(self._fellows[name] for name in others))
