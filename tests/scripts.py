@@ -12,7 +12,7 @@ from grader.sandbox.launcher import Launcher
 from grader.student.diagnosing import diagnose_with
 
 DATA = Path(__file__).parent / "data"
-SETS = (1, 2, 3, 4)
+SETS = (1, 2, 3, 4, 5)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def blind(number):
             scripts.append(
                 Script(family, name, right["source"], right["algorithm"], right["gamma"], is_unread="unread" in right)
             )
-        for name, wrong in kinds["wrong"].items():
+        for name, wrong in kinds.get("wrong", {}).items():
             source = edited(kinds["right"][wrong["base"]]["source"], *wrong["edits"])
             lines = lines_with(source, *wrong["lines"])
             scripts.append(Script(family, name, source, mistake=wrong.get("mistake"), lines=lines))

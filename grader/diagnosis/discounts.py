@@ -28,7 +28,7 @@ def judge_having_no_reward(program: TapedRun, rows: Rows, constant: float, place
     elif own_rewards.candidates(program.tape):
         program.report.unread("It makes rewards of its own, and none of those showed in its first updates.")
     else:
-        detail = "Here the rewards were fractions, which integers would lose."
+        detail = "If you store rewards as integers, that is a cause: the stand-in world's are fractions."
         program.report.fault("targets", Rewards.REWARD_OMITTED, place(), detail)
 
 

@@ -184,7 +184,9 @@ def _check_never_changing(program: TapedRun, call: NetworkCall) -> None:
     elif not program.stepped or (originals and program.stepped.isdisjoint(originals)):
         return  # its leader has not moved either
     elif tape.updates_are_own and not program.source.may_yet_copy(int(program.backward_time[0])):
-        detail = "Your target network never changes."
+        detail = f"The target network of one call{report.in_words(call.place)} never changes."
+        if tape.changes:
+            detail += "\nAnother target network does, so this one may be left out of the update."
         report.fault("target_networks", TargetNetwork.FUTURE_NEVER_ARRIVES, _copying_place(program, call), detail)
     else:
         count = len(tape.backwards) + tape.updates_waited

@@ -63,6 +63,8 @@ def _diagnose(
     tape, diagnosis = run(Conditions())
     if tape and (conditions := _worth_trying(tape, diagnosis, cells)):
         second_tape, second = run(conditions)
+        if _may_hide_its_rollouts(tape, diagnosis):
+            return second if second.algorithm == "a2c" and second.verdict != "unread" else diagnosis
         is_better = second_tape and (second.verdict != "unread" or _is_fuller(second_tape, tape))
         if is_better or conditions.choices or conditions.timely:
             return second
@@ -76,15 +78,23 @@ def _is_fuller(tape: Tape, other: Tape) -> bool:
 def _worth_trying(tape: Tape, diagnosis: Diagnosis, cells: Mapping[str, Cell]) -> Conditions | None:
     if choices := _few_choices(tape):
         return Conditions(choices=choices)
+    if _may_hide_its_rollouts(tape, diagnosis):
+        return Conditions(long_episodes=True)
     if diagnosis.verdict == "faulty":
         return Conditions(timely=True) if _may_be_due_to_short_episodes(tape, diagnosis, cells) else None
     if tape.ending == "raised" and tape.resets:
-        return Conditions(lifelike=True)
+        return Conditions(lifelike=True, timely=True)
     if tape.ending == "finished" and tape.steps and (diagnosis.unread or len(tape.backwards) < _FEW_PASSES):
         return Conditions(long_episodes=True)
     if diagnosis.algorithm in ("ppo", "a2c") and len(tape.backwards) < len(tape.steps) / _STEPS_FOR_A_PASS:
         return Conditions(steady=True) if diagnosis.unread or "clip" not in diagnosis.settings else None
     return None
+
+
+def _may_hide_its_rollouts(tape: Tape, diagnosis: Diagnosis) -> bool:
+    """An A2C whose rollouts are longer than the episodes looks like a REINFORCE with a baseline."""
+    has_a_critic = "V(s)" in str(diagnosis.settings.get("advantage"))
+    return diagnosis.algorithm == "reinforce" and has_a_critic and tape.ending != "raised"
 
 
 def _may_be_due_to_short_episodes(tape: Tape, diagnosis: Diagnosis, cells: Mapping[str, Cell]) -> bool:

@@ -102,6 +102,7 @@ def test_each_fault_is_named_and_costs_its_aspect(reinforce, edits, mistakes, sc
     [task] = reinforce(REINFORCE, edits).tasks
     assert (task.status, task.score) == ("failed", score)
     assert [check.mistake for check in task.shortfalls()] == mistakes
+    assert "It keeps the points of" in task.feedback()
 
 
 FAULT = Fault("objective_minimised", "Wrong way.", "objective")
@@ -186,6 +187,7 @@ def test_in_the_markets_buying_pays_only_where_it_is_cheap_and_no_one_action_is_
         ("algorithm='dqn', learning_steps=0", "gamma", "", "at least 1"),
         ("algorithm='dqn'", "discount", "", "need `gamma`"),
         ("algorithm='dqn'", "gamma", "target = 1", "Did you mean targets"),
+        ("algorithm='a2c'", "gamma", "target_networks = 0.5", "nobody could earn"),
         ("algorithm='dqn'", "gamma", "targets = 10", "less than its points"),
     ],
 )

@@ -51,7 +51,9 @@ def of(course: Course, assignment: Assignment) -> dict[str, WholeAgent]:
         if missing := set(task.needs) - rules - found.keys():
             raise Refusal(f"{assignment.path}: {name} needs {min(missing)}, which must come earlier in [tasks].")
         found[name] = _agent(course, name, task, manifest.tasks[name])
-        found[name].aspects = msgspec.convert(manifest.aspects.get(name, {}), dict[Aspect, int])
+        found[name].aspects = msgspec.convert(manifest.aspects.get(name, {}), dict[Aspect, Points])
+        if "target_networks" in found[name].aspects and task.algorithm in ("reinforce", "a2c", "ppo"):
+            raise Refusal(f"{assignment.path}: {name} has no target network, so nobody could earn those points.")
     for name in manifest.aspects.keys() - found.keys():
         raise Refusal(f"{assignment.path}: only an agent task can have points by aspect, and {name} is none.")
     for agent in manifest.agents:

@@ -15,7 +15,7 @@ _CLEAR = 0.2
 
 
 def test_updates(trial: Trial) -> None:
-    """Its updates show no fault."""
+    """Its updates are free of faults."""
     for fault in trial.diagnose().findings:
         raise Finding(fault.evidence, fault.mistake, final=True)
 

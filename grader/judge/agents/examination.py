@@ -110,7 +110,7 @@ class AgentExamination(Examination[WholeAgent]):
         diagnosis = next(earlier, None) or self._diagnose(blamed, {})
         faults.explain(outcome, diagnosis)
         if len(self.sitting.answers.to(self.task.id)) == 1:
-            outcome.score = faults.points_by_aspect(self.task, diagnosis)
+            faults.give_points_by_aspect(outcome, self.task, diagnosis)
 
     def _diagnose(self, answer: CodeAnswer, changes: dict[str, Any]) -> Diagnosis:
         key = id(answer), repr(changes)

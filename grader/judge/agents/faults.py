@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.formats.bundle import WholeAgent
-from grader.formats.diagnosis import ASPECTS, Diagnosis, Fault
+from grader.formats.diagnosis import ALGORITHMS, ASPECTS, Diagnosis, Fault
 from grader.formats.episodes import Box, Discrete
-from grader.formats.points import Points, added
+from grader.formats.points import added, in_words
 from grader.formats.result import Check, TaskResult
 from grader.formats.tape import TapeAgent
 from grader.judge.agents import demands
@@ -16,6 +16,7 @@ from grader.judge.answers import CodeAnswer
 from grader.judge.sitting import Sitting
 from grader.judge.time_budget import Timesheet
 from grader.parts.mistakes import Exploration, Form, Greedy, Replay, Schedule
+from grader.text import listed
 from grader.values import Array
 
 # A reading sees only the first few updates, so a check that names one of these knows something that it does not.
@@ -80,7 +81,7 @@ def explain(outcome: TaskResult, diagnosis: Diagnosis) -> None:
 
 
 def _as_check(fault: Fault) -> Check:
-    title = f"Its updates show no fault in {ASPECTS[fault.aspect]}."
+    title = f"Its updates are free of faults in {ASPECTS[fault.aspect]}."
     return Check(title, "failed", False, fault.mistake, fault.message, _evidence(fault), fault.file, fault.line)
 
 
@@ -88,9 +89,16 @@ def _evidence(fault: Fault) -> str:
     return "\n\n".join(filter(None, [fault.place and f"{fault.place}:\n    {fault.code}", fault.evidence]))
 
 
-def points_by_aspect(task: WholeAgent, diagnosis: Diagnosis) -> Points:
+def give_points_by_aspect(outcome: TaskResult, task: WholeAgent, diagnosis: Diagnosis) -> None:
     """For an agent that has failed. Only a fault that was found can show that the others are not to blame."""
-    if not diagnosis.findings or demands.other_algorithm(task, diagnosis):
-        return 0
+    if not (task.aspects and diagnosis.findings):
+        return
+    if other := demands.other_algorithm(task, diagnosis):
+        outcome.message = f"It keeps no points by aspect, since its updates are those of {ALGORITHMS[other]}."
+        return
     sound = set(diagnosis.checked) - {fault.aspect for fault in diagnosis.findings}
-    return added(points for aspect, points in task.aspects.items() if aspect in sound)
+    kept = {aspect: points for aspect, points in task.aspects.items() if aspect in sound}
+    outcome.score = added(kept.values())
+    if kept:
+        shares = listed(f"{ASPECTS[aspect]} ({in_words(points)})" for aspect, points in kept.items())
+        outcome.message = f"It keeps the points of the aspects that were checked and are sound: {shares}."
