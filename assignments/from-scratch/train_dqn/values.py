@@ -18,6 +18,7 @@ from grader.parts.mistakes import (
     Storage,
     TargetNetwork,
 )
+from grader.parts.small_world import marked
 
 from . import exploration, memory
 from .pace import check_pace
@@ -229,13 +230,9 @@ def _side_by_side(maze: Maze, run: Run, values: Table) -> str:
     ]
     for state, action in np.ndindex(*maze.shape):
         move = maze.moves[state][action]
-        ending = ", terminated" if move.terminated else ", truncated" if move.truncated else ""
         name = STATES[state] if action == 0 else ""
-        learned = values[state, action]
-        shown = f"{learned:+.2f}" if abs(learned) < 1000 else f"{learned:+.0e}"
-        mark = "" if abs(learned - truth[state, action]) <= TOLERANCE else " *"
         lines.append(
-            f"{name:^5} {action:^6}  {move.reward:+6.2f}  {STATES[move.to] + ending:<15} "
-            f"{truth[state, action]:+7.2f} {shown:>8}{mark}"
+            f"{name:^5} {action:^6}  {move.reward:+6.2f}  {move.destination(STATES):<15} "
+            f"{truth[state, action]:+7.2f} {marked(values[state, action], truth[state, action], TOLERANCE)}"
         )
     return "\n".join(lines)

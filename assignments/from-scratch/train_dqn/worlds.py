@@ -1,58 +1,23 @@
 """The checks' worlds: small enough that what a right DQN must learn in them is known exactly."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Observation = NDArray[np.float32]
+from grader.parts.small_world import Move, SmallWorld
+
 Table = NDArray[np.float64]  # a value for each state and action
 
 STILL = 1e-6  # a tau at which a target network stays where it began
 
 
-class Move(NamedTuple):
-    reward: float
-    to: int  # the state that the next observation shows, even if the episode is over
-    terminated: bool = False
-    truncated: bool = False
-
-
-class SmallWorld(gymnasium.Env[Observation, Any]):
-    """A world of a few states, in any of which an episode may start. `codes` has the observation of each."""
-
+class DiscreteWorld(SmallWorld):
     def __init__(self, codes: NDArray[Any], action_count: int) -> None:
-        self.codes: Observation = codes.astype(np.float32)
+        super().__init__(codes, gymnasium.spaces.Discrete(action_count))
         self.shape = (len(codes), action_count)
-        self.observation_space = gymnasium.spaces.Box(0, 1, shape=codes.shape[1:], dtype=np.float32)
-        self.action_space = gymnasium.spaces.Discrete(action_count)
-        self.state = 0
-        self.clock = 0  # steps since the world was made
-
-    def move(self, action: int) -> Move:
-        raise NotImplementedError
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.state = self.any_state()
-        return self.codes[self.state], {}
-
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self.clock += 1
-        move = self.move(action)
-        self.state = move.to
-        return self.codes[self.state], move.reward, move.terminated, move.truncated, {}
-
-    def any_state(self) -> int:
-        return int(self.np_random.integers(len(self.codes)))
-
-    def states_of(self, observations: Observation) -> NDArray[np.int64]:
-        states: NDArray[np.int64] = (observations[:, None] == self.codes).all(axis=2).argmax(axis=1)
-        return states
 
 
 RICH, NEAR, CUT, POOR, FAR, FARTHEST = range(6)
@@ -69,7 +34,7 @@ _MAZE = {
 }
 
 
-class Maze(SmallWorld):
+class Maze(DiscreteWorld):
     """Six states and three actions, with fixed moves. Each way of getting the target wrong has other values here.
 
     The states and each state's actions are shuffled, and the rewards are moved a little. `bonus` is added
@@ -104,7 +69,7 @@ class Maze(SmallWorld):
         return values
 
 
-class Slots(SmallWorld):
+class Slots(DiscreteWorld):
     """Four states and five actions. In each state one action pays and the others cost, so the best is soon plain."""
 
     def __init__(self, rng: Generator) -> None:
@@ -114,10 +79,10 @@ class Slots(SmallWorld):
         self.rewards[np.arange(4), self.best] = 1.5
 
     def move(self, action: int) -> Move:
-        return Move(float(self.rewards[self.state, action]), self.any_state(), terminated=self.clock % 16 == 0)
+        return Move(float(self.rewards[self.state, action]), self.any_state(), terminated=self.clock % 16 == 15)
 
 
-class Seasons(SmallWorld):
+class Seasons(DiscreteWorld):
     """Two states whose rewards change sign, one long before the end and one just before it.
 
     What the agent believes at the end shows which of its transitions it still learns from.
@@ -131,11 +96,11 @@ class Seasons(SmallWorld):
 
     def move(self, action: int) -> Move:
         reward = float(self.first_rewards[self.state])
-        has_changed = self.clock > self.changes[self.state]
-        return Move(-reward if has_changed else reward, self.any_state(), terminated=self.clock % 16 == 0)
+        has_changed = self.clock >= self.changes[self.state]
+        return Move(-reward if has_changed else reward, self.any_state(), terminated=self.clock % 16 == 15)
 
 
-class Treadmill(SmallWorld):
+class Treadmill(DiscreteWorld):
     """One state that always costs and never terminates. Its value falls by one cost whenever the target moves."""
 
     def __init__(self, rng: Generator) -> None:
@@ -143,4 +108,4 @@ class Treadmill(SmallWorld):
         self.cost = round(rng.uniform(8, 12), 1)
 
     def move(self, action: int) -> Move:
-        return Move(-self.cost, 0, truncated=self.clock % 40 == 0)
+        return Move(-self.cost, 0, truncated=self.clock % 40 == 39)

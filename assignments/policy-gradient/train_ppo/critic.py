@@ -4,6 +4,7 @@ import numpy as np
 
 from grader.checks import Finding, Run, Trial, blame_optimiser
 from grader.parts.mistakes import Advantage, Loss, Mistake, Optimiser
+from grader.parts.small_world import marked
 
 from .policy import Numbers, in_words, train, untrained
 from .suspects import culprit
@@ -78,13 +79,9 @@ def _side_by_side(tour: Tour, run: Run, values: Numbers) -> str:
         "state  reward  next state       true V   your V",
     ]
     for state, (move, learned) in enumerate(zip(tour.moves, values, strict=True)):
-        ending = ", terminated" if move.terminated else ", truncated" if move.truncated else ""
-        shown = f"{learned:+.2f}" if abs(learned) < 1000 else f"{learned:+.0e}"
-        mark = "" if abs(learned - truth[state]) <= TOLERANCES[state] else " *"
-        lines.append(
-            f"{STATES[state]:^5}  {move.reward:+6.2f}  {STATES[move.to] + ending:<15} {truth[state]:+7.2f} "
-            f"{shown:>8}{mark}"
-        )
+        yours = marked(learned, truth[state], TOLERANCES[state])
+        where = move.destination(STATES)
+        lines.append(f"{STATES[state]:^5}  {move.reward:+6.2f}  {where:<15} {truth[state]:+7.2f} {yours}")
     if tour.change:
         lines += ["", f"For the first {tour.change:,} steps, E's reward had the other sign."]
     return "\n".join(lines)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grader.checks import Finding, Run, Trial
 
-from .worlds import SmallWorld
+from .worlds import ContinuousWorld
 
 Numbers = NDArray[np.float64]
 
@@ -22,7 +22,7 @@ class Policy(NamedTuple):
     std: Numbers
 
 
-def train(trial: Trial, world: SmallWorld, rollouts: int, rollout: int, **changes: Any) -> Run:
+def train(trial: Trial, world: ContinuousWorld, rollouts: int, rollout: int, **changes: Any) -> Run:
     """Unless it is changed, gamma is 0, so that an advantage is just a reward less its state's value.
 
     A minibatch is the whole rollout, so that agents with minibatches and without make as many updates.
@@ -38,7 +38,7 @@ def train(trial: Trial, world: SmallWorld, rollouts: int, rollout: int, **change
     return trial.train(world, **(settings | changes))
 
 
-def untrained(trial: Trial, run: Run, world: SmallWorld) -> Run | None:
+def untrained(trial: Trial, run: Run, world: ContinuousWorld) -> Run | None:
     """The networks that `run` began with, or None if the same seed does not give this agent the same start."""
     world = copy.deepcopy(world)
     world.clock = 0
@@ -47,7 +47,7 @@ def untrained(trial: Trial, run: Run, world: SmallWorld) -> Run | None:
     return twin if np.allclose(twin.trace.actions[0], run.trace.actions[0]) else None
 
 
-def policy_of(run: Run, world: SmallWorld) -> Policy:
+def policy_of(run: Run, world: ContinuousWorld) -> Policy:
     shape = (len(world.codes), world.parts)
     mean, std = run.ask(world.codes, shape=shape), run.ask(world.codes, "std", shape=shape)
     if not (np.isfinite(mean).all() and np.isfinite(std).all()):

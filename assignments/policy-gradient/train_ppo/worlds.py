@@ -9,56 +9,25 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Observation = NDArray[np.float32]
+from grader.parts.small_world import Move, SmallWorld
+
 Action = NDArray[np.float32]
 
 
-class Move(NamedTuple):
-    reward: float
-    to: int  # the state that the next observation shows, even if the episode is over
-    terminated: bool = False
-    truncated: bool = False
-
-
-class SmallWorld(gymnasium.Env[Observation, Action]):
-    """A world of a few states. `codes` has the observation of each: one-hot, in a shuffled order."""
+class ContinuousWorld(SmallWorld):
+    """Its observations are one-hot, in a shuffled order. An action has `parts` numbers, each within `bound` of 0."""
 
     def __init__(self, rng: Generator, states: int, parts: int, bound: float = 1.0) -> None:
-        self.codes: Observation = rng.permutation(np.eye(states, dtype=np.float32))
+        actions = gymnasium.spaces.Box(-bound, bound, shape=(parts,), dtype=np.float32)
+        super().__init__(rng.permutation(np.eye(states)), actions)
         self.parts, self.bound = parts, bound
-        self.observation_space = gymnasium.spaces.Box(0, 1, shape=(states,), dtype=np.float32)
-        self.action_space = gymnasium.spaces.Box(-bound, bound, shape=(parts,), dtype=np.float32)
-        self.state = 0
-        self.clock = 0  # steps since the world was made
 
     def go_on(self, reward: float, to: int = 0) -> Move:
         """A move for a training with gamma 0. Episodes are long, because each reset costs as much time as a step."""
         return Move(reward, to, terminated=self.clock % 16 == 15)
 
-    def start(self) -> int:
-        return int(self.np_random.integers(len(self.codes)))
 
-    def move(self, action: Action) -> Move:
-        raise NotImplementedError
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.state = self.start()
-        return self.codes[self.state], {}
-
-    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        move = self.move(action)
-        self.state, self.clock = move.to, self.clock + 1
-        return self.codes[self.state], move.reward, move.terminated, move.truncated, {}
-
-    def states_of(self, observations: Observation) -> NDArray[np.int64]:
-        states: NDArray[np.int64] = (observations @ self.codes.T).argmax(axis=1)
-        return states
-
-
-class Meadow(SmallWorld):
+class Meadow(ContinuousWorld):
     """One state, in which nothing that the agent does matters. Episodes end in both ways, but never with a rollout."""
 
     def __init__(self, rng: Generator) -> None:
@@ -69,7 +38,7 @@ class Meadow(SmallWorld):
         return Move(reward, 0, terminated=self.clock % 16 == 4, truncated=self.clock % 16 == 10)
 
 
-class Lever(SmallWorld):
+class Lever(ContinuousWorld):
     """One state. An action is good if it lies on one side of a plane through 0, and otherwise bad.
 
     A good action earns 5 and a bad one -5. On each side, `luck` is added to and taken from the reward in turn.
@@ -94,7 +63,7 @@ class Lever(SmallWorld):
         return self.go_on((self.PAY if is_good else -self.PAY) + self._next_luck[is_good])
 
 
-class Targets(SmallWorld):
+class Targets(ContinuousWorld):
     """Four states, each with its own best action. The reward is how much nearer to it than usual one is.
 
     So every value is near 0, and a critic does not disturb an actor with which it shares layers. Some luck in the
@@ -122,7 +91,7 @@ class Targets(SmallWorld):
         return self.go_on(gain + self.np_random.normal(scale=0.4), self._state_at(self.clock + 1))
 
 
-class Wages(SmallWorld):
+class Wages(ContinuousWorld):
     """Four states in turn, each with a wage that no action changes. Straying from 0 costs a very little.
 
     A baseline takes the wage out of the advantages. Without one, the wage drowns the cost and the policy wanders.
@@ -142,7 +111,7 @@ class Wages(SmallWorld):
         return self.go_on(reward, (self.state + 1) % len(self.codes))
 
 
-class Outskirts(SmallWorld):
+class Outskirts(ContinuousWorld):
     """One state. The further an action is from 0, the more it earns, so a wider policy does better."""
 
     def __init__(self, rng: Generator) -> None:
@@ -152,7 +121,7 @@ class Outskirts(SmallWorld):
         return self.go_on(2 * float(np.abs(action).sum()) - 2.5)
 
 
-class Bullseye(SmallWorld):
+class Bullseye(ContinuousWorld):
     """One state. The nearer an action is to 0, the more it earns, so a narrower policy does better.
 
     From step `calm` on, the rewards are pure luck, which leaves a right PPO's policy about where it is. That
@@ -178,7 +147,7 @@ class Bullseye(SmallWorld):
 A, B, C, D, E, F, G, H = range(8)
 
 
-class Tour(SmallWorld):
+class Tour(ContinuousWorld):
     """Eight states, visited in a fixed order whatever the agent does, so that their values are known exactly.
 
     An episode that ends shows a state that is worth much, and the next episode starts in one that is worth
@@ -241,7 +210,7 @@ class Deal(NamedTuple):
     truncated: bool = False
 
 
-class Deals(SmallWorld):
+class Deals(ContinuousWorld):
     """Each deal is offered in turn, in two states: in the second of them the action counts with the other sign.
 
     All the steps after an offer show one and the same waiting state. So the critic cannot see what is coming,
