@@ -48,6 +48,7 @@ def test_a_right_dqn_in_any_style_passes(judge, style):
         "optimiser_rebuilt",
         "step_without_gradient",
         "some_actions_never_drawn",
+        pytest.param("learns_from_newest_only", marks=pytest.mark.thorough),
     ],
 )
 def test_a_known_mistake_is_named(judge, wrong, mistake):

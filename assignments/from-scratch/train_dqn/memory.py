@@ -9,7 +9,8 @@ from .worlds import Seasons
 def examine(trial: Trial) -> None:
     memory, rate = (1280, 5e-3) if trial.is_last else (320, 1e-2)
     steps = memory * 17 // 4
-    world = Seasons(trial.rng, early_change=steps - 7 * memory // 4, late_change=steps - memory // 4)
+    # The late change leaves time for an agent that learns only from its newest batch to settle on the new reward.
+    world = Seasons(trial.rng, early_change=steps - 7 * memory // 4, late_change=steps - 3 * memory // 8)
     run = trial.train(
         world,
         steps=steps,
@@ -21,7 +22,7 @@ def examine(trial: Trial) -> None:
         epsilon_end=1.0,
     )
     learned = run.ask(world.codes, shape=world.shape).mean(axis=1)
-    # On this scale 1 is a state's first reward and -1 its second. A right agent has -1 and about 0.5.
+    # On this scale 1 is a state's first reward and -1 its second. A right agent has -1 and about 0.25.
     early, late = (learned * world.first_rewards)[[world.early, world.late]]
 
     def evidence(state: int, expected: float) -> str:
@@ -29,7 +30,7 @@ def examine(trial: Trial) -> None:
         return (
             f"Your agent took {steps:,} steps, with gamma 0 and memory {memory:,}. One state paid {first:+.0f} up to "
             f"step {world.changes[state]:,}, and {-first:+.0f} after that. Over the last {memory:,} steps it paid "
-            f"{expected * first:+.1f} on average. Your Q for it is {learned[state]:+.2f}."
+            f"{expected * first:+.2f} on average. Your Q for it is {learned[state]:+.2f}."
         )
 
     if not early < -0.7:
@@ -38,5 +39,5 @@ def examine(trial: Trial) -> None:
         if abs(early - 1) < 0.15 and abs(late - 1) < 0.15:
             raise Finding(evidence(world.early, -1), Replay.MEMORY_KEEPS_OLDEST)
         raise Finding(evidence(world.early, -1), Replay.MEMORY_NOT_LIMITED if early < 0.85 and late > 0.5 else None)
-    if not late > -0.2:
-        raise Finding(evidence(world.late, 0.5), Replay.LEARNS_FROM_NEWEST_ONLY)
+    if not late > -0.35:
+        raise Finding(evidence(world.late, 0.25), Replay.LEARNS_FROM_NEWEST_ONLY)
