@@ -162,6 +162,8 @@ def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
     evidence = _side_by_side(maze, run, values)
     if run.optimisers.steps:
         blame_optimiser(run, evidence)
+    if _length_of(run) == LONG and not trial.is_last:  # another try follows, so a name would go unread
+        return Finding(evidence)
     mistake = _culprit(trial, maze, run, values)
     if not mistake and np.abs(values).max() < 1:  # as small as a new network's, so it has learned nothing
         blame_optimiser(run, evidence)
