@@ -49,6 +49,8 @@ def test_a_right_dqn_in_any_style_passes(judge, style):
         "step_without_gradient",
         "some_actions_never_drawn",
         pytest.param("learns_from_newest_only", marks=pytest.mark.thorough),
+        pytest.param("output_squashed", marks=pytest.mark.thorough),
+        pytest.param("stops_exploring", marks=pytest.mark.thorough),
     ],
 )
 def test_a_known_mistake_is_named(judge, wrong, mistake):

@@ -58,8 +58,15 @@ class Conduct:
         ]
         return Finding("\n".join(lines), mistake)
 
+    def _late_counts(self) -> Table:
+        """How often each action was taken in each state, in the second half of the run."""
+        counts = np.zeros(self.world.shape)
+        late = self.progress > 0.5
+        np.add.at(counts, (self.states[late], self.actions[late]), 1)
+        return counts
+
     def check_returned(self) -> None:
-        acts_well = self.epsilon(0.7, 1) < 0.5
+        acts_well = (self._late_counts().argmax(axis=1) == self.world.best).all()
         values_of_best = self.values[self.world.rewards > 0]
         if acts_well and not self.knows_best and values_of_best.mean() < 0.5:
             evidence = (
@@ -71,9 +78,7 @@ class Conduct:
 
     def check_choices(self) -> None:
         """Apart from the best, every action should be taken as often as any other."""
-        counts = np.zeros(self.world.shape)
-        late = self.progress > 0.5
-        np.add.at(counts, (self.states[late], self.actions[late]), 1)
+        counts = self._late_counts()
         favourites = counts.argmax(axis=1)
         drawn = np.where(np.arange(counts.shape[1]) == favourites[:, None], 0, counts)
         if (drawn.sum(axis=1) < 0.02 * counts.sum(axis=1)).all():

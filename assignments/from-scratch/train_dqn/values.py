@@ -160,7 +160,7 @@ def _check_rows(maze: Maze, run: Run, values: Table) -> None:
 
 def _explain(trial: Trial, maze: Maze, run: Run, values: Table) -> Finding:
     evidence = _side_by_side(maze, run, values)
-    if run.optimisers.steps:
+    if run.optimisers.steps and values.any():  # a last ReLU that gives only zeros lets no gradient through either
         blame_optimiser(run, evidence)
     if _length_of(run) == LONG and not trial.is_last:  # another try follows, so a name would go unread
         return Finding(evidence)
