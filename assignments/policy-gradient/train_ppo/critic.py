@@ -3,7 +3,7 @@
 import numpy as np
 
 from grader.checks import Finding, Run, Trial, blame_optimiser
-from grader.parts.mistakes import Advantage, Loss, Mistake, Optimiser
+from grader.parts.mistakes import Advantage, Loss, Mistake, Optimiser, Rewards
 from grader.parts.small_world import marked
 
 from .policy import Numbers, in_words, train, untrained
@@ -65,6 +65,9 @@ def _follow_up(trial: Trial) -> Mistake | None:
         return Loss.ROWS_MIXED
     if abs(values.mean()) < 1 and np.ptp(values) > 1 and np.corrcoef(values, rewards)[0, 1] > 0.8:
         return Advantage.CRITIC_TARGET_NORMALISED
+    scale = values @ rewards / (rewards @ rewards)
+    if not 0.8 < scale < 1.25 and np.abs(values - scale * rewards).max() < 0.15 * np.ptp(values):
+        return Rewards.REWARDS_CHANGED
     return None
 
 

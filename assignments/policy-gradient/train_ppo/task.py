@@ -13,6 +13,7 @@ from grader.parts.mistakes import (
     Loss,
     Optimiser,
     Ratio,
+    Rewards,
     Stepping,
     Storage,
 )
@@ -144,6 +145,10 @@ task.wrong(
     Advantage.CRITIC_TARGET_NORMALISED,
     {NORMALISED: f"{NORMALISED}\n        {TARGETS}"},
     {NORMALISED: f"{NORMALISED}\n        targets = (targets - targets.mean()) / (targets.std() + 1e-8)"},
+)
+task.wrong(
+    Rewards.REWARDS_CHANGED,
+    {ROLLOUTS: f"    env = gymnasium.wrappers.NormalizeReward(env, settings.gamma)\n{ROLLOUTS}"},
 )
 task.wrong(Loss.ROWS_MIXED, {CRITIC_LOSS: "critic(states[rows]), targets[rows]"})
 task.wrong(LastLayer.OUTPUT_SQUASHED, ending_in(critic="nn.Tanh()"))
