@@ -56,10 +56,11 @@ def _follow_up(trial: Trial, world: Targets, run: Run, evidence: str) -> Finding
     if simple.gain < -0.08:
         return Finding(both, Actor.OBJECTIVE_MINIMISED)
     if simple.gain < 0.08:
-        start = untrained(trial, simple.run, lever)
+        # Not the lever's run: in its one batch, normalised advantages that are broadcast cancel out.
+        start = untrained(trial, run, world)
         if not start:
             return Finding(both)
-        before, after = policy_of(start, lever), policy_of(simple.run, lever)
+        before, after = policy_of(start, world), policy_of(run, world)
         is_still = _is_near(before.mean, after.mean, 1e-3) or _is_near(before.std, after.std, 1e-5)
         return Finding(both, Actor.ACTOR_NOT_TRAINED if is_still else Advantage.ADVANTAGES_NOT_PAIRED)
     # The trace shows the policy that acted: in a quarter of the run, each state has about 300 actions.

@@ -14,7 +14,7 @@ class Rewards(Mistake):
         "Your values are in proportion to the true ones, but of another size. Is the reward or the target rescaled?"
     )
     REWARDS_CHANGED = (
-        "You learn from other rewards than `env` gave. Are they clipped, negated or stored as whole numbers?"
+        "You learn from other rewards than `env` gave. Are they clipped, rescaled, negated or stored as whole numbers?"
     )
     RETURN_FOR_REWARD = "You store the episode's total so far as the reward. What did this one step pay?"
     REWARDS_OVERWRITTEN = "You change the rewards in place, and the caller still needs them. Build a new tensor."
