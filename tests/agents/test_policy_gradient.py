@@ -26,7 +26,9 @@ def test_a_right_ppo_in_another_style_passes(judge, style):
     assert outcome.score == 40, outcome.feedback()
 
 
-@pytest.mark.parametrize("mistake", ["actions_not_drawn", "update_not_limited"])
+@pytest.mark.parametrize(
+    "mistake", ["actions_not_drawn", "update_not_limited", pytest.param("minimum_missing", marks=pytest.mark.thorough)]
+)
 def test_a_known_mistake_is_named(judge, wrong, mistake):
     result = judge({"ppo.py": wrong[mistake]}, "policy-gradient", rules_only=False)
     assert (task(result, "train_ppo").score, task(result, "train_ppo").mistake) == (0, mistake)

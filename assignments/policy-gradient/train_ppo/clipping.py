@@ -67,18 +67,18 @@ def _chance_at_first(lever: Lever, actions: Numbers) -> float:
 def examine_limit(trial: Trial) -> None:
     """At the tight clip, right agents gain about 0.025, one with a fixed clip of 0.2 gains 0.11, and no clip 0.35.
 
-    At the wide one right agents gain about 0.06, and one that takes no minimum 0.25.
+    One that takes no minimum drifts there too, but at most a third of the way to certainty. With no clip it goes
+    over two thirds of the way. At the wide clip right agents gain about 0.06, and one with no minimum 0.2.
     """
     tight_limit, wide_limit = 0.07, 0.14
     tight = pull(trial, Lever(trial.rng, parts=1, luck=6.5), clip=0.04)
     if tight.gain < -tight_limit:
         raise Finding(tight.describe(), Actor.OBJECTIVE_MINIMISED)
-    if tight.gain > 0.22:
+    if tight.gain > max(tight_limit, (1 - tight.before) / 2):
         raise Finding(tight.beyond(tight_limit), Ratio.UPDATE_NOT_LIMITED)
     wide = pull(trial, Lever(trial.rng, parts=1, luck=14), clip=0.2)
     if wide.gain > wide_limit:
-        heeds_the_clip = wide.gain > tight.gain + 0.07
-        raise Finding(wide.beyond(wide_limit), Ratio.MINIMUM_MISSING if heeds_the_clip else Ratio.UPDATE_NOT_LIMITED)
+        raise Finding(wide.beyond(wide_limit), Ratio.MINIMUM_MISSING)
     if tight.gain > tight_limit:
         raise Finding(tight.beyond(tight_limit), Ratio.CLIP_IGNORED if tight.gain < 0.16 else None)
 
