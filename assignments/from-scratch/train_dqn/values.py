@@ -233,8 +233,9 @@ def _side_by_side(maze: Maze, run: Run, values: Table) -> str:
     for state, action in np.ndindex(*maze.shape):
         move = maze.moves[state][action]
         name = STATES[state] if action == 0 else ""
+        learned, right = values.item(state, action), truth.item(state, action)
         lines.append(
             f"{name:^5} {action:^6}  {move.reward:+6.2f}  {move.destination(STATES):<15} "
-            f"{truth[state, action]:+7.2f} {marked(values[state, action], truth[state, action], TOLERANCE)}"
+            f"{right:+7.2f} {marked(learned, right, TOLERANCE)}"
         )
     return "\n".join(lines)
