@@ -31,6 +31,7 @@ def files(bundle: Bundle) -> dict[str, bytes]:
     project = render(
         "platforms/templates/pyproject.toml.jinja",
         version=importlib.metadata.version("rlgrade").partition("+")[0],
+        is_a_package=bool(bundle.homework and bundle.homework.files),
         requirements=[json.dumps(each) for each in _requirements(bundle)],
     )
     # Not in pyproject.toml, so that Colab keeps the torch that it has.

@@ -55,6 +55,8 @@ def _is_as_handed_out(upload: Upload, bundle: Bundle, texts: dict[str, str]) -> 
         return not _HAS_RUN.search(upload.data)
     if upload.path in [written.path_of(question.id) for question in bundle.questions]:
         return True  # it is empty, or it would be in the pack
+    if upload.data == bundle.data.get(upload.path):
+        return True
     given = texts.get(upload.path) or bundle.modules.get(upload.path.removesuffix(".py"))
     return upload.data.split() == given.encode().split() if given else upload.path in _OF_EVERY_HANDOUT
 

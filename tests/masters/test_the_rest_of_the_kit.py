@@ -12,7 +12,7 @@ from grader.student.kernel.history import Code
 from grader.student.kernel.saved import SavedFiles
 from grader.student.kernel.unsaved_cells import with_cells_run
 from kernels import Kernel, scores
-from notebooks import Generated
+from notebooks import Generated, task
 from support import grade
 
 pytestmark = pytest.mark.xdist_group("master kit")
@@ -141,3 +141,25 @@ def test_a_class_is_packed_graded_flagged_and_marked(homework, folder, tmp_path)
     (flag,) = [each for each in json.loads((tmp_path / "graded/copying.json").read_text())["flags"] if each["is_code"]]
     assert flag["sides"][0]["owners"] == ["student2"]
     assert "return sum(rewards)" in (tmp_path / "graded/students/student1/feedback.html").read_text()
+
+
+def test_an_untouched_cell_of_code_is_no_answer_for_a_person(tmp_path):
+    master = '# %%  {"solution": true, "grade": true, "grade_id": "plot", "points": 1}\nprint("a curve")'
+    with Generated(tmp_path, master) as homework:
+        assert task(homework.grade(homework.handout), "plot").status == "not_started"
+        assert task(homework.grade(homework.solved()), "plot").status == "unmarked"
+
+
+def test_an_unseeded_training_gets_one_score(tmp_path):
+    master = """
+# %%
+import numpy as np
+def pay(rng):
+    return rng.normal()  # SOLUTION
+# %%
+reward = pay(np.random.default_rng())
+assert reward > -100
+"""
+    with Generated(tmp_path, master) as homework:
+        first, second = (task(homework.grade(homework.solved()), "test_pay").mean_return for _ in range(2))
+        assert first == second is not None

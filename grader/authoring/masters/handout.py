@@ -63,8 +63,8 @@ class MasterMaterial:
                 cells[-1].source += f"\n{text}"
             elif cell.checks != []:
                 cells.append(self._made(cell, text))
-        first_code = next((index for index, cell in enumerate(cells) if cell.cell_type == "code"), 0)
-        cells.insert(first_code, setup_cell(bundle))
+        first_work = next((index for index, cell in enumerate(cells) if _is_to_run_or_answer(cell)), 0)
+        cells.insert(first_work, setup_cell(bundle))
         if len(bundle.questions) < len(bundle.tasks):
             cells.append(v4.new_code_cell(_CHECK_ALL))
         if "check" in {name for top in self._program.tops for name in top.piece.binds}:
@@ -97,6 +97,10 @@ class MasterMaterial:
         questions = [each for each in private.questions if not _is_quoted(each.model.text, prose)]
         files = {name: data for name, data in published.items() if "/grading/grader/" not in name}
         leaks.search(needles, files, private.secret, questions)
+
+
+def _is_to_run_or_answer(cell: nbformat.NotebookNode) -> bool:
+    return cell.cell_type == "code" or bool(written.DIVIDER.search(cell.source))
 
 
 def _is_quoted(model: str, prose: str) -> bool:

@@ -158,9 +158,10 @@ def _sort(
         cell, block = all_cells[stretch.block], blocks[stretch.block]
         place = f"{draft.upload.path}, cell {stretch.block + 1}" if is_notebook else draft.upload.path
         if not stretch.is_prose:
-            if stretch.question:
-                draft.answers[stretch.question] += map(Piece, cells.code_parts(cell, stretch.text))
-            elif stretch.text.strip() not in questionnaire.cells and (parts := cells.code_parts(cell, stretch.text)):
+            parts, is_as_handed_out = cells.code_parts(cell, stretch.text), stretch.text.strip() in questionnaire.cells
+            if stretch.question and not (is_as_handed_out and len(parts) <= 1):
+                draft.answers[stretch.question] += map(Piece, parts)
+            elif parts and not is_as_handed_out:
                 if _is_writing(stretch, parts, questionnaire):
                     draft.loose.append((place, list(map(Piece, parts))))
                 elif _may_hold_writing(stretch.text, parts, questionnaire):
