@@ -12,9 +12,7 @@ from .acting import check_passes
 from .policy import Numbers, in_words, policy_of, train
 from .worlds import Lever
 
-# The rollout shows the old policy's chance of a good action, with a standard error of 0.011.
-ROLLOUT = 1280
-ROLLOUT_FOR_MANY_PARTS = 2048  # each part's own direction must stand out from the luck
+ROLLOUT = 2048  # long enough for the good actions to stand out from the luck
 
 
 @dataclass
@@ -48,8 +46,8 @@ class Pull:
 
 def pull(trial: Trial, lever: Lever, clip: float, learning_rate: float = 3e-3) -> Pull:
     """The last try takes more and smaller steps, for an agent that overshoots the objective's peak."""
-    care, rollout = 3 if trial.is_last else 1, ROLLOUT if lever.parts == 1 else ROLLOUT_FOR_MANY_PARTS
-    run = train(trial, lever, 1, rollout, epochs=50 * care, clip=clip, learning_rate=learning_rate / care)
+    care = 3 if trial.is_last else 1
+    run = train(trial, lever, 1, ROLLOUT, epochs=50 * care, clip=clip, learning_rate=learning_rate / care)
     check_passes(run)
     mean, std = policy_of(run, lever)
     lead = float(mean[0] @ lever.direction) / (float(np.linalg.norm(std)) + 1e-12)
