@@ -58,7 +58,7 @@ def test_untouched(answer: Evidence) -> None:
 
 
 def test_examples(answer: HoleEvidence) -> None:
-    """It returns, and leaves behind, the right values in each example."""
+    """It gives the right values in each example."""
     answer.agrees(in_side_conditions=False)
 
 

@@ -57,8 +57,8 @@ def _is_as_handed_out(upload: Upload, bundle: Bundle, texts: dict[str, str]) -> 
         return True  # it is empty, or it would be in the pack
     if upload.data == bundle.data.get(upload.path):
         return True
-    given = texts.get(upload.path) or bundle.modules.get(upload.path.removesuffix(".py"))
-    return upload.data.split() == given.encode().split() if given else upload.path in _OF_EVERY_HANDOUT
+    given = texts.get(upload.path, bundle.modules.get(upload.path.removesuffix(".py")))
+    return upload.path in _OF_EVERY_HANDOUT if given is None else upload.data.split() == given.encode().split()
 
 
 def _is_a_pack(path: Path) -> bool:

@@ -261,3 +261,28 @@ def example(rng, runs=3):
 """
     with Generated(tmp_path, master) as made:
         assert lost(made.grade(made.solved(("x < 1", "x == 0.5")), seconds=0.3)) == {"is_small": 0}
+
+
+def solved_with_cell(homework, words):
+    handin = homework.solved()
+    (cell,) = [cell for cell in handin.cells if words in cell.source]
+    return handin, cell
+
+
+@pytest.mark.parametrize("damage", ["", "class Cautious(Agent):\n    def value(self, state):\n        return ("])
+def test_a_subclass_that_is_missing_or_broken_costs_its_parent_nothing(homework, damage):
+    handin, cell = solved_with_cell(homework, "class Cautious")
+    cell.source = cell.source.partition("class Cautious")[0] + damage
+    assert lost(homework.grade(handin)) == {"Cautious.value": 0}
+
+
+def test_a_parent_that_is_broken_costs_its_subclass_nothing(homework):
+    handin = homework.solved(("self.q[state].argmax()", "self.q[state].argmax(]"))
+    assert set(lost(homework.grade(handin))) == {"Agent.value", "Agent.update", "Agent.act"}
+
+
+def test_an_answer_further_down_takes_the_place_of_its_stub(homework):
+    handin, cell = solved_with_cell(homework, "horizon = ")
+    cell.source = "horizon = ..."
+    handin.cells += map(nbformat.v4.new_code_cell, ["one = 1", "horizon = one / (1 - GAMMA)"])
+    assert lost(homework.grade(handin)) == {}

@@ -270,6 +270,20 @@ def test_plain_assertions_are_tests_and_a_threshold_is_a_reward(plain):
     assert task(plain.grade(plain.solved(), rules_only=True), "learns").status == "skipped"
 
 
+@pytest.mark.parametrize("moved", ["import numpy", "def choose"])
+def test_a_cell_that_was_moved_down_is_run_in_time(plain, moved):
+    handin = plain.solved()
+    handin.cells.sort(key=lambda cell: moved in cell.source)
+    assert lost(plain.grade(handin)) == {}
+
+
+def test_an_answer_in_a_new_cell_at_the_end_meets_the_tests(nbgraders):
+    handin = nbformat.from_dict(nbgraders.handout | {"cells": list(nbgraders.handout.cells)})
+    answer = "def minus(a, b):\n    return a - b\ndef advantage(q, v):\n    return minus(q, v)"
+    handin.cells.append(nbformat.v4.new_code_cell(answer))
+    assert lost(nbgraders.grade(handin)) == {}
+
+
 def test_a_students_experiment_is_left_out(plain):
     handin = plain.solved()
     handin.cells.insert(3, nbformat.v4.new_code_cell("for trial in range(10**9):\n    choose([1, 2])"))

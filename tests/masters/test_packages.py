@@ -69,6 +69,11 @@ def test_mean(trained, tmp_path, capsys, caplog, monkeypatch):
     assert trained.mean(1) == 0 * 4711
     # END HIDDEN TESTS
 
+TIED_AT = 8123
+
+def tied():
+    return [TIED_AT, TIED_AT]
+
 class TestLearning:
     def test_refuses(self):
         with pytest.raises(ValueError):
@@ -77,7 +82,7 @@ class TestLearning:
     # Ties go to the first.
     @pytest.mark.hidden
     def test_ties(self):
-        assert greedy([8123, 8123]) == 0
+        assert greedy(tied()) == 0
 
 @pytest.mark.skip
 def test_next_year():

@@ -81,6 +81,9 @@ def answered(homework, answer, horizon="4"):
 def test_a_check_in_the_notebook_sees_what_has_run_and_what_is_saved(homework, folder):
     with Kernel(folder) as kernel:
         kernel.run(cell_with(homework.handout, "import grader.notebook").source)
+        kernel.run(cell_with(homework.handout, "def discounted").source, "total = discounted([1])")
+        assert "discounted is not written yet" in kernel.run("assert total == 1") and kernel.status == "ok"
+        assert "NameError" in kernel.run("totl") and kernel.status == "error"
         assert scores(kernel.run("check()")) == ["0/7"]
         shown = kernel.run(HELPER, RIGHT, "horizon = 4", "check()")
         assert scores(shown) == ["5/7", "0/7"] and "Save the notebook." in shown
@@ -141,6 +144,13 @@ def test_a_class_is_packed_graded_flagged_and_marked(homework, folder, tmp_path)
     (flag,) = [each for each in json.loads((tmp_path / "graded/copying.json").read_text())["flags"] if each["is_code"]]
     assert flag["sides"][0]["owners"] == ["student2"]
     assert "return sum(rewards)" in (tmp_path / "graded/students/student1/feedback.html").read_text()
+
+
+def test_a_corrected_docstring_is_a_change_to_its_task_and_leaves_an_old_stub_untouched(homework, tmp_path):
+    shutil.copytree(homework.out, tmp_path / "out")
+    with Generated(tmp_path, MASTER.replace("the discounted sum", "the sum, discounted")) as second:
+        assert second.bundle.changed_since == {homework.bundle.release: ["discounted"]}
+        assert task(second.grade(homework.handout), "discounted").status == "not_started"
 
 
 def test_an_untouched_cell_of_code_is_no_answer_for_a_person(tmp_path):

@@ -1,7 +1,9 @@
 """Gives a handout its release id, and records it as it was given out."""
 
+import ast
 import hashlib
 import json
+from collections.abc import Iterator
 
 import msgspec
 
@@ -9,6 +11,7 @@ from grader.authoring.generating.notebooks import definition
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle, HoleTask, TestedTask
 from grader.formats.release import Release, ReleasedCell
+from grader.worker.homework.placing import handout_statements
 
 
 def release_id(public: Bundle, texts: object, runtime: dict[str, bytes]) -> str:
@@ -51,7 +54,16 @@ def _contract(bundle: Bundle, task: str) -> tuple[bytes, str] | None:
         told += [bundle.homework.test(name).text for name in found.tests]
     elif bundle.homework and isinstance(found, HoleTask):
         told += [each.packed_public for each in bundle.homework.examples if set(each.holes) & set(found.holes)]
+        stub = "\n".join(_stubs_of(bundle, found.holes))
     return msgspec.json.encode(told, order="deterministic"), stub
+
+
+def _stubs_of(bundle: Bundle, holes: list[str]) -> Iterator[str]:
+    """Each function or method of a master's handout that is one of these holes."""
+    for statement in handout_statements(bundle.starter_code):
+        if isinstance(node := statement.node, ast.FunctionDef | ast.ClassDef):
+            members = {f"{node.name}.{each.name}": each for each in node.body if isinstance(each, ast.FunctionDef)}
+            yield from (ast.unparse(each) for name, each in (members | {node.name: node}).items() if name in holes)
 
 
 def listing(handout: dict[str, bytes], bundle: Bundle) -> dict[str, bytes]:

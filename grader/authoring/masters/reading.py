@@ -72,7 +72,8 @@ def _apply_settings(master: Master, text: str, where: str) -> None:
     except msgspec.DecodeError as error:
         raise Refusal(f"{where} is not valid TOML: {error}.") from None
     equivalent = settings.pop("equivalent", [])
-    master.equivalent = list(map(str, equivalent)) if isinstance(equivalent, list) else [str(equivalent)]
+    changes = equivalent if isinstance(equivalent, list) else [equivalent]
+    master.equivalent = [re.sub(r"^\s*line \d+, ", "", str(each)) for each in changes]  # as `grade verify` lists them
     master.manifest = _manifest(settings, where)
     master.name = master.manifest.name or master.name
     master.included += master.manifest.include

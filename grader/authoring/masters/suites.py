@@ -18,6 +18,7 @@ from grader.judge.homework.walking import Walk
 from grader.judge.rules import explanation
 from grader.judge.sitting import Sitting
 from grader.text import listed
+from grader.worker.loader.names import bound_by
 
 _NAME = re.compile(r"tests?(_\w+)?|\w+_tests?")  # of a file or a folder
 _HIDDEN_NAME = re.compile(r"hidden|hidden_tests?(_\w+)?|tests?_hidden(_\w+)?|tests?_\w+_hidden")
@@ -85,7 +86,11 @@ def add_file(master: Master, name: str, text: str, where: str) -> None:
         ast.parse(text)
     except SyntaxError as error:
         raise Refusal(f"{where}, line {error.lineno}: {error.msg}.") from None
-    marked = markers.read(text, where, RAISING_STUB, hidden=hidden_lines(text))
+    hidden = hidden_lines(text)
+    marked = markers.read(text, where, RAISING_STUB, hidden=hidden)
+    while has_tests(name, text) and (more := _lines_that_serve_only_the_hidden(text, marked.shown) - hidden):
+        hidden |= more
+        marked = markers.read(text, where, RAISING_STUB, hidden=hidden)
     whole = marked.with_hidden or marked.solved
     is_hidden = is_hidden_path(name) or bool(marked.with_hidden and not marked.shown.strip())
     public = None if is_hidden else marked.shown.rstrip("\n") + "\n"
@@ -94,6 +99,21 @@ def add_file(master: Master, name: str, text: str, where: str) -> None:
         master.data[name] = public.encode()
     if is_hidden or marked.with_hidden:
         master.hidden_files[name] = whole.encode()
+
+
+def _lines_that_serve_only_the_hidden(text: str, shown: str) -> set[int]:
+    """Those of each constant, helper and fixture that the file uses, but not in the part that students get."""
+    everywhere, in_public = (Counter(re.findall(r"\w+", each)) for each in (text, shown))
+    lines, found = text.split("\n"), set[int]()
+    for node in nodes_of(text):
+        numbers = range(_first_line(node), (node.end_lineno or node.lineno) + 1)
+        source = "\n".join(lines[number - 1] for number in numbers)
+        own = Counter(re.findall(r"\w+", source))
+        names = bound_by(node) if isinstance(node, ast.Assign | Function) and "autouse" not in own else set()
+        is_helper = bool(names) and not any(name.startswith("test") for name in names) and source in shown
+        if is_helper and all(in_public[name] == own[name] < everywhere[name] for name in names):
+            found.update(numbers)
+    return found
 
 
 def text_around(master: Master, case: Case) -> str:

@@ -47,6 +47,7 @@ class Tests:
             alike = [each for each in question.cases if each.hidden == case.hidden]
             number = alike.index(case) + 1
             title = f"{'hidden test' if case.hidden else 'test'}{f' {number}' * (len(alike) > 1)} of {question.id}"
+            title = question.id if len(question.cases) == 1 and question.id.startswith("test") else title
             made[case] = test = InstructorTest(
                 id=f"{question.id}:{kind} {number}",
                 source="",

@@ -125,6 +125,7 @@ class _MutantTrial:
         text = f"{hole.name}: {sum(caught)} of {counted(len(mutants), 'mutant')} are caught"
         if lines:
             text += f". These, in {hole.where}, would get full marks:{''.join(lines)}"
+            text += "\n      Add a test or an example. If one is a right answer, list it under `equivalent`."
         yield Remark(not lines, text if lines or not missed else f"{text}, and the rest are listed as equivalent")
 
     def _is_caught_at_once(self, hole: MarkedHole, mutant: slips.WrongVersion) -> bool:

@@ -13,7 +13,8 @@ from grader.judge.homework.copies import Copy
 from grader.judge.homework.examination import HomeworkExamination, failure, with_causes
 from grader.judge.homework.tests import QuickTests, Taken
 from grader.judge.rules import display, explanation
-from grader.text import one_line
+from grader.judge.worker import Outcome
+from grader.text import listed, one_line
 
 _CHECK = '''
 
@@ -87,8 +88,14 @@ class TestedExamination(HomeworkExamination[TestedTask]):
             if place.effort == Effort.BROKEN:
                 return Shortfall("" if test.hidden else place.error, file=copy.path_of(place), line=place.line)
         shortfall = shortfall_of(taken, may_quote=not test.hidden)
-        shortfall.advice = f"{'' if test.hidden else test.advice} {shortfall.advice}".strip()
+        advice = ["" if test.hidden else test.advice, shortfall.advice, self._failed_holes(test)]
+        shortfall.advice = " ".join(filter(None, advice))
         return shortfall
+
+    def _failed_holes(self, test: InstructorTest) -> str:
+        tasks = self.sitting.bundle.hole_tasks
+        failed = [task.id for task in tasks if task.id in self.sitting.unpassed and set(task.holes) & set(test.holes)]
+        return f"It may use {listed(failed)}, so start with what the examples say of that." if failed else ""
 
     def _has_own_work(self, copy: Copy) -> bool:
         """Whether a hole is begun that no earlier question is about."""
@@ -130,7 +137,7 @@ def shortfall_of(taken: Taken, may_quote: bool) -> Shortfall:
         assertion = test.assertions[number]
         operands = dict(zip(assertion.operands, map(assertions.shown, values), strict=False))
         message = f"{assertion.text}\n\n{display.by_name(operands, '  ')}"
-        message = with_causes(explanation.with_prints(message, taken.outcome), taken.visit)
+        message = with_causes(explanation.with_prints(message, _without_its_own_prints(taken)), taken.visit)
         return Shortfall(message if may_quote else "")
     if taken.holds:
         message = explanation.with_prints(f"The test gives {out_of(taken.credit, test.points)}.", taken.outcome)
@@ -142,3 +149,9 @@ def shortfall_of(taken: Taken, may_quote: bool) -> Shortfall:
     if taken.outcome.raised and taken.outcome.raised.kind == "AssertionError":
         shortfall.advice = ""
     return shortfall
+
+
+def _without_its_own_prints(taken: Taken) -> Outcome:
+    """A test goes on after an assertion that the judge finds false, so it may yet print that all is well."""
+    lines = [line for line in taken.outcome.prints.splitlines() if line not in taken.test.text]
+    return Outcome(prints="\n".join(lines))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from grader.formats.homework import FindHoles, FoundHoles, Hole, HolePlace
 from grader.formats.programs import Document, Effort, Work
-from grader.worker.homework.placing import Placing, handout_statements, likeness
+from grader.worker.homework.arranging import arranged
+from grader.worker.homework.placing import Placing, code_of, handout_statements, likeness
 from grader.worker.loader.names import Definition
 from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, statements_of
@@ -16,7 +17,7 @@ def find(work: Work, request: FindHoles, python_minor: int) -> FoundHoles:
     folder = entry.path.rpartition("/")[0]
     by_path = {document.path: document for document in work.documents}
     indices = {document: index for index, document in enumerate(work.documents)}
-    program = statements_of(entry, python_minor)
+    program = arranged(statements_of(entry, python_minor), homework, fills_gaps=False)
     written = {"": program}
     given = {"": handout_statements(homework.cells)}
     for file in {hole.file for hole in homework.holes} - {""}:
@@ -59,7 +60,4 @@ def _candidates(hole: Hole, statements: list[Statement]) -> Iterator[tuple[State
 
 
 def _words(statement: Statement, node: ast.stmt | Broken) -> str:
-    try:
-        return likeness(statement) if isinstance(node, Broken) else ast.dump(node)
-    except RecursionError:
-        return statement.text
+    return likeness(statement) if isinstance(node, Broken) else code_of(node)

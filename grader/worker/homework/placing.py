@@ -1,6 +1,7 @@
 """Finds the handout's cells in a student's program, however its cells were edited, merged, split or exported."""
 
 import ast
+import copy
 import difflib
 import re
 from collections import Counter
@@ -8,6 +9,7 @@ from collections import Counter
 from grader.formats.homework import MasterStep
 from grader.formats.programs import Cell, Document
 from grader.worker.loader.names import Definition
+from grader.worker.loader.parsing import Broken
 from grader.worker.loader.statements import Statement, statements_of
 
 _OWNER_OF_CHECK = re.compile(r"^[\w.]*\.(?=check\()")  # `grader.check("q1")` marks the same place as `check("q1")`
@@ -28,6 +30,20 @@ def likeness(statement: Statement) -> str:
     if isinstance(statement.node, Definition):
         return f"def {statement.node.name}"
     return _OWNER_OF_CHECK.sub("", re.sub(r"\s+", "", statement.text).replace("'", '"'))
+
+
+def code_of(node: ast.stmt | Broken) -> str:
+    """Without its docstrings, which a correction of the handout may change."""
+    if isinstance(node, Broken):
+        return node.message
+    try:
+        bare = copy.deepcopy(node)
+        for part in ast.walk(bare):
+            if isinstance(part, Definition) and ast.get_docstring(part) is not None:
+                del part.body[0]
+        return ast.dump(bare)
+    except RecursionError:
+        return f"the statement on line {node.lineno}"
 
 
 class Placing:

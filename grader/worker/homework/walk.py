@@ -11,6 +11,7 @@ from grader.agents import seed_everything
 from grader.formats.homework import Hole, MasterStep, NotRun, OpenHomework
 from grader.formats.programs import Cell, Document, Plan, Reached
 from grader.formats.protocol import Reply
+from grader.worker.homework.arranging import arranged
 from grader.worker.homework.holes import Holes
 from grader.worker.homework.placing import Placing, is_main_guard
 from grader.worker.homework.slicing import Dependencies, Slicer
@@ -55,6 +56,8 @@ class ProgramWalk:
         statements = [] if runs_pytest(request) else statements_of(self._document, programs.runtime.python_minor)
         if any(step.file for step in request.steps):
             statements = [each for statement in statements for each in _without_main_guard(statement)]
+        elif statements:
+            statements = arranged(statements, request.homework, fills_gaps=request.watches_holes)
         self._stops = list(self._laid_out(statements))
         self._slicer = Slicer([stop.piece for stop in self._stops])
         self._needed = self._slicer.needed_by(self.stop_at(target).piece for target in request.targets)
