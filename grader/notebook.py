@@ -90,7 +90,7 @@ def _task_named_by(task: str | Callable[..., Any]) -> str:
     if isinstance(task, str):
         return task
     names = [name for name in _kernel().judge.bundle.points if _history().namespace.get(name) is task]
-    return names[0] if names else getattr(task, "__name__", repr(task))
+    return names[0] if names else getattr(task, "__qualname__", repr(task))
 
 
 def _grade_and_show(options: Options) -> Result:
