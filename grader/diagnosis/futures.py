@@ -83,6 +83,7 @@ def of_discrete_actions(program: TapedRun, critic: Critic, has_twins: bool) -> I
     heads = [calls for calls in program.calls.by_head.values() if calls[0].outputs.shape[1] == width]
     heads.sort(key=lambda calls: calls[0].head == critic.call.head)
     estimates = [Estimate(HeadOutputs(calls), program.backward_time) for calls in heads]
+    choosers = [*estimates, *_apart_from_predictions(program, critic)]
 
     def reduced(estimate: Estimate, reduce: Callable[..., Floats], asked: Asked) -> Floats:
         table = estimate.table(asked)
@@ -111,8 +112,8 @@ def of_discrete_actions(program: TapedRun, critic: Critic, has_twins: bool) -> I
         taken = partial(at, estimate, lambda asked: steps.action[steps.leaving[asked.states], 0])
         yield best
         yield Valuation("Q(s', a') for the action taken next", taken, own, is_sarsa=True)
-        for other in estimates:
-            if other is not estimate:
+        for other in choosers:
+            if other.answers.head != estimate.answers.head:
                 picked = partial(at, estimate, partial(reduced, other, np.argmax))
                 is_swapped = estimate.answers.head == critic.call.head and other.answers.weights.isdisjoint(
                     program.optimised
@@ -157,6 +158,13 @@ def of_discrete_actions(program: TapedRun, critic: Critic, has_twins: bool) -> I
         else:
             words, mistake = "Q(s', a') for another action", Future.NEXT_ACTION_NOT_TAKEN
             yield Valuation(words, partial(at, estimate, choose), (estimate,), mistake, is_sarsa=True)
+
+
+def _apart_from_predictions(program: TapedRun, critic: Critic) -> list[Estimate]:
+    """A network that depends on its batch, or on chance, may value a state differently in a target and in its loss."""
+    predicting = {each.call for each in critic.predictions}
+    others = [call for call in program.calls.by_head[critic.call.head] if call not in predicting]
+    return [Estimate(HeadOutputs(others), program.backward_time)] if others else []
 
 
 def _expected_sarsa(program: TapedRun, rows: Rows, estimate: Estimate, gamma: float) -> Valuation | None:

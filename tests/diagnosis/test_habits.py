@@ -61,6 +61,12 @@ def test_a_habit_is_read_and_not_blamed(diagnose, habit):
     assert diagnosis.settings["gamma"] == 0.99
 
 
+def test_a_double_dqn_with_dropout_is_read_as_one(diagnose):
+    double = ("target_net(s2).max(1)[0]", "target_net(s2).gather(1, q_net(s2).argmax(1, True))[:, 0]")
+    diagnosis = diagnose(edited(DQN, double, *HABITS["dropout and layer norm"]))
+    assert (diagnosis.verdict, diagnosis.algorithm) == ("sound", diagnose(DQN).algorithm)
+
+
 # These reach most of the recorder, and are quick.
 QUICK = {
     "a world of its own that never terminates",
