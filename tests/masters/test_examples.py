@@ -277,8 +277,24 @@ def test_a_subclass_that_is_missing_or_broken_costs_its_parent_nothing(homework,
 
 
 def test_a_parent_that_is_broken_costs_its_subclass_nothing(homework):
-    handin = homework.solved(("self.q[state].argmax()", "self.q[state].argmax(]"))
+    handin = homework.solved(("class Agent:", "class Agent"))
     assert set(lost(homework.grade(handin))) == {"Agent.value", "Agent.update", "Agent.act"}
+
+
+@pytest.mark.parametrize(
+    "edit, hole",
+    [
+        (("return self.q[state].argmax()", "return self.q[state].argmax("), "Agent.act"),
+        (("if self.rng.random() < self.epsilon:", "if self.rng.random() < self.epsilon"), "Agent.act"),
+        (("def act(self, state):", "def act(self, state)"), "Agent.act"),
+        (("target = reward + self.gamma", "target = reward + * self.gamma"), "Agent.update"),
+        (("return self.q[state].max()", "return 'self.q[state].max()"), "Agent.value"),
+    ],
+)
+def test_a_method_that_is_not_python_costs_only_itself_and_is_shown_its_line(homework, edit, hole):
+    assert lost(homework.grade(homework.solved(edit))) == {hole: 0}
+    feedback = task(homework.grade(homework.solved(edit), public=True), hole).feedback()
+    assert "SyntaxError" in feedback and edit[1] in feedback
 
 
 def test_an_answer_further_down_takes_the_place_of_its_stub(homework):

@@ -17,11 +17,12 @@ def find(work: Work, request: FindHoles, python_minor: int) -> FoundHoles:
     folder = entry.path.rpartition("/")[0]
     by_path = {document.path: document for document in work.documents}
     indices = {document: index for index, document in enumerate(work.documents)}
-    program = arranged(statements_of(entry, python_minor), homework, fills_gaps=False)
+    program = arranged(statements_of(entry, python_minor, by_method=True), homework, fills_gaps=False)
     written = {"": program}
     given = {"": handout_statements(homework.cells)}
     for file in {hole.file for hole in homework.holes} - {""}:
-        written[file] = statements_of(by_path[f"{folder}/{file}" if folder else file], python_minor)
+        document = by_path[f"{folder}/{file}" if folder else file]
+        written[file] = statements_of(document, python_minor, by_method=True)
         given[file] = handout_statements([homework.files[file]])
     places = {}
     for hole in homework.holes:

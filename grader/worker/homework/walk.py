@@ -49,11 +49,12 @@ class ProgramWalk:
         """`take` runs a test. It is called for one that is no target, but sets something that a target needs."""
         self._programs, self._request, self._send, self._take = programs, request, send, take
         self._document = programs.work.documents[request.entry]
+        programs.by_method = True
         self.namespace = vars(programs.begin(request.entry, Plan(request.omitted)))
         self.namespace[MARK] = True
         self.holes = Holes(request.homework.holes, request.loans, self._namespaces)
         _let_modules_be_imported(request.homework.holes)
-        statements = [] if runs_pytest(request) else statements_of(self._document, programs.runtime.python_minor)
+        statements = [] if runs_pytest(request) else programs.statements_of(self._document)
         if any(step.file for step in request.steps):
             statements = [each for statement in statements for each in _without_main_guard(statement)]
         elif statements:

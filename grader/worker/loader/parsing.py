@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.worker.loader import magics
+from grader.worker.loader import broken_methods, magics
 from grader.worker.runtime import syntax
 
 _STARTS_BLOCK = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
@@ -27,12 +27,12 @@ class Broken(NamedTuple):
     names: frozenset[str]
 
 
-def parse(source: str, minor: int = sys.version_info.minor) -> list[ast.stmt | Broken]:
-    """As Python 3.`minor` would read it."""
+def parse(source: str, minor: int = sys.version_info.minor, by_method: bool = False) -> list[ast.stmt | Broken]:
+    """As Python 3.`minor` would read it. `by_method` keeps a class in which only some methods are not Python."""
     if source.lstrip("\n").startswith((" ", "\t")):
         source = textwrap.dedent(source)
     parsed = _parse(source, minor)
-    return list(_Mender(source, minor).statements() if isinstance(parsed, SyntaxError) else parsed)
+    return list(_Mender(source, minor, by_method).statements() if isinstance(parsed, SyntaxError) else parsed)
 
 
 def _parse(source: str, minor: int) -> list[ast.stmt] | SyntaxError:
@@ -53,8 +53,8 @@ def _parse(source: str, minor: int) -> list[ast.stmt] | SyntaxError:
 class _Mender:
     """Parses source that is not all Python, one unindented block at a time."""
 
-    def __init__(self, source: str, minor: int) -> None:
-        self.minor = minor
+    def __init__(self, source: str, minor: int, by_method: bool) -> None:
+        self.minor, self.by_method = minor, by_method
         self.lines = source.translate(_PASTED).split("\n")
         self.allowance = min(_SECOND_TRIES, 100 * len(source))
         self.starts = [0]
@@ -70,12 +70,14 @@ class _Mender:
         block, count = 0, len(self.starts) - 1
         while block < count:
             start, end = self.starts[block], block + 1
-            first = parsed = self._without_magics(start, self.starts[end])
+            first = parsed = self._without_magics(self.lines[start : self.starts[end]])
             # A string or a bracket can hold lines that look like the start of another block.
             while _is_unfinished(parsed) and end < min(count, block + _LONGEST_RUN) and self.allowance > 0:
                 end += 1
                 self.allowance -= sum(map(len, self.lines[start : self.starts[end]]))
-                parsed = self._without_magics(start, self.starts[end])
+                parsed = self._without_magics(self.lines[start : self.starts[end]])
+            if self.by_method and isinstance(parsed, SyntaxError) and (kept := self._class_in(block)):
+                parsed, end = kept, block + 1
             if isinstance(parsed, list):
                 yield from (ast.increment_lineno(node, start) for node in parsed)
                 block = end
@@ -87,15 +89,26 @@ class _Mender:
                 yield self._broken(first, block, block + 1)
                 block += 1
 
+    def _class_in(self, block: int) -> list[ast.stmt]:
+        lines = self.lines[self.starts[block] : self.starts[block + 1]]
+        parsed = self._without_magics(broken_methods.raising_when_called(lines, self._error_in))
+        return parsed if isinstance(parsed, list) else []
+
+    def _error_in(self, lines: list[str]) -> SyntaxError | None:
+        parsed = self._without_magics(lines)
+        if isinstance(parsed, list):
+            return None
+        parsed.msg = _message_of(parsed)
+        return parsed
+
     def _broken(self, error: SyntaxError, block: int, end: int) -> Broken:
         start = self.starts[block]
         names = _DEFINES.findall("\n".join(self.lines[start : self.starts[end]]))
-        message = re.sub(r" \(detected.*| on line \d+", "", error.msg)  # its line numbers count from the block
-        return Broken(start + (error.lineno or 1), message, frozenset(names))
+        return Broken(start + (error.lineno or 1), _message_of(error), frozenset(names))
 
-    def _without_magics(self, start: int, stop: int) -> list[ast.stmt] | SyntaxError:
+    def _without_magics(self, lines: list[str]) -> list[ast.stmt] | SyntaxError:
         """Parse these lines, translating those that only IPython understands."""
-        lines = self.lines[start:stop]
+        lines = list(lines)
         while isinstance(parsed := _parse("\n".join(lines), self.minor), SyntaxError) and self.allowance > 0:
             index = (parsed.lineno or 0) - 1
             if not 0 <= index < len(lines) or not magics.is_ipython(line := lines[index]):
@@ -106,6 +119,11 @@ class _Mender:
                 index += 1
                 line, lines[index] = lines[index], ""
         return parsed
+
+
+def _message_of(error: SyntaxError) -> str:
+    """Without its line numbers, which count from the block."""
+    return re.sub(r" \(detected.*| on line \d+", "", error.msg)
 
 
 def _is_unfinished(parsed: list[ast.stmt] | SyntaxError) -> bool:

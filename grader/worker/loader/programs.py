@@ -57,6 +57,7 @@ class Programs:
     ) -> None:
         self.work, self.course, self.runtime = work, course, runtime
         self.runner = Runner(tell_judge, memory)
+        self.by_method = False  # whether a class is kept although some of its methods are not Python
         self._copy = ScratchCopy(work)
         self.imports = Imports(self._copy, course.sources, self._run_document)
         Gate(runtime, self.imports.is_outside, self.runner.has_fallback_at)
@@ -93,6 +94,9 @@ class Programs:
         """Those of every file of the student's that has run here."""
         return [namespace for program in self._finished.values() for namespace in program.namespaces]
 
+    def statements_of(self, document: Document) -> list[Statement]:
+        return statements_of(document, self.runtime.python_minor, self.by_method)
+
     def _main_module(self, document: Document) -> ModuleType:
         module = ModuleType("__main__")
         module.__file__ = str(self._copy.path_of(document.path))
@@ -112,7 +116,7 @@ class Programs:
 
     def _run_document(self, document: Document, module: ModuleType) -> Any:
         namespace = vars(module)
-        statements = statements_of(document, self.runtime.python_minor)
+        statements = self.statements_of(document)
         every_statement = [each for statement in statements for each in statement.walk()]
         self._running.statements += every_statement
         self._running.namespaces.append(namespace)

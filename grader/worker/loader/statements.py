@@ -95,8 +95,8 @@ def remember_source(file: str, source: str) -> None:
     linecache.cache[file] = (len(source), None, [line + "\n" for line in source.split("\n")], file)
 
 
-def statements_of(document: Document, minor: int = sys.version_info.minor) -> list[Statement]:
-    """As Python 3.`minor` would read them."""
+def statements_of(document: Document, minor: int = sys.version_info.minor, by_method: bool = False) -> list[Statement]:
+    """As `parse` would read them."""
     seen: Counter[str] = Counter()
 
     def as_statement(cell: Cell, lines: list[str], node: ast.stmt | Broken) -> Statement:
@@ -115,7 +115,7 @@ def statements_of(document: Document, minor: int = sys.version_info.minor) -> li
     for cell, source in _python_in(document):
         remember_source(cell.label, source)
         lines = source.split("\n")
-        for node in parse(source, minor):
+        for node in parse(source, minor, by_method):
             parts = [node] if isinstance(node, Broken) else _apart(node)
             statements += [as_statement(cell, lines, part) for part in parts]
     return statements
