@@ -184,7 +184,7 @@ class Bundle(Struct, kw_only=True):
     data: dict[str, bytes] = {}  # the data files that the modules read, by their paths in the handout
     release: str = ""  # the id of its handout
     changed_since: dict[str, list[str]] = {}  # for each earlier release, the tasks that have changed since
-    prose: list[str] = []  # a digest of each paragraph of its notebook and README, in any release
+    prose: list[str] = []  # digests of the handout's paragraphs, code cells and sentences in code, in any release
     homework: Homework | None = None  # if it was made from a master
 
     def seed(self, *purpose: object) -> int:

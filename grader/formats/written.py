@@ -145,6 +145,11 @@ def checksum(text: str) -> str:
     return hashlib.sha256(letters(text).encode(errors="replace")).hexdigest()[:8]
 
 
+def cell_digest(code: str) -> str:
+    """Unlike a `checksum`, it changes with the punctuation."""
+    return hashlib.sha256(code.strip().encode(errors="replace")).hexdigest()[:16]
+
+
 def paragraphs(text: str) -> list[str]:
     return [each.strip("\n") for each in re.split(r"\n[ \t]*\n", text) if not is_blank(each)]
 

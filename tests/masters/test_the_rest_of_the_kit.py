@@ -173,3 +173,17 @@ assert reward > -100
     with Generated(tmp_path, master) as homework:
         first, second = (task(homework.grade(homework.solved()), "test_pay").mean_return for _ in range(2))
         assert first == second is not None
+
+
+def test_the_words_in_an_earlier_releases_code_are_not_taken_for_a_students_writing(tmp_path):
+    first = Generated(tmp_path, MASTER)
+    handin = first.solved(("So that an endless sum is finite.", ""))
+    for word in ("later", "following"):
+        reworded = MASTER.replace("the discounted sum", f"the sum of {word} rewards").replace("below", word)
+        corrected = Generated(tmp_path, reworded)
+    with corrected:
+        (question,) = corrected.bundle.questions
+        result = corrected.grade(handin)
+        assert (task(result, question.id).status, result.loose) == ("not_started", [])
+        cell_with(handin, "def discounted").source += "\n# We discount so that sums are finite."
+        assert task(corrected.grade(handin), question.id).status == "unmarked"

@@ -12,6 +12,7 @@ from grader.formats import written
 from grader.formats.bundle import Bundle, Written
 from grader.formats.manifest import Question
 from grader.handin.files import Gathered, Upload, gather
+from grader.handin.written import words_in_code
 from grader.handin.written.composing import find
 from grader.handin.written.signs import Questionnaire
 
@@ -66,11 +67,11 @@ def prose(handout: dict[str, bytes], bundle: Bundle, earlier: Bundle | None) -> 
     """For `Bundle.prose`. A student may still have an earlier release."""
     notebook = json.loads(handout[f"{bundle.assignment}.ipynb"])
     texts = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
-    return sorted(
-        written.prose_digests([*texts, handout["README.md"].decode(errors="replace")]).union(
-            earlier.prose if earlier else []
-        )
-    )
+    digests = written.prose_digests([*texts, handout["README.md"].decode(errors="replace")])
+    for release in filter(None, [bundle, earlier]):
+        digests.update(release.prose, *map(words_in_code.digests, release.starter_code))
+        digests.update(map(written.cell_digest, release.homework.cells if release.homework else []))
+    return sorted(digests)
 
 
 def _heading(question: Written) -> str:

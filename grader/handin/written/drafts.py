@@ -122,7 +122,7 @@ def _read_script(draft: Draft, questionnaire: Questionnaire) -> None:
         found = [text]
     else:
         found = [each for each in _COMMENTS.findall(text) if any(map(questionnaire.titled, each.splitlines()[:3]))]
-        found += words_in_code.strings(text, questionnaire.code)
+        found += words_in_code.strings(text, questionnaire)
     draft.loose += [(draft.upload.path, [Piece(Part("code", each.rstrip()))]) for each in found]
 
 
@@ -158,7 +158,7 @@ def _sort(
         cell, block = all_cells[stretch.block], blocks[stretch.block]
         place = f"{draft.upload.path}, cell {stretch.block + 1}" if is_notebook else draft.upload.path
         if not stretch.is_prose:
-            parts, is_as_handed_out = cells.code_parts(cell, stretch.text), stretch.text.strip() in questionnaire.cells
+            parts, is_as_handed_out = cells.code_parts(cell, stretch.text), questionnaire.has_cell(stretch.text)
             if stretch.question and not (is_as_handed_out and len(parts) <= 1):
                 draft.answers[stretch.question] += map(Piece, parts)
             elif parts and not is_as_handed_out:
@@ -201,7 +201,7 @@ def _is_writing(stretch: signs.Stretch, parts: list[Part], questionnaire: Questi
 def _may_hold_writing(source: str, parts: list[Part], questionnaire: Questionnaire) -> bool:
     """Whether a cell of code has or shows a sentence, a table or a figure that is neither the handout's nor ours."""
     names_a_question = any(map(questionnaire.titled, re.findall(r"#.*", source)))
-    if names_a_question or words_in_code.has_a_sentence(_SET_UP.sub("", source), questionnaire.code):
+    if names_a_question or words_in_code.has_a_sentence(_SET_UP.sub("", source), questionnaire):
         return True
     outputs = [] if _CALLS_THE_KIT.search(source) or _SET_UP.match(source) else parts
     return any(part.kind != "printed" or WORDS.search(part.text) for part in outputs if part.kind != "code")

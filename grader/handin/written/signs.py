@@ -44,6 +44,10 @@ class Questionnaire:
         cells = [cell.strip() for cell in bundle.homework.cells] if bundle.homework else []
         return cls(prompts, set(bundle.prose), list(bundle.data), "\n".join(bundle.starter_code), cells)
 
+    def has_cell(self, source: str) -> bool:
+        """Whether some release of a master's handout had this code cell."""
+        return source.strip() in self.cells or written.cell_digest(source) in self.prose
+
     def named(self, name: str) -> str | None:
         """Only their punctuation tells `q1.2` from `q12`."""
         alike = [each for each in self.prompts if letters(each).lower() == letters(name).lower()]

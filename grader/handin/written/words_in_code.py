@@ -5,6 +5,9 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from grader.formats.written import checksum
+from grader.handin.written.signs import Questionnaire
+
 WORDS = re.compile(r"\b[^\W\d_]+(?:,? [^\W\d_]+){3}|[^\x00-\xff]{6}")
 _STRING = "|".join([r'""".*?(?:"""|\Z)', r"'''.*?(?:'''|\Z)", r'"(?:[^"\\\n]|\\.)*"?', r"'(?:[^'\\\n]|\\.)*'?"])
 # The alternatives with no name find what belongs to the code: magics, errors' messages, and comments within it.
@@ -15,10 +18,19 @@ _PIECE = re.compile(
 _NAMES_IN_A_ROW = re.compile(r"\b[^\W\d]\w*(?: [^\W\d]\w*){3,}")
 
 
-def strings(source: str, given: str) -> list[str]:
-    """Those that hold a sentence, and that the `given` code does not have."""
-    found = (piece["string"] or "" for piece in _PIECE.finditer(source))
-    return [each for each in found if WORDS.search(each) and _letters(each) not in _letters(given)]
+def digests(source: str) -> set[str]:
+    """Of each sentence in a handout's code, by which a later release still knows it for the handout's."""
+    return {checksum(each) for kind in ("string", "comment") for each in _sentences(source, kind)}
+
+
+def _sentences(source: str, kind: str) -> list[str]:
+    return [piece[kind] for piece in _PIECE.finditer(source) if WORDS.search(piece[kind] or "")]
+
+
+def strings(source: str, given: Questionnaire) -> list[str]:
+    """Those that hold a sentence, and that no release of the handout had."""
+    unknown = [each for each in _sentences(source, "string") if checksum(each) not in given.prose]
+    return [each for each in unknown if _letters(each) not in _letters(given.code)]
 
 
 @lru_cache(64)
@@ -27,12 +39,12 @@ def _letters(code: str) -> str:
     return re.sub(r"""\\[nt]|\b[fr](?=["'])|\W""", "", code)
 
 
-def has_a_sentence(source: str, given: str) -> bool:
+def has_a_sentence(source: str, given: Questionnaire) -> bool:
     """In such a string, in a comment at the margin, or typed as if it were code."""
-    comments = [piece["comment"] or "" for piece in _PIECE.finditer(source)]
-    comments = [each for each in comments if each not in given]
+    comments = [each for each in _sentences(source, "comment") if checksum(each) not in given.prose]
+    has_a_comment = any(each not in given.code for each in comments)
     bare = _NAMES_IN_A_ROW.findall(_PIECE.sub("\n", source))
-    return bool(strings(source, given)) or any(map(WORDS.search, comments)) or any(map(_cannot_be_code, bare))
+    return bool(strings(source, given)) or has_a_comment or any(map(_cannot_be_code, bare))
 
 
 def _cannot_be_code(names: str) -> bool:
