@@ -65,6 +65,15 @@ def test_an_override_an_extension_and_a_look_each_settle_a_concern(office, staff
     assert office.scores() == {"11": "45", "12": "70", "13": "0"}
 
 
+def test_no_time_is_taken_for_utc_while_the_course_has_no_clock(office, staff):
+    office.write({"graded/late.toml": ""})
+    open_student(staff, "a")
+    save(staff, "extension", submitted="2027-03-02 02:00")
+    assert "no time zone" in staff.inner_text("#error") and "02:00" not in Path("graded/extensions.csv").read_text()
+    save(staff, "extension", submitted="2027-03-02 02:00 -05:00")
+    assert staff.input_value("[name=submitted]") == "2027-03-02 02:00:00-05:00"
+
+
 def test_a_page_that_is_out_of_date_changes_nothing_and_a_lower_result_can_be_accepted(office, staff):
     open_student(staff, "a")
     office.correct()

@@ -46,8 +46,10 @@ def form_for(grade: Grade, graded: ClassGrades) -> Form:
         form |= {"points": shown(points), "kind": "adjust" if is_adjustment else "score", "override_reason": reason}
     if grade.extension:
         due, _, form["extension_reason"] = grade.extension.value
+        clock = graded.staff.stated_clock
         for name, moment in (("due", due), ("submitted", grade.typed_time)):
-            form[name] = moment.astimezone(graded.staff.clock).strftime("%Y-%m-%d %H:%M:%S") if moment else ""
+            if moment:
+                form[name] = moment.astimezone(clock).strftime("%Y-%m-%d %H:%M:%S") if clock else moment.isoformat(" ")
     return form
 
 
@@ -113,7 +115,7 @@ def _save_extension(marker: Marker, grade: Grade, typed: files.Cells) -> None:
     """Times are written with their offset, so they mean the same whatever late.toml comes to say."""
     cells = {"due": typed("due"), "submitted": typed("submitted"), "reason": typed("extension_reason")}
     staff = marker.graded().staff
-    due, submitted, reason = files.extension(staff.clock, cells.__getitem__)
+    due, submitted, reason = files.extension(staff.stated_clock, cells.__getitem__)
     if due and not reason:
         raise ValueError("an extension needs a reason.")
     if due:

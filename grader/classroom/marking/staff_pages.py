@@ -80,7 +80,7 @@ def _student(
         form=staff_decisions.form_for(grade, graded) | (typed or {}) | {"version": staff_decisions.version(grade)},
         seen={row.value for row in staff_decisions.seen_rows(grade, graded)},
         accepted=staff_decisions.if_accepted(marker, grade),
-        clock=str(graded.staff.clock),
+        on_the_clock=f"in {graded.staff.stated_clock}" if graded.staff.stated_clock else "with its offset from UTC",
         group=[each for each in graded.grades if each.owner and each.owner == grade.owner and each is not grade],
         code=[(each.label, rendering.coloured(each.text)) for each in code],
         marking=_marking_address(marker, grade),

@@ -112,9 +112,14 @@ class StaffFiles:
     unread: list[str]  # a note for each file that looks meant for us, and is not read
 
     @property
+    def stated_clock(self) -> tzinfo | None:
+        """None until the course has said which is its own."""
+        return self.zone or (self.due.tzinfo if self.due else None)
+
+    @property
     def clock(self) -> tzinfo:
         """On which every time is shown."""
-        return self.zone or (self.due and self.due.tzinfo) or timezone.utc
+        return self.stated_clock or timezone.utc
 
 
 def create_missing(folder: Path, terms: Terms) -> None:
