@@ -14,7 +14,8 @@ from grader.formats.result import TaskResult
 from tests import synthetic
 from tests.synthetic import Sample
 
-BLIND = [f"blind-answers-{number}.toml" for number in (1, 2, 3, 4)] + ["rare-answers-1.toml", "rare-answers-2.toml"]
+BLIND = [f"blind-answers-{number}.toml" for number in (1, 2, 3, 4)]
+BLIND += [f"rare-answers-{number}.toml" for number in (1, 2, 3)]
 NAMED = "named"
 TOLD = "told what its failures have in common"
 COUNTED = "told only in how many cases it fails"

@@ -3,7 +3,7 @@ import pytest
 from grader.classroom import judges
 from synthetic import HALF, brief_of_every_task, course, grade_sample, passes_though_wrong, samples
 
-RARE = ["rare-answers-1.toml", "rare-answers-2.toml"]
+RARE = ["rare-answers-1.toml", "rare-answers-2.toml", "rare-answers-3.toml"]
 
 pytestmark = pytest.mark.xdist_group("accuracy")
 

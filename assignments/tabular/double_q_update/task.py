@@ -3,6 +3,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from numpy.random import Generator
+
 from double_q_learning import double_q_update
 from grader.authoring import Case, Task
 from grader.parts import one_step
@@ -24,7 +26,17 @@ def when_learning(table: str) -> dict[str, Callable[..., Case]]:
     return strata(partial(case, update_first=table == "first"), named)
 
 
-task = Task({**when_learning("first"), **when_learning("second")}, draws=2, changes=["first", "second"])
+def with_equal_tables(rng: Generator) -> Case:
+    drawn = next(iter(when_learning("second").values()))(rng)
+    return drawn | {"first": drawn["second"]}
+
+
+task = Task(
+    {**when_learning("first"), **when_learning("second")},
+    draws=2,
+    edges={"the tables are equal and `second` learns": with_equal_tables},
+    changes=["first", "second"],
+)
 task.define(
     q=lambda first, second, update_first: first if update_first else second,
     other=lambda first, second, update_first: second if update_first else first,

@@ -3,6 +3,7 @@
 Many leave the ranges, or have no one right answer. `records/edge_cases.py` keeps only the others.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -51,7 +52,7 @@ def _of_axes(numbers: CaseNumbers) -> Edges:
 
 def _of_settings(numbers: CaseNumbers) -> Edges:
     """At each limit and just inside it. Of an array, it is the first number that goes there."""
-    lowest, highest = dict[str, Block](), dict[str, Block]()
+    together: dict[tuple[str, bool], dict[str, Block]] = defaultdict(dict)  # by the end, and whether they are arrays
     for limit in numbers.limits:
         path, bound, block = limit.subject, limit.bound, numbers.blocks[limit.subject]
         if isinstance(bound, str) or limit.sign in ("==", "!=") or path in numbers.indices:
@@ -60,20 +61,18 @@ def _of_settings(numbers: CaseNumbers) -> Edges:
         if "=" in limit.sign:
             at_limit = _with_first(block, bound)
             yield f"{subject} is {bound:g}", partial(numbers.holding, {path: at_limit})
-            if not block.ndim:
-                (lowest if is_lower else highest)[path] = at_limit
+            together["lowest" if is_lower else "highest", bool(block.ndim)][path] = at_limit
         if block.dtype.kind == "f":
             inside = _with_first(block, bound + NEAR * (block.flat[0] - bound))
             words = f"{subject} is just {'above' if is_lower else 'below'} {bound:g}"
             yield words, partial(numbers.holding, {path: inside})
         if not block.ndim and not any("<" in each.sign for each in numbers.limits if each.subject == path):
             yield f"{subject} is large", partial(numbers.holding, {path: FAR * (abs(block) + 1)})
-    for words, settings in [("lowest", lowest), ("highest", highest)]:
-        if len(settings) > 1:
-            yield (
-                f"{' and '.join(f'`{path}`' for path in settings)} are at their {words}",
-                partial(numbers.holding, settings),
-            )
+    for (end, are_arrays), blocks in together.items():
+        if len(blocks) > 1:
+            names = " and ".join(f"`{path}`" for path in blocks)
+            subject = f"the first numbers of {names}" if are_arrays else names
+            yield f"{subject} are at their {end}", partial(numbers.holding, blocks)
 
 
 def _with_first(block: Block, value: float) -> Block:

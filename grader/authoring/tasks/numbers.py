@@ -86,7 +86,10 @@ class CaseNumbers:
         return self._with({path: _holding(self._leaves[path], block) for path, block in blocks.items()})
 
     def resized(self, lengths: Mapping[str, int]) -> Case:
-        """An axis is cut off at its end. It grows by repeats of its first entry, so that all the others come last."""
+        """An axis is cut off at its end. It grows by repeats of its first entry, so that all the others come last.
+
+        No flag is set in those repeats, so a long rollout has a long episode.
+        """
         blocks = dict(self.blocks)
         for axis, length in lengths.items():
             repeats = max(0, length - self.lengths[axis])
@@ -94,6 +97,8 @@ class CaseNumbers:
             for path, axes in self.axes.items():
                 for dimension in [number for number, name in enumerate(axes) if name == axis]:
                     blocks[path] = blocks[path].take(entries, axis=dimension)
+                    if path in self.flags and len(axes) == 1:
+                        blocks[path][:repeats] = False
             for path in [path for path, along in self.indices.items() if along == axis]:
                 blocks[path] = (blocks[path] + repeats) % length
         leaves = {path: _holding(self._leaves[path], block) for path, block in blocks.items()}
