@@ -27,7 +27,7 @@ def assignment(name: str) -> Started:
     folder = _root() / "assignments" / name
     files = {
         folder / MANIFEST: render("authoring/templates/assignment.toml.jinja", name=name),
-        folder / "handout.md": "Say here what the assignment is about.\n",
+        folder / "handout.md": "<!-- Say here what the assignment is about. -->\n",
     }
     return _write(files), f"choose its tasks in {MANIFEST} (grade list shows them), then grade verify {name}"
 

@@ -18,7 +18,8 @@ class WrittenExamination(Examination[Written]):
             self.task.id, "unmarked", None, self.task.points, file=found.place, written=found.answer
         )
         if found.answer.is_empty:
-            nothing = f"No answer was found in {written.path_of(self.task.id)} or in its cell of the notebook."
+            own_file = "" if self.sitting.bundle.homework else f"{written.path_of(self.task.id)} or in "
+            nothing = f"No answer was found in {own_file}its cell of the notebook."
             outcome.message = " ".join([nothing, *found.doubts])
             if not found.doubts:
                 outcome.status, outcome.score = "not_started", 0
