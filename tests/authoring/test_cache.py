@@ -130,32 +130,32 @@ def test_a_run_without_the_mistakes_does_not_stand_for_one_with_them(root):
 
 
 def test_a_damaged_entry_is_no_entry(root):
-    cache.Entry("key").write([1, 2])
-    assert cache.Entry("key").read(list[int]) == [1, 2]
+    cache.CacheEntry("key").write([1, 2])
+    assert cache.CacheEntry("key").read(list[int]) == [1, 2]
     (path,) = (root.parent / "cache").iterdir()
     for damaged in [b"", path.read_bytes()[:-1] + b"\x03"]:
         path.write_bytes(damaged)
-        assert cache.Entry("key").read(list[int]) is None
+        assert cache.CacheEntry("key").read(list[int]) is None
 
 
 @pytest.mark.parametrize("place", ["off", "course.toml/in-a-file"])
 def test_a_cache_that_is_off_or_cannot_be_written_keeps_nothing(root, monkeypatch, place):
     monkeypatch.chdir(root)
     monkeypatch.setenv("RLGRADE_CACHE", place)
-    cache.Entry("key").write(True)
-    assert cache.Entry("key").read(bool) is None and not (root / "off").exists()
+    cache.CacheEntry("key").write(True)
+    assert cache.CacheEntry("key").read(bool) is None and not (root / "off").exists()
 
 
 def test_the_least_used_entries_are_dropped_and_no_other_file(root, monkeypatch):
     monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
     folder = write(root.parent / "cache", {"notes.txt": "mine"})
     for key in "ab":
-        cache.Entry(key).write(True)
+        cache.CacheEntry(key).write(True)
     for path in folder.iterdir():
         os.utime(path, (0, 0))
-    cache.Entry("a").read(bool)
-    cache.Entry("c").write(True)
-    assert [cache.Entry(key).read(bool) for key in "abc"] == [True, None, True] and (folder / "notes.txt").exists()
+    cache.CacheEntry("a").read(bool)
+    cache.CacheEntry("c").write(True)
+    assert [cache.CacheEntry(key).read(bool) for key in "abc"] == [True, None, True] and (folder / "notes.txt").exists()
 
 
 def test_verify_skips_only_what_passed_and_is_unchanged(root):

@@ -38,7 +38,7 @@ def test_the_manual_lists_the_catalogue():
     page = (ROOT / "docs/authoring/parts.md").read_text()
     assert all(f"`{type(each).__name__}`" in page for each in CATALOGUE.values())
     example = doctest.DocTestParser().get_doctest(page.replace("```", ""), {}, "parts.md", None, 0)
-    assert doctest.DocTestRunner().run(example) == (0, 3)
+    assert doctest.DocTestRunner().run(example) == (0, 4)
 
 
 def test_no_id_stands_for_two_mistakes():
