@@ -289,6 +289,8 @@ def test_a_parent_that_is_broken_costs_its_subclass_nothing(homework):
         (("def act(self, state):", "def act(self, state)"), "Agent.act"),
         (("target = reward + self.gamma", "target = reward + * self.gamma"), "Agent.update"),
         (("return self.q[state].max()", "return 'self.q[state].max()"), "Agent.value"),
+        (("        return self.q[state].max()", "    return self.q[state].max()"), "Agent.value"),
+        (("return self.q[state].argmax()", "continue"), "Agent.act"),
     ],
 )
 def test_a_method_that_is_not_python_costs_only_itself_and_is_shown_its_line(homework, edit, hole):

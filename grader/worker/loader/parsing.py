@@ -31,16 +31,19 @@ def parse(source: str, minor: int = sys.version_info.minor, by_method: bool = Fa
     """As Python 3.`minor` would read it. `by_method` keeps a class in which only some methods are not Python."""
     if source.lstrip("\n").startswith((" ", "\t")):
         source = textwrap.dedent(source)
-    parsed = _parse(source, minor)
+    parsed = _parse(source, minor, by_method)
     return list(_Mender(source, minor, by_method).statements() if isinstance(parsed, SyntaxError) else parsed)
 
 
-def _parse(source: str, minor: int) -> list[ast.stmt] | SyntaxError:
+def _parse(source: str, minor: int, by_method: bool) -> list[ast.stmt] | SyntaxError:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             statements = ast.parse(source).body
             syntax.check(source, minor)
+            if by_method:  # only the compiler refuses some slips, such as a `return` that is indented too little
+                classes: list[ast.stmt] = [each for each in statements if isinstance(each, ast.ClassDef)]
+                compile(ast.Module(classes, []), "<classes>", "exec", dont_inherit=True)
             return statements
     except SyntaxError as error:
         return error
@@ -109,7 +112,7 @@ class _Mender:
     def _without_magics(self, lines: list[str]) -> list[ast.stmt] | SyntaxError:
         """Parse these lines, translating those that only IPython understands."""
         lines = list(lines)
-        while isinstance(parsed := _parse("\n".join(lines), self.minor), SyntaxError) and self.allowance > 0:
+        while isinstance(parsed := self._parsed(lines), SyntaxError) and self.allowance > 0:
             index = (parsed.lineno or 0) - 1
             if not 0 <= index < len(lines) or not magics.is_ipython(line := lines[index]):
                 break
@@ -119,6 +122,9 @@ class _Mender:
                 index += 1
                 line, lines[index] = lines[index], ""
         return parsed
+
+    def _parsed(self, lines: list[str]) -> list[ast.stmt] | SyntaxError:
+        return _parse("\n".join(lines), self.minor, self.by_method)
 
 
 def _message_of(error: SyntaxError) -> str:
