@@ -116,7 +116,7 @@ def build(settings: PrioritizedSettings) -> Network:
 
 def train(online: Network, settings: PrioritizedSettings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
-    target = copy.deepcopy(online)
+    target = copy.deepcopy(online).requires_grad_(False)
     optimizer = torch.optim.Adam(online.parameters(), settings.learning_rate, fused=FUSED)
     history = PrioritizedHistory(settings.memory, settings.worlds)
     observations, _ = env.reset(seed=settings.seed)

@@ -38,7 +38,7 @@ def build(settings: Settings) -> Network:
 
 def train(online: Network, settings: Settings, log: Log) -> None:
     env = make_many(settings.world, settings.worlds)
-    target = copy.deepcopy(online)
+    target = copy.deepcopy(online).requires_grad_(False)
     learner = Learner(online, settings.learning_rate)
     history = History(settings.capacity, settings.worlds)
     observations, _ = env.reset(seed=settings.seed)
