@@ -35,6 +35,7 @@ class Generated:
         self.master, self.out = reading.read(folder / "hw.ipynb"), folder / "out"
         self.bundle = generation.publish(MasterMaterial(self.master), self.out)
         self.handout = nbformat.read(self.out / "handout/hw.ipynb", 4)
+        nbformat.validate(self.handout)
         self._judges = {}
 
     def __enter__(self):

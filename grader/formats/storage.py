@@ -1,6 +1,7 @@
 """Reading and writing the files that people keep."""
 
 import contextlib
+import json
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -35,6 +36,11 @@ def write_json(path: Path, record: Any) -> None:
 
 def as_json(record: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+
+
+def saved_notebook(notebook: dict[str, Any]) -> bytes:
+    """As Jupyter would save it."""
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def decode(data: bytes) -> tuple[str, str] | None:

@@ -1,8 +1,6 @@
 """The new bytes of a student's file that a command has changed."""
 
 import contextlib
-import json
-from typing import Any
 
 from grader.formats import storage
 
@@ -16,8 +14,3 @@ def saved_like(original: bytes, text: str) -> bytes:
         with contextlib.suppress(UnicodeEncodeError):
             return text.encode(encoding)
     return text.encode()
-
-
-def saved_notebook(notebook: dict[str, Any]) -> bytes:
-    """As Jupyter would save it."""
-    return json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"

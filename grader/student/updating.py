@@ -19,7 +19,7 @@ from grader.formats.migrations.handout import unlisted_release
 from grader.formats.release import Release
 from grader.handin import files
 from grader.student import merging
-from grader.student.saving import saved_like, saved_notebook
+from grader.student.saving import saved_like
 from grader.student.update_log import Attempt, Retired, UpdateLog
 
 _KIT = ("grading/grader/", "pyproject.toml", "requirements.txt")
@@ -208,7 +208,7 @@ def _plan_notebook(
         plan.left_out[name] = left_out
     has_new_figures = [cell.get("attachments") for cell in notebook["cells"]] != figures
     if has_new_figures or list(map(merging.cell_of, notebook["cells"])) != before:
-        plan.changes[name] = saved_notebook(notebook)
+        plan.changes[name] = storage.saved_notebook(notebook)
 
 
 def _apply(plan: Update, handout: Path, log: UpdateLog, old: Release, new: Release) -> None:

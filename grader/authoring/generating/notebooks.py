@@ -4,20 +4,15 @@ import ast
 import re
 from dataclasses import dataclass
 
-import nbformat
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-
 from grader.authoring.generating import written
+from grader.authoring.generating.notebook_file import Cell, as_file
 from grader.authoring.sources.reachable import top_level_names
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle
 from grader.formats.diagnosis import ASPECTS
 from grader.reports.templating import render
 
-_METADATA = {
-    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
-    "language_info": {"name": "python"},
-}
+_TRAINING = "## Training\n\nThis trains with your answers, checks the rewards, and draws the learning curves."
 
 
 @dataclass
@@ -38,41 +33,32 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
     points = render("authoring/templates/points.md.jinja", bundle=bundle, aspects=ASPECTS).strip()
     cells = [
-        new_markdown_cell("\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
+        Cell("markdown", "\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
         setup_cell(bundle),
-        new_code_cell(_imports(bundle, texts.used)),
+        Cell("code", _imports(bundle, texts.used)),
     ]
     for task in bundle.definitions:
         cells += [
-            new_markdown_cell(f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
-            new_code_cell(definition(sources[task.module], task.id)),
-            new_code_cell(f'check("{task.id}")'),
+            Cell("markdown", f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
+            Cell("code", definition(sources[task.module], task.id)),
+            Cell("code", f'check("{task.id}")'),
         ]
     if bundle.rewards:
         cells += [
-            new_markdown_cell(
-                "## Training\n\nThis trains with your answers, checks the rewards, and draws the learning curves."
-            ),
-            new_code_cell("grader.notebook.learn()"),  # a student may well have a `learn()` too
+            Cell("markdown", _TRAINING),
+            Cell("code", "grader.notebook.learn()"),  # a student may well have a `learn()` too
         ]
     # Odd parts are the fenced Python of the closing text, which the student can run here.
     for index, part in enumerate(re.split(r"```python\n(.*?)```", texts.closing, flags=re.DOTALL)):
         if part.strip():
-            cells.append(new_code_cell(part.strip()) if index % 2 else new_markdown_cell(part.strip()))
+            cells.append(Cell("code" if index % 2 else "markdown", part.strip()))
     cells += written.cells(bundle)
     return as_file(cells)
 
 
-def setup_cell(bundle: Bundle) -> nbformat.NotebookNode:
+def setup_cell(bundle: Bundle) -> Cell:
     source = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
-    cell: nbformat.NotebookNode = new_code_cell(source.strip())
-    return cell
-
-
-def as_file(cells: list[nbformat.NotebookNode]) -> bytes:
-    for index, cell in enumerate(cells):
-        cell["id"] = f"cell-{index}"
-    return (str(nbformat.writes(new_notebook(cells=cells, metadata=_METADATA))) + "\n").encode()
+    return Cell("code", source.strip())
 
 
 def _node(source: str, name: str) -> ast.FunctionDef | ast.ClassDef:

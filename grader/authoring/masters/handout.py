@@ -1,14 +1,11 @@
 """`grade generate` for a master: its handout is the master itself, with the solutions taken out."""
 
 import ast
-from collections.abc import Callable
-
-import nbformat
-from nbformat import v4
 
 from grader.authoring.generating import leaks
 from grader.authoring.generating.handout import common_files
-from grader.authoring.generating.notebooks import as_file, setup_cell
+from grader.authoring.generating.notebook_file import Cell, as_file
+from grader.authoring.generating.notebooks import setup_cell
 from grader.authoring.masters.bundling import Assembly
 from grader.authoring.masters.model import HandoutCell, Master
 from grader.authoring.masters.program import MasterProgram
@@ -16,11 +13,6 @@ from grader.formats import written
 from grader.formats.bundle import Bundle
 from grader.reports.templating import render
 
-_NEW_CELL: dict[str, Callable[..., nbformat.NotebookNode]] = {
-    "code": v4.new_code_cell,
-    "markdown": v4.new_markdown_cell,
-    "raw": v4.new_raw_cell,
-}
 _CHECK_ALL = "check()"
 
 
@@ -56,27 +48,20 @@ class MasterMaterial:
 
     def _notebook(self, bundle: Bundle, is_solved: bool) -> bytes:
         """No output goes out, since any may give a solution away."""
-        cells: list[nbformat.NotebookNode] = []
+        cells: list[Cell] = []
         for cell in self.master.cells:
             text = cell.text.solved if is_solved else cell.text.shown
             if cell.joins_the_last:
                 cells[-1].source += f"\n{text}"
             elif cell.checks != []:
-                cells.append(self._made(cell, text))
+                cells.append(Cell(cell.kind, text, cell.metadata, cell.attachments))
         first_work = next((index for index, cell in enumerate(cells) if _is_to_run_or_answer(cell)), 0)
         cells.insert(first_work, setup_cell(bundle))
         if len(bundle.questions) < len(bundle.tasks):
-            cells.append(v4.new_code_cell(_CHECK_ALL))
+            cells.append(Cell("code", _CHECK_ALL))
         if "check" in {name for top in self._program.tops for name in top.piece.binds}:
             _call_check_by_its_full_name(cells, self.master.cells)
         return as_file(cells)
-
-    @staticmethod
-    def _made(cell: HandoutCell, text: str) -> nbformat.NotebookNode:
-        made = _NEW_CELL[cell.kind](text, metadata=cell.metadata)
-        if cell.attachments and cell.kind != "code":
-            made.attachments = nbformat.from_dict(cell.attachments)
-        return made
 
     def search(self, published: dict[str, bytes], private: Bundle) -> None:
         """What the master itself shows outside its markers is its author's choice, so that only gets a note."""
@@ -99,8 +84,8 @@ class MasterMaterial:
         leaks.search(needles, files, private.secret, questions)
 
 
-def _is_to_run_or_answer(cell: nbformat.NotebookNode) -> bool:
-    return cell.cell_type == "code" or bool(written.DIVIDER.search(cell.source))
+def _is_to_run_or_answer(cell: Cell) -> bool:
+    return cell.kind == "code" or bool(written.DIVIDER.search(cell.source))
 
 
 def _is_quoted(model: str, prose: str) -> bool:
@@ -108,7 +93,7 @@ def _is_quoted(model: str, prose: str) -> bool:
     return any(written.letters(line).lower() in prose for line in model.split("\n") if written.letters(line))
 
 
-def _call_check_by_its_full_name(cells: list[nbformat.NotebookNode], of_the_master: list[HandoutCell]) -> None:
+def _call_check_by_its_full_name(cells: list[Cell], of_the_master: list[HandoutCell]) -> None:
     """For a master that has a `check` of its own."""
     ours = {cell.text.shown for cell in of_the_master if cell.checks} | {_CHECK_ALL}
     for cell in cells:

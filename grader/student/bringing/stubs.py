@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from grader.formats import storage
-from grader.student.saving import saved_like, saved_notebook
+from grader.student.saving import saved_like
 from grader.worker.loader import magics
 from grader.worker.loader.parsing import Broken, parse
 
@@ -25,7 +25,7 @@ def replaced(path: Path, task: str, code: list[str], handed_out: str) -> bytes |
         for cell in reversed(cells):
             if source := _source_with(task, code, handed_out, sources.pop(), cells_above=sources):
                 cell["source"] = source.splitlines(keepends=True)
-                return saved_notebook(notebook)
+                return storage.saved_notebook(notebook)
     except (ValueError, KeyError, TypeError):
         return None
     return None
