@@ -9,7 +9,7 @@ import dataclasses
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 from grader.parts.mistakes import Mistake
@@ -60,47 +60,41 @@ class Spellings:
         return iter(self._alternatives)
 
 
-class Working:
+class Working(dict[str, Any]):
     """The value of each name in one call of a rule. A part is worked out when it is first asked for."""
+
+    __slots__ = ("_arguments", "_parts", "_records")  # a probe may call each mistake thousands of times
 
     def __init__(self, arguments: Mapping[str, Any], parts: Mapping[str, RulePart]) -> None:
         self._arguments, self._parts = arguments, parts
-        fields = {name: value for argument in arguments.values() for name, value in _fields(argument).items()}
-        self._known = fields | dict(arguments)
+        self._records: dict[str, dict[str, Any]] = {}  # the fields of each argument that has any
+        for name, argument in arguments.items():
+            if fields := _field_names(argument.__class__):
+                self._records[name] = {field: getattr(argument, field) for field in fields}
+                self.update(self._records[name])
+        self.update(arguments)
 
     def names(self) -> set[str]:
-        return self._known.keys() | self._parts.keys()
+        return self.keys() | self._parts.keys()
 
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._known:
-            self._known[name] = self._value_of(self._parts[name])
-        return self._known[name]
+    def __missing__(self, name: str) -> Any:
+        function, inputs = self._parts[name]
+        value = self[name] = function(*map(self.__getitem__, inputs))
+        return value
 
     def changed(self, changes: Changes) -> "Working":
         """The same call with these names replaced, and with all that depends on them worked out anew."""
-        wrong = {name: self._value_of(part) for name, part in changes.items()}
-        arguments = {name: _with_fields(argument, wrong) for name, argument in self._arguments.items()}
+        wrong = {name: function(*map(self.__getitem__, inputs)) for name, (function, inputs) in changes.items()}
+        arguments = dict(self._arguments)
+        for name, fields in self._records.items():
+            if replaced := {field: wrong[field] for field in wrong if field in fields}:
+                arguments[name] = type(arguments[name])(**fields | replaced)
         return Working(arguments | wrong, self._parts)
 
-    def _value_of(self, part: RulePart) -> Any:
-        return part.function(*map(self.__getitem__, part.inputs))
 
-
-def _fields(argument: Any) -> dict[str, Any]:
-    """Of a named tuple or a dataclass."""
-    names = _field_names(argument.__class__)
-    return {name: getattr(argument, name) for name in names} if names else {}
-
-
-@lru_cache
+@cache
 def _field_names(kind: type) -> tuple[str, ...]:
+    """Of a named tuple or a dataclass."""
     if dataclasses.is_dataclass(kind):
         return tuple(each.name for each in dataclasses.fields(kind) if each.init)
     return getattr(kind, "_fields", ()) if hasattr(kind, "_asdict") else ()
-
-
-def _with_fields(argument: Any, values: Mapping[str, Any]) -> Any:
-    fields = _fields(argument)
-    if fields.keys().isdisjoint(values):
-        return argument
-    return type(argument)(**{name: values.get(name, field) for name, field in fields.items()})

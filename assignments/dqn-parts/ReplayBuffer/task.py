@@ -76,6 +76,7 @@ class Ring:
     def __init__(self, capacity: int) -> None:
         self.capacity, self.pushed = capacity + self.spare, 0
         self.rows = self.storage()
+        self.columns: list[Any] = []  # the rows, stacked once for all the samples until the next push
 
     def storage(self) -> list[Any]:
         return []
@@ -83,8 +84,9 @@ class Ring:
     def push(self, batch: Batch) -> None:
         for row in zip(*self.kept(batch), strict=True):
             slot = self.slot()
-            self.rows[slot : slot + 1] = [[field.numpy() for field in row]]  # NumPy stacks them in half the time
+            self.rows[slot : slot + 1] = [[field.numpy() for field in row]]  # NumPy picks rows in half the time
             self.pushed += 1
+        self.columns = []
 
     def kept(self, batch: Batch) -> Batch:
         return Batch(*(field.clone() for field in batch))
@@ -98,12 +100,12 @@ class Ring:
     def drawn_below(self) -> int:
         return len(self.rows)
 
-    def row(self, slot: int) -> Any:
-        return self.rows[slot] if slot < len(self.rows) else list(map(np.zeros_like, self.rows[0]))
-
     def gather(self, slots: list[int]) -> Batch:
-        columns = zip(*map(self.row, slots), strict=True)
-        return Batch(*map(torch.from_numpy, map(np.array, columns)))
+        """A slot past the last row holds zeros."""
+        if not self.columns:
+            self.columns = [np.array([*column, np.zeros_like(column[0])]) for column in zip(*self.rows, strict=True)]
+        places = np.array(slots)
+        return Batch(*[torch.from_numpy(column.take(places, 0, mode="clip")) for column in self.columns])
 
     def sample(self, count: int) -> Batch:
         return self.gather(self.slots(count))
@@ -147,10 +149,6 @@ task.wrong(Replay.ONE_STORAGE_FOR_ALL, ring(storage=lambda self: SHARED))
 
 task.wrong(Replay.EMPTY_SLOTS_SAMPLED, ring(drawn_below=lambda self: self.capacity))
 task.wrong(Replay.SAMPLED_BELOW_POINTER, ring(drawn_below=Ring.slot))
-task.wrong(
-    Replay.MODULO_BIAS,
-    ring(drawn_below=lambda self: self.pushed, row=lambda self, slot: self.rows[slot % self.capacity]),
-)
 task.wrong(Replay.NOT_RANDOM, ring(slots=lambda self, count: list(range(count))))
 
 STATES, FLAGS = ("states", "next_states"), ("terminated", "truncated")
@@ -160,6 +158,12 @@ task.wrong(Storage.STATES_FLATTENED, converting(STATES, lambda states: states.re
 task.wrong(Rewards.REWARDS_ROUNDED, converting(["rewards"], torch.Tensor.long))
 for names in (Batch._fields, STATES, FLAGS, STATES + FLAGS):
     task.wrong(Storage.TYPES_CHANGED, converting(names, torch.Tensor.float))
+
+
+@task.mistake(Replay.MODULO_BIAS)
+class DrawAmongAllPushed(Ring):
+    def slots(self, count: int) -> list[int]:
+        return [serial % self.capacity for serial in random.choices(range(self.pushed), k=count)]
 
 
 @task.mistake(Replay.NOT_RANDOM)

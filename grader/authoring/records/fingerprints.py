@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,22 +16,22 @@ from grader.worker.plain import UNSENT
 MOST_NUMBERS = 500  # that are kept of one mistake in one case
 DRAWN_CASES = 6  # in which the outcomes of a mistake that draws at random are listed
 MOST_DRAWS, DRAWS_WITH_NOTHING_NEW = 150, 15  # in each of those
-Observe = Callable[[int, int], Observation]  # of the mistake, given the number of a case and of the attempt
-Attempt = Callable[[int, int], Observation | None]  # the same, with None where it raises
+Observe = Callable[[Record], Observation]  # of the mistake, which draws afresh each time
+Attempt = Callable[[Record], Observation | None]  # the same, with None where it raises
 
 
 def fingerprint(mistake: WrongAnswer, suite: Suite, observe: Observe) -> Fingerprint:
-    def attempt(number: int, repeat: int) -> Observation | None:
+    def attempt(record: Record) -> Observation | None:
         try:
-            return observe(number, repeat)
+            return observe(record)
         except Exception:
             return None
 
-    seen = [attempt(number, 1) for number in range(len(suite.records))]
+    seen = map(attempt, suite.records)
     differences = [each and _differences(record, each) for record, each in zip(suite.records, seen, strict=True)]
     wrong = [number for number, each in enumerate(differences) if each]
     for number in [] if suite.is_random else wrong[:REPEATED_CASES] * 2:
-        again, first = attempt(number, 2), differences[number] or {}
+        again, first = attempt(suite.records[number]), differences[number] or {}
         if again and not all(agree(value, again.get(key, MISSING)) for key, value in first.items()):
             return _of_unsteady(mistake, {each: suite.records[each] for each in wrong}, attempt)
     # Where one spelling of a slip gives a wrong shape, another raises. Its wrong numbers are the evidence.
@@ -49,17 +48,17 @@ def _of_unsteady(mistake: WrongAnswer, wrong: dict[int, Record], attempt: Attemp
         return _numbers_in(wrong[number].given)
 
     smallest = [] if mistake.id == UNSTEADY.id else sorted(wrong, key=size)[:DRAWN_CASES]
-    outcomes = {number: found for number in smallest if (found := _outcomes(wrong[number], partial(attempt, number)))}
+    outcomes = {number: found for number in smallest if (found := _outcomes(wrong[number], attempt))}
     id, sentence = (mistake.id, mistake.message) if outcomes else UNSTEADY
     return Fingerprint(id, sentence, pack([]), unsteady=True, packed_outcomes=pack(outcomes))
 
 
-def _outcomes(record: Record, attempt: Callable[[int], Observation | None]) -> list[Observation]:
+def _outcomes(record: Record, attempt: Attempt) -> list[Observation]:
     """Its values, drawn until nothing new comes. There are none if that does not happen."""
     found: list[Observation] = []
     newest = 0
     for repeat in range(MOST_DRAWS):
-        seen = attempt(repeat)
+        seen = attempt(record)
         if seen is None:
             break
         if not found or not is_among(seen, found):

@@ -153,7 +153,8 @@ class Recorder:
             return _Mistakes(*kept)
 
         def fingerprint_of(mistake: WrongAnswer) -> Fingerprint:
-            return fingerprint(mistake, suite, partial(self._observe_mistake, mistake.function, records, seed))
+            seed_everything(seed)
+            return fingerprint(mistake, suite, partial(self.observe, mistake.function, seed=None))
 
         fingerprints = parallel.mapped(fingerprint_of, self.task.mistakes, fewest_each=8)
         has_room = any(record.guard_room for record in records)
@@ -226,18 +227,14 @@ class Recorder:
             )
         return {name: case[name] for name in self.parameters if name in names} | steps
 
-    def observe(self, function: Callable[..., Any], record: Record, seed: int) -> Observation:
-        """What the judge would hold against this record."""
+    def observe(self, function: Callable[..., Any], record: Record, seed: int | None) -> Observation:
+        """What the judge would hold against this record. With no seed, the random generators go on as they are."""
         return self._relaxed(settle(self._probed(function, record.case, seed), record, self.task.returns, False))
 
-    def _observe_mistake(
-        self, function: Callable[..., Any], records: list[Record], seed: int, number: int, repeat: int
-    ) -> Observation:
-        return self.observe(function, records[number], seed + repeat * len(records) + number)
-
-    def _probed(self, function: Callable[..., Any], case: Case, seed: int) -> Observation:
+    def _probed(self, function: Callable[..., Any], case: Case, seed: int | None) -> Observation:
         assert self.probe
-        seed_everything(seed)
+        if seed is not None:
+            seed_everything(seed)
         seen: Observation = self.probe(function, case, self.task.changes)
         return seen
 

@@ -151,14 +151,18 @@ class Task:
         """The rule, with these names replaced."""
 
         def answer(*arguments: Any, **options: Any) -> Any:
-            given = dict(zip(self._signature.parameters, arguments, strict=False)) | options
+            given = dict(zip(self._solution.inputs, arguments, strict=False), **options)
             return self.working(given).changed(changes)["result"]
 
         return answer
 
     def working(self, arguments: Mapping[str, Any]) -> Working:
         """Unless the task defines `result`, that is what the reference returns."""
-        return Working({**self._defaults, **arguments}, {"result": self._solution, **self.parts})
+        return Working({**self._defaults, **arguments}, self._all_parts)
+
+    @cached_property
+    def _all_parts(self) -> dict[str, RulePart]:
+        return {"result": self._solution, **self.parts}
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
