@@ -5,7 +5,8 @@ import importlib.metadata
 import importlib.util
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import msgspec
 
@@ -27,6 +28,7 @@ from grader.handin.files import Gathered, Upload
 from grader.judge import Judge, Options
 from grader.judge.homework.copies import Copies, Copy
 from grader.judge.homework.tests import has_threshold
+from grader.judge.options import processors
 from grader.judge.sitting import Sitting
 from grader.text import listed
 
@@ -34,6 +36,9 @@ _ALWAYS = ["numpy", "gymnasium", "matplotlib"]
 _WITH_THE_KIT = ["torch", "pytest"]
 _NEVER = {"otter", "nbgrader", "google", "grader", "PIL", *ONLOOKERS}
 _SLOW_TO_IMPORT = ("torch", "gymnasium", "pandas", "pytest")
+_SHARES = 4  # of the examples, each with a worker. It is fixed, so that every machine makes the same bundle
+
+T = TypeVar("T")
 
 
 class Assembly:
@@ -199,17 +204,29 @@ class Assembly:
         if homework.tests or homework.examples:
             with self.reference() as (sitting, copy):
                 self.tests.record(sitting, copy)
-                recorder = ExampleRecorder(sitting, copy, self.program, private, self._where)
-                recorder.study_holes()
-                homework.examples = [each for each in homework.examples if self._is_recorded(recorder, each)]
-                for example in homework.examples if names_slips else []:
-                    recorder.record_slips(example)
-            homework.trains = self.tests.trains or recorder.trains
+                recorders = [ExampleRecorder(sitting, copy, self.program, private, self._where) for _ in range(_SHARES)]
+                recorders[0].study_holes()
+                recorded = self._shared_out(self._is_recorded, recorders)
+                homework.examples = [each for each in homework.examples if recorded[each.id]]
+                if names_slips:
+                    self._shared_out(ExampleRecorder.record_slips, recorders)
+            homework.trains = self.tests.trains or any(each.trains for each in recorders)
         self.bundle.tasks = self._tasks(self._hole_tasks(private))
         homework.cells = [cell.text.shown for cell in master.code_cells]
         self._note_ungraded()
         master.notes[:] = dict.fromkeys(master.notes)
         return self.bundle
+
+    def _shared_out(
+        self, work: Callable[[ExampleRecorder, Example], T], recorders: list[ExampleRecorder]
+    ) -> dict[str, T]:
+        """What the work gives for each example, by its id."""
+
+        def do(share: int) -> dict[str, T]:
+            return {each.id: work(recorders[share], each) for each in self.homework.examples[share::_SHARES]}
+
+        with self.judge.threads(processors()) as pool:
+            return {name: result for share in pool.map(do, range(_SHARES)) for name, result in share.items()}
 
     def _is_recorded(self, recorder: ExampleRecorder, example: Example) -> bool:
         """A variable that nobody asked to score, and that cannot be, is left without a score."""
