@@ -1,61 +1,119 @@
-"""Long-lived judge processes. Each has its own warm process, and grades one hand-in after another.
+"""Long-lived judge processes, one for each thread of a batch.
 
 A hand-in that brings one down gets a grader error, and the next gets a new judge.
 """
 
-import _thread
 import contextlib
-import gc
 import os
-import queue
+import select
+import socket
 import subprocess
-import sys
 import threading
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
-import msgspec
-
+from grader.classroom import judge_process
+from grader.classroom.judge_process import Brief
 from grader.errors import GraderFault, Refusal
-from grader.formats import bundle as bundles
 from grader.formats import protocol
 from grader.formats.result import Result
 from grader.handin.files import Gathered
-from grader.judge import Judge, Options
-from grader.judge.failsafe import faulted
+from grader.sandbox.launcher import can_fork
 from grader.sandbox.processes import python_command
 
-_SETTLED_AFTER = 3  # hand-ins
+__all__ = ["Brief", "dismiss", "grade"]
 
 
-class Brief(msgspec.Struct):
-    """What is the same for every hand-in of a batch."""
+class _JudgeProcess(Protocol):
+    requests: IO[bytes]
+    replies: IO[bytes]
 
-    batch: str
-    bundle: bytes
-    rules_only: bool
-    private: list[str] | None
-    command: list[str] | None = None  # starts a judge in a container, and not on this machine
+    def has_ended(self) -> bool: ...
+
+    def stop(self) -> None:
+        """Close its input, and wait for its end."""
 
 
-_judges: dict[tuple[str, int], "subprocess.Popen[bytes]"] = {}  # by batch and by the thread that owns it
+class _Started:
+    """A judge that is a new process: in a container, or where there is no fork."""
+
+    def __init__(self, command: list[str]) -> None:
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        assert self._process.stdin and self._process.stdout
+        self.requests, self.replies = self._process.stdin, self._process.stdout
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError), self._process:
+            self.requests.close()
+            self._process.wait()
+
+
+class _Parent:
+    """The process from which a batch's judges are forked. Once it is retired, it ends with the last of them."""
+
+    def __init__(self) -> None:
+        self.control, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                python_command(judge_process.__name__, "serve_forks"),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def is_at_work(self) -> bool:
+        return self.control.fileno() >= 0 and self.process.poll() is None
+
+    def retire(self) -> None:
+        self.control.close()
+
+
+class _Forked:
+    def __init__(self, parent: _Parent) -> None:
+        self._parent = parent
+        (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
+        with contextlib.suppress(OSError):  # the missing reply reports it
+            socket.send_fds(parent.control, [b"."], [their_requests, their_replies])
+        os.close(their_requests)
+        os.close(their_replies)
+        self.requests: IO[bytes] = open(requests, "wb")  # noqa: SIM115
+        self.replies: IO[bytes] = open(replies, "rb")  # noqa: SIM115
+
+    def has_ended(self) -> bool:
+        """Between two hand-ins, its end is all that there can be to read."""
+        poll = select.poll()
+        poll.register(self.replies)
+        return bool(poll.poll(0))
+
+    def stop(self) -> None:
+        """Its parent is retired too, since whatever went wrong with this judge may have come from there."""
+        with _lock:
+            self._parent.retire()
+        with contextlib.suppress(OSError):
+            self.requests.close()
+        with self.replies:
+            self.replies.read()
+
+
+_judges: dict[tuple[str, int], _JudgeProcess] = {}  # by batch and by the thread that owns it
+_parents: dict[str, list[_Parent]] = {}  # by batch; all but the last are retired
+_lock = threading.Lock()
 
 
 def grade(brief: Brief, gathered: Gathered) -> Result:
     """Runs in a thread of the local pool or of a Dask worker. Raises Refusal or GraderFault."""
     key = brief.batch, threading.get_ident()
-    is_new = key not in _judges or _judges[key].poll() is not None
-    if is_new:
-        command = brief.command or python_command(__name__, "serve")
-        _judges[key] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-    judge = _judges[key]
-    assert judge.stdin and judge.stdout
+    if key in _judges and _judges[key].has_ended():
+        _stop(key)
+    is_new = key not in _judges
+    judge = _judges[key] = _new_judge(brief) if is_new else _judges[key]
     try:
-        if is_new:
-            protocol.send(judge.stdin, brief)
-        protocol.send(judge.stdin, gathered)
-        answer: Result | str = protocol.receive(judge.stdout, Result | str)[0]
+        with contextlib.suppress(BrokenPipeError):  # it may have refused the brief, and said why
+            for message in [brief, gathered] if is_new else [gathered]:
+                protocol.send(judge.requests, message)
+        answer: Result | str = protocol.receive(judge.replies, Result | str)[0]
     except (OSError, EOFError, ValueError):
         _stop(key)
         raise GraderFault("The judge's process was lost while it had this hand-in.") from None
@@ -66,60 +124,24 @@ def grade(brief: Brief, gathered: Gathered) -> Result:
     return answer
 
 
+def _new_judge(brief: Brief) -> _JudgeProcess:
+    if brief.command or not can_fork():
+        return _Started(brief.command or python_command(judge_process.__name__, "serve"))
+    with _lock:
+        parents = _parents.setdefault(brief.batch, [])
+        if not parents or not parents[-1].is_at_work():
+            parents.append(_Parent())
+        return _Forked(parents[-1])
+
+
 def dismiss(batch: str) -> None:
     for key in [key for key in list(_judges) if key[0] == batch]:
         _stop(key)
+    for parent in _parents.pop(batch, []):
+        parent.retire()
+        parent.process.wait()
 
 
 def _stop(key: tuple[str, int]) -> None:
     if judge := _judges.pop(key, None):
-        with contextlib.suppress(OSError), judge:  # which closes its input, and waits
-            assert judge.stdin
-            judge.stdin.close()
-            judge.wait()
-
-
-def serve() -> None:
-    """The judge's process. It ends, with its workers, as soon as its input does."""
-    requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    sys.stdout = sys.stderr
-    brief, _ = protocol.receive(requests, Brief)
-    bundle = bundles.parse(brief.bundle, "bundle.json")
-    private = None if brief.private is None else list(map(Path, brief.private))
-    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
-        try:
-            with Judge.for_the_record(bundle, private) as judge:
-                for count, gathered in enumerate(_arriving(requests, judge)):
-                    protocol.send(replies, _result(judge, gathered, Options(rules_only=brief.rules_only, jobs=1)))
-                    if count == _SETTLED_AFTER:  # pytest and the records are here to stay, so stop looking through them
-                        gc.collect()
-                        gc.freeze()
-        except Refusal as refusal:
-            protocol.send(replies, str(refusal))
-    os._exit(0)
-
-
-def _result(judge: Judge, gathered: Gathered, options: Options) -> Result:
-    try:
-        return judge.grade(gathered, options)
-    except Refusal:
-        raise
-    except Exception as error:
-        return faulted(judge.bundle, error)
-
-
-def _arriving(requests: IO[bytes], judge: Judge) -> Iterator[Gathered]:
-    """The hand-ins. A thread reads them, so that the end of the input is noticed even in the middle of one."""
-    handins: queue.SimpleQueue[Gathered | None] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with contextlib.suppress(EOFError):
-            while True:
-                handins.put(protocol.receive(requests, Gathered)[0])
-        _thread.interrupt_main()
-        judge.interrupt()
-        handins.put(None)
-
-    threading.Thread(target=listen, daemon=True).start()
-    while gathered := handins.get():
-        yield gathered
+        judge.stop()

@@ -65,6 +65,10 @@ class Reap(Struct, tag=True):
     pid: int
 
 
+class Branch(Struct, tag=True):
+    """Fork a copy of the warm process, which takes its orders from the socket that comes with this one."""
+
+
 class Warm(Struct, tag=True):
     """Import this library now, so that no later worker has to."""
 

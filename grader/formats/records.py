@@ -95,6 +95,9 @@ class Suite(Struct, dict=True):
         traits: list[Trait] = unpack(self.packed_traits, list[Trait]) if self.packed_traits else []
         return traits[: max((end for end, trait in enumerate(traits, 1) if trait.is_stratum), default=0)]
 
+    def unpack_all(self) -> None:
+        _ = [record.untouched for record in self.records], [mistake.seen for mistake in self.mistakes]
+
     @cached_property
     def cases(self) -> list[Case]:
         return [record.case for record in self.records]

@@ -5,6 +5,7 @@ about as long as that one import. That is why the imports here are inside the me
 """
 
 import contextlib
+import gc
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -65,6 +66,21 @@ class Judge:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def prepare(self) -> None:
+        """Do now what is the same for every hand-in, so that the forks of this process share it."""
+        import grader.judge.grading  # noqa: F401
+
+        _ = self._runner
+        for rule in self.bundle.rules:
+            for suite in filter(None, [rule.public, rule.hidden]):
+                suite.unpack_all()
+        self._launcher.ready()
+        gc.freeze()  # all this is here to stay, and a collection would copy it in each fork
+
+    def branch(self) -> None:
+        """Call it first in a fork of the process that has prepared this judge. Only that process may close it."""
+        self._launcher.branch()
 
     def interrupt(self) -> None:
         """Kill every worker now. Any thread may call it."""

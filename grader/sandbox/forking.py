@@ -11,7 +11,7 @@ from typing import IO, Any
 import msgspec
 
 from grader.formats import protocol
-from grader.formats.protocol import Fork, Ready, Reap, Setup, Warm
+from grader.formats.protocol import Branch, Fork, Ready, Reap, Setup, Warm
 from grader.sandbox.processes import Process, fault, new_scratch, start_worker
 
 
@@ -41,6 +41,14 @@ class Forker:
 
     def warm(self, module: str) -> None:
         self._ask(Warm(module), bool)
+
+    def branch(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs, contextlib.suppress(OSError):  # the next order reports a failure
+            socket.send_fds(self._control, [msgspec.msgpack.encode(Branch())], [theirs.fileno()])
+        self._answers.close()
+        self._control.close()
+        self._control, self._answers = ours, ours.makefile("rb")
 
     def start(self) -> Process:
         scratch = new_scratch(self.ready().scratch_root or self._folder)

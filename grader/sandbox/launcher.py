@@ -71,6 +71,10 @@ class Launcher:
             self._warmed.add(module)
             self._starter.warm(module)
 
+    def branch(self) -> None:
+        """In a fork of this process, once `ready`: take workers from a warm process of this fork's own."""
+        self._starter.branch()
+
     def fault(self) -> GraderFault:
         return fault(self._errors)
 

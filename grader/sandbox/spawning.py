@@ -33,6 +33,9 @@ class Spawner:
     def warm(self, module: str) -> None:
         """There is no process to share an import with."""
 
+    def branch(self) -> None:
+        """Where workers are spawned, no judge is forked."""
+
     def start(self) -> Process:
         with self._lock:
             self._ahead.append(self._spawn())

@@ -18,7 +18,7 @@ import msgspec
 
 from grader.errors import Refusal
 from grader.formats import protocol
-from grader.formats.protocol import Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
+from grader.formats.protocol import Branch, Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
 from grader.sandbox import audit, huge_pages
 from grader.worker import probing, serve
 from grader.worker.course_modules import CourseModules
@@ -76,24 +76,32 @@ def _confine(setup: Setup) -> "tuple[Confinement | None, Ready]":
         return None, Ready(refusal=str(refusal) if is_required else "")
 
 
-def warm() -> None:
+def warm() -> NoReturn:
     """Import everything once, then fork a fresh worker whenever the judge asks. Its input is a socket."""
     control = socket.socket(fileno=os.dup(0))
     _silence(0, 1)
-    requests, replies = control.makefile("rb"), control.makefile("wb")
-    setup, _ = protocol.receive(requests, Setup)
+    with control.makefile("rb") as requests:
+        setup, _ = protocol.receive(requests, Setup)
     course = prepare(setup)
     confinement, ready = _confine(setup)
-    audited = confinement is None and setup.guard != "off"
-    workers: set[int] = set()
-    forks_to_go: float = huge_pages.WORTH_IT_AFTER
-    try:
+    with control.makefile("wb") as replies:
         protocol.send(replies, ready)
+    become_worker = functools.partial(_become_worker, setup, course, confinement)
+    _take_orders(control, become_worker, huge_pages.WORTH_IT_AFTER)
+
+
+def _take_orders(
+    control: socket.socket, become_worker: Callable[[Fork, list[int]], NoReturn], forks_to_go: float
+) -> NoReturn:
+    """Its memory is moved to huge pages after `forks_to_go` forks, or before it is shared with a branch."""
+    replies = control.makefile("wb")
+    workers: set[int] = set()
+    try:
         while True:
             message, pipes, _, _ = socket.recv_fds(control, 65536, 2)
             if not message:
                 break
-            order = msgspec.msgpack.decode(message, type=Fork | Reap | Warm)
+            order = msgspec.msgpack.decode(message, type=Fork | Reap | Warm | Branch)
             if isinstance(order, Warm):
                 protocol.send(replies, import_library(order.module))
             elif isinstance(order, Reap):
@@ -102,6 +110,15 @@ def warm() -> None:
                 if forks_to_go <= 0 and not workers:  # a living worker would keep the old copy of every page
                     huge_pages.collapse()
                     forks_to_go = math.inf
+            elif isinstance(order, Branch):
+                if forks_to_go < math.inf:
+                    huge_pages.collapse()
+                    forks_to_go = math.inf
+                if os.fork() == 0:
+                    workers.clear()
+                    os.close(control.detach())
+                    _take_orders(socket.socket(fileno=pipes[0]), become_worker, math.inf)
+                os.close(pipes[0])
             elif pid := os.fork():
                 workers.add(pid)
                 for pipe in pipes:
@@ -110,7 +127,7 @@ def warm() -> None:
                 forks_to_go -= 1
             else:
                 os.close(control.detach())
-                _become_worker(order, pipes, setup, course, confinement, audited)
+                become_worker(order, pipes)
     finally:
         for pid in workers:
             _end(pid)
@@ -118,12 +135,7 @@ def warm() -> None:
 
 
 def _become_worker(
-    order: Fork,
-    pipes: list[int],
-    setup: Setup,
-    course: CourseModules,
-    confinement: "Confinement | None",
-    audited: bool,
+    setup: Setup, course: CourseModules, confinement: "Confinement | None", order: Fork, pipes: list[int]
 ) -> NoReturn:
     try:
         os.setsid()
@@ -139,6 +151,7 @@ def _become_worker(
                 os.write(report, traceback.format_exc().encode())
                 raise
             os.close(report)
+        audited = confinement is None and setup.guard != "off"
         _work(open(pipes[0], "rb"), open(pipes[1], "wb"), setup, course, audited)  # noqa: SIM115
     finally:
         os._exit(1)

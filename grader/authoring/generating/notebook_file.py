@@ -26,7 +26,7 @@ def as_file(cells: list[Cell]) -> bytes:
 
 def _as_saved(cell: Cell, id: str) -> dict[str, Any]:
     lines = cell.source.splitlines(keepends=True)
-    saved = {"cell_type": cell.kind, "id": id, "metadata": cell.metadata, "source": lines}
+    saved: dict[str, Any] = {"cell_type": cell.kind, "id": id, "metadata": cell.metadata, "source": lines}
     if cell.kind == "code":
         saved |= {"execution_count": None, "outputs": []}
     elif cell.attachments:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.classroom import judges
+from grader.classroom import judge_process, judges
 from grader.errors import GraderFault, Refusal
 from grader.formats import storage, versions
 from grader.formats.bundle import Bundle
@@ -31,7 +31,7 @@ _ARCHITECTURE = {
     "podman": ["info", "--format", "{{.Host.Arch}}"],
 }
 _ANSWER_SECONDS = 60
-_SERVE = ["python", "-I", "-c", "from grader.classroom.judges import serve; serve()"]
+_SERVE = ["python", "-I", "-c", "from grader.classroom.judge_process import serve; serve()"]
 
 
 def judge_command(bundle: Bundle, tell: Callable[[str], None]) -> list[str]:
@@ -58,8 +58,8 @@ def judge_command(bundle: Bundle, tell: Callable[[str], None]) -> list[str]:
 
 def image_files(bundle: Bundle) -> dict[str, bytes]:
     """The kit as students get it, and the judge's program. No solution and no hidden case is among them."""
-    here = Path(judges.__file__).parent
-    program = {f"grading/grader/classroom/{name}": (here / name).read_bytes() for name in ("__init__.py", "judges.py")}
+    files = [Path(judge_process.__file__).with_name(name) for name in ("__init__.py", "judge_process.py")]
+    program = {f"grading/grader/classroom/{path.name}": path.read_bytes() for path in files}
     recipe = render("classroom/commands/Dockerfile.jinja", python=versions.platform_python(bundle))
     return installable_kit.files(bundle) | program | {"Dockerfile": recipe.encode()}
 
