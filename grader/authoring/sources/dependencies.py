@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +43,15 @@ def digest(course: Course, task: str) -> bytes | None:
                 found.update(_of_file(path, root))
         found.update(b"the end of a course")
     return found.digest()
+
+
+def digest_of_modules(sources: Mapping[str, str]) -> bytes | None:
+    """It covers these modules, the kit and the installed packages. None if the modules may depend on more than that."""
+    own = {name.partition(".")[0] for name in sources}
+    for imports in map(_imports_in, sources.values()):
+        if imports is None or not all(map(_is_installed, {name.partition(".")[0] for name in imports} - own)):
+            return None
+    return hashlib.sha256(_of_the_kit() + repr(sorted(sources.items())).encode()).digest()
 
 
 def _course_files(root: Path) -> Iterator[Path]:

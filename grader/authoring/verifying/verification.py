@@ -1,16 +1,18 @@
 """`grade verify`: puts right and wrong answers through the same judge that students meet."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.authoring import parallel
 from grader.authoring.bundling import data_and_packages
 from grader.authoring.bundling.assembly import assemble, solutions
 from grader.authoring.sources.course import Assignment, Course, find_assignment
 from grader.authoring.verifying import agent_verification
-from grader.authoring.verifying.passes import Passes
+from grader.authoring.verifying.passes import Passes, Verified
 from grader.authoring.verifying.rule_verification import SECRETS, Remark, RuleVerifier, with_authors_answers
 from grader.formats.bundle import Bundle, Rule, WholeAgent
 from grader.formats.manifest import Manifest
@@ -22,11 +24,18 @@ from grader.judge.options import OnProgress, Options
 __all__ = ["Remark", "assignments", "verify"]
 
 SECRET = "verify"  # fixed, so that a verification can be repeated
-_WORTH_A_JUDGE = 40  # answers, which take about as long as a judge takes to start
+_WORTH_A_FORK = 5  # answers
 _RULES_ONLY = "its styles and mistakes are left out by --rules-only"
 _UNCHANGED = "it passed before, and nothing that it depends on has changed"
 
 _Job = Callable[[Judge], Any]
+
+
+class _Ends(NamedTuple):
+    """What came of the reference and of the stubs."""
+
+    remarks: list[Remark]
+    sound_tasks: set[str]
 
 
 def assignments(name: str | None) -> list[tuple[Course, Assignment]]:
@@ -53,47 +62,50 @@ def verify(
     if not bundle.tasks:
         return [Remark(True, "all its questions are written ones, so there is no code to verify")]
     rules = [rule for rule in bundle.rules if rule.id in assignment.manifest.tasks and rule.hidden]
-    tasks: list[Rule | WholeAgent] = [*rules, *bundle.whole_agents]
+    tasks: list[Verified] = [*rules, *bundle.whole_agents, *([] if rules_only else bundle.rewards)]
     left_out = {agent.id: _RULES_ONLY for agent in bundle.whole_agents if rules_only}
     left_out |= {task.id: _UNCHANGED for task in tasks if skips_unchanged and passes.includes(task, bundle)}
 
     rules_to_try = [rule for rule in rules if rule.id not in left_out]
-    remarks, by_task = _try_rules(course, bundle, rules_to_try, rules_only, on_progress, secrets)
-    remarks += [Remark(False, text) for text in data_and_packages.missing_packages(course, bundle)]
+    graded = [task.id for task in bundle.tasks if isinstance(task, Rule) or task.id not in left_out]
+    options = Options(tuple(graded), rules_only)
+    ends, by_task = _try_rules(course, bundle, rules_to_try, options, on_progress, secrets)
+    remarks = ends.remarks + [Remark(False, text) for text in data_and_packages.missing_packages(course, bundle)]
     remarks += [Remark(False, f"{path} belongs to no task") for path in course.stray_files()]
     for task in tasks:
         if task.id in left_out:
             remarks.append(Remark(True, f"{task.id}: {left_out[task.id]}"))
             continue
         own = _try_agent(course, bundle, task, on_progress) if isinstance(task, WholeAgent) else by_task[task.id]
-        passes.note(task, bundle, all(remark.ok for remark in own))
+        passes.note(task, bundle, task.id in ends.sound_tasks and all(remark.ok for remark in own))
         remarks += own
     return remarks
 
 
 def _try_rules(
-    course: Course, bundle: Bundle, rules: list[Rule], rules_only: bool, on_progress: OnProgress, secrets: int
-) -> tuple[list[Remark], dict[str, list[Remark]]]:
-    """The remarks on the reference and the stubs, and those on each rule. Several judges share the work."""
-    verifiers = parallel.mapped(partial(RuleVerifier, course, secrets=secrets), rules)
-    jobs: list[_Job] = [partial(_ends, course, rules_only)]
-    jobs += [partial(verifier.verdicts_on, candidate) for verifier in verifiers for candidate in verifier.candidates]
+    course: Course, bundle: Bundle, rules: list[Rule], options: Options, on_progress: OnProgress, secrets: int
+) -> tuple[_Ends, dict[str, list[Remark]]]:
+    """The reference and the stubs, graded with these options, and the remarks on each rule."""
+    with _judge(with_authors_answers(course, bundle, rules)) as judge:
+        verifiers = parallel.mapped(partial(RuleVerifier, course, secrets=secrets), rules)
+        jobs: list[_Job] = [partial(_ends, course, options)]
+        jobs += [partial(each.verdicts_on, candidate) for each in verifiers for candidate in each.candidates]
+        judge.prepare()
 
-    @contextlib.contextmanager
-    def judging() -> Iterator[Callable[[_Job], Any]]:
-        with _judge(with_authors_answers(course, bundle, rules)) as judge:
-            yield lambda job: job(judge)
+        def start() -> AbstractContextManager[Callable[[_Job], Any]]:
+            judge.branch()
+            return contextlib.nullcontext(lambda job: job(judge))
 
-    with contextlib.closing(parallel.each_result(judging, jobs, _WORTH_A_JUDGE)) as results:
-        on_progress("the reference", 0)
-        ends, by_task = next(results), {}
-        on_progress("the reference", 1)
-        for verifier in verifiers:
-            verdicts = []
-            for number, _ in enumerate(verifier.candidates, 1):
-                verdicts.append(next(results))
-                on_progress(f"{verifier.rule.id}'s mistakes and mutants", number / len(verifier.candidates))
-            by_task[verifier.rule.id] = verifier.remarks(verdicts)
+        with contextlib.closing(parallel.each_result(start, jobs, _WORTH_A_FORK)) as results:
+            on_progress("the reference", 0)
+            ends, by_task = next(results), defaultdict[str, list[Remark]](list)
+            on_progress("the reference", 1)
+            for verifier in verifiers:
+                verdicts = []
+                for number, _ in enumerate(verifier.candidates, 1):
+                    verdicts.append(next(results))
+                    on_progress(f"{verifier.rule.id}'s mistakes and mutants", number / len(verifier.candidates))
+                by_task[verifier.rule.id] = verifier.remarks(verdicts)
     return ends, by_task
 
 
@@ -106,13 +118,13 @@ def _judge(bundle: Bundle) -> Judge:
     return Judge(bundle, guard="off")  # the author's code may read the course's folder
 
 
-def _ends(course: Course, rules_only: bool, judge: Judge) -> list[Remark]:
-    options = Options(rules_only=rules_only)
+def _ends(course: Course, options: Options, judge: Judge) -> _Ends:
     result = judge.grade(of_sources(solutions(course, judge.bundle.homes)), options)
     shortfalls = "".join(f"\n{task.id}: {task.feedback()}" for task in result.tasks if task.went_wrong)
     stubs = {name: source for name, source in judge.bundle.modules.items() if name in course.modules}
     stubs_score = judge.grade(of_sources(stubs), options).score
-    return [
+    remarks = [
         Remark(result.passed, f"the reference gets {out_of(result.score, result.max_score)}{shortfalls}"),
         Remark(stubs_score == 0, f"the stubs get {stubs_score}"),
     ]
+    return _Ends(remarks, {task.id for task in result.tasks if task.status == "passed" and stubs_score == 0})
