@@ -70,6 +70,7 @@ def bundle_of(root):
         ("reference/constants.py", True),
         ("reference/prices.csv", True),
         ("course.toml", True),
+        ("assignments/a/twice/lesson.md", False),
         ("assignments/a/thrice/task.py", False),
         ("reference/tripling.py", False),
     ],

@@ -38,7 +38,7 @@ def digest(course: Course, task: str) -> bytes | None:
     for root in course.roots:
         for path in _course_files(root):
             is_another_tasks = path in unreached or not other_tasks.isdisjoint(path.parents)
-            counts = path in reached or not (is_another_tasks or path.name in (MANIFEST, "handout.md"))
+            counts = path in reached or not (is_another_tasks or path.name in (MANIFEST, "handout.md", "lesson.md"))
             if counts:
                 found.update(_of_file(path, root))
         found.update(b"the end of a course")
