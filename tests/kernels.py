@@ -41,7 +41,7 @@ class Kernel:
         write(self.folder, {next(self.folder.glob("*.ipynb")).name: notebook(*cells)})
 
 
-def code_cells(path):
+def code_cells(path: Path) -> list[str]:
     return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
 
 

@@ -23,8 +23,8 @@ def compare(result: Result, bundle: Bundle, documents: list[Document]) -> None:
         what = f", in which {listed(changed)} changed" if changed else ""
         result.warnings.append(
             f"This work began from release {began_from} of the handout, and was graded against release "
-            f"{bundle.release}{what}. So `grade check` in that handout may give another score. Get the current "
-            "handout, and run `grade update` on it: that keeps your work."
+            f"{bundle.release}{what}. So `grade check` in that handout may give another score. To go on with it, "
+            "get the current handout and run `grade update` on that: it keeps your work."
         )
         return
     # A stamp does not name its assignment, and a bundle knows only the releases that were generated into its folder.
@@ -32,6 +32,6 @@ def compare(result: Result, bundle: Bundle, documents: list[Document]) -> None:
     result.warnings.append(
         f"The comment in {listed(paths)} names release {began_from}. This was graded as {bundle.assignment}, release "
         f"{bundle.release}, which has no record of that one, so it may be another assignment's. Check that this is "
-        f"the work that you meant to hand in. If it did begin from a handout of {bundle.assignment}, get the current "
-        "one and run `grade update` on it."
+        f"the work that you meant to hand in. If it did begin from a handout of {bundle.assignment} and you want to "
+        "go on with it, get the current one and run `grade update` on that."
     )

@@ -92,6 +92,7 @@ def test_a_late_penalty_is_taken_once(office, canvas_deducts, uploaded):
     office.write({"graded/extensions.csv": "student,due,submitted\n12,,2027-03-02 10:00"})
     office.batch()
     assert "platform_deducts" in office.grade("export graded book.csv --out new.csv", code=2)
+    assert "platform_deducts" in office.grade("feedback graded --out back.zip", code=2)
     office.write({"graded/late.toml": f"{LATE}platform_deducts = {canvas_deducts}"})
     office.grade("export graded book.csv --out new.csv")
     assert office.rows("new.csv", "ID")["12"]["Tabular (8)"] == uploaded

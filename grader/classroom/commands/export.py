@@ -14,6 +14,7 @@ from grader.classroom.gradebooks.layout import Gradebook
 from grader.classroom.gradebooks.worksheets import Worksheet
 from grader.classroom.grading import timing
 from grader.classroom.grading.calculation import ClassGrades
+from grader.classroom.grading.grade import Grade
 from grader.classroom.identity import Person
 from grader.classroom.staff import files
 from grader.classroom.tables import Row, number_or_none, shown
@@ -85,20 +86,13 @@ def fill_from_folder(
     id_column: str | None = None,
 ) -> Filled:
     """Fill in the gradebook, in memory."""
-    marked_down = [grade for grade in graded.grades if grade.timing.percent and grade.final is not None]
-    is_unsaid = graded.staff.platform_deducts is None
-    platform = PLATFORMS[book.platform]
-    twice = [grade for grade in marked_down if timing.platform_calls_it_late(grade)]
-    if twice and is_unsaid and book.platform == graded.record.source:
-        raise Refusal(
-            f"Points are taken off {counted(len(twice), 'late hand-in')}, and {platform} will take them off again if "
-            f"{_WHERE_PENALTIES_ARE_SET[book.platform]}. If so, put `platform_deducts = true` in "
-            f"{folder / files.LATE}. If not, put `platform_deducts = false`."
-        )
+    if book.platform == graded.record.source:
+        require_one_penalty(folder, graded)
     # Once the worksheet is taken in, every row is a participant, and no name may be mistaken for a group's.
     by_id_alone = bool(graded.record.worksheets)
     filled = _fill(export_scores.of_class(graded), book, column, maximum, id_column, by_id_alone)
-    if marked_down and is_unsaid:
+    if _marked_down(graded) and graded.staff.platform_deducts is None:
+        platform = PLATFORMS[book.platform]
         filled.note("Take care", f"Late penalties are already taken off. {platform} must not take them off again.")
     for grade in graded.grades:
         if grade.final is not None and (
@@ -106,6 +100,21 @@ def fill_from_folder(
         ):
             filled.note("Not just what the work earned", f"{grade.person.label}: {grade.story}")
     return filled
+
+
+def require_one_penalty(folder: Path, graded: ClassGrades) -> None:
+    """Refuse until it is known whether the platform, too, takes points off the work that it calls late."""
+    source, twice = graded.record.source, list(filter(timing.platform_calls_it_late, _marked_down(graded)))
+    if twice and graded.staff.platform_deducts is None and source in _WHERE_PENALTIES_ARE_SET:
+        raise Refusal(
+            f"Points are taken off {counted(len(twice), 'late hand-in')}, and {PLATFORMS[source]} will take them off "
+            f"again if {_WHERE_PENALTIES_ARE_SET[source]}. If so, put `platform_deducts = true` in "
+            f"{folder / files.LATE}. If not, put `platform_deducts = false`."
+        )
+
+
+def _marked_down(graded: ClassGrades) -> list[Grade]:
+    return [grade for grade in graded.grades if grade.timing.percent and grade.final is not None]
 
 
 def _fill(

@@ -52,6 +52,7 @@ def _for_the_platform(folder: GradedFolder, graded: ClassGrades, out: Path) -> t
             "Only Moodle's grading worksheet says whether the download's numbers are participants or groups. "
             "Give it with --worksheet."
         )
+    export.require_one_penalty(folder.path, graded)  # each page says what was taken off
     if out.suffix.lower() == ".csv":
         return _in_worksheet(folder, graded)
     if graded.has_moodle_groups:
