@@ -52,9 +52,9 @@ def digest(root):
     return dependencies.digest(Course(root), "twice")
 
 
-def bundle_of(root):
+def bundle_of(root, earlier=None, secret="a secret to keep"):
     own = Course(root)
-    return assemble(own, own.assignments["a"], "a secret to keep")
+    return assemble(own, own.assignments["a"], secret, earlier)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,29 @@ def test_an_edited_mistake_is_run_again(root):
     assert [ours == theirs for ours, theirs in zip(first.rules, bundle_of(root).rules, strict=True)] == [False, True]
 
 
+def test_an_earlier_bundles_rules_are_kept_with_todays_points(root, monkeypatch):
+    first = bundle_of(root)
+    write(root, {"assignments/a/assignment.toml": "[tasks]\ntwice = 5\nthrice = 1"})
+    afresh = bundle_of(root)
+    monkeypatch.setattr(recorder.Recorder, "record", None)
+    assert bundle_of(root, first) == afresh != first
+    assert b"a secret" not in b"".join(path.read_bytes() for path in (root.parent / "cache").iterdir())
+
+
+@pytest.mark.parametrize("change", ["the solution", "the secret", "the earlier bundle", "an edit that was undone"])
+def test_an_earlier_rule_is_not_kept_after_a_change(root, change):
+    earlier, secret = bundle_of(root), "another" if change == "the secret" else "a secret to keep"
+    if change in ("the solution", "an edit that was undone"):
+        write(root, {"reference/doubling.py": SOLUTION.format(name="twice", factor="THREE")})
+    if change == "an edit that was undone":
+        earlier = bundle_of(root)
+        write(root, FILES)
+    if change == "the earlier bundle":
+        earlier.rules[0].hidden = earlier.rules[0].public
+    again = bundle_of(root, earlier, secret)
+    assert again == bundle_of(root, None, secret) and again.rules[0] != earlier.rules[0]
+
+
 def test_a_run_without_the_mistakes_does_not_stand_for_one_with_them(root):
     own = Course(root)
     with own.importable():
@@ -178,3 +201,47 @@ def test_verify_skips_only_what_passed_and_is_unchanged(root):
     assert tried(secrets=2) == ["twice"]
     kept = b"".join(path.read_bytes() for path in (root.parent / "cache").iterdir())
     assert b"constants" not in kept
+
+
+AGENT = """
+from dataclasses import dataclass
+import numpy as np
+from doubling import twice
+
+@dataclass(frozen=True)
+class Settings:
+    world: str = "ballfind3"
+    seed: int = 0
+
+SETTINGS = Settings()
+
+class Model:
+    def scores(self, observations): return np.zeros((len(observations), 4))
+    def weights(self): return {}
+
+def build(settings): return Model()
+def train(model, settings, log): twice(1)
+"""
+
+
+def test_verify_trains_again_after_any_change_but_to_the_cases(root):
+    def trained(rules_only=False):
+        own = Course(root)
+        remarks = verification.verify(own, own.assignments["a"], rules_only, lambda *_: None, 1, skips_unchanged=True)
+        is_skipped = any(each.text.startswith("reward_idle: it passed before") for each in remarks)
+        return not is_skipped, remarks[0].ok
+
+    reward = "\n[rewards.idle]\npoints = 1\nthreshold = {}"
+    write(root, {"reference/idle.py": AGENT})
+    append(root, "assignments/a/assignment.toml", reward.format(-100))
+    trained(rules_only=True)
+    assert trained() == (True, True)
+    append(root, "assignments/a/twice/task.py")
+    assert trained() == (False, True)
+    append(root, "reference/doubling.py")
+    assert trained() == (True, True)
+    write(root, {"reference/idle.py": f"import os\n{AGENT}"})
+    assert [trained(), trained()] == [(True, True)] * 2
+    write(root, {"reference/idle.py": AGENT})
+    append(root, "assignments/a/assignment.toml", reward.format(100))
+    assert [trained(), trained()] == [(True, False)] * 2

@@ -25,8 +25,8 @@ _PACKAGES = ["numpy", "gymnasium", "matplotlib"]
 _CODE = ("reference", "assignments")
 
 
-def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
-    """The private bundle, from which `public_part` takes the handout's."""
+def assemble(course: Course, assignment: Assignment, secret: str, earlier: Bundle | None = None) -> Bundle:
+    """The private bundle, from which `public_part` takes the handout's. Unchanged rules come from the `earlier` one."""
     manifest = assignment.manifest
     _check_names(course, assignment)
     _import_torch_as_workers_do(course, assignment)
@@ -54,7 +54,8 @@ def assemble(course: Course, assignment: Assignment, secret: str) -> Bundle:
 
     with course.importable():
         recorders = {task: Recorder(course, task) for task in points}
-        rules = parallel.mapped(lambda task: recorders[task].rule(points[task], secret), list(points))
+        before = {rule.id: rule for rule in earlier.rules} if earlier else {}
+        rules = parallel.mapped(lambda task: recorders[task].rule(points[task], secret, before.get(task)), list(points))
         for rule in rules:
             rule.builds_on = sorted(helpers_of(course, rule.id) & points.keys())
             lent = course.sources(solved=[*rule.builds_on, *course.homes.keys() - withheld]) if rule.builds_on else {}

@@ -20,8 +20,8 @@ class Material(Protocol):
 
     name: str
 
-    def assemble(self, secret: str) -> Bundle:
-        """The private bundle."""
+    def assemble(self, secret: str, earlier: Bundle | None) -> Bundle:
+        """The private bundle. `earlier` is the one that it will replace."""
 
     def texts(self, public: Bundle) -> object:
         """What the handout says, beyond what its bundle holds."""
@@ -43,7 +43,7 @@ def publish(material: Material, out: Path) -> Bundle:
     output.ours_in(out)  # so that a refusal comes before the work
     earlier = _earlier(out, material.name)
     # Generating again keeps the secret, and so the hidden cases and every score.
-    private = material.assemble(earlier.secret if earlier else secrets.token_hex(16))
+    private = material.assemble(earlier.secret if earlier else secrets.token_hex(16), earlier)
     public = public_part(private)
     kit = installable_kit.files(public)
     release_id.stamp(private, release_id.release_id(public, material.texts(public), kit))

@@ -32,8 +32,8 @@ class CourseMaterial:
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._course, self._assignment, self.name = course, assignment, assignment.name
 
-    def assemble(self, secret: str) -> Bundle:
-        private = assemble(self._course, self._assignment, secret)
+    def assemble(self, secret: str, earlier: Bundle | None) -> Bundle:
+        private = assemble(self._course, self._assignment, secret, earlier)
         private.tasks += written.questions(self._assignment)
         return private
 

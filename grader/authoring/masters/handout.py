@@ -20,7 +20,7 @@ class MasterMaterial:
     def __init__(self, master: Master) -> None:
         self.master, self.name = master, master.name
 
-    def assemble(self, secret: str) -> Bundle:
+    def assemble(self, secret: str, earlier: Bundle | None) -> Bundle:
         with Assembly(self.master, secret) as assembly:
             self._program: MasterProgram = assembly.program
             return assembly.record()

@@ -1,6 +1,7 @@
 """Runs a task's probe on the reference and on each known mistake, and keeps what it saw."""
 
 import contextlib
+import hashlib
 import inspect
 import io
 import re
@@ -83,7 +84,20 @@ class Recorder:
         except ValueError as error:
             raise Refusal(f"{self.file}, `forbid`: {error}.") from None
 
-    def rule(self, points: Points, secret: str) -> Rule:
+    def rule(self, points: Points, secret: str, earlier: Rule | None = None) -> Rule:
+        """The `earlier` one will do, if the cache knows its checksum from this very code and secret."""
+        entry = cache.CacheEntry("rule", self._digest, secret)
+        if earlier and self._digest and entry.read(bytes) == _checksum(earlier):
+            return msgspec.structs.replace(earlier, points=points)
+        rule = self._recorded_rule(points, secret)
+        if self._is_unedited():
+            entry.write(_checksum(rule))
+        return rule
+
+    def _is_unedited(self) -> bool:
+        return bool(self._digest) and self._digest == dependencies.digest(self.course, self.name)
+
+    def _recorded_rule(self, points: Points, secret: str) -> Rule:
         public = self.suite(None)
         if not self.course.task_text(self.name, "checks.py"):
             self._require_steady(public)
@@ -160,7 +174,7 @@ class Recorder:
         has_room = any(record.guard_room for record in records)
         exact = exact_strata(records, strata, fingerprints) if has_room else set()
         found = _Mistakes(list(map(without_large_cases, fingerprints)), exact)
-        if self._digest and self._digest == dependencies.digest(self.course, self.name):  # nothing was edited meanwhile
+        if self._is_unedited():
             entry.write(found)
         return found
 
@@ -357,6 +371,12 @@ def _computing_as_a_worker() -> Iterator[None]:
             torch.set_flush_denormal(True)
             afterwards.callback(torch.set_flush_denormal, False)
         yield
+
+
+def _checksum(rule: Rule) -> bytes:
+    """Of all but what the assignment decides."""
+    recorded = msgspec.structs.replace(rule, points=0, builds_on=[], helpers={})
+    return hashlib.sha256(msgspec.msgpack.encode(recorded)).digest()
 
 
 def _before(case: Case, seen: Observation) -> dict[str, Value]:
