@@ -3,9 +3,7 @@
 import contextlib
 import functools
 import io
-import math
 import os
-import signal
 import socket
 import sys
 import tempfile
@@ -18,11 +16,12 @@ import msgspec
 
 from grader.errors import Refusal
 from grader.formats import protocol
-from grader.formats.protocol import Branch, Fork, Load, Probe, Ready, Reap, Setup, Use, Warm
+from grader.formats.protocol import Fork, Load, Probe, Ready, Setup, Use
 from grader.sandbox import audit, huge_pages
 from grader.worker import probing, serve
 from grader.worker.course_modules import CourseModules
-from grader.worker.warming import import_library, prepare
+from grader.worker.warm_process import WarmProcess
+from grader.worker.warming import prepare
 
 if TYPE_CHECKING:
     from grader.sandbox.confinement import Confinement
@@ -86,52 +85,7 @@ def warm() -> NoReturn:
     confinement, ready = _confine(setup)
     with control.makefile("wb") as replies:
         protocol.send(replies, ready)
-    become_worker = functools.partial(_become_worker, setup, course, confinement)
-    _take_orders(control, become_worker, huge_pages.WORTH_IT_AFTER)
-
-
-def _take_orders(
-    control: socket.socket, become_worker: Callable[[Fork, list[int]], NoReturn], forks_to_go: float
-) -> NoReturn:
-    """Its memory is moved to huge pages after `forks_to_go` forks, or before it is shared with a branch."""
-    replies = control.makefile("wb")
-    workers: set[int] = set()
-    try:
-        while True:
-            message, pipes, _, _ = socket.recv_fds(control, 65536, 2)
-            if not message:
-                break
-            order = msgspec.msgpack.decode(message, type=Fork | Reap | Warm | Branch)
-            if isinstance(order, Warm):
-                protocol.send(replies, import_library(order.module))
-            elif isinstance(order, Reap):
-                workers.remove(order.pid)
-                protocol.send(replies, _end(order.pid))
-                if forks_to_go <= 0 and not workers:  # a living worker would keep the old copy of every page
-                    huge_pages.collapse()
-                    forks_to_go = math.inf
-            elif isinstance(order, Branch):
-                if forks_to_go < math.inf:
-                    huge_pages.collapse()
-                    forks_to_go = math.inf
-                if os.fork() == 0:
-                    workers.clear()
-                    os.close(control.detach())
-                    _take_orders(socket.socket(fileno=pipes[0]), become_worker, math.inf)
-                os.close(pipes[0])
-            elif pid := os.fork():
-                workers.add(pid)
-                for pipe in pipes:
-                    os.close(pipe)
-                protocol.send(replies, pid)
-                forks_to_go -= 1
-            else:
-                os.close(control.detach())
-                become_worker(order, pipes)
-    finally:
-        for pid in workers:
-            _end(pid)
-    os._exit(0)
+    WarmProcess(control, functools.partial(_become_worker, setup, course, confinement)).take_orders()
 
 
 def _become_worker(
@@ -155,14 +109,6 @@ def _become_worker(
         _work(open(pipes[0], "rb"), open(pipes[1], "wb"), setup, course, audited)  # noqa: SIM115
     finally:
         os._exit(1)
-
-
-def _end(pid: int) -> int:
-    """Kill a worker and whatever it started, and return its exit code."""
-    os.kill(pid, signal.SIGKILL)
-    with contextlib.suppress(OSError):
-        os.killpg(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 def debugged() -> None:

@@ -1,8 +1,10 @@
 """A batch's judges are forks of one process, and so are their warm processes."""
 
 import contextlib
+import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -58,6 +60,9 @@ def test_two_judges_share_one_parent_and_keep_their_students_apart(brief, tmp_pa
         spy = graded(brief, definition("q_learning_update", f"open({str(folder / 'go')!r}, 'w')"))
         assert "PermissionError" in spy.tasks[0].feedback() and not waiting.done()
         assert graded(brief, RIGHT).score == 85
+        [worker] = [each for branch in processes(brief)["branch"] for each in branch.children()]
+        held = [os.readlink(path).partition(":")[0] for path in Path(f"/proc/{worker.pid}/fd").iterdir()]
+        assert sorted(held) == ["/dev/null"] * 3 + ["pipe"] * 2
         (folder / "go").touch()
         assert waiting.result().score == 0
     found = processes(brief)

@@ -47,7 +47,5 @@ class Passes:
 
 def _read_from_disk(task: Verified, bundle: Bundle) -> list[str]:
     """The tasks whose own folders it depends on. A training uses the solutions of its rules, but not their cases."""
-    graded = select(bundle, (task.id,))
-    return [
-        each.id for each in graded if isinstance(each, WholeAgent if isinstance(task, Reward) else Rule | WholeAgent)
-    ]
+    kinds = (WholeAgent,) if isinstance(task, Reward) else (Rule, WholeAgent)
+    return [each.id for each in select(bundle, (task.id,)) if isinstance(each, kinds)]
