@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from grader.errors import GraderFault, Refusal
+from grader.formats import storage
 from grader.judge.options import processors
 from grader.sandbox.launcher import can_fork
 
@@ -103,6 +104,7 @@ def _serve(pipe: Connection, parents_ends: list[Connection], start: Start[Item, 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes Ctrl-C on
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt), contextlib.ExitStack() as stack:
+        stack.enter_context(storage.own_temporary_files())
         work = None
         while True:
             item = items[pipe.recv()]

@@ -16,7 +16,7 @@ import msgspec
 
 from grader.errors import Refusal
 from grader.formats import bundle as bundles
-from grader.formats import protocol
+from grader.formats import protocol, storage
 from grader.formats.result import Result
 from grader.handin.files import Gathered
 from grader.judge import Judge, Options
@@ -93,9 +93,10 @@ def _prepare(judge: Judge) -> None:
 
 
 def _grade_each(judge: Judge, brief: Brief, requests: IO[bytes], replies: IO[bytes]) -> None:
-    for gathered in _arriving(requests, judge):
-        protocol.send(replies, _result(judge, gathered, Options(rules_only=brief.rules_only, jobs=1)))
-        gc.collect()  # a sitting is full of cycles, and Python would let a dozen of them pile up
+    with storage.own_temporary_files():
+        for gathered in _arriving(requests, judge):
+            protocol.send(replies, _result(judge, gathered, Options(rules_only=brief.rules_only, jobs=1)))
+            gc.collect()  # a sitting is full of cycles, and Python would let a dozen of them pile up
 
 
 def _result(judge: Judge, gathered: Gathered, options: Options) -> Result:

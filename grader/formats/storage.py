@@ -4,7 +4,8 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +29,13 @@ def write(path: Path, content: str | bytes) -> None:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextlib.contextmanager
+def own_temporary_files() -> Iterator[None]:
+    """For a process that ends with `os._exit`, which would leave its temporary folders behind."""
+    with tempfile.TemporaryDirectory(prefix="rlgrade-", ignore_cleanup_errors=True) as tempfile.tempdir:
+        yield
 
 
 def write_json(path: Path, record: Any) -> None:

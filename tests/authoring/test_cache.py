@@ -90,7 +90,10 @@ def test_another_tasks_solution_counts_once_it_is_imported(root, file):
 
 
 @pytest.mark.parametrize(
-    "line", ["open('../x')", "import importlib", "from os import environ", "np.loadtxt('x')", "import not_installed"]
+    "line",
+    ["open('../x')", "import importlib", "from os import environ", "np.loadtxt('x')", "import not_installed"]
+    + ["import configparser", "import xml.etree.ElementTree", "from gzip import GzipFile", "import PIL.Image"]
+    + ["from numpy import fromregex", "np.lib.format.open_memmap('x')", "torch.hub.list('x')", "torch.jit.load('x')"],
 )
 def test_code_that_may_reach_outside_the_course_has_no_digest(root, line):
     append(root, "assignments/a/draws.py", f"\n{line}")

@@ -137,6 +137,7 @@ METHOD = "class A:\n    def f(self):\n        # BEGIN SOLUTION\n        return 1
         ({"files": {"assignments/a/f/probe.py": PROBE}}, "checks.py is missing. The probe reports nothing"),
         ({"files": {"assignments/a/f/probe.py": PROBE.format("{'own': plain(1)}")}}, "The probe reports own"),
         ({"files": {"assignments/a/f/probe.py": PROBE.format("{'own': 1.5}")}}, "a probe returns a dict whose"),
+        ({"files": {"assignments/a/f/checks.py": "def test_x(): pass"}}, "no test takes the argument `answer`"),
         ({"source": solution("f", "return np.random.rand()")}, "different answers to one input"),
         ({"source": solution("f", "print(x)")}, "returns nothing to compare"),
         ({"source": solution("f", "return lambda: x")}, "returns a function, which cannot be compared"),

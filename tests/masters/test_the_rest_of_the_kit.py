@@ -175,6 +175,14 @@ assert reward > -100
         assert first == second is not None
 
 
+def test_the_masters_own_raw_cell_is_not_taken_for_a_students_writing(tmp_path):
+    with Generated(tmp_path, f"# %% raw\n\\newpage Words for the printed sheet.{MASTER}") as homework:
+        (question,) = homework.bundle.questions
+        result = homework.grade(homework.handout)
+    assert homework.handout.cells[0].cell_type == "raw"
+    assert (task(result, question.id).status, result.loose) == ("not_started", [])
+
+
 def test_the_words_in_an_earlier_releases_code_are_not_taken_for_a_students_writing(tmp_path):
     first = Generated(tmp_path, MASTER)
     handin = first.solved(("So that an endless sum is finite.", ""))

@@ -3,6 +3,7 @@
 import re
 
 import gymnasium
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +11,7 @@ from PIL import Image
 from grader.authoring.bundling import worlds
 from grader.authoring.bundling.assembly import assemble, public_part
 from grader.authoring.sources.course import Course
+from grader.classroom import judges
 from grader.errors import Refusal
 from grader.formats.bundle import Bundle
 from grader.formats.worlds import Declared
@@ -119,7 +121,7 @@ def test_a_courses_own_continuous_world_travels_in_the_bundle(tmp_path):
     assert "greedy" not in result.tasks[1].measured and "grade train reward_hasty" in result.tasks[3].checks[0].message
 
 
-def test_a_world_may_be_a_package_with_a_data_file(tmp_path):
+def test_a_world_may_be_a_package_with_a_data_file(tmp_path, tmp_path_factory, monkeypatch):
     limits = "from pathlib import Path\nSTEPS = int((Path(__file__).parent / 'steps.txt').read_text())"
     files = {
         "course.toml": COURSE["course.toml"].replace("dial:Dial", "toys.dial:Dial"),
@@ -128,9 +130,12 @@ def test_a_world_may_be_a_package_with_a_data_file(tmp_path):
         "reference/toys/limits.py": limits,
         "reference/toys/steps.txt": "2",
     }
-    with Judge(assembled(tmp_path, files)) as judge:
-        result = judge.grade(of_sources({"mine": "def better(first, second): return first > second"}))
-    assert [task.score for task in result.tasks] == [1, 2, 4, 0]
+    brief = judges.Brief("toys", msgspec.json.encode(assembled(tmp_path, files)), False, [])
+    temporary = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    result = judges.grade(brief, of_sources({"mine": "def better(first, second): return first > second"}))
+    judges.dismiss(brief.batch)
+    assert [task.score for task in result.tasks] == [1, 2, 4, 0] and not list(temporary.iterdir())
 
 
 def test_a_shipped_world_is_found_from_an_instructors_own_course(tmp_path):

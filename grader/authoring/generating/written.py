@@ -64,7 +64,7 @@ def cells(bundle: Bundle) -> list[Cell]:
 def prose(handout: dict[str, bytes], bundle: Bundle, earlier: Bundle | None) -> list[str]:
     """For `Bundle.prose`. A student may still have an earlier release."""
     notebook = json.loads(handout[f"{bundle.assignment}.ipynb"])
-    texts = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+    texts = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] != "code"]
     digests = written.prose_digests([*texts, handout["README.md"].decode(errors="replace")])
     for release in filter(None, [bundle, earlier]):
         digests.update(release.prose, *map(words_in_code.digests, release.starter_code))

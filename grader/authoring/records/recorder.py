@@ -41,6 +41,7 @@ from grader.worker.forbidding import module_to_preload
 from grader.worker.warming import defer_compiler
 
 STEADY_CASES = 24  # that are run a second time
+_TAKES_THE_ANSWER = re.compile(r"def \w+\([^)]*\banswer\b|import[\s\w,(]*(\btest_|\*)")
 _STANDARD_ASPECTS = ("result", "afterwards", "gradient", "untouched")
 # How an annotation says that it wants a tensor or an array, and the builder that makes one of a list.
 _ANNOTATED: dict[str, Callable[[Any], Any]] = {
@@ -99,14 +100,16 @@ class Recorder:
 
     def _recorded_rule(self, points: Points, secret: str) -> Rule:
         public = self.suite(None)
-        if not self.course.task_text(self.name, "checks.py"):
+        if own_checks := self.course.task_text(self.name, "checks.py"):
+            self._require_a_look_at_the_answer(own_checks)
+        else:
             self._require_steady(public)
         kind = Settings if self.task.tunes else Rule
         return kind(
             id=self.name,
             module=self.course.homes[self.name],
             points=points,
-            checks=self.course.task_text(self.name, "checks.py") or self._standard_checks(public),
+            checks=own_checks or self._standard_checks(public),
             probe=f"probe_of_{self.name}" if self.probe_source else standard.__name__,
             changes=list(self.task.changes),
             forbid=list(self.task.forbid),
@@ -324,6 +327,13 @@ class Recorder:
                     raise Refusal(
                         f"{self.file}: {self.name} returns {part}, which cannot be compared. Give it a probe.py."
                     )
+
+    def _require_a_look_at_the_answer(self, own_checks: str) -> None:
+        if not _TAKES_THE_ANSWER.search(own_checks):
+            raise Refusal(
+                f"{self.file.with_name('checks.py')}: no test takes the argument `answer`, so every student would get "
+                "the same score. Write one such as `def test_result(answer): answer.matches('result')`."
+            )
 
     def _require_steady(self, suite: Suite) -> None:
         """The standard checks would fail a reference that draws at random, and every right answer with it."""

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib.util
 import platform
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -15,13 +16,16 @@ from grader.formats import course as declarations
 from grader.formats import storage
 from grader.judge import cache_key
 
-# With any of these, code may read or run something that no import names.
-_OUTWARD_MODULES = {
-    "ctypes", "dbm", "fileinput", "glob", "http", "importlib", "io", "linecache", "os", "pathlib", "pkgutil", "runpy",
-    "shelve", "socket", "sqlite3", "subprocess", "sys", "urllib",
+# The libraries that only compute. With any other, code may read or run something that no import names.
+_SELF_CONTAINED = {
+    "__future__", "abc", "bisect", "cmath", "collections", "contextlib", "copy", "dataclasses", "decimal", "enum",
+    "fractions", "functools", "grader", "gymnasium", "heapq", "itertools", "json", "math", "numbers", "numpy",
+    "operator", "pytest", "random", "re", "statistics", "string", "textwrap", "torch", "types", "typing", "warnings",
 }  # fmt: skip
+# So it may with these builtins, and with what those libraries have for files.
 _OUTWARD_NAMES = {"__file__", "__import__", "exec", "open"}
-_OUTWARD_FUNCTIONS = {"from_file", "fromfile", "genfromtxt", "imread", "load", "loadtxt", "memmap", "open"}
+_OUTWARD_FUNCTIONS = re.compile(r"load|^read|open|from_?(file|regex|txt|csv)|memmap|FileReader|DataSource|Npz|^hub$")
+_OF_MEMORY = {"load_state_dict", "loads"}
 
 
 def digest(course: Course, task: str) -> bytes | None:
@@ -49,7 +53,7 @@ def digest_of_modules(sources: Mapping[str, str]) -> bytes | None:
     """It covers these modules, the kit and the installed packages. None if the modules may depend on more than that."""
     own = {name.partition(".")[0] for name in sources}
     for imports in map(_imports_in, sources.values()):
-        if imports is None or not all(map(_is_installed, {name.partition(".")[0] for name in imports} - own)):
+        if imports is None or not all(map(_is_self_contained, {name.partition(".")[0] for name in imports} - own)):
             return None
     return hashlib.sha256(_of_the_kit() + repr(sorted(sources.items())).encode()).digest()
 
@@ -99,7 +103,7 @@ def _reached(course: Course, task: str) -> set[Path] | None:
             own += _in_any_root(course, f"assignments/*/{top}.py") + _in_any_root(
                 course, f"assignments/*/{top}/**/*.py"
             )
-            if not own and not _is_installed(top):
+            if not own and not _is_self_contained(top):
                 return None
             unread += own
     return reached
@@ -117,16 +121,14 @@ def _imports_in(source: str) -> frozenset[str] | None:
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     functions = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     functions |= {node.name for node in nodes if isinstance(node, ast.alias)}
-    reaches_beyond = (
-        any(name.partition(".")[0] in _OUTWARD_MODULES for name in imports)
-        or names & _OUTWARD_NAMES
-        or any(name in _OUTWARD_FUNCTIONS or name.startswith("read_") for name in functions)
-    )
+    reaches_beyond = names & _OUTWARD_NAMES or any(map(_OUTWARD_FUNCTIONS.search, functions - _OF_MEMORY))
     return None if reaches_beyond else frozenset(imports)
 
 
-def _is_installed(top: str) -> bool:
-    """In such a way that it cannot change while its version stays the same."""
+def _is_self_contained(top: str) -> bool:
+    """And installed in such a way that it cannot change while its version stays the same."""
+    if top not in _SELF_CONTAINED:
+        return False
     if top == grader.__name__ or top in sys.stdlib_module_names:
         return True
     try:
