@@ -7,18 +7,17 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from grader.errors import GraderFault, Refusal
 from grader.formats import storage
+from grader.judge import Judge
 from grader.judge.options import processors
 from grader.sandbox.launcher import can_fork
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Start = Callable[[], AbstractContextManager[Callable[[Item], Result]]]
 
 MOST_PROCESSES = 6
 _ERRORS_FOR_PEOPLE = (Refusal, GraderFault, OSError)
@@ -26,19 +25,26 @@ _ERRORS_FOR_PEOPLE = (Refusal, GraderFault, OSError)
 
 def mapped(work: Callable[[Item], Result], items: Sequence[Item], fewest_each: int = 1) -> list[Result]:
     """Like `map`, but what the work changes besides its result may be lost. A process is worth `fewest_each` items."""
-    return list(each_result(lambda: contextlib.nullcontext(work), items, fewest_each))
+    return list(_each_result(work, items, fewest_each, lambda: None))
 
 
-def each_result(
-    start: Start[Item, Result], items: Sequence[Item], fewest_each: int = 1
+def judged(
+    judge: Judge, jobs: Sequence[Callable[[Judge], Result]], fewest_each: int = 1
 ) -> Generator[Result, None, None]:
-    """In order, as they come. Each process enters `start()` once, for the function that does the work."""
+    """The result of each job, in order. Every process does its jobs with a branch of this judge."""
+    judge.prepare()
+    return _each_result(lambda job: job(judge), jobs, fewest_each, judge.branch)
+
+
+def _each_result(
+    work: Callable[[Item], Result], items: Sequence[Item], fewest_each: int, in_each_fork: Callable[[], None]
+) -> Generator[Result, None, None]:
+    """In order, as they come."""
     count = min(processors(), MOST_PROCESSES, len(items) // fewest_each)
     if count < 2 or not can_fork() or _has_a_gpu():
-        with start() as work:
-            yield from map(work, items)
+        yield from map(work, items)
         return
-    with _forks(count, start, items) as idle:
+    with _forks(count, lambda number: work(items[number]), in_each_fork) as idle:
         unsent, busy = list(reversed(range(len(items)))), {}
         done: dict[int, Any] = {}
         for wanted in range(len(items)):
@@ -69,7 +75,7 @@ def _receive(pipe: Connection) -> Any:
 
 
 @contextlib.contextmanager
-def _forks(count: int, start: Start[Item, Result], items: Sequence[Item]) -> Iterator[list[Connection]]:
+def _forks(count: int, work: Callable[[int], object], start: Callable[[], None]) -> Iterator[list[Connection]]:
     pipes: list[Connection] = []
     processes = []
     try:
@@ -77,7 +83,7 @@ def _forks(count: int, start: Start[Item, Result], items: Sequence[Item]) -> Ite
             ours, theirs = multiprocessing.Pipe()
             pipes.append(ours)
             with theirs:
-                process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, pipes, start, items))
+                process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, pipes, work, start))
                 process.start()
             processes.append(process)
         yield list(pipes)
@@ -92,7 +98,9 @@ def _forks(count: int, start: Start[Item, Result], items: Sequence[Item]) -> Ite
             process.join()
 
 
-def _serve(pipe: Connection, parents_ends: list[Connection], start: Start[Item, Result], items: Sequence[Item]) -> None:
+def _serve(
+    pipe: Connection, parents_ends: list[Connection], work: Callable[[int], object], start: Callable[[], None]
+) -> None:
     """Until the parent closes the pipe, or ends."""
     gc.freeze()  # or the first collection would copy all the memory that it shares
     if torch := sys.modules.get("torch"):
@@ -103,13 +111,11 @@ def _serve(pipe: Connection, parents_ends: list[Connection], start: Start[Item, 
     sys.stdout, sys.stderr = (open(number, "w", closefd=False) for number in (1, 2))  # noqa: SIM115
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes Ctrl-C on
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt), contextlib.ExitStack() as stack:
-        stack.enter_context(storage.own_temporary_files())
-        work = None
+    with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt), storage.own_temporary_files():
+        start()
         while True:
-            item = items[pipe.recv()]
+            number = pipe.recv()
             try:
-                work = work or stack.enter_context(start())
-                pipe.send(work(item))
+                pipe.send(work(number))
             except Exception as error:
                 pipe.send(error if isinstance(error, _ERRORS_FOR_PEOPLE) else RuntimeError(traceback.format_exc()))

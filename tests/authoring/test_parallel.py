@@ -1,6 +1,6 @@
-import contextlib
 import multiprocessing
 import os
+import tempfile
 import time
 
 import pytest
@@ -33,21 +33,17 @@ def test_little_work_stays_in_this_process():
     assert parallel.mapped(lambda _: os.getpid(), range(3), fewest_each=2) == [os.getpid()] * 3
 
 
-def test_the_first_refusal_is_raised_and_every_process_tidies_up(tmp_path):
+def test_the_first_refusal_is_raised_and_every_process_tidies_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
     def refuse(seconds):
+        (tmp_path / f"{os.getpid()}.pid").write_text(tempfile.mkdtemp())
         time.sleep(seconds)
         raise Refusal(f"after {seconds}")
 
-    @contextlib.contextmanager
-    def start():
-        try:
-            yield refuse
-        finally:
-            (tmp_path / str(os.getpid())).touch()
-
     with pytest.raises(Refusal, match=r"after 0\.5"):
-        list(parallel.each_result(start, [0.5, 0, 1000]))
-    assert len(list(tmp_path.iterdir())) == 2
+        parallel.mapped(refuse, [0.5, 0, 1000])
+    assert [path.suffix for path in tmp_path.iterdir()] == [".pid", ".pid"]
 
 
 def test_a_process_that_is_lost_is_a_fault():

@@ -1,9 +1,12 @@
 """`grade verify` for an agent task: right styles pass, and each known mistake fails and gets its name."""
 
+import contextlib
 import random
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+from grader.authoring import parallel
 from grader.authoring.bundling.agents import agent_task
 from grader.authoring.sources.course import Course
 from grader.authoring.tasks.agent import WrongAgent
@@ -60,23 +63,26 @@ def _edited(source: str, wrong: WrongAgent, folder: Path) -> str:
 def remarks(
     course: Course, judge: Judge, task: WholeAgent, solved: Sources, on_progress: OnProgress
 ) -> Iterator[Remark]:
-    def grade(sources: Sources) -> TaskResult:
-        return judge.grade(of_sources(sources), Options((task.id,), reads_agents=bool(task.algorithm))).tasks[-1]
+    def graded(handins: list[Sources], what: str) -> list[TaskResult]:
+        outcomes = []
+        with contextlib.closing(parallel.judged(judge, [partial(_grade, task, each) for each in handins])) as results:
+            for outcome in results:
+                outcomes.append(outcome)
+                on_progress(f"{task.id}'s {what}", len(outcomes) / len(handins))
+        return outcomes
 
     wrong = wrong_agents(course, task, solved)
     styles, failed = right_styles(course, task, solved), 0
-    for number, (style, sources) in enumerate(styles.items(), 1):
-        on_progress(f"{task.id}'s styles", number / len(styles))
-        if (outcome := grade(sources)).status != "passed":
+    for style, outcome in zip(styles, graded(list(styles.values()), "styles"), strict=True):
+        if outcome.status != "passed":
             failed += 1
             yield Remark(False, f"{task.id}: the right style {style} fails:\n{outcome.feedback()}")
     if styles:
         yield Remark(True, f"{task.id}: {len(styles) - failed} of {len(styles)} other right styles pass")
 
     failed = 0
-    for number, (mistake, sources) in enumerate(wrong, 1):
-        on_progress(f"{task.id}'s mistakes", number / len(wrong))
-        if complaint := _complaint(grade(sources), mistake):
+    for (mistake, _), outcome in zip(wrong, graded([sources for _, sources in wrong], "mistakes"), strict=True):
+        if complaint := _complaint(outcome, mistake):
             failed += 1
             yield Remark(False, f"{task.id}: the mistake {mistake} {complaint}")
     known = {mistake for mistake, _ in wrong}
@@ -85,7 +91,12 @@ def remarks(
     if unproven := task.mistakes.keys() - known:
         yield Remark(False, f"{task.id}: no spelling shows that {listed(sorted(unproven))} can be named")
     yield from _reading(judge, task, solved)
-    yield from _mutants(course, task, solved, grade, on_progress)
+    yield from _mutants(course, task, solved, graded)
+
+
+def _grade(task: WholeAgent, sources: Sources, judge: Judge) -> TaskResult:
+    options = Options((task.id,), jobs=1, reads_agents=bool(task.algorithm))  # the other processors have work
+    return judge.grade(of_sources(sources), options).tasks[-1]
 
 
 def _reading(judge: Judge, task: WholeAgent, solved: Sources) -> Iterator[Remark]:
@@ -109,17 +120,18 @@ def _reading(judge: Judge, task: WholeAgent, solved: Sources) -> Iterator[Remark
 
 
 def _mutants(
-    course: Course, task: WholeAgent, solved: Sources, grade: Callable[[Sources], TaskResult], on_progress: OnProgress
+    course: Course, task: WholeAgent, solved: Sources, graded: Callable[[list[Sources], str], list[TaskResult]]
 ) -> Iterator[Remark]:
     """Many changes to a whole agent are free choices, so a survivor is for the author to judge, and fails nothing."""
     module = course.modules[task.module]
     made = list(mutants(module, task.id))
     tried = sorted(random.Random(0).sample(made, min(MUTANTS, len(made))), key=lambda each: each.line)
-    survivors = []
-    for number, mutant in enumerate(tried, 1):
-        on_progress(f"{task.id}'s mutants", number / len(tried))
-        if grade(solved | {task.module: mutant.source}).status == "passed":
-            survivors.append(f"\n          {module.path.name}, line {mutant.line}: {mutant.changed}")
+    outcomes = graded([solved | {task.module: mutant.source} for mutant in tried], "mutants")
+    survivors = [
+        f"\n          {module.path.name}, line {mutant.line}: {mutant.changed}"
+        for mutant, outcome in zip(tried, outcomes, strict=True)
+        if outcome.status == "passed"
+    ]
     caught = f"{task.id}: {len(tried) - len(survivors)} of {len(tried)} mutants, drawn from {len(made)}, are caught"
     yield Remark(True, f"{caught}. Is each of these still right?{''.join(survivors)}" if survivors else caught)
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -90,13 +89,7 @@ def _try_rules(
         verifiers = parallel.mapped(partial(RuleVerifier, course, secrets=secrets), rules)
         jobs: list[_Job] = [partial(_ends, course, options)]
         jobs += [partial(each.verdicts_on, candidate) for each in verifiers for candidate in each.candidates]
-        judge.prepare()
-
-        def start() -> AbstractContextManager[Callable[[_Job], Any]]:
-            judge.branch()
-            return contextlib.nullcontext(lambda job: job(judge))
-
-        with contextlib.closing(parallel.each_result(start, jobs, _WORTH_A_FORK)) as results:
+        with contextlib.closing(parallel.judged(judge, jobs, _WORTH_A_FORK)) as results:
             on_progress("the reference", 0)
             ends, by_task = next(results), defaultdict[str, list[Remark]](list)
             on_progress("the reference", 1)
