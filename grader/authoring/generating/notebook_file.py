@@ -12,19 +12,19 @@ _METADATA = {
 
 
 @dataclass
-class Cell:
+class NewCell:
     kind: str  # "code", "markdown" or "raw"
     source: str
     metadata: dict[str, Any] = field(default_factory=dict)
     attachments: dict[str, Any] = field(default_factory=dict)
 
 
-def as_file(cells: list[Cell]) -> bytes:
+def as_file(cells: list[NewCell]) -> bytes:
     saved = [_as_saved(cell, f"cell-{index}") for index, cell in enumerate(cells)]
     return storage.saved_notebook({"cells": saved, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5})
 
 
-def _as_saved(cell: Cell, id: str) -> dict[str, Any]:
+def _as_saved(cell: NewCell, id: str) -> dict[str, Any]:
     lines = cell.source.splitlines(keepends=True)
     saved: dict[str, Any] = {"cell_type": cell.kind, "id": id, "metadata": cell.metadata, "source": lines}
     if cell.kind == "code":

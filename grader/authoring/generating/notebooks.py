@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from grader.authoring.generating import written
-from grader.authoring.generating.notebook_file import Cell, as_file
+from grader.authoring.generating.notebook_file import NewCell, as_file
 from grader.authoring.sources.reachable import top_level_names
 from grader.formats import release as releases
 from grader.formats.bundle import Bundle
@@ -33,32 +33,32 @@ def notebook(bundle: Bundle, texts: Texts, sources: dict[str, str]) -> bytes:
         how = f"Fill in each function, run its cell, then run the `check` below it. {how}"
     points = render("authoring/templates/points.md.jinja", bundle=bundle, aspects=ASPECTS).strip()
     cells = [
-        Cell("markdown", "\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
+        NewCell("markdown", "\n\n".join(filter(None, [f"# {texts.title}", texts.introduction, how, points]))),
         setup_cell(bundle),
-        Cell("code", _imports(bundle, texts.used)),
+        NewCell("code", _imports(bundle, texts.used)),
     ]
     for task in bundle.definitions:
         cells += [
-            Cell("markdown", f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
-            Cell("code", definition(sources[task.module], task.id)),
-            Cell("code", f'check("{task.id}")'),
+            NewCell("markdown", f"## `{task.id}`\n\n{texts.lessons[task.id]}".strip()),
+            NewCell("code", definition(sources[task.module], task.id)),
+            NewCell("code", f'check("{task.id}")'),
         ]
     if bundle.rewards:
         cells += [
-            Cell("markdown", _TRAINING),
-            Cell("code", "grader.notebook.learn()"),  # a student may well have a `learn()` too
+            NewCell("markdown", _TRAINING),
+            NewCell("code", "grader.notebook.learn()"),  # a student may well have a `learn()` too
         ]
     # Odd parts are the fenced Python of the closing text, which the student can run here.
     for index, part in enumerate(re.split(r"```python\n(.*?)```", texts.closing, flags=re.DOTALL)):
         if part.strip():
-            cells.append(Cell("code" if index % 2 else "markdown", part.strip()))
+            cells.append(NewCell("code" if index % 2 else "markdown", part.strip()))
     cells += written.cells(bundle)
     return as_file(cells)
 
 
-def setup_cell(bundle: Bundle) -> Cell:
+def setup_cell(bundle: Bundle) -> NewCell:
     source = render("authoring/templates/setup_cell.py.jinja", bundle=bundle, stamp=releases.stamp(bundle.release))
-    return Cell("code", source.strip())
+    return NewCell("code", source.strip())
 
 
 def _node(source: str, name: str) -> ast.FunctionDef | ast.ClassDef:

@@ -3,7 +3,7 @@
 import base64
 import json
 
-from grader.authoring.generating.notebook_file import Cell
+from grader.authoring.generating.notebook_file import NewCell
 from grader.authoring.sources.course import MANIFEST, Assignment
 from grader.errors import Refusal
 from grader.formats import written
@@ -48,17 +48,17 @@ def files(bundle: Bundle) -> dict[str, str]:
     return {written.path_of(question.id): f"{_heading(question)}\n\n\n" for question in bundle.questions}
 
 
-def cells(bundle: Bundle) -> list[Cell]:
+def cells(bundle: Bundle) -> list[NewCell]:
     """The end of the notebook. With the private bundle, each answer's cell holds the model answer."""
     made = []
     for question in bundle.questions:
         text = question.model.text or written.placeholder(question.id)
         made += [
-            Cell("markdown", _heading(question)),
-            Cell("markdown", _with_inline_figures(text, question), metadata={written.CELL_KEY: question.id}),
+            NewCell("markdown", _heading(question)),
+            NewCell("markdown", _with_inline_figures(text, question), metadata={written.CELL_KEY: question.id}),
         ]
     end = f"{written.END}\n\n---\n\n{written.CLOSING}\n\n{written.PREVIEW}"
-    return [Cell("markdown", written.OPENING), *made, Cell("markdown", end)] if made else []
+    return [NewCell("markdown", written.OPENING), *made, NewCell("markdown", end)] if made else []
 
 
 def prose(handout: dict[str, bytes], bundle: Bundle, earlier: Bundle | None) -> list[str]:

@@ -4,7 +4,7 @@ import ast
 
 from grader.authoring.generating import leaks
 from grader.authoring.generating.handout import common_files
-from grader.authoring.generating.notebook_file import Cell, as_file
+from grader.authoring.generating.notebook_file import NewCell, as_file
 from grader.authoring.generating.notebooks import setup_cell
 from grader.authoring.masters.bundling import Assembly
 from grader.authoring.masters.model import HandoutCell, Master
@@ -48,17 +48,17 @@ class MasterMaterial:
 
     def _notebook(self, bundle: Bundle, is_solved: bool) -> bytes:
         """No output goes out, since any may give a solution away."""
-        cells: list[Cell] = []
+        cells: list[NewCell] = []
         for cell in self.master.cells:
             text = cell.text.solved if is_solved else cell.text.shown
             if cell.joins_the_last:
                 cells[-1].source += f"\n{text}"
             elif cell.checks != []:
-                cells.append(Cell(cell.kind, text, cell.metadata, cell.attachments))
+                cells.append(NewCell(cell.kind, text, cell.metadata, cell.attachments))
         first_work = next((index for index, cell in enumerate(cells) if _is_to_run_or_answer(cell)), 0)
         cells.insert(first_work, setup_cell(bundle))
         if len(bundle.questions) < len(bundle.tasks):
-            cells.append(Cell("code", _CHECK_ALL))
+            cells.append(NewCell("code", _CHECK_ALL))
         if "check" in {name for top in self._program.tops for name in top.piece.binds}:
             _call_check_by_its_full_name(cells, self.master.cells)
         return as_file(cells)
@@ -84,7 +84,7 @@ class MasterMaterial:
         leaks.search(needles, files, private.secret, questions)
 
 
-def _is_to_run_or_answer(cell: Cell) -> bool:
+def _is_to_run_or_answer(cell: NewCell) -> bool:
     return cell.kind == "code" or bool(written.DIVIDER.search(cell.source))
 
 
@@ -93,7 +93,7 @@ def _is_quoted(model: str, prose: str) -> bool:
     return any(written.letters(line).lower() in prose for line in model.split("\n") if written.letters(line))
 
 
-def _call_check_by_its_full_name(cells: list[Cell], of_the_master: list[HandoutCell]) -> None:
+def _call_check_by_its_full_name(cells: list[NewCell], of_the_master: list[HandoutCell]) -> None:
     """For a master that has a `check` of its own."""
     ours = {cell.text.shown for cell in of_the_master if cell.checks} | {_CHECK_ALL}
     for cell in cells:
