@@ -7,6 +7,8 @@ import time
 import venv
 from pathlib import Path
 
+import psutil
+
 from grader.formats.archives import zipped
 from grader.judge import Judge
 
@@ -47,6 +49,10 @@ def holds(new, old):
 
 def task(result, name):
     return next(each for each in result.tasks if each.id == name)
+
+
+def are_gone(processes):
+    return not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in processes)
 
 
 def wait_for(condition, seconds=120):

@@ -61,7 +61,10 @@ def serve_forks() -> NoReturn:
                 if judge is None:
                     judge = cleanup.enter_context(brief.judge())
                     _prepare(judge)
-                forks.append(os.fork() or _be_a_fork(control, judge, brief, requests, replies))
+                pid = os.fork()
+                if pid == 0:
+                    _be_a_fork(control, judge, brief, requests, replies)
+                forks.append(pid)
         for pid in forks:  # their workers' folders would go with this judge
             os.waitpid(pid, 0)
     os._exit(0)

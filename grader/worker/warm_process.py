@@ -67,9 +67,10 @@ class WarmProcess:
     def _branch(self, control: socket.socket) -> None:
         self._move_to_huge_pages()  # now, or each branch would make a copy of its own
         if os.fork() == 0:
-            self._control, control = control, self._control
-            self._workers = set()
-        control.close()
+            self._control.close()
+            self._control, self._workers = control, set()
+        else:
+            control.close()
 
     def _move_to_huge_pages(self) -> None:
         if self._forks_to_go < math.inf:

@@ -11,7 +11,7 @@ import pytest
 
 from grader.formats import bundle as bundles
 from grader.formats.archives import zipped
-from support import GRADE, TABULAR, grade, read_json, wait_for
+from support import GRADE, TABULAR, are_gone, grade, read_json, wait_for
 from synthetic import definition, make_class, write
 
 RIGHT = "\n".join(map(definition, TABULAR))
@@ -75,7 +75,7 @@ def test_a_killed_batch_resumes_and_a_rerun_grades_only_what_changed(place):
         wait_for(lambda: len(results(place)) >= 5)
         others = running.children(recursive=True)
         running.kill()
-    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in others), 20)
+    wait_for(lambda: are_gone(others), 20)
     finished = {path: path.stat().st_mtime_ns for path in (place / "out").glob("history/*/[!.]*.json")}
     assert f"{26 - len(finished)} hand-ins were graded" in grade(*command(place)).stdout
     assert finished == {path: path.stat().st_mtime_ns for path in finished} and len(finished) < 26

@@ -14,7 +14,7 @@ from grader.classroom import judges
 from grader.errors import GraderFault, Refusal
 from grader.formats import bundle as bundles
 from grader.handin.files import Gathered, Upload
-from support import TABULAR, wait_for
+from support import TABULAR, are_gone, wait_for
 from synthetic import definition
 
 RIGHT = "\n".join(map(definition, TABULAR))
@@ -42,10 +42,6 @@ def processes(brief):
     [warm] = [each for each in parent.children() if "warm()" in each.cmdline()[-1]]
     forks = [each for each in parent.children() if each != warm]
     return {"parent": [parent], "warm process": [warm], "judge": forks, "branch": warm.children()}
-
-
-def are_gone(some):
-    return not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in some)
 
 
 def folder_of_the_waiting(tmp_path):

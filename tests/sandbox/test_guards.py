@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from grader.sandbox import libraries
-from support import AS_ORDINARY_USER, GRADE, NO_LANDLOCK, read_json, run, wait_for, without_system_calls
+from support import AS_ORDINARY_USER, GRADE, NO_LANDLOCK, are_gone, read_json, run, wait_for, without_system_calls
 from synthetic import ROOT, definition, write
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
@@ -153,7 +153,7 @@ def test_a_worker_does_not_outlive_a_killed_run(place, victim):
     wait_for(lambda: list(place.glob("rlgrade-*/*/*/begun")))
     warm, worker = judge.children(recursive=True)
     (judge if victim == "judge" else warm).send_signal(signal.SIGKILL)
-    wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, seconds=8)
+    wait_for(lambda: are_gone([worker]), seconds=8)
     judge.wait()
     assert read_json(place / "out/result.json")["score"] is None
 

@@ -34,10 +34,11 @@ class Passes:
         return {task: dependencies.digest(self._course, task) for task in tasks}
 
     def _entry(self, task: Verified, bundle: Bundle) -> cache.CacheEntry | None:
-        sources = {name: self._course.modules[name].source for name in bundle.modules if name in self._course.modules}
         digests = [self._digests.get(name) for name in _read_from_disk(task, bundle)]
         # A rule is tried with its own modules, which its digest covers, and an agent with all of the assignment's.
         if not isinstance(task, Rule):
+            modules = self._course.modules
+            sources = {name: modules[name].source for name in bundle.modules if name in modules}
             digests.append(dependencies.digest_of_modules(sources))
         if not all(digests):
             return None
